@@ -1,0 +1,1 @@
+"""Studies that measure steadfit. `python -m benchmarks --help` lists them."""

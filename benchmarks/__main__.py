@@ -1,0 +1,26 @@
+"""Run a study. It resumes from its result file; delete that file to measure afresh."""
+
+from argparse import ArgumentParser, RawDescriptionHelpFormatter
+from pathlib import Path
+
+from benchmarks import pmlb
+from benchmarks.runner import RESULTS, Options
+
+STUDIES = {"pmlb": pmlb.main}
+
+parser = ArgumentParser(
+    "python -m benchmarks",
+    description=__doc__,
+    epilog="\n".join(f"{name:14}{study.__doc__}" for name, study in STUDIES.items()),
+    formatter_class=RawDescriptionHelpFormatter,
+)
+parser.add_argument("study", choices=STUDIES)
+parser.add_argument("--data", type=Path, default=Path("data"), help="see docs/benchmarks.md")
+parser.add_argument("--results", type=Path, default=RESULTS, help="the folder of result files")
+parser.add_argument("--methods", nargs="+", help="only these methods")
+parser.add_argument("--seeds", type=int, help="how many seeds, from 0")
+parser.add_argument("--jobs", type=int, default=1, help="processes; use 1 where time is measured")
+
+if __name__ == "__main__":
+    arguments = vars(parser.parse_args())
+    print(STUDIES[arguments.pop("study")](Options(**arguments)).round(3).to_string())

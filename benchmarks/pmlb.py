@@ -1,0 +1,66 @@
+"""Accuracy on the PMLB regression sets, by the VR-GP paper's protocol."""
+
+import time
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import r2_score
+
+from benchmarks.methods import METHODS, size_of
+from benchmarks.runner import Case, Options, grid, run
+
+_MOST_ROWS, _MOST_TEST_ROWS = 20_000, 5_000
+
+
+class Split(NamedTuple):
+    X: Any
+    y: np.ndarray
+    X_test: Any
+    y_test: np.ndarray
+
+
+def set_names(data: Path) -> list[str]:
+    names = sorted(path.name.removesuffix(".tsv.gz") for path in data.glob("pmlb/*.tsv.gz"))
+    if not names:
+        raise SystemExit(f"There are no .tsv.gz files in {data / 'pmlb'}.")
+    return names
+
+
+@cache
+def load_set(data: Path, name: str) -> pd.DataFrame:
+    return pd.read_csv(data / "pmlb" / f"{name}.tsv.gz", sep="\t", nrows=_MOST_ROWS)
+
+
+def split(data: Path, name: str, seed: int, rows: int = 100) -> Split:
+    table = load_set(data, name)
+    X, y = table.drop(columns="target").to_numpy(float), table["target"].to_numpy(float)
+    order, rows = np.random.default_rng(seed).permutation(len(y)), min(rows, len(y) // 2)
+    train, test = order[:rows], order[rows : rows + _MOST_TEST_ROWS]
+    return Split(X[train], y[train], X[test], y[test])
+
+
+def score(data: Path, method: str, name: str, seed: int, rows: int = 100) -> Case:
+    X, y, X_test, y_test = split(data, name, seed, rows)
+    start = time.perf_counter()
+    model = METHODS[method](seed).fit(X, y)
+    seconds = time.perf_counter() - start
+    predictions = np.clip(model.predict(X_test), y.min(), y.max())
+    return {"r2": r2_score(y_test, predictions), "seconds": seconds, **size_of(model)}
+
+
+def summary(results: pd.DataFrame) -> pd.DataFrame:
+    by_method = results.groupby("method")
+    medians = results.groupby(["method", "name"])["r2"].median()
+    table = by_method[[c for c in ("terms", "nodes", "seconds") if c in results]].median()
+    table.insert(0, "r2", medians.groupby("method").mean())
+    return table.assign(fits=by_method.size()).sort_values("r2", ascending=False)
+
+
+def main(options: Options) -> pd.DataFrame:
+    """Test R² with 100 training rows: the mean over the sets of the median over the seeds."""
+    methods, seeds = options.methods or list(METHODS), range(options.seeds or 4)
+    cases = grid(method=methods, name=set_names(options.data), seed=seeds)
+    return summary(run("pmlb", score, cases, options))

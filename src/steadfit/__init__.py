@@ -1,0 +1,33 @@
+"""One short formula for a small, noisy table, and how far to trust it."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from steadfit._errors import SteadfitError, SteadfitWarning
+    from steadfit._estimators.loading import load
+    from steadfit._estimators.vrgp import VRGPRegressor
+    from steadfit._formula.formula import Formula
+
+__version__ = "0.1.0"
+
+__all__ = ["Formula", "SteadfitError", "SteadfitWarning", "VRGPRegressor", "load"]
+
+# Imported on first use, so that `steadfit --help` does not wait for scikit-learn.
+_HOMES = {
+    "Formula": "_formula.formula",
+    "SteadfitError": "_errors",
+    "SteadfitWarning": "_errors",
+    "VRGPRegressor": "_estimators.vrgp",
+    "load": "_estimators.loading",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,3 @@
+from steadfit._cli.app import main
+
+main()

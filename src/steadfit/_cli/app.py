@@ -1,0 +1,101 @@
+"""The command's arguments. Each command imports its work late, so that --help is quick."""
+
+import logging
+import sys
+import warnings
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from steadfit._cli.console import use_forgiving_streams, warn
+from steadfit._errors import SteadfitError, SteadfitWarning
+
+app = typer.Typer(
+    help="Turn a small, noisy table into one short formula, and say how far to trust it.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+TableFile = Annotated[Path, Argument(metavar="TABLE", help="A CSV file.")]
+ModelFile = Annotated[Path, Argument(metavar="MODEL", help="The model.json that fit wrote.")]
+OutFile = Annotated[
+    Path | None, Option(metavar="FILE", help="Write to this file, not to standard output.")
+]
+
+
+@app.command()
+def demo() -> None:
+    """Fit a small simulated table, to show what a result looks like."""
+    from steadfit._cli.demo import run_demo
+
+    run_demo()
+
+
+@app.command()
+def fit(
+    table: TableFile,
+    target: Annotated[str, Option(metavar="COLUMN", help="The column to predict.")],
+    exclude: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="Leave this column out. May be repeated.")
+    ] = None,
+    categorical: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN", help="This column's numbers are codes. May be repeated."),
+    ] = None,
+    max_time: Annotated[
+        float | None, Option(metavar="SECONDS", min=0, help="Stop searching after this long.")
+    ] = None,
+    seed: Annotated[int, Option(metavar="N", min=0, help="One seed gives one result.")] = 0,
+    out: Annotated[Path | None, Option(metavar="DIR", help="Write model.json here.")] = None,
+    json: Annotated[bool, Option("--json", help="Print the result as one JSON object.")] = False,
+) -> None:
+    """Find a formula for one column of a table, and assess it on rows it has not seen."""
+    from steadfit._cli.fit import FitRequest, run_fit
+
+    run_fit(
+        FitRequest(
+            table=table,
+            target=target,
+            exclude=exclude or [],
+            categorical=categorical or [],
+            options={"max_time": max_time},
+            seed=seed,
+            out=out,
+            as_json=json,
+        )
+    )
+
+
+@app.command()
+def predict(model: ModelFile, table: TableFile, out: OutFile = None) -> None:
+    """Print a table as CSV, with prediction, low, high and note after its own columns."""
+    from steadfit._cli.predict import run_predict
+
+    run_predict(model, table, out)
+
+
+class _ToStandardError(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        warn(record.getMessage())
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """A user's mistake ends in one message and status 2."""
+    use_forgiving_streams()
+    logger = logging.getLogger("steadfit")
+    logger.handlers, logger.level = [_ToStandardError()], logging.INFO
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("always", SteadfitWarning)
+            warnings.showwarning = lambda message, *_, **__: warn(f"Warning: {message}")
+            app(arguments, prog_name="steadfit")
+    except SteadfitError as error:
+        warn(f"Error: {error}")
+        sys.exit(2)
+    except OSError as error:
+        warn(f"Error: {error.filename}: {error.strerror}." if error.filename else f"Error: {error}")
+        sys.exit(2)

@@ -1,0 +1,47 @@
+"""Printing that works on any terminal."""
+
+import codecs
+import io
+import sys
+from pathlib import Path
+
+from steadfit._errors import SteadfitError
+from steadfit._files import write_whole
+
+_PLAIN = {"−": "-", "×": "*", "²": "^2", "³": "^3", "√": "sqrt ", "±": "+/-"}
+
+
+def _in_plain_letters(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeEncodeError)
+    letters = error.object[error.start : error.end]
+    return "".join(_PLAIN.get(letter, ascii(letter)[1:-1]) for letter in letters), error.end
+
+
+def use_forgiving_streams() -> None:
+    """Where a terminal lacks a sign, print its ASCII spelling."""
+    codecs.register_error("steadfit", _in_plain_letters)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="steadfit")
+
+
+def warn(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
+def deliver(content: str, out: Path | None) -> None:
+    """Send a file's content, as UTF-8, to `out` or to standard output."""
+    if out is not None:
+        write_whole(out, content)
+    elif sys.stdout.isatty():
+        print(content, end="")
+    else:
+        sys.stdout.flush()
+        sys.stdout.buffer.write(content.encode())
+        sys.stdout.flush()
+
+
+def refuse_to_overwrite(out: Path | None, *inputs: Path) -> None:
+    for path in inputs:
+        if out is not None and out.exists() and path.exists() and out.samefile(path):
+            raise SteadfitError(f"--out would overwrite the input {path}. Choose another file.")

@@ -1,0 +1,1 @@
+"""The compiled kernels: trees, evaluation, variation, ridge and selection."""

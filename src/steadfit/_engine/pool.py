@@ -1,0 +1,58 @@
+"""The trees of one search, each evaluated once, and the breeding of individuals from them."""
+
+import numpy as np
+
+from steadfit._arrays import Floats, Integers
+from steadfit._engine.lanes import zeros
+from steadfit._engine.randomness import new_state
+from steadfit._engine.trees import Inputs, Trees, evaluate_into
+from steadfit._engine.variation import NEW_TREES_PER_CHILD, NO_TREE, Nursery, Variation, breed
+
+
+class Pool:
+    """Shared storage for a population of at most `size` and as many offspring."""
+
+    def __init__(
+        self,
+        columns: Floats,
+        rules: Variation,
+        rng: np.random.Generator,
+        *,
+        size: int,
+        max_trees: int,
+        max_nodes: int,
+    ) -> None:
+        slots = self.slots_for(size, max_trees)
+        self.trees = Trees.empty(slots, max_nodes)
+        self.state = new_state(rng)
+        self._inputs = Inputs.of(columns, max_nodes)
+        self.outputs = zeros(slots, self._inputs.width)
+        self._rules = rules
+        self._nursery = Nursery.of(self.trees, self.state)
+        self._shape = (size, max_trees)
+
+    @staticmethod
+    def slots_for(size: int, max_trees: int) -> int:
+        # The last slot stays empty: NO_TREE indexes it, and so reads as a tree of no nodes.
+        return size * (max_trees + NEW_TREES_PER_CHILD) + 1
+
+    def populate(self) -> tuple[Integers, Integers]:
+        """A first population of one random tree each, and the slots of those trees."""
+        nobody = np.full((1, self._shape[1]), NO_TREE, np.int32)
+        return self.breed(nobody, np.zeros((self._shape[0], 2), np.int64))
+
+    def breed(self, members: Integers, parents: Integers) -> tuple[Integers, Integers]:
+        """One child for each pair of `parents`, and the slots of the trees that are new.
+
+        Any tree that is not among `members` may be overwritten.
+        """
+        vacant = np.ones(len(self.outputs), np.bool_)
+        vacant[members] = vacant[NO_TREE] = False
+        free = vacant.nonzero()[0]
+        children = np.empty((len(parents), self._shape[1]), np.int32)
+        taken = breed(self.trees, self._rules, self._nursery, members, parents, free, children)
+        evaluate_into(self.trees, free[:taken], self._inputs, self.outputs)
+        return children, free[:taken]
+
+    def node_counts(self, members: Integers) -> Integers:
+        return self.trees.sizes[members].sum(axis=-1)

@@ -1,0 +1,38 @@
+"""What steadfit raises and warns, and help with wording it."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+_MOST_LISTED = 8
+
+
+class SteadfitError(ValueError):
+    """Something is wrong with the input. The message says what, and what to do about it."""
+
+
+class SteadfitWarning(UserWarning):
+    """The result stands, but deserves less trust than usual."""
+
+
+def listed(items: Iterable[object]) -> str:
+    """`a, b and c`, cut short where there are many."""
+    words = [str(item) for item in items]
+    if len(words) > _MOST_LISTED:
+        words[_MOST_LISTED - 1 :] = [f"{len(words) - _MOST_LISTED + 1:,} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def unknown(kind: str, name: object, known: Iterable[str], where: str = "") -> SteadfitError:
+    """The error for a name that is not among `known`, with the nearest that is."""
+    by_lower_case = {option.casefold(): option for option in known}
+    nearest = get_close_matches(str(name).casefold(), by_lower_case, n=1)
+    hint = (
+        f"Did you mean {by_lower_case[nearest[0]]!r}?"
+        if nearest
+        else f"The choices are {listed(map(repr, by_lower_case.values()))}."
+    )
+    return SteadfitError(f"There is no {kind} {name!r}{where and ' in ' + where}. {hint}")

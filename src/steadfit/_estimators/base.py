@@ -1,0 +1,140 @@
+"""What the estimators share: predicting from a formula, and saving it."""
+
+import warnings
+from collections.abc import Iterable, Mapping
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, RegressorMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from steadfit._arrays import Floats
+from steadfit._errors import SteadfitError, SteadfitWarning, counted, listed
+from steadfit._estimators.checks import check_clip, check_number
+from steadfit._estimators.training import as_table
+from steadfit._files import PathLike
+from steadfit._formula.columns import new_cells
+from steadfit._formula.equation import Equation
+from steadfit._formula.formula import Formula
+from steadfit._formula.operators import Values
+from steadfit._results.model_file import SavedModel, write_model
+
+
+class FormulaEstimator(RegressorMixin, TransformerMixin, BaseEstimator):
+    _method: ClassVar[str]  # its name in a model file and on the command line
+
+    clip: Any
+    max_time: float | None
+    formula_: Formula
+
+    def predict(self, X: Any) -> Floats:
+        """The formula's value on each row. Rows unlike any in training give one warning."""
+        values, rows = self._read(X)
+        return self._equation.predict(values, rows)
+
+    def transform(self, X: Any) -> Floats:
+        """One column for each term, without its coefficient."""
+        values, rows = self._read(X)
+        return self._equation.transform(values, rows)
+
+    def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> np.ndarray:
+        """The terms as they are printed."""
+        check_is_fitted(self)
+        if input_features is not None:
+            given = list(input_features)
+            if hasattr(self, "feature_names_in_") and given != self._inputs:
+                raise SteadfitError("input_features is not equal to feature_names_in_.")
+            if len(given) != len(self._inputs):
+                raise SteadfitError(
+                    f"input_features should have length equal to {len(self._inputs)}."
+                )
+        return np.array([str(term) for term in self.formula_.terms] or ["1"], dtype=object)
+
+    def save(self, path: PathLike) -> None:
+        """Write a JSON file for `steadfit.load`. It holds no training rows."""
+        check_is_fitted(self)
+        write_model(self._saved(), path)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "formula_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    @property
+    def _equation(self) -> Equation:
+        return self.formula_._equation
+
+    @property
+    def _inputs(self) -> list[str]:
+        positions = [f"x{place}" for place in range(self.n_features_in_)]
+        return list(getattr(self, "feature_names_in_", positions))
+
+    def _keep(self, X: Any, equation: Equation) -> None:
+        """Take on a result. Nothing is stored before this, so a failed fit changes nothing."""
+        validate_data(
+            self, X if hasattr(X, "columns") else as_table(X).to_numpy(), skip_check_array=True
+        )
+        self.formula_ = Formula(equation)
+
+    def _time_limit(self) -> float | None:
+        return None if self.max_time is None else check_number("max_time", self.max_time)
+
+    def _bounds(self, targets: Floats, *, auto: bool = True) -> tuple[float | None, float | None]:
+        """The range that `clip` asks for; `auto` is what "auto" means here."""
+        clip = check_clip(self.clip)
+        if isinstance(clip, tuple):
+            return clip
+        if auto if clip is None else clip:
+            return float(targets.min()), float(targets.max())
+        return None, None
+
+    def _table(self, X: Any) -> pd.DataFrame:
+        check_is_fitted(self)
+        frame = as_table(X)
+        checked = X if hasattr(X, "columns") else np.empty((0, frame.shape[1]))
+        validate_data(self, checked, reset=False, skip_check_array=True)
+        return frame.set_axis(self._inputs, axis=1)
+
+    def _read(self, X: Any) -> tuple[Values, int]:
+        frame = self._table(X)
+        cells = new_cells(frame, self._equation.columns)
+        if strangers := self._equation.strangers(cells):
+            count = np.any(list(strangers.values()), axis=0).sum()
+            reasons = listed(
+                f"{why} ({counted(rows.sum(), 'row')})" for why, rows in strangers.items()
+            )
+            share = f"{count:,} of {counted(len(frame), 'row')}"
+            message = f"Trust the prediction less on {share}: {reasons}."
+            warnings.warn(message, SteadfitWarning, stacklevel=3)
+        return self._equation.values(cells), len(frame)
+
+    def _saved(self) -> SavedModel:
+        parameters = {name: _plain(value) for name, value in self.get_params().items()}
+        named = hasattr(self, "feature_names_in_")
+        return SavedModel(self._method, parameters, tuple(self._inputs), named, self._equation)
+
+    @classmethod
+    def _restored(cls, saved: SavedModel) -> Self:
+        model = cls(
+            **{k: tuple(v) if isinstance(v, list) else v for k, v in saved.parameters.items()}
+        )
+        model.n_features_in_ = len(saved.inputs)
+        if saved.inputs_named:
+            model.feature_names_in_ = np.array(saved.inputs, dtype=object)
+        model.formula_ = Formula(saved.equation)
+        return model
+
+
+def _plain(value: Any) -> Any:
+    """A parameter as JSON data. What has no such form, like a random generator, becomes None."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, str | int) or (isinstance(value, float) and np.isfinite(value)):
+        return value
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    return [_plain(item) for item in value] if isinstance(value, Iterable) else None

@@ -1,0 +1,80 @@
+"""What `fit` is given, checked and read."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import check_array, column_or_1d
+
+from steadfit._arrays import Floats
+from steadfit._errors import SteadfitError, counted, listed
+from steadfit._estimators.checks import check_columns
+from steadfit._formula.cells import as_frame, as_numbers
+from steadfit._formula.columns import training_cells
+from steadfit._formula.rows import Rows
+
+LEAST_ROWS = 5
+
+
+def as_table(X: Any) -> pd.DataFrame:
+    if not hasattr(X, "columns"):
+        if isinstance(X, list | tuple):  # NumPy would turn the numbers of mixed rows into text
+            X = np.array(X, dtype=object)
+        X = check_array(X, dtype=None, ensure_all_finite=False)
+    return as_frame(X)
+
+
+def as_target(y: Any, count: int, whose: str = "The target") -> tuple[str, Floats]:
+    """Its name, and its values with NaN for a blank."""
+    if y is None:
+        raise SteadfitError("fit requires y to be passed, but the target y is None.")
+    names = list(getattr(y, "columns", [getattr(y, "name", None)]))
+    name = names[0] if names and isinstance(names[0], str) and names[0] else "y"
+    cells = y if isinstance(y, pd.Series) else pd.Series(_one_column(y))
+    if len(cells) != count:
+        raise SteadfitError(
+            f"{whose} has {counted(len(cells), 'value')} for {counted(count, 'row')}."
+        )
+    try:
+        return name, as_numbers(cells.rename(name))
+    except SteadfitError as error:
+        raise SteadfitError(f"{whose} must be numeric. {error}") from None
+
+
+def _one_column(y: Any) -> np.ndarray:
+    values = np.asarray(y)
+    if values.ndim == 1:
+        return values
+    return column_or_1d(values.astype(object), warn=not hasattr(y, "columns"))
+
+
+def _as_weights(sample_weight: Any, count: int) -> Floats:
+    if sample_weight is None:
+        return np.ones(count)
+    weights = np.array(np.asarray(sample_weight), dtype=float)
+    if weights.shape != (count,):
+        raise SteadfitError(f"sample_weight has shape {weights.shape}, but there are {count} rows.")
+    if not (np.isfinite(weights).all() and weights.min(initial=0) >= 0):
+        raise SteadfitError("Every sample_weight must be finite and not negative.")
+    if count and not weights.any():
+        raise SteadfitError("Every sample_weight is zero, which leaves no row to fit.")
+    return weights
+
+
+def training_rows(frame: pd.DataFrame, y: Any, sample_weight: Any, categorical: Any) -> Rows:
+    """The rows that have weight."""
+    name, target = as_target(y, len(frame))
+    weights = _as_weights(sample_weight, len(frame))
+    if (blank := np.isnan(target) & (weights > 0)).any():
+        raise SteadfitError(
+            f"The target {name!r} is blank (NaN) in {counted(blank.sum(), 'row')}: "
+            f"{listed(frame.index[blank])}. Leave those rows out."
+        )
+    (used,) = weights.nonzero()
+    if len(used) < LEAST_ROWS:
+        raise SteadfitError(
+            f"Too few rows: {counted(len(used), 'sample')} cannot show whether a formula holds. "
+            f"It takes at least {LEAST_ROWS} rows."
+        )
+    codes = check_columns("categorical", categorical, list(frame.columns))
+    return Rows(name, training_cells(frame.iloc[used], codes), target[used], weights[used], used)

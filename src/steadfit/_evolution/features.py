@@ -1,0 +1,64 @@
+"""Populations of constructed features, each individual scored by a ridge model."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from steadfit._arrays import Floats, Floats32, Integers
+from steadfit._engine import ridge
+from steadfit._engine.pool import Pool
+from steadfit._engine.trees import Trees, evaluate
+
+
+class Population(NamedTuple):
+    """One row for each individual."""
+
+    members: Integers
+    coefficients: Floats32
+    residuals: Floats32
+    errors: Floats
+    penalties: Floats32
+
+    def take(self, rows: Integers) -> "Population":
+        return Population._make(field.take(rows, axis=0) for field in self)
+
+    def join(self, other: "Population") -> "Population":
+        return Population._make(np.concatenate(pair) for pair in zip(self, other, strict=True))
+
+
+@dataclass(frozen=True)
+class Model:
+    """One individual, copied out of its search: intercept + Σ coefficient × tree."""
+
+    trees: Trees
+    coefficients: Floats
+    intercept: float
+    error: float
+
+    def predict(self, columns: Floats) -> Floats:
+        with np.errstate(all="ignore"):
+            return self.intercept + self.coefficients @ evaluate(self.trees, columns)
+
+
+@dataclass(frozen=True)
+class Workbench:
+    """What a search works on, and what its control may read."""
+
+    columns: Floats  # (columns, rows)
+    target: Floats
+    weights: Floats
+    pool: Pool
+    task: ridge.Regression
+
+    def score(self, members: Integers, new_slots: Integers) -> Population:
+        ridge.standardise(self.pool.outputs, new_slots, self.task)
+        return Population(members, *ridge.fit(self.pool.outputs, members, self.task))
+
+    def model(self, population: Population, individual: int) -> Model:
+        slots = population.members[individual]
+        slopes = population.coefficients[individual] * self.task.scales[slots].astype(float)
+        slots, slopes = slots[slopes != 0], slopes[slopes != 0]
+        intercept = self.target @ self.weights / self.task.rows - slopes @ self.task.means[slots]
+        error = population.errors[individual]
+        return Model(self.pool.trees.take(slots), slopes, float(intercept), float(error))

@@ -1,0 +1,53 @@
+"""Between a table's own units and the standardised ones in which the searches work."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from steadfit._arrays import Floats
+from steadfit._evolution.decoding import decode
+from steadfit._evolution.features import Model
+from steadfit._formula.columns import spread
+from steadfit._formula.digits import round_within
+from steadfit._formula.equation import Equation, Term
+from steadfit._formula.expression import Standardised
+from steadfit._formula.operators import Values, evaluate
+from steadfit._formula.rows import Sample
+from steadfit._formula.tidy import finished, simplified
+
+# Means and deviations are rounded before the search, by up to this share of the deviation, so
+# that the printed ones are the ones that it used.
+_PRECISION = 0.005
+
+
+@dataclass(frozen=True)
+class Standardiser:
+    leaves: tuple[Standardised, ...]
+    centre: float  # of the target
+    spread: float
+
+    @classmethod
+    def of(cls, sample: Sample, inputs: Values, input_weights: Floats) -> "Standardiser":
+        """The target is standardised over `sample`, and the columns over `inputs`."""
+        leaves = []
+        for reading, values in inputs.items():
+            deviation = spread(values, input_weights)
+            moments = float(np.average(values, weights=input_weights)), deviation
+            leaves.append(
+                Standardised(reading, *(round_within(m, _PRECISION * deviation) for m in moments))
+            )
+        return cls(tuple(leaves), sample.mean(sample.target), spread(sample.target, sample.weights))
+
+    def columns(self, values: Values) -> Floats:
+        return np.array([evaluate(leaf, values) for leaf in self.leaves])
+
+    def target(self, target: Floats) -> Floats:
+        return (target - self.centre) / (self.spread or 1.0)
+
+    def equation(self, model: Model, sample: Sample) -> Equation:
+        """The model in the table's names and units: simplified, rounded and limited."""
+        pairs = zip(model.coefficients, decode(model.trees, self.leaves), strict=True)
+        terms = [Term(self.spread * float(coefficient), tree) for coefficient, tree in pairs]
+        return finished(
+            simplified(self.centre + self.spread * model.intercept, terms, sample), sample
+        )

@@ -1,0 +1,121 @@
+"""VR-GP (Zhang, Chen, Xue, Banzhaf and Zhang, 2024): evolving features for a ridge model."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from steadfit._arrays import Floats
+from steadfit._engine import lexicase, pareto, ridge
+from steadfit._engine.lanes import padded
+from steadfit._engine.pool import Pool
+from steadfit._evolution.breeding import Breeding
+from steadfit._evolution.controls import Control, Noise, Variance
+from steadfit._evolution.features import Model, Population, Workbench
+
+PAPER_BREEDING = Breeding(
+    functions=(
+        *("add", "sub", "mul", "aq", "square", "soft_log", "sqrt_abs"),
+        *("max", "min", "sin", "cos", "abs", "neg"),
+    ),
+    initial_depths=(0, 3),
+    max_nodes=128,
+    max_trees=20,
+    addition_rate=0.5,
+    deletion_rate=0.5,
+)
+
+# Stands in for an objective that overflowed, so that sorting stays well defined.
+_WORST = 1e30
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """The defaults are the paper's."""
+
+    control: type[Control] = Variance
+    population_size: int = 200
+    generations: int = 200
+    noise: Noise = Noise(spread=0.5, copies=5)  # noqa: RUF009 (it is frozen)
+    breeding: Breeding = PAPER_BREEDING
+    penalties: tuple[float, ...] = (0.1, 1.0, 10.0)
+
+
+class Scored(NamedTuple):
+    model: Model
+    objective: float
+
+
+class Search:
+    """One run. `columns` has shape (columns, rows), and `weights` average one."""
+
+    def __init__(
+        self,
+        columns: Floats,
+        target: Floats,
+        weights: Floats,
+        settings: Settings,
+        rng: np.random.Generator,
+    ) -> None:
+        self._settings = settings
+        self._bench = _set_up(columns, target, weights, settings, rng)
+        self._control = settings.control(self._bench, settings.noise, rng)
+        self._population = self._bench.score(*self._bench.pool.populate())
+        self._measures = self._measure(self._population)
+        self._least_demerit = np.inf
+        self._consider(self._population, self._control.objective(self._measures))
+
+    def run(self) -> Iterator[Scored]:
+        """Evolve, and give the result so far after each generation."""
+        bench, control, size = self._bench, self._control, self._settings.population_size
+        for _ in range(self._settings.generations):
+            parents = self._population
+            picks = lexicase.select(parents.residuals, bench.task.rows, 2 * size, bench.pool.state)
+            offspring = bench.score(*bench.pool.breed(parents.members, picks.reshape(size, 2)))
+
+            everyone = parents.join(offspring)
+            measures = np.concatenate([self._measures, self._measure(offspring)])
+            objective = control.objective(measures)
+            self._consider(everyone, objective)
+
+            kept = control.survivors(everyone.errors, objective, size)
+            self._population, self._measures = everyone.take(kept), measures[kept]
+            yield self.best
+
+    def front(self) -> list[Scored]:
+        """The first front of the present population, by rising error, without repeats."""
+        errors, objective = self._population.errors, self._control.objective(self._measures)
+        (front,) = np.nonzero(pareto.sort(errors, objective)[0] == 0)
+        distinct = front[np.unique(errors[front], return_index=True)[1]]
+        return [Scored(self._bench.model(self._population, i), objective[i]) for i in distinct]
+
+    def _measure(self, population: Population) -> Floats:
+        return np.fmin(self._control.measure(population), _WORST)
+
+    def _consider(self, population: Population, objective: Floats) -> None:
+        demerits = self._control.demerit(population.errors, objective)
+        best = int(demerits.argmin())
+        if demerits[best] < self._least_demerit or not self._control.keeps_archive:
+            self._least_demerit = demerits[best]
+            self.best = Scored(self._bench.model(population, best), float(objective[best]))
+
+
+def _set_up(
+    columns: Floats, target: Floats, weights: Floats, settings: Settings, rng: np.random.Generator
+) -> Workbench:
+    breeding, rows = settings.breeding, len(target)
+    blocks = [np.pad(columns, ((0, 0), (0, padded(rows) - rows)), mode="edge")]
+    if settings.control.uses_noise and not settings.noise.fresh:
+        blocks.append(settings.noise.perturb(blocks[0], rng))
+    pool = Pool(
+        np.hstack(blocks),
+        breeding.rules(len(columns)),
+        rng,
+        size=settings.population_size,
+        max_trees=breeding.max_trees,
+        max_nodes=breeding.max_nodes,
+    )
+    penalties = np.array(settings.penalties)
+    task = ridge.Regression.of(target, weights, penalties, len(pool.outputs), breeding.max_trees)
+    return Workbench(columns, target, weights, pool, task)

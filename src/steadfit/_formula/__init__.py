@@ -1,0 +1,1 @@
+"""Formulas as plain data: how they are evaluated, tidied and printed."""

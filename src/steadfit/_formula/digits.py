@@ -1,0 +1,42 @@
+"""Short numbers: finding them and writing them."""
+
+from collections.abc import Iterator
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
+
+# Hides the last bits of a constant that is stored as its logarithm, and changes no other.
+_MOST_DIGITS = 13
+
+
+def roundings(value: float) -> Iterator[float]:
+    """The value at 1, 2, 3... significant digits."""
+    for digits in range(1, _MOST_DIGITS + 1):
+        yield float(f"{value:.{digits}g}")
+
+
+def round_within(value: float, tolerance: float) -> float:
+    """The shortest number that is no further than `tolerance` from the value."""
+    near = (option for option in (0.0, *roundings(value)) if abs(option - value) <= tolerance)
+    return next(near, value)
+
+
+def round_outwards(low: float, high: float, digits: int) -> tuple[float, float]:
+    down, up = Context(digits, ROUND_FLOOR), Context(digits, ROUND_CEILING)
+    return float(down.create_decimal(repr(float(low)))), float(up.create_decimal(repr(float(high))))
+
+
+def without_dust(value: float) -> float:
+    """A constant that has been through log and exp, as it was before."""
+    return round_within(value, abs(value) * 10.0**-_MOST_DIGITS)
+
+
+def number(value: float) -> str:
+    """Every digit of the value, and no more: 41.2, −3, 1.5e-7, 2e9."""
+    text = repr(float(value) + 0.0).removesuffix(".0")
+    if text.endswith("000000"):
+        text = f"{value:.{len(text.strip('-0')) - 1}e}"
+    mantissa, _, exponent = text.partition("e")
+    return mantissa.replace("-", "−") + (f"e{int(exponent)}" if exponent else "")
+
+
+def roughly(value: float, digits: int = 3) -> str:
+    return number(float(f"{value:.{digits}g}"))

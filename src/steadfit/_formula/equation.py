@@ -1,0 +1,131 @@
+"""The model that every method returns: an intercept plus coefficients times expressions."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from steadfit._arrays import Flags, Floats
+from steadfit._formula.columns import Cells, Column, read
+from steadfit._formula.expression import (
+    ONE,
+    Call,
+    Constant,
+    Expression,
+    Reading,
+    call,
+    readings,
+    size,
+)
+from steadfit._formula.operators import Values, evaluate, in_core_operators
+
+Scale: TypeAlias = Literal["linear", "log"]
+SCALES: tuple[Scale, ...] = ("linear", "log")
+
+# exp of anything beyond this is outside the range of a float.
+_LARGEST_LOG = 700.0
+
+
+@dataclass(frozen=True)
+class Term:
+    coefficient: float
+    expression: Expression
+
+
+@dataclass(frozen=True)
+class Limit:
+    """Wherever `subject` occurs, it is held within these bounds, and `gap` away from zero."""
+
+    subject: Expression
+    low: float | None = None
+    high: float | None = None
+    gap: float = 0.0
+    # Whether its only purpose is to keep absurdly large inputs from overflowing a float.
+    against_overflow: bool = False
+
+    def apply(self, value: Expression) -> Expression:
+        if self.gap:
+            value = call("mul", call("sign", value), call("max", call("abs", value), self.gap))
+        return held(value, self.low, self.high)
+
+
+def held(value: Expression, low: float | None, high: float | None) -> Expression:
+    if low is not None:
+        value = call("max", value, low)
+    return value if high is None else call("min", value, high)
+
+
+@dataclass(frozen=True)
+class Equation:
+    """On the log scale, the sum is the logarithm of the prediction."""
+
+    target: str
+    intercept: float
+    terms: tuple[Term, ...]
+    columns: tuple[Column, ...]  # those that the terms use
+    scale: Scale = "linear"
+    limits: tuple[Limit, ...] = ()
+    low: float | None = None  # of the predictions
+    high: float | None = None
+
+    @property
+    def node_count(self) -> int:
+        return sum(size(term.expression) for term in self.terms)
+
+    @property
+    def readings(self) -> list[Reading]:
+        return list(dict.fromkeys(r for term in self.terms for r in readings(term.expression)))
+
+    def limited(self, expression: Expression) -> Expression:
+        """A part of this equation with the limits written in, in core operators."""
+
+        def visit(node: Expression) -> Expression:
+            value = node
+            if isinstance(node, Call):
+                value = Call(node.operator, tuple(map(visit, node.arguments)))
+            for limit in self.limits:
+                if limit.subject == node:
+                    value = limit.apply(value)
+            return value
+
+        return visit(in_core_operators(expression))
+
+    @cached_property
+    def features(self) -> tuple[Expression, ...]:
+        """Each term without its coefficient, ready to evaluate."""
+        return tuple(self.limited(term.expression) for term in self.terms)
+
+    def total(self, features: tuple[Expression, ...]) -> Expression:
+        """The prediction, given expressions that stand for the `features`."""
+        total: Expression = Constant(self.intercept)
+        for term, feature in zip(self.terms, features, strict=True):
+            operator = "add" if term.coefficient >= 0 else "sub"
+            total = call(operator, total, call("mul", abs(term.coefficient), feature))
+        if self.scale == "log":
+            total = call("exp", held(total, -_LARGEST_LOG, _LARGEST_LOG))
+        return held(total, self.low, self.high)
+
+    @cached_property
+    def prediction(self) -> Expression:
+        """The whole model as one tree. `predict` and every export come from this."""
+        return self.total(self.features)
+
+    def clipped(self, low: float | None, high: float | None) -> "Equation":
+        return replace(self, low=low, high=high)
+
+    def values(self, cells: Cells) -> Values:
+        by_name = {column.name: column for column in self.columns}
+        return {reading: read(reading, by_name, cells) for reading in self.readings}
+
+    def predict(self, values: Values, rows: int) -> Floats:
+        return np.full(rows, evaluate(self.prediction, values), float)
+
+    def transform(self, values: Values, rows: int) -> Floats:
+        parts = self.features or (ONE,)
+        return np.column_stack([np.full(rows, evaluate(part, values), float) for part in parts])
+
+    def strangers(self, cells: Cells) -> dict[str, Flags]:
+        """The rows that are unlike any in training, under the reason why."""
+        found = (column.strangers(cells[column.name]) for column in self.columns)
+        return {reason: rows for each in found for reason, rows in each.items() if rows.any()}

@@ -1,0 +1,83 @@
+"""The public face of an equation."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from steadfit._arrays import Floats
+from steadfit._formula.cells import as_frame
+from steadfit._formula.columns import new_cells
+from steadfit._formula.equation import Equation, Scale
+from steadfit._formula.python import to_python
+from steadfit._formula.text import Text, to_text
+
+
+@dataclass(frozen=True)
+class FormulaTerm:
+    """`str` gives the term without its coefficient, as `transform` names and computes it."""
+
+    coefficient: float
+    _text: str
+
+    def __str__(self) -> str:
+        return self._text
+
+    def __repr__(self) -> str:
+        return f"{self.coefficient!r} × {self._text}"
+
+
+@dataclass(frozen=True, repr=False)
+class Formula:
+    """A fitted model. `str` prints all of it: what is printed is what predicts."""
+
+    _equation: Equation
+
+    @property
+    def terms(self) -> tuple[FormulaTerm, ...]:
+        """The terms, without the intercept."""
+        text = Text(self._equation)
+        return tuple(FormulaTerm(t.coefficient, text.term(t)) for t in self._equation.terms)
+
+    @property
+    def intercept(self) -> float:
+        """On the log scale, the logarithm of the factor that is printed first."""
+        return self._equation.intercept
+
+    @property
+    def scale(self) -> Scale:
+        """Whether the terms add up to the prediction ("linear") or to its logarithm ("log")."""
+        return self._equation.scale
+
+    @property
+    def n_nodes(self) -> int:
+        """The operators, columns and constants in the terms, without their coefficients."""
+        return self._equation.node_count
+
+    @property
+    def columns(self) -> list[str]:
+        """The names of the columns that the formula uses."""
+        return [column.name for column in self._equation.columns]
+
+    def predict(self, X: Any) -> Floats:
+        """Evaluate on a table that has the formula's columns, in any order, with no warnings."""
+        frame = as_frame(X)
+        cells = new_cells(frame, self._equation.columns)
+        return self._equation.predict(self._equation.values(cells), len(frame))
+
+    def to_python(self) -> str:
+        """The source of a module whose `predict(columns)` needs only NumPy."""
+        return to_python(self._equation)
+
+    def to_sympy(self) -> Any:
+        """A SymPy expression, limits included.
+
+        A column of numbers is a symbol of that name, with its blanks already filled. A condition
+        such as `Site is "coast"` is a symbol of that name, which stands for 1 or 0.
+        """
+        from steadfit._formula.symbolic import to_sympy
+
+        return to_sympy(self._equation)
+
+    def __str__(self) -> str:
+        return to_text(self._equation)
+
+    __repr__ = __str__

@@ -1,0 +1,146 @@
+"""From fitted terms to a finished equation: no copies, short constants, stated limits."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from steadfit._arrays import Floats
+from steadfit._formula.columns import spread
+from steadfit._formula.digits import roundings
+from steadfit._formula.equation import Equation, Term
+from steadfit._formula.expression import (
+    Blank,
+    Level,
+    constants,
+    factors,
+    readings,
+    with_constants,
+)
+from steadfit._formula.limits import with_limits
+from steadfit._formula.operators import evaluate
+from steadfit._formula.rows import Sample
+from steadfit._formula.simplify import as_sum, from_powers, from_sum
+
+# Rounding may move the predictions by this share of the model's error.
+_ROUNDING_SHARE = 0.01
+# An exact law has no error to speak of; count it as this share of the target's spread.
+_LEAST_ERROR = 1e-8
+# Terms that differ by less than this, once standardised, are copies of one another.
+_SAME = 1e-7
+
+
+def simplified(intercept: float, terms: Iterable[Term], sample: Sample) -> Equation:
+    """Simplify each term, and fold the constant ones and the copies into the others."""
+    kept: list[tuple[Term, float, float, Floats]] = []
+    for term in sorted(terms, key=lambda term: len(repr(term.expression))):
+        coefficient, total = term.coefficient, as_sum(term.expression)
+        while True:  # peel off outer offsets and factors, which the linear model supplies
+            intercept += coefficient * total.pop((), 0.0)
+            if len(total) != 1:
+                expression = from_sum(total)
+                break
+            ((powers, factor),) = total.items()
+            coefficient, expression = coefficient * factor, from_powers(powers)
+            if as_sum(expression) == {powers: 1.0}:
+                break
+            total = as_sum(expression)
+        output = np.full(len(sample.target), evaluate(expression, sample.values))
+        if not np.isfinite(output).all():
+            continue
+        mean, deviation = sample.mean(output), spread(output, sample.weights)
+        if deviation <= _SAME * abs(mean):
+            intercept += coefficient * mean
+            continue
+        shape = (output - mean) / deviation
+        for place, (twin, twin_mean, twin_deviation, twin_shape) in enumerate(kept):
+            sign = math.copysign(1, shape @ twin_shape)
+            if np.abs(shape - sign * twin_shape).max() < _SAME:
+                extra = coefficient * sign * deviation / twin_deviation
+                intercept += coefficient * mean - extra * twin_mean
+                merged = Term(twin.coefficient + extra, twin.expression)
+                kept[place] = merged, twin_mean, twin_deviation, twin_shape
+                break
+        else:
+            kept.append((Term(float(coefficient), expression), mean, deviation, shape))
+    kept.sort(key=lambda entry: -abs(entry[0].coefficient) * entry[2])
+    return sample.equation(intercept, (entry[0] for entry in kept))
+
+
+def is_condition(term: Term) -> bool:
+    return all(isinstance(factor, Level | Blank) for factor in factors(term.expression))
+
+
+def finished(equation: Equation, sample: Sample) -> Equation:
+    """Round the constants, and add the limits that keep predictions finite."""
+    rounded = _Rounding(equation, sample).result()
+    columns = sample.equation(0, rounded.terms).columns
+    used = set(rounded.readings)
+    limits = tuple(limit for limit in rounded.limits if used >= set(readings(limit.subject)))
+    return with_limits(replace(rounded, columns=columns, limits=limits), sample.values)
+
+
+class _Rounding:
+    """Gives each constant in turn its fewest digits, within a growing part of the allowance.
+
+    Until its own turn comes last, the intercept takes up any shift in the mean.
+    """
+
+    def __init__(self, equation: Equation, sample: Sample) -> None:
+        self._equation, self._sample = equation, sample
+        self._logarithmic = equation.scale == "log"
+        target = np.log(sample.target) if self._logarithmic else sample.target
+        self._parts = [self._output(term) for term in equation.terms]
+        self._moved = np.zeros(len(target))
+        residuals = target - equation.intercept - sum(self._parts)
+        least_error = _LEAST_ERROR * spread(target, sample.weights)
+        self._allowance = _ROUNDING_SHARE * max(spread(residuals, sample.weights), least_error)
+        self._turns = 1 + sum(1 + len(constants(term.expression)) for term in equation.terms)
+        self._turn = 0
+
+    def result(self) -> Equation:
+        terms = [
+            self._round_term(*pair) for pair in zip(self._equation.terms, self._parts, strict=True)
+        ]
+        intercept = self._equation.intercept - self._sample.mean(self._moved)
+        room = math.sqrt(max(0.0, 1 - (self._size(self._moved) / (self._allowance or 1)) ** 2))
+        options = self._options(intercept, as_factor=self._logarithmic)
+        near = (option for option in options if abs(option - intercept) <= room * self._allowance)
+        kept = tuple(term for term in terms if term.coefficient)
+        return replace(self._equation, intercept=next(near, intercept), terms=kept)
+
+    def _round_term(self, term: Term, exact: Floats) -> Term:
+        numbers = [*constants(term.expression), term.coefficient]
+
+        def build() -> Term:
+            return Term(numbers[-1], with_constants(term.expression, iter(numbers)))
+
+        for place, value in enumerate(numbers):
+            self._turn += 1
+            allowed = self._allowance * math.sqrt(self._turn / self._turns)
+            if place < len(numbers) - 1:
+                options = list(roundings(value))
+            else:
+                options = self._options(value, as_factor=self._logarithmic and is_condition(term))
+            for option in [*options, value]:
+                numbers[place] = option
+                if self._size(self._moved + self._output(build()) - exact) <= allowed:
+                    break
+        rounded = build()
+        self._moved = self._moved + self._output(rounded) - exact
+        return rounded
+
+    @staticmethod
+    def _options(value: float, *, as_factor: bool) -> list[float]:
+        """Zero, then ever more digits of the number that is printed."""
+        if as_factor and abs(value) < 700:
+            return [0.0, *map(math.log, roundings(math.exp(value)))]
+        return [0.0, *roundings(value)]
+
+    def _output(self, term: Term) -> Floats:
+        value = evaluate(self._equation.limited(term.expression), self._sample.values)
+        return np.full(len(self._sample.target), term.coefficient * value)
+
+    def _size(self, move: Floats) -> float:
+        return spread(move, self._sample.weights) if np.isfinite(move).all() else math.inf

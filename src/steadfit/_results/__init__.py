@@ -1,0 +1,1 @@
+"""What a fit returns, as plain data, and the file that holds it."""

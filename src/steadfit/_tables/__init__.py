@@ -1,0 +1,1 @@
+"""A file to a DataFrame, and what was done to it."""
