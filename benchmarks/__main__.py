@@ -3,10 +3,10 @@
 from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from pathlib import Path
 
-from benchmarks import pmlb
+from benchmarks import pmlb, speed
 from benchmarks.runner import RESULTS, Options
 
-STUDIES = {"pmlb": pmlb.main}
+STUDIES = {"pmlb": pmlb.main, "speed": speed.main}
 
 parser = ArgumentParser(
     "python -m benchmarks",

@@ -68,9 +68,8 @@ def fit_frame(frame: pd.DataFrame, request: FitRequest) -> None:
         result = {"formula": str(formula), "rows": len(y), "columns": formula.columns}
         print(json.dumps({**result, "r2": r2, "rmse": rmse, "verdict": None}))
     else:
-        print(
-            f"{model.formula_}\n\nOn rows it had not seen: R² {r2:.2f}, typical error {roughly(rmse)}"
-        )
+        print(model.formula_, end="\n\n")
+        print(f"On rows it had not seen: R² {r2:.2f}, typical error {roughly(rmse)}")
 
 
 def _cross_validate(model: Any, X: pd.DataFrame, y: pd.Series, seed: int) -> tuple[float, float]:

@@ -1,5 +1,6 @@
 """The model that every method returns: an intercept plus coefficients times expressions."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, TypeAlias
@@ -14,17 +15,19 @@ from steadfit._formula.expression import (
     Constant,
     Expression,
     Reading,
+    Standardised,
     call,
     readings,
     size,
+    spelled_out,
 )
 from steadfit._formula.operators import Values, evaluate, in_core_operators
 
 Scale: TypeAlias = Literal["linear", "log"]
 SCALES: tuple[Scale, ...] = ("linear", "log")
 
-# exp of anything beyond this is outside the range of a float.
-_LARGEST_LOG = 700.0
+# A prediction on the log scale stays between this and its inverse, or it could overflow.
+LARGEST = 1e300
 
 
 @dataclass(frozen=True)
@@ -84,12 +87,14 @@ class Equation:
             value = node
             if isinstance(node, Call):
                 value = Call(node.operator, tuple(map(visit, node.arguments)))
+            elif isinstance(node, Standardised):
+                value = visit(spelled_out(node))
             for limit in self.limits:
                 if limit.subject == node:
                     value = limit.apply(value)
             return value
 
-        return visit(in_core_operators(expression))
+        return in_core_operators(visit(expression))
 
     @cached_property
     def features(self) -> tuple[Expression, ...]:
@@ -103,7 +108,7 @@ class Equation:
             operator = "add" if term.coefficient >= 0 else "sub"
             total = call(operator, total, call("mul", abs(term.coefficient), feature))
         if self.scale == "log":
-            total = call("exp", held(total, -_LARGEST_LOG, _LARGEST_LOG))
+            total = call("exp", held(total, -math.log(LARGEST), math.log(LARGEST)))
         return held(total, self.low, self.high)
 
     @cached_property

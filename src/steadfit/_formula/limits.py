@@ -10,14 +10,23 @@ import numpy as np
 
 from steadfit._formula.digits import round_outwards
 from steadfit._formula.equation import Equation, Limit
-from steadfit._formula.expression import Call, Constant, Expression, Number
+from steadfit._formula.expression import (
+    Call,
+    Constant,
+    Expression,
+    Number,
+    Reading,
+    Standardised,
+    call,
+    spelled_out,
+    walk,
+)
 from steadfit._formula.operators import (
-    CORE,
     Domain,
     Values,
     evaluate,
-    in_core_operators,
     restriction,
+    unfold,
 )
 
 _Span: TypeAlias = tuple[float, float]
@@ -43,9 +52,7 @@ def with_limits(equation: Equation, values: Values) -> Equation:
     for reach in [*(reach for reach in _REACHES if reach > nearest), nearest]:
         proof = _Proof(equation, values, reach)
         for term in equation.terms:
-            proof.span(
-                Call("mul", (Constant(term.coefficient), in_core_operators(term.expression)))
-            )
+            proof.span(call("mul", term.coefficient, term.expression))
         if not proof.overflowed:
             break
     return replace(equation, limits=tuple(proof.limits))
@@ -73,6 +80,8 @@ class _Proof:
             return node.value, node.value
         if isinstance(node, Call):
             return self._narrow(node, self._span_of_call(node))
+        if isinstance(node, Standardised):
+            return self._narrow(node, self.span(spelled_out(node)))
         if not isinstance(node, Number):
             return 0.0, 1.0
         span = self._narrow(node, (-sys.float_info.max, sys.float_info.max))
@@ -106,7 +115,7 @@ class _Proof:
         return span
 
     def _image(self, node: Call) -> _Span:
-        """Each core operator, sin and cos aside, is monotone on either side of zero."""
+        """Each operator, sin and cos aside, is monotone on either side of zero."""
         spans = [self.span(argument) for argument in node.arguments]
         if node.operator in {"sin", "cos"}:
             return -1.0, 1.0
@@ -115,8 +124,14 @@ class _Proof:
             gap = self._gap(argument)
             ends = [math.copysign(max(abs(end), gap), end) for end in (low, high)]
             corners.append(ends + [-gap, gap] * (low <= 0 <= high and bool(gap or low < 0 < high)))
-        with np.errstate(all="ignore"):
-            results = CORE[node.operator].function(*np.array(list(itertools.product(*corners))).T)
+        names: list[Reading] = [Number(str(place)) for place in range(len(corners))]
+        points = dict(zip(names, np.array(list(itertools.product(*corners))).T, strict=True))
+        # A guarded operator may overflow inside, and still give a finite value.
+        *steps, results = (
+            evaluate(step, points) for step in walk(unfold(call(node.operator, *names)))
+        )
+        if not all(np.isfinite(step).all() for step in steps):
+            return -math.inf, math.inf
         return float(results.min()), float(results.max())
 
     def _gap(self, node: Expression) -> float:
@@ -127,6 +142,9 @@ class _Proof:
 
     def _hold_within(self, node: Expression, bound: float) -> None:
         low, high = round_outwards(-bound, bound, digits=1)
+        for earlier in [x for x in self.limits if x.subject == node and x.against_overflow]:
+            self.limits.remove(earlier)
+            low, high = max(low, earlier.low or low), min(high, earlier.high or high)
         self.limits.append(Limit(node, low, high, against_overflow=True))
 
     def _is_in(self, node: Expression, domain: Domain) -> bool:

@@ -72,13 +72,13 @@ OPERATORS: dict[str, Core | Guarded] = {**CORE, **GUARDED}
 
 
 def restriction(node: Call) -> tuple[Expression, Domain]:
-    """The argument of a core operator that may leave its domain, and that domain."""
+    """The argument that may leave its domain, and that domain."""
     match node:
         case Call("pow", (base, Constant(exponent))):
             if exponent.is_integer():
                 return base, "nonzero" if exponent < 0 else "any"
             return base, "positive" if exponent < 0 else "nonnegative"
-    return node.arguments[-1], CORE[node.operator].domain
+    return node.arguments[-1], CORE[node.operator].domain if node.operator in CORE else "any"
 
 
 def unfold(node: Expression) -> Expression:

@@ -8,7 +8,7 @@ from typing import ClassVar
 from steadfit._formula.cells import text_of
 from steadfit._formula.columns import NumericColumn
 from steadfit._formula.digits import number, without_dust
-from steadfit._formula.equation import Equation, Limit, Term
+from steadfit._formula.equation import LARGEST, Equation, Limit, Term
 from steadfit._formula.expression import (
     ONE,
     Blank,
@@ -161,8 +161,9 @@ class Text(Notation):
     def clauses(self) -> list[str]:
         """The range of the predictions, the limits and the fills, as phrases."""
         equation, found = self.equation, []
-        if equation.low is not None or equation.high is not None:
-            found.append(self.words("kept ") + self._range(equation.low, equation.high))
+        high = LARGEST if equation.high is None and equation.scale == "log" else equation.high
+        if equation.low is not None or high is not None:
+            found.append(self.words("kept ") + self._range(equation.low, high))
         holds = [limit for limit in equation.limits if not limit.against_overflow]
         if holds:
             found.append(self._holds(holds))

@@ -1,0 +1,61 @@
+"""Random equations over every operator, for property tests."""
+
+import numpy as np
+import pandas as pd
+from hypothesis import assume
+from hypothesis import strategies as st
+
+from steadfit._formula.columns import training_cells
+from steadfit._formula.equation import Term
+from steadfit._formula.expression import Blank, Constant, Level, Number, Standardised, call
+from steadfit._formula.operators import OPERATORS, evaluate
+from steadfit._formula.rows import Rows
+from steadfit._formula.tidy import finished, simplified
+
+_rng = np.random.default_rng(0)
+TRAINING = pd.DataFrame(
+    {
+        "u": _rng.uniform(1, 3, 30),
+        "v": [np.nan, np.nan, *_rng.uniform(-2, 2, 28)],
+        "kind": _rng.choice(["p", "q", "r"], 30),
+    }
+)
+NEW = pd.DataFrame(
+    {
+        "u": [0, 1.5, -2, np.nan, 2.5, 7],
+        "v": [0, np.nan, 1, -0.5, -6, 0.25],
+        "kind": ["p", "q", None, "s", "p", "r"],
+    }
+)
+SAMPLE = Rows(
+    "y", training_cells(TRAINING), _rng.uniform(1, 9, 30), np.ones(30), np.arange(30)
+).encoded()
+
+_LEAVES = [
+    Number("u"),
+    Number("v"),
+    Level("kind", "p"),
+    Blank("v"),
+    Standardised(Number("u"), 2.1, 0.6),
+]
+_NUMBERS = st.sampled_from([-2.0, -1.0, -0.37, 0.0, 0.5, 1.0, 3.0])
+
+
+def _calls(children):
+    names = sorted(set(OPERATORS) - {"pow", "sign"})
+    return st.one_of(
+        st.builds(call, st.just("pow"), children, _NUMBERS),
+        *(st.builds(call, st.just(name), *[children] * OPERATORS[name].arity) for name in names),
+    )
+
+
+expressions = st.recursive(st.sampled_from(_LEAVES) | _NUMBERS.map(Constant), _calls, max_leaves=7)
+
+
+@st.composite
+def equations(draw):
+    terms = draw(st.lists(st.builds(Term, _NUMBERS, expressions), max_size=3))
+    assume(all(np.abs(evaluate(term.expression, SAMPLE.values)).max() < 30 for term in terms))
+    tidy = simplified(draw(_NUMBERS), terms, SAMPLE)
+    scaled = SAMPLE.equation(tidy.intercept, tidy.terms, draw(st.sampled_from(["linear", "log"])))
+    return finished(scaled, SAMPLE).clipped(*draw(st.sampled_from([(None, None), (-1.0, 8.5)])))

@@ -1,0 +1,137 @@
+"""Evaluates a formula from its printed text alone, as a reader with a calculator would."""
+
+import ast
+import operator
+import re
+
+import numpy as np
+import pandas as pd
+
+NUMBER = r"-?[\d.]+(?:e-?\d+)?"
+RANGE = (
+    rf"within ±{NUMBER}|within {NUMBER} to {NUMBER}|to at (?:least|most) {NUMBER}"
+    rf"|at least {NUMBER} from zero"
+)
+CONDITION = r'(\w+) is ("[^"]*"|blank|true|false|-?[\d.]+)'
+BINARY = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.Pow: operator.pow,
+}
+FUNCTIONS = {"max": np.maximum, "min": np.minimum} | {
+    name: getattr(np, name) for name in ("abs", "log", "exp", "sin", "cos", "sqrt")
+}
+
+
+def _parse(text):
+    text = re.sub(rf"\[{CONDITION}\]", r"has('\1', '\2')", text)
+    text = text.replace("√(", "sqrt(")
+    while "√" in text:
+        start = text.rindex("√")
+        end = start + 1 + re.match(r"[\w.]*", text[start + 1 :]).end()
+        depth = 0
+        while depth or text[end : end + 1] == "(":
+            depth += {"(": 1, ")": -1}.get(text[end], 0)
+            end += 1
+        text = f"{text[:start]}sqrt({text[start + 1 : end]}){text[end:]}"
+    return ast.parse(text.strip(), mode="eval").body
+
+
+def _hold(value, words):
+    numbers = [float(number) for number in re.findall(NUMBER, words)]
+    if "from zero" in words:
+        return np.where(value < 0, -1, 1) * np.maximum(np.abs(value), numbers[0])
+    if "least" in words or "most" in words:
+        return (np.maximum if "least" in words else np.minimum)(value, numbers[0])
+    return np.clip(value, -numbers[0], numbers[0]) if "±" in words else np.clip(value, *numbers)
+
+
+class Printed:
+    def __init__(self, text, frame):
+        for sign, plain in {"−": "-", "×": "*", "^": "**", "²": "**2", "³": "**3"}.items():
+            text = text.replace(sign, plain)
+        self.frame, self.fills, self.holds, self.definitions = frame, {}, [], {}
+        first, *rest = text.split("\n")
+        self.parts, self.bounds = ["+ " + first.split(" = ", 1)[1]], None
+        for line in rest:
+            if re.match(r" +[-+*] ", line):
+                self.parts.append(line.strip())
+            elif " = " in line:
+                name, meaning = line.removeprefix("where").strip().split(" = ")
+                self.definitions[name.split("(")[0]] = _parse(meaning)
+            else:
+                for clause in line.split("; "):
+                    self._read_clause(clause)
+
+    def _read_clause(self, clause):
+        if clause.startswith("kept "):
+            self.bounds = clause
+        elif clause.startswith("a blank "):
+            pairs = re.findall(rf"(\w+)(?: counts)? as ({NUMBER})", clause)
+            self.fills = {name: float(fill) for name, fill in pairs}
+        else:
+            clause = re.sub(" (is|are) held", "", clause.removeprefix("against overflow, "))
+            for subjects, words in re.findall(rf"(.+?) ({RANGE})(?:, |$)", clause):
+                for subject in _parse(subjects.replace(" and ", ", ") + ",").elts:
+                    self.holds.append((ast.dump(subject), words))
+
+    def _has(self, name, state):
+        column = self.frame[name]
+        if state == "blank":
+            return pd.isna(column).to_numpy() * 1.0
+        return (
+            column == ast.literal_eval(state.title() if state.isalpha() else state)
+        ).to_numpy() * 1.0
+
+    def _value(self, node, arguments):
+        value = self._unheld(node, arguments)
+        for subject, words in self.holds:
+            if subject == ast.dump(node):
+                value = _hold(value, words)
+        return value
+
+    def _unheld(self, node, arguments):
+        match node:
+            case ast.Constant(value):
+                return np.float64(value)
+            case ast.Name(name) if name in arguments:
+                return arguments[name]
+            case ast.Name(name) if name in self.definitions:
+                return self._value(self.definitions[name], {})
+            case ast.Name(name):
+                return self.frame[name].astype(float).fillna(self.fills[name]).to_numpy()
+            case ast.UnaryOp(ast.USub(), operand):
+                return -self._value(operand, arguments)
+            case ast.BinOp(left, sign, right):
+                return BINARY[type(sign)](
+                    self._value(left, arguments), self._value(right, arguments)
+                )
+            case ast.Call(ast.Name("has"), [name, state]):
+                return self._has(name.value, state.value)
+        values = [self._value(each, arguments) for each in node.args]
+        if node.func.id in FUNCTIONS:
+            return FUNCTIONS[node.func.id](*values)
+        return self._value(self.definitions[node.func.id], dict(zip("ab", values, strict=False)))
+
+    def predict(self):
+        total = np.zeros(len(self.frame))
+        for part in self.parts:
+            sign, (amount, _, conditions) = part[0], part[2:].partition(" if ")
+            value = self._value(_parse(amount), {})
+            changed = {"+": total + value, "-": total - value, "*": total * value}[sign]
+            tests = [self._has(*pair) for pair in re.findall(CONDITION, conditions)]
+            total = np.where(np.all(tests, axis=0), changed, total)
+        return _hold(total, self.bounds) if self.bounds else total
+
+
+def from_text(formula, frame):
+    with np.errstate(all="ignore"):
+        return Printed(str(formula), frame).predict()
+
+
+def from_python(formula, frame):
+    module = {}
+    exec(formula.to_python(), module)
+    return module["predict"]({name: frame[name].to_numpy() for name in frame})

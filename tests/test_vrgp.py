@@ -1,0 +1,76 @@
+import _thread
+import threading
+
+import numpy as np
+import pytest
+
+from steadfit import SteadfitError, VRGPRegressor
+
+QUICK = {"population_size": 40, "generations": 15, "random_state": 0}
+
+
+@pytest.fixture(scope="module")
+def model(trial):
+    return VRGPRegressor(**QUICK).fit(*trial)
+
+
+def test_the_result_is_the_least_sum_ever_seen(model):
+    history = model.history_
+    assert history["generation"].tolist() == list(range(1, 16))
+    sums = history["error"] + history["control"]
+    assert sums.is_monotonic_decreasing
+    assert sums.iloc[-1] < sums.iloc[0]
+    assert sums.iloc[-1] <= (model.front_["error"] + model.front_["control"]).min()
+    assert history["formula"].iloc[-1] == model.formula_
+
+
+def test_the_front_trades_error_for_control(model):
+    assert len(model.front_) > 2
+    assert (np.diff(model.front_["error"]) > 0).all()
+    assert (np.diff(model.front_["control"]) < 0).all()
+
+
+def test_the_formula_has_about_the_error_that_the_search_saw(model, trial):
+    seen = model.history_["error"].iloc[-1]
+    assert 0.7 * seen < 1 - model.score(*trial) < 1.05 * seen
+
+
+def test_standard_gp_keeps_its_elite_and_trains_better(model, trial):
+    plain = VRGPRegressor(control="none", **QUICK).fit(*trial)
+    assert plain.history_["error"].is_monotonic_decreasing
+    assert plain.score(*trial) > model.score(*trial)
+
+
+def test_the_settings_shape_the_trees(trial):
+    small = VRGPRegressor(max_trees=2, max_depth=1, functions=["max"], **QUICK).fit(*trial)
+    assert len(small.formula_.terms) <= 2
+    assert all(str(term).startswith(("max(", "z_")) for term in small.formula_.terms)
+
+
+def test_the_time_limit_ends_the_search(trial):
+    assert len(VRGPRegressor(max_time=0, random_state=0).fit(*trial).history_) == 1
+
+
+def test_ctrl_c_stops_a_fit_and_the_next_one_works(model, trial):
+    endless = VRGPRegressor(**{**QUICK, "generations": 10**9})
+    threading.Timer(0.3, _thread.interrupt_main).start()
+    with pytest.raises(KeyboardInterrupt):
+        endless.fit(*trial)
+    assert not hasattr(endless, "formula_")
+    assert endless.set_params(**QUICK).fit(*trial).formula_ == model.formula_
+
+
+@pytest.mark.parametrize(
+    ("parameters", "message"),
+    [
+        ({"control": "varience"}, "Did you mean 'variance'"),
+        ({"functions": ["add", "tan"]}, "no function 'tan'"),
+        ({"population_size": 1}, "population_size must be a whole number of at least 2"),
+        ({"mutation_rate": 2}, "mutation_rate must be a number from 0 to 1"),
+        ({"clip": (3, 1)}, "rising pair"),
+        ({"categorical": ["Plot"]}, "Did you mean 'plot'"),
+    ],
+)
+def test_a_wrong_parameter_is_named(trial, parameters, message):
+    with pytest.raises(SteadfitError, match=message):
+        VRGPRegressor(**parameters).fit(*trial)
