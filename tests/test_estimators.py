@@ -11,12 +11,13 @@ import pytest
 from sklearn.base import clone
 from sklearn.utils.estimator_checks import check_estimator
 
-from steadfit import SteadfitError, SteadfitWarning, VRGPRegressor, load
+from steadfit import SteadfitError, SteadfitWarning, TLGPRegressor, VRGPRegressor, load
 from tests.conftest import field_trial, strange_rows
 from tests.printed import from_python, from_text
 
 QUICK = {
     "vrgp": VRGPRegressor(population_size=40, generations=15, random_state=0),
+    "tlgp": TLGPRegressor(population_size=200, generations=25, random_state=0),
 }
 
 
@@ -73,7 +74,7 @@ def test_strange_rows_give_one_warning_that_names_the_causes(model):
         model.predict(strange_rows())
     (message,) = (str(warning.message) for warning in caught)
     assert "Temp is blank (1 row)" in message
-    assert "Wind is outside" in message
+    assert "Temp is outside" in message
 
 
 def test_a_missing_column_is_named(model, trial):

@@ -6,18 +6,20 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from steadfit._errors import SteadfitError, SteadfitWarning
     from steadfit._estimators.loading import load
+    from steadfit._estimators.tlgp import TLGPRegressor
     from steadfit._estimators.vrgp import VRGPRegressor
     from steadfit._formula.formula import Formula
 
 __version__ = "0.1.0"
 
-__all__ = ["Formula", "SteadfitError", "SteadfitWarning", "VRGPRegressor", "load"]
+__all__ = ["Formula", "SteadfitError", "SteadfitWarning", "TLGPRegressor", "VRGPRegressor", "load"]
 
 # Imported on first use, so that `steadfit --help` does not wait for scikit-learn.
 _HOMES = {
     "Formula": "_formula.formula",
     "SteadfitError": "_errors",
     "SteadfitWarning": "_errors",
+    "TLGPRegressor": "_estimators.tlgp",
     "VRGPRegressor": "_estimators.vrgp",
     "load": "_estimators.loading",
 }

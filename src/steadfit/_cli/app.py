@@ -39,6 +39,14 @@ def demo() -> None:
 def fit(
     table: TableFile,
     target: Annotated[str, Option(metavar="COLUMN", help="The column to predict.")],
+    source: Annotated[
+        list[Path] | None,
+        Option(metavar="TABLE", help="A related table to borrow from. May be repeated."),
+    ] = None,
+    method: Annotated[str, Option(metavar="NAME", help="vrgp or tlgp, as published.")] = "vrgp",
+    control: Annotated[
+        str | None, Option(metavar="NAME", help="For vrgp: the control against overfitting.")
+    ] = None,
     exclude: Annotated[
         list[str] | None, Option(metavar="COLUMN", help="Leave this column out. May be repeated.")
     ] = None,
@@ -60,9 +68,11 @@ def fit(
         FitRequest(
             table=table,
             target=target,
+            method=method,
+            sources=source or [],
             exclude=exclude or [],
             categorical=categorical or [],
-            options={"max_time": max_time},
+            options={"max_time": max_time, "control": control},
             seed=seed,
             out=out,
             as_json=json,

@@ -78,7 +78,7 @@ class VRGPRegressor(EvolvedEstimator):
         require_usable(sample.values)
         bounds = self._bounds(sample.target)
 
-        units = Standardiser.of(sample, sample.values, sample.weights)
+        units = Standardiser.of(sample)
         columns, target = units.columns(sample.values), units.target(sample.target)
         search = Search(columns, target, sample.weights, settings, rng)
         history, front = (
@@ -94,7 +94,8 @@ class VRGPRegressor(EvolvedEstimator):
         return self._recorded("front_").front_table
 
     def _settings(self) -> "Settings":
-        from steadfit._evolution.controls import CONTROLS, Noise
+        from steadfit._evolution.controls import Noise
+        from steadfit._evolution.rivals import CONTROLS
         from steadfit._evolution.vrgp import PAPER_BREEDING, Settings
 
         return Settings(

@@ -90,9 +90,3 @@ class Variance(Control):
         clean, *noisy = predictions.reshape(-1, len(bench.target))
         moves = np.array(noisy) - (bench.target if self._from_target else clean)
         return float(np.mean(bench.weights * moves**2))
-
-
-CONTROLS: dict[str, type[Control]] = {
-    "variance": Variance,
-    "none": NoControl,
-}

@@ -55,6 +55,10 @@ class Workbench:
         ridge.standardise(self.pool.outputs, new_slots, self.task)
         return Population(members, *ridge.fit(self.pool.outputs, members, self.task))
 
+    def residuals(self, population: Population) -> Floats32:
+        """Leave-one-out, without weights or padding."""
+        return population.residuals[:, : self.task.rows] / self.task.roots[: self.task.rows]
+
     def model(self, population: Population, individual: int) -> Model:
         slots = population.members[individual]
         slopes = population.coefficients[individual] * self.task.scales[slots].astype(float)

@@ -27,16 +27,18 @@ class Standardiser:
     spread: float
 
     @classmethod
-    def of(cls, sample: Sample, inputs: Values, input_weights: Floats) -> "Standardiser":
-        """The target is standardised over `sample`, and the columns over `inputs`."""
+    def of(cls, sample: Sample, target_rows: int | None = None) -> "Standardiser":
+        """With `target_rows`, the target's mean and spread come from that many first rows."""
         leaves = []
-        for reading, values in inputs.items():
-            deviation = spread(values, input_weights)
-            moments = float(np.average(values, weights=input_weights)), deviation
-            leaves.append(
-                Standardised(reading, *(round_within(m, _PRECISION * deviation) for m in moments))
+        for reading, values in sample.values.items():
+            deviation = spread(values, sample.weights)
+            moments = (
+                round_within(x, _PRECISION * deviation) for x in (sample.mean(values), deviation)
             )
-        return cls(tuple(leaves), sample.mean(sample.target), spread(sample.target, sample.weights))
+            leaves.append(Standardised(reading, *moments))
+        target, weights = sample.target[:target_rows], sample.weights[:target_rows]
+        centre = target[0] + np.average(target - target[0], weights=weights)  # exact if constant
+        return cls(tuple(leaves), float(centre), spread(target, weights))
 
     def columns(self, values: Values) -> Floats:
         return np.array([evaluate(leaf, values) for leaf in self.leaves])

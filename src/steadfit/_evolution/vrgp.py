@@ -77,10 +77,12 @@ class Search:
             everyone = parents.join(offspring)
             measures = np.concatenate([self._measures, self._measure(offspring)])
             objective = control.objective(measures)
-            self._consider(everyone, objective)
-
             kept = control.survivors(everyone.errors, objective, size)
             self._population, self._measures = everyone.take(kept), measures[kept]
+            if control.keeps_archive:
+                self._consider(everyone, objective)
+            else:
+                self._consider(self._population, control.objective(self._measures))
             yield self.best
 
     def front(self) -> list[Scored]:

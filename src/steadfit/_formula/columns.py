@@ -11,7 +11,7 @@ import pandas as pd
 from steadfit._arrays import Flags, Floats
 from steadfit._errors import SteadfitError, unknown
 from steadfit._formula.cells import as_labels, as_numbers, is_categorical, name_order, text_of
-from steadfit._formula.digits import number, round_within
+from steadfit._formula.digits import roughly, round_within
 from steadfit._formula.expression import Blank, Label, Level, Number, Reading
 
 # By column name: floats with NaN for a blank, or labels with None.
@@ -34,7 +34,7 @@ class NumericColumn:
 
     def strangers(self, cells: np.ndarray) -> dict[str, Flags]:
         """The rows that are unlike any in training, under the reason why."""
-        outside = f"{self.name} is outside {number(self.low)} to {number(self.high)}"
+        outside = f"{self.name} is outside {roughly(self.low, 6)} to {roughly(self.high, 6)}"
         return {
             outside: (cells < self.low) | (cells > self.high),
             f"{self.name} is blank": np.isnan(cells) & (not self.had_blanks),

@@ -58,3 +58,20 @@ class Rows:
         columns = describe(self.cells)
         weights = self.weights / self.weights.mean()
         return Sample(self.target_name, columns, encode(columns, self.cells), self.target, weights)
+
+
+def stacked(tables: list[Rows]) -> Rows:
+    """One under another, each with weights that average one. A missing column is blank."""
+    first = tables[0]
+    cells = {}
+    for name, column in first.cells.items():
+        blank = None if column.dtype == object else np.nan
+        parts = [rows.cells.get(name, np.full(len(rows), blank)) for rows in tables]
+        cells[name] = np.concatenate(parts)
+    return Rows(
+        first.target_name,
+        cells,
+        np.concatenate([rows.target for rows in tables]),
+        np.concatenate([rows.weights / rows.weights.mean() for rows in tables]),
+        np.concatenate([rows.positions for rows in tables]),
+    )

@@ -1,0 +1,72 @@
+"""A related table, checked and matched to the user's own."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from steadfit._errors import SteadfitError, listed
+from steadfit._estimators.training import as_table, as_target
+from steadfit._formula.columns import describe, new_cells
+from steadfit._formula.rows import Rows
+
+
+def as_pairs(source: Any) -> list[tuple[Any, Any]]:
+    """`source` is None, a pair (X, y), or a list of such pairs."""
+
+    def is_pair(value: Any) -> bool:
+        return isinstance(value, tuple | list) and len(value) == 2
+
+    if source is None:
+        return []
+    if isinstance(source, list | tuple) and all(
+        isinstance(x, tuple) and is_pair(x) for x in source
+    ):
+        return list(source)
+    if is_pair(source):
+        return [tuple(source)]
+    raise SteadfitError("source must be a pair (X, y), or a list of such pairs.")
+
+
+def source_rows(source: Any, own: Rows, names: list[str], *, whole: bool) -> list[tuple[Rows, int]]:
+    """Each source's rows that have a target, with the columns it shares; and its length.
+
+    `names` are the columns of the user's table. With `whole`, a source must have them all.
+    """
+    pairs, found = as_pairs(source), []
+    for place, (X, y) in enumerate(pairs, 1):
+        label = "The source" if len(pairs) == 1 else f"Source {place}"
+        if not np.shape(X)[0]:
+            raise SteadfitError(f"{label} has no rows.")
+        frame = _matched(X, names, label)
+        target = as_target(y, len(frame), f"{label}'s target")[1]
+        (used,) = np.nonzero(~np.isnan(target))
+        if not len(used):
+            raise SteadfitError(f"{label} has no usable rows: its target is blank in every one.")
+        columns = describe(own.cells)
+        missing = [name for name in columns if name not in frame.columns]
+        if missing and (whole or len(missing) == len(columns)):
+            raise SteadfitError(
+                f"{label} lacks the column{'s' * (len(missing) > 1)} {listed(map(repr, missing))}."
+            )
+        try:
+            cells = new_cells(frame.iloc[used], (columns[n] for n in columns if n not in missing))
+        except SteadfitError as error:
+            raise SteadfitError(f"{label} does not match the table. {error}") from None
+        rows = replace(
+            own, cells=cells, target=target[used], weights=np.ones(len(used)), positions=used
+        )
+        found.append((rows, len(frame)))
+    return found
+
+
+def _matched(X: Any, names: list[str], label: str) -> pd.DataFrame:
+    frame = as_table(X)
+    if all(isinstance(name, str) for name in getattr(X, "columns", [0])):
+        return frame
+    if frame.shape[1] != len(names):
+        raise SteadfitError(
+            f"{label} has {frame.shape[1]} columns with no names, and the table has {len(names)}."
+        )
+    return frame.set_axis(names, axis=1)

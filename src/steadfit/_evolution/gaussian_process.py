@@ -1,0 +1,104 @@
+"""A Gaussian process on standardised data: Matérn 5/2, with a length a column, plus a line."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import lapack
+from scipy.optimize import minimize
+
+from steadfit._arrays import Floats
+
+# The kernel's parameters are tuned on at most this many rows, since the cost is cubic.
+_TUNING_ROWS = 250
+_TUNING_STEPS = 20
+# Beyond this many rows, the rest are left out altogether.
+_MOST_ROWS = 1500
+# Weak normal priors on the logarithms keep a few rows from overfitting many lengths.
+_LENGTH_SPREAD = 1.0  # of each length about their mean
+_MEAN_LENGTH_SPREAD = 1.0  # of that mean about the typical distance between rows
+_VARIANCES = np.log([0.5, 0.2, 0.1])  # of the curved part, the line and the noise
+_VARIANCE_SPREAD = 2.0
+_LOG_BOUNDS = (-12.0, 8.0)
+
+
+def _squared_distances(a: Floats, b: Floats) -> Floats:
+    return np.maximum((a * a).sum(axis=0)[:, None] + (b * b).sum(axis=0) - 2 * a.T @ b, 0)
+
+
+@dataclass(frozen=True)
+class GaussianProcess:
+    columns: Floats  # (columns, rows)
+    lengths: Floats
+    curved: Floats  # each training row's weight in the curved part
+    slopes: Floats
+    intercept: float
+
+    def predict(self, columns: Floats) -> Floats:
+        scaled = (
+            (each / self.lengths[:, None]).astype(np.float32) for each in (columns, self.columns)
+        )
+        r = np.sqrt(5 * _squared_distances(*scaled))
+        return (
+            (1 + r + r * r / 3) * np.exp(-r) @ self.curved + self.slopes @ columns + self.intercept
+        )
+
+
+def fit_gaussian_process(
+    columns: Floats, target: Floats, weights: Floats, rng: np.random.Generator
+) -> GaussianProcess:
+    """Tuned by marginal likelihood. A row's noise is inversely proportional to its weight."""
+    order = rng.permutation(len(target))
+    few, most = order[:_TUNING_ROWS], order[:_MOST_ROWS]
+    start = np.concatenate([_VARIANCES, np.full(len(columns), np.log(2 * len(columns)) / 2)])
+    logs = minimize(
+        _surprise,
+        start,
+        (start, columns[:, few], target[few], weights[few]),
+        method="L-BFGS-B",
+        jac=True,
+        bounds=[_LOG_BOUNDS] * len(start),
+        options={"maxfun": _TUNING_STEPS, "ftol": 1e-4},
+    ).x
+    columns = columns[:, most]
+    parts, _ = _covariances(logs, columns, weights[most])
+    dual = lapack.dposv(sum(parts) + 1, target[most])[1]
+    (curved, straight, _), lengths = np.split(np.exp(logs), [3])
+    slopes = straight / len(columns) * (columns @ dual)
+    return GaussianProcess(columns, lengths, curved * dual, slopes, float(dual.sum()))
+
+
+def _covariances(logs: Floats, columns: Floats, weights: Floats) -> tuple[list[Floats], Floats]:
+    """The curved part, the line and the noise; and the first's slope in a squared distance."""
+    (curved, straight, noise), lengths = np.split(np.exp(logs), [3])
+    scaled = columns / lengths[:, None]
+    r = np.sqrt(5 * _squared_distances(scaled, scaled))
+    decay = curved * np.exp(-r)
+    line = straight / len(columns) * (columns.T @ columns)
+    return [(1 + r + r * r / 3) * decay, line, np.diag(noise / weights)], 5 / 3 * (1 + r) * decay
+
+
+def _surprise(
+    logs: Floats, prior: Floats, columns: Floats, target: Floats, weights: Floats
+) -> tuple[float, Floats]:
+    """The negative log posterior of the parameters, and its gradient."""
+    parts, steepness = _covariances(logs, columns, weights)
+    factor = lapack.dpotrf(sum(parts) + 1)[0]
+    inverse = lapack.dpotri(factor)[0]
+    inverse += np.triu(inverse, 1).T
+    dual = inverse @ target
+    slack = inverse - np.outer(dual, dual)
+    scaled, pull = columns / np.exp(logs[3:, None]), slack * steepness
+    by_length = scaled**2 @ pull.sum(axis=1) - (scaled @ pull * scaled).sum(axis=1)
+    gradient = np.concatenate([[np.vdot(slack, part) / 2 for part in parts], by_length])
+
+    offsets = logs - prior
+    shared = offsets[3:].mean()
+    by_prior = np.concatenate(
+        [
+            offsets[:3] / _VARIANCE_SPREAD**2,
+            (offsets[3:] - shared) / _LENGTH_SPREAD**2
+            + shared / len(columns) / _MEAN_LENGTH_SPREAD**2,
+        ]
+    )
+    value = target @ dual / 2 + np.log(np.abs(np.diag(factor))).sum() + offsets @ by_prior / 2
+    return float(value), gradient + by_prior
