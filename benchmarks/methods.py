@@ -8,9 +8,10 @@ from sklearn.linear_model import RidgeCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from steadfit import VRGPRegressor
+from steadfit import FormulaRegressor, VRGPRegressor
 
 METHODS: dict[str, Callable[[int], Any]] = {
+    "steadfit": lambda seed: FormulaRegressor(random_state=seed),
     "vrgp": lambda seed: VRGPRegressor(random_state=seed),
     "standard-gp": lambda seed: VRGPRegressor(control="none", random_state=seed),
     "ridge": lambda _: make_pipeline(StandardScaler(), RidgeCV((0.1, 1, 10, 100))),

@@ -48,7 +48,13 @@ def score(data: Path, method: str, name: str, seed: int, rows: int = 100) -> Cas
     model = METHODS[method](seed).fit(X, y)
     seconds = time.perf_counter() - start
     predictions = np.clip(model.predict(X_test), y.min(), y.max())
-    return {"r2": r2_score(y_test, predictions), "seconds": seconds, **size_of(model)}
+    figures = {"r2": r2_score(y_test, predictions), "seconds": seconds, **size_of(model)}
+    if hasattr(model, "assessment_"):
+        low, high = model.predict_interval(X_test)
+        figures["coverage"] = np.mean((low <= y_test) & (y_test <= high))
+        figures["overstated"] = model.assessment_.r2 - model.score(X_test, y_test)
+        figures["verdict"] = model.assessment_.verdict
+    return figures
 
 
 def summary(results: pd.DataFrame) -> pd.DataFrame:
@@ -56,6 +62,7 @@ def summary(results: pd.DataFrame) -> pd.DataFrame:
     medians = results.groupby(["method", "name"])["r2"].median()
     table = by_method[[c for c in ("terms", "nodes", "seconds") if c in results]].median()
     table.insert(0, "r2", medians.groupby("method").mean())
+    table = table.join(by_method[[c for c in ("overstated", "coverage") if c in results]].mean())
     return table.assign(fits=by_method.size()).sort_values("r2", ascending=False)
 
 

@@ -28,7 +28,7 @@ NEW = pd.DataFrame(
     }
 )
 SAMPLE = Rows(
-    "y", training_cells(TRAINING), _rng.uniform(1, 9, 30), np.ones(30), np.arange(30)
+    "y", training_cells(TRAINING), _rng.uniform(1, 9, 30), np.ones(30), np.arange(30), np.arange(30)
 ).encoded()
 
 _LEAVES = [

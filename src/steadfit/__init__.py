@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from steadfit._errors import SteadfitError, SteadfitWarning
+    from steadfit._estimators.default import FormulaRegressor
     from steadfit._estimators.loading import load
     from steadfit._estimators.tlgp import TLGPRegressor
     from steadfit._estimators.vrgp import VRGPRegressor
@@ -12,11 +13,20 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 
-__all__ = ["Formula", "SteadfitError", "SteadfitWarning", "TLGPRegressor", "VRGPRegressor", "load"]
+__all__ = [
+    "Formula",
+    "FormulaRegressor",
+    "SteadfitError",
+    "SteadfitWarning",
+    "TLGPRegressor",
+    "VRGPRegressor",
+    "load",
+]
 
 # Imported on first use, so that `steadfit --help` does not wait for scikit-learn.
 _HOMES = {
     "Formula": "_formula.formula",
+    "FormulaRegressor": "_estimators.default",
     "SteadfitError": "_errors",
     "SteadfitWarning": "_errors",
     "TLGPRegressor": "_estimators.tlgp",

@@ -43,7 +43,26 @@ def fit(
         list[Path] | None,
         Option(metavar="TABLE", help="A related table to borrow from. May be repeated."),
     ] = None,
-    method: Annotated[str, Option(metavar="NAME", help="vrgp or tlgp, as published.")] = "vrgp",
+    method: Annotated[
+        str, Option(metavar="NAME", help="formula, or the published vrgp or tlgp.")
+    ] = "formula",
+    group: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="Each row's subject, whose rows are held out together."),
+    ] = None,
+    weight: Annotated[
+        str | None, Option(metavar="COLUMN", help="How much each row counts.")
+    ] = None,
+    max_terms: Annotated[
+        int | None, Option(metavar="N", min=1, help="At most this many terms.")
+    ] = None,
+    scale: Annotated[
+        str | None, Option(metavar="NAME", help="linear for a sum, log for a product, or auto.")
+    ] = None,
+    effort: Annotated[
+        float | None, Option(metavar="X", help="Multiplies the search; the usual is 1.")
+    ] = None,
+    jobs: Annotated[int, Option(metavar="N", help="Cores to use; -1 is all.")] = -1,
     control: Annotated[
         str | None, Option(metavar="NAME", help="For vrgp: the control against overfitting.")
     ] = None,
@@ -72,7 +91,16 @@ def fit(
             sources=source or [],
             exclude=exclude or [],
             categorical=categorical or [],
-            options={"max_time": max_time, "control": control},
+            options={
+                "max_time": max_time,
+                "control": control,
+                "max_terms": max_terms,
+                "scale": scale,
+                "effort": effort,
+            },
+            group=group,
+            weight=weight,
+            jobs=jobs,
             seed=seed,
             out=out,
             as_json=json,
@@ -81,11 +109,18 @@ def fit(
 
 
 @app.command()
-def predict(model: ModelFile, table: TableFile, out: OutFile = None) -> None:
+def predict(
+    model: ModelFile,
+    table: TableFile,
+    out: OutFile = None,
+    level: Annotated[
+        float | None, Option(metavar="SHARE", help="The intervals' level; the usual is 0.9.")
+    ] = None,
+) -> None:
     """Print a table as CSV, with prediction, low, high and note after its own columns."""
     from steadfit._cli.predict import run_predict
 
-    run_predict(model, table, out)
+    run_predict(model, table, out, level)
 
 
 class _ToStandardError(logging.Handler):

@@ -2,32 +2,34 @@
 
 import json
 import sys
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
-from sklearn.model_selection import KFold
 from sklearn.utils.validation import has_fit_parameter
 
 from steadfit._cli.console import warn
+from steadfit._cli.cross_validation import fit_and_cross_validate
+from steadfit._cli.summary import summary
 from steadfit._errors import SteadfitError, counted, listed, unknown
 from steadfit._estimators.checks import check_choice
+from steadfit._estimators.default import FormulaRegressor
 from steadfit._estimators.loading import ESTIMATORS
-from steadfit._estimators.training import LEAST_ROWS, as_target
-from steadfit._formula.digits import roughly
+from steadfit._estimators.training import as_target
+from steadfit._results.assessment import score_line
 from steadfit._tables.table import read_table
-
-_FOLDS = 5
 
 
 @dataclass(frozen=True, kw_only=True)
 class FitRequest:
     table: Path
     target: str
-    method: str = "vrgp"
+    method: str = "formula"
+    group: str | None = None
+    weight: str | None = None
+    jobs: int = -1
     sources: list[Path] = field(default_factory=list)
     exclude: list[str] = field(default_factory=list)
     categorical: list[str] = field(default_factory=list)
@@ -44,33 +46,42 @@ def run_fit(request: FitRequest) -> None:
 
 
 def fit_frame(frame: pd.DataFrame, request: FitRequest) -> None:
-    for name in (request.target, *request.exclude, *request.categorical):
+    model = _estimator(request)
+    roles = {"groups": request.group, "sample_weight": request.weight}
+    set_aside = [request.target, *request.exclude, *filter(None, roles.values())]
+    for name in (*set_aside, *request.categorical):
         if name not in frame.columns:
             raise unknown("column", name, frame.columns, str(request.table))
     blank = np.isnan(as_target(frame[request.target], len(frame))[1])
     if blank.any():
         count = counted(blank.sum(), "row")
         warn(f"Left out {count} with no target: {listed(frame.index[blank])}.")
-    X = frame[~blank].drop(columns=[request.target, *request.exclude])
-    y = frame[request.target][~blank].astype(float)
-
-    model, extras = _estimator(request), {}
+    frame = frame[~blank]
+    X, y = frame.drop(columns=set_aside), frame[request.target].astype(float)
+    extras: dict[str, Any] = {role: frame[name] for role, name in roles.items() if name}
     if request.sources:
         extras["source"] = [
             _source(path, request.target, list(X.columns)) for path in request.sources
         ]
-    model.fit(X, y, **extras)
-    r2, rmse = _cross_validate(model, X, y, extras)
+
+    if isinstance(model, FormulaRegressor):
+        figures = asdict(model.fit(X, y, **extras).assessment_)
+        assessed = summary(model._ladder)
+    else:
+        figures = {**fit_and_cross_validate(model, X, y, extras), "verdict": None}
+        assessed = score_line(figures["r2"], figures["r2_spread"], figures["rmse"])
+    formula = model.formula_
+    if request.as_json:
+        print(
+            json.dumps(
+                {"formula": str(formula), "rows": len(y), "columns": formula.columns, **figures}
+            )
+        )
+    else:
+        print(f"{formula}\n\n{assessed}")
     if request.out is not None:
         request.out.mkdir(parents=True, exist_ok=True)
         model.save(request.out / "model.json")
-    if request.as_json:
-        formula = model.formula_
-        result = {"formula": str(formula), "rows": len(y), "columns": formula.columns}
-        print(json.dumps({**result, "r2": r2, "rmse": rmse, "verdict": None}))
-    else:
-        print(model.formula_, end="\n\n")
-        print(f"On rows it had not seen: R² {r2:.2f}, typical error {roughly(rmse)}")
 
 
 def _estimator(request: FitRequest) -> Any:
@@ -83,6 +94,8 @@ def _estimator(request: FitRequest) -> Any:
         flag = strange[0].replace("_", "-")
         raise SteadfitError(f"--{flag} does not go with --method {request.method}.")
     shared = {"categorical": tuple(request.categorical), "random_state": request.seed}
+    if "n_jobs" in model.get_params():
+        given["n_jobs"] = request.jobs
     return model.set_params(verbose=sys.stderr.isatty(), **shared, **given)
 
 
@@ -96,17 +109,3 @@ def _source(path: Path, target: str, columns: list[str]) -> tuple[pd.DataFrame, 
             f"The source {path} has no usable rows: none has a value of {target!r}."
         )
     return frame.drop(columns=target), frame[target]
-
-
-def _cross_validate(
-    model: Any, X: pd.DataFrame, y: pd.Series, extras: dict[str, Any]
-) -> tuple[float, float]:
-    if len(y) <= LEAST_ROWS + 1:
-        raise SteadfitError(f"Too few rows: cross-validating takes at least {LEAST_ROWS + 2}.")
-    predictions = np.empty(len(y))
-    for train, test in KFold(_FOLDS, shuffle=True, random_state=model.random_state).split(X):
-        predictions[test] = (
-            clone(model).fit(X.iloc[train], y.iloc[train], **extras).formula_.predict(X.iloc[test])
-        )
-    error = float(np.mean((predictions - y) ** 2))
-    return 1 - error / float(np.var(y) or 1), error**0.5

@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-import math
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -91,9 +90,12 @@ event.register("numba:compile", _Announcer())
 class Deadline:
     """A time limit in seconds, or none, that does not count compiling."""
 
-    def __init__(self, seconds: float | None = None) -> None:
-        self._end = math.inf if seconds is None else _stopwatch.now() + seconds
+    def __init__(self, seconds: float | None = None, spent: float = 0.0) -> None:
+        self._seconds, self._start = seconds, _stopwatch.now() - spent
 
-    @property
-    def passed(self) -> bool:
-        return _stopwatch.now() >= self._end
+    def has_spent(self, share: float = 1.0) -> bool:
+        return self._seconds is not None and _stopwatch.now() - self._start >= share * self._seconds
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another machine's clock starts elsewhere."""
+        return Deadline, (self._seconds, _stopwatch.now() - self._start)

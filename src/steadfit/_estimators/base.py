@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from steadfit._arrays import Floats
 from steadfit._errors import SteadfitError, SteadfitWarning, counted, listed
-from steadfit._estimators.checks import check_clip, check_number
+from steadfit._estimators.checks import check_number
 from steadfit._estimators.training import as_table
 from steadfit._files import PathLike
 from steadfit._formula.columns import new_cells
@@ -82,15 +82,6 @@ class FormulaEstimator(RegressorMixin, TransformerMixin, BaseEstimator):
 
     def _time_limit(self) -> float | None:
         return None if self.max_time is None else check_number("max_time", self.max_time)
-
-    def _bounds(self, targets: Floats, *, auto: bool = True) -> tuple[float | None, float | None]:
-        """The range that `clip` asks for; `auto` is what "auto" means here."""
-        clip = check_clip(self.clip)
-        if isinstance(clip, tuple):
-            return clip
-        if auto if clip is None else clip:
-            return float(targets.min()), float(targets.max())
-        return None, None
 
     def _table(self, X: Any) -> pd.DataFrame:
         check_is_fitted(self)

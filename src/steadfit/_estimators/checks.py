@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from steadfit._errors import SteadfitError, unknown
+from steadfit._formula.bounds import Clip
 
 
 def check_count(name: str, value: Any, least: int = 1, most: float = math.inf) -> int:
@@ -50,7 +51,7 @@ def check_columns(parameter: str, wanted: Any, names: list[str]) -> list[str]:
     return found
 
 
-def check_clip(clip: Any) -> bool | tuple[float | None, float | None] | None:
+def check_clip(clip: Any) -> Clip:
     """None stands for "auto". Either end of a range may be None or infinite."""
     if isinstance(clip, bool | np.bool_):
         return bool(clip)

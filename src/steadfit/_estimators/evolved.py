@@ -11,6 +11,7 @@ from steadfit._errors import SteadfitError
 from steadfit._estimators.base import FormulaEstimator
 from steadfit._estimators.checks import check_choice, check_count, check_number
 from steadfit._estimators.progress import progress
+from steadfit._formula.bounds import Bounds
 from steadfit._formula.equation import Equation
 from steadfit._formula.formula import Formula
 from steadfit._formula.rows import Sample
@@ -39,7 +40,7 @@ class Record:
 
     sample: Sample
     standardiser: "Standardiser"
-    bounds: tuple[float | None, float | None]
+    bounds: Bounds
     history: list[Entry]
     front: list[Entry]
 
@@ -107,7 +108,7 @@ class EvolvedEstimator(FormulaEstimator):
             for step in generations:
                 steps.append(step)
                 report(len(steps) / self.generations)
-                if deadline.passed:
+                if deadline.has_spent():
                     break
         return steps
 

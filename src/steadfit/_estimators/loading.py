@@ -3,13 +3,14 @@
 from typing import Any
 
 from steadfit._estimators.base import FormulaEstimator
+from steadfit._estimators.default import FormulaRegressor
 from steadfit._estimators.tlgp import TLGPRegressor
 from steadfit._estimators.vrgp import VRGPRegressor
 from steadfit._files import PathLike
 from steadfit._results.model_file import damaged, read_model
 
 ESTIMATORS: dict[str, type[FormulaEstimator]] = {
-    kind._method: kind for kind in (VRGPRegressor, TLGPRegressor)
+    kind._method: kind for kind in (FormulaRegressor, VRGPRegressor, TLGPRegressor)
 }
 
 

@@ -55,7 +55,12 @@ def source_rows(source: Any, own: Rows, names: list[str], *, whole: bool) -> lis
         except SteadfitError as error:
             raise SteadfitError(f"{label} does not match the table. {error}") from None
         rows = replace(
-            own, cells=cells, target=target[used], weights=np.ones(len(used)), positions=used
+            own,
+            cells=cells,
+            target=target[used],
+            weights=np.ones(len(used)),
+            positions=used,
+            labels=frame.index.to_numpy(object)[used],
         )
         found.append((rows, len(frame)))
     return found

@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from steadfit._estimators.checks import check_choice, check_count, check_seed
+from steadfit._estimators.checks import check_choice, check_clip, check_count, check_seed
 from steadfit._estimators.evolved import EvolvedEstimator, Record
 from steadfit._estimators.sources import source_rows
 from steadfit._estimators.training import as_table, training_rows
+from steadfit._formula.bounds import bounds
 from steadfit._formula.columns import require_usable
 from steadfit._formula.rows import stacked
 
@@ -61,22 +62,23 @@ class TLGPRegressor(EvolvedEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, source: Any = None) -> Self:
         """`source` is a pair (X, y) with every column of `X`, or a list of such pairs."""
+        from steadfit._evolution.features import Data
         from steadfit._evolution.standardising import Standardiser
-        from steadfit._evolution.tlgp import Data, evolve
+        from steadfit._evolution.tlgp import evolve
 
         settings, rng, frame = self._settings(), check_seed(self.random_state), as_table(X)
         own = training_rows(frame, y, sample_weight, self.categorical)
         sources = source_rows(source, own, list(frame.columns), whole=True)
         both = stacked([own, *(rows for rows, _ in sources)]).encoded()
         require_usable(both.values)
-        bounds = self._bounds(both.target)
+        limits = bounds(check_clip(self.clip), both.target)
 
         units = Standardiser.of(both, target_rows=len(own))
         data = units.columns(both.values), units.target(both.target), both.weights
         mine, theirs = zip(*(np.split(each, [len(own)], axis=-1) for each in data), strict=True)
         champions = self._follow(evolve(Data(*mine), Data(*theirs), settings, rng))
         self._keep_record(
-            X, Record(both, units, bounds, [(model, {}) for model, _ in champions], [])
+            X, Record(both, units, limits, [(model, {}) for model, _ in champions], [])
         )
 
         has_target = [np.isin(np.arange(length), rows.positions) for rows, length in sources]

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import check_array, column_or_1d
 
-from steadfit._arrays import Floats
+from steadfit._arrays import Floats, Integers
 from steadfit._errors import SteadfitError, counted, listed
 from steadfit._estimators.checks import check_columns
 from steadfit._formula.cells import as_frame, as_numbers
@@ -77,4 +77,30 @@ def training_rows(frame: pd.DataFrame, y: Any, sample_weight: Any, categorical: 
             f"It takes at least {LEAST_ROWS} rows."
         )
     codes = check_columns("categorical", categorical, list(frame.columns))
-    return Rows(name, training_cells(frame.iloc[used], codes), target[used], weights[used], used)
+    return Rows(
+        name,
+        training_cells(frame.iloc[used], codes),
+        target[used],
+        weights[used],
+        used,
+        frame.index.to_numpy(object)[used],
+    )
+
+
+def group_codes(groups: Any, rows: Rows, count: int) -> Integers | None:
+    if groups is None:
+        return None
+    labels = np.asarray(groups, dtype=object).ravel()
+    if len(labels) != count:
+        raise SteadfitError(
+            f"groups has {counted(len(labels), 'label')} for {counted(count, 'row')}."
+        )
+    codes = pd.factorize(labels[rows.positions])[0]
+    if codes.min() < 0:
+        raise SteadfitError(f"The group is blank in row {rows.labels[codes.argmin()]}.")
+    if codes.max() < 2:
+        raise SteadfitError(
+            f"There {'are only 2 groups' if codes.max() else 'is only one group'}. Holding out "
+            "whole groups takes at least 3."
+        )
+    return codes

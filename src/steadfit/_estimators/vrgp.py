@@ -6,9 +6,16 @@ from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
-from steadfit._estimators.checks import check_choice, check_count, check_number, check_seed
+from steadfit._estimators.checks import (
+    check_choice,
+    check_clip,
+    check_count,
+    check_number,
+    check_seed,
+)
 from steadfit._estimators.evolved import EvolvedEstimator, Record
 from steadfit._estimators.training import as_table, training_rows
+from steadfit._formula.bounds import bounds
 from steadfit._formula.columns import require_usable
 
 if TYPE_CHECKING:
@@ -76,7 +83,7 @@ class VRGPRegressor(EvolvedEstimator):
         settings, rng = self._settings(), check_seed(self.random_state)
         sample = training_rows(as_table(X), y, sample_weight, self.categorical).encoded()
         require_usable(sample.values)
-        bounds = self._bounds(sample.target)
+        limits = bounds(check_clip(self.clip), sample.target)
 
         units = Standardiser.of(sample)
         columns, target = units.columns(sample.values), units.target(sample.target)
@@ -85,7 +92,7 @@ class VRGPRegressor(EvolvedEstimator):
             [(model, {"control": objective}) for model, objective in scored]
             for scored in (self._follow(search.run()), search.front())
         )
-        self._keep_record(X, Record(sample, units, bounds, history, front))
+        self._keep_record(X, Record(sample, units, limits, history, front))
         return self
 
     @property

@@ -11,6 +11,22 @@ from steadfit._engine.pool import Pool
 from steadfit._engine.trees import Trees, evaluate
 
 
+class Data(NamedTuple):
+    """Standardised training rows."""
+
+    columns: Floats  # (columns, rows)
+    target: Floats
+    weights: Floats  # they average one
+
+    def sample(self, most: int, rng: np.random.Generator) -> "Data":
+        if len(self.target) <= most:
+            return self
+        rows = rng.choice(len(self.target), most, replace=False)
+        return Data(
+            self.columns[:, rows], self.target[rows], self.weights[rows] / self.weights[rows].mean()
+        )
+
+
 class Population(NamedTuple):
     """One row for each individual."""
 

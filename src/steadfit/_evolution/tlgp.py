@@ -9,7 +9,7 @@ import numpy as np
 from steadfit._arrays import Floats, Floats32, Integers
 from steadfit._engine.pool import Pool
 from steadfit._evolution.breeding import Breeding
-from steadfit._evolution.features import Model
+from steadfit._evolution.features import Data, Model
 from steadfit._evolution.gaussian_process import fit_gaussian_process
 from steadfit._evolution.sade import SaDE
 
@@ -32,12 +32,6 @@ class Settings:
     population_size: int = 512
     generations: int = 100
     breeding: Breeding = BREEDING
-
-
-class Data(NamedTuple):
-    columns: Floats  # (columns, rows)
-    target: Floats
-    weights: Floats
 
 
 class Champion(NamedTuple):

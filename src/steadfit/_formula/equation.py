@@ -107,6 +107,9 @@ class Equation:
         for term, feature in zip(self.terms, features, strict=True):
             operator = "add" if term.coefficient >= 0 else "sub"
             total = call(operator, total, call("mul", abs(term.coefficient), feature))
+        return self.from_sum(total)
+
+    def from_sum(self, total: Expression) -> Expression:
         if self.scale == "log":
             total = call("exp", held(total, -math.log(LARGEST), math.log(LARGEST)))
         return held(total, self.low, self.high)

@@ -43,6 +43,7 @@ class Rows:
     target: Floats
     weights: Floats
     positions: Integers  # in the user's table
+    labels: np.ndarray  # from its index, for messages
 
     def __len__(self) -> int:
         return len(self.target)
@@ -50,7 +51,12 @@ class Rows:
     def take(self, rows: np.ndarray) -> "Rows":
         cells = {name: column[rows] for name, column in self.cells.items()}
         return Rows(
-            self.target_name, cells, self.target[rows], self.weights[rows], self.positions[rows]
+            self.target_name,
+            cells,
+            self.target[rows],
+            self.weights[rows],
+            self.positions[rows],
+            self.labels[rows],
         )
 
     def encoded(self) -> Sample:
@@ -74,4 +80,5 @@ def stacked(tables: list[Rows]) -> Rows:
         np.concatenate([rows.target for rows in tables]),
         np.concatenate([rows.weights / rows.weights.mean() for rows in tables]),
         np.concatenate([rows.positions for rows in tables]),
+        np.concatenate([rows.labels for rows in tables]),
     )

@@ -11,6 +11,8 @@ from steadfit._files import PathLike, write_whole
 from steadfit._formula.equation import Equation
 from steadfit._results.equation_json import dump_equation, parse_equation
 from steadfit._results.fields import expect, texts
+from steadfit._results.ladder import Ladder
+from steadfit._results.ladder_json import dump_ladder, parse_ladder
 
 FORMAT = "steadfit model"
 VERSION = 1
@@ -25,6 +27,7 @@ class SavedModel:
     inputs: tuple[str, ...]  # all training columns, in their order
     inputs_named: bool  # False for an array's x0, x1, ...
     equation: Equation
+    ladder: Ladder | None = None  # the default method has one, and the equation is on it
 
 
 def write_model(model: SavedModel, path: PathLike) -> None:
@@ -38,6 +41,8 @@ def write_model(model: SavedModel, path: PathLike) -> None:
         "inputs_named": model.inputs_named,
         "formula": dump_equation(model.equation),
     }
+    if model.ladder is not None:
+        data["ladder"] = dump_ladder(model.ladder)
     entries = (
         f" {json.dumps(key)}: {json.dumps(value, ensure_ascii=False, allow_nan=False)}"
         for key, value in data.items()
@@ -74,13 +79,13 @@ def _parse(data: Any, path: PathLike) -> SavedModel:
         )
     if data["version"] < 1:
         raise ValueError(f"there is no format version {data['version']}")
-    model = SavedModel(
-        expect(data["method"], str),
-        expect(data["parameters"], dict),
-        texts(data["inputs"]),
-        expect(data["inputs_named"], bool),
-        parse_equation(data["formula"]),
-    )
-    if not {column.name for column in model.equation.columns} <= set(model.inputs):
-        raise ValueError("the formula uses a column that is not among the inputs")
-    return model
+    method, inputs = expect(data["method"], str), texts(data["inputs"])
+    equation = parse_equation(data["formula"])
+    ladder = parse_ladder(data["ladder"], len(equation.terms)) if method == "formula" else None
+    if ladder is not None and ladder.chosen.equation != equation:
+        raise ValueError("the formula is not the one that the ladder assesses")
+    for each in [equation] if ladder is None else [rung.equation for rung in ladder.rungs]:
+        if not {column.name for column in each.columns} <= set(inputs):
+            raise ValueError("a formula uses a column that is not among the inputs")
+    parameters, named = expect(data["parameters"], dict), expect(data["inputs_named"], bool)
+    return SavedModel(method, parameters, inputs, named, equation, ladder)

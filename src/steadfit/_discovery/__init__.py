@@ -1,0 +1,1 @@
+"""The default method: candidates compete on one set of folds. `search` is the way in."""

@@ -1,0 +1,107 @@
+"""The student's vocabulary: readable functions of one column, in its own units."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from steadfit._arrays import Floats
+from steadfit._formula.columns import spread
+from steadfit._formula.digits import round_within
+from steadfit._formula.expression import ONE, Expression, Number, Reading, call, plus
+from steadfit._formula.operators import Values
+
+Shape = Literal["plain", "centred", "sqrt", "log", "inverse", "above", "below", "capped"]
+
+# What a shape adds to a term's cost, in units of a plain term's. Plainer factors cost less.
+COSTS: dict[Shape, float] = {
+    "plain": 0.0,
+    "centred": 0.1,
+    "log": 0.3,
+    "sqrt": 0.4,
+    "inverse": 0.4,
+    "above": 0.6,
+    "below": 0.65,
+    "capped": 0.6,
+}
+HINGES: tuple[Shape, ...] = ("above", "below", "capped")
+CURVED: tuple[Shape, ...] = ("log", "sqrt", "inverse")
+
+# Hinges start at these quantiles, and may then move to any of the finer ones.
+_FIRST_KNOTS = (0.2, 0.5, 0.8)
+_FINER_KNOTS = np.linspace(0.05, 0.95, 19)
+# Knots and centres are rounded by up to these shares of the column's standard deviation.
+_KNOT_PRECISION, _CENTRE_PRECISION = 0.04, 0.2
+# Over a narrower ratio of largest to least, a root or a logarithm is only a slightly bent line.
+_LEAST_RATIO = 2.5
+# A column this many deviations from zero, like a year, is only ever shown centred.
+_FAR_FROM_ZERO = 20.0
+
+
+@dataclass(frozen=True, slots=True)
+class Factor:
+    reading: Reading
+    shape: Shape = "plain"
+    knot: float = 0.0
+
+    @property
+    def expression(self) -> Expression:
+        x = self.reading
+        shifted = plus(x, -self.knot, ONE) if self.knot else x
+        match self.shape:
+            case "plain" | "centred":
+                return shifted
+            case "sqrt" | "log":
+                return call(self.shape, x)
+            case "inverse":
+                return call("div", 1, x)
+            case "above":
+                return call("max", 0, shifted)
+            case "below":
+                return call("max", 0, call("sub", self.knot, x) if self.knot else call("neg", x))
+            case "capped":
+                return call("min", x, self.knot)
+
+
+class Vocabulary:
+    """The factors that suit some real rows."""
+
+    def __init__(self, values: Values) -> None:
+        self._knots: dict[Reading, list[float]] = {}
+        self.factors = [f for pair in values.items() for f in self._factors_of(*pair)]
+
+    def _factors_of(self, reading: Reading, values: Floats) -> Iterator[Factor]:
+        if not isinstance(reading, Number):
+            yield Factor(reading)
+            return
+        ordered, deviation = np.sort(values), spread(values)
+        low, high = ordered[0], ordered[-1]
+        centre = round_within(float(values.mean()), _CENTRE_PRECISION * deviation)
+        if abs(centre) > _FAR_FROM_ZERO * deviation:
+            yield Factor(reading, "plain", centre)
+        else:
+            yield Factor(reading)
+            if centre:
+                yield Factor(reading, "centred", centre)
+        if not ((ordered > low) & (ordered < high)).any():
+            return
+        if low >= 0 and high > _LEAST_RATIO * low:
+            yield from (Factor(reading, shape) for shape in (CURVED if low else CURVED[1:2]))
+
+        quartiles = float(ordered[3 * len(ordered) // 4] - ordered[len(ordered) // 4])
+        precision = _KNOT_PRECISION * min(deviation, quartiles or deviation)
+
+        def knots(shares: Floats) -> list[float]:
+            found = ordered[(shares * len(ordered)).astype(int)].tolist()
+            rounded = {round_within(knot, precision) for knot in found}
+            return sorted(knot for knot in rounded if low < knot < high)
+
+        self._knots[reading] = knots(_FINER_KNOTS)
+        for knot in knots(np.array(_FIRST_KNOTS)):
+            yield from (Factor(reading, shape, knot) for shape in HINGES)
+
+    def moved(self, factor: Factor) -> list[Factor]:
+        """The same hinge at each finer knot."""
+        knots = self._knots[factor.reading] if factor.shape in HINGES else []
+        return [Factor(factor.reading, factor.shape, knot) for knot in knots]

@@ -1,0 +1,61 @@
+"""From training rows to an assessed ladder of formulas."""
+
+import numpy as np
+
+from steadfit._arrays import Floats, Integers
+from steadfit._discovery import notes
+from steadfit._discovery.brief import Brief
+from steadfit._discovery.candidates import is_straight
+from steadfit._discovery.contest import Contest
+from steadfit._discovery.judging import Judge, held_out_choices
+from steadfit._discovery.scores import baselines, score
+from steadfit._discovery.suspects import suspects
+from steadfit._formula.equation import Equation
+from steadfit._formula.rows import Rows
+from steadfit._formula.tidy import finished
+from steadfit._results.assessment import Assessment, Verdict
+from steadfit._results.intervals import Intervals
+from steadfit._results.ladder import Ladder, Rung
+
+
+def discover(rows: Rows, groups: Integers | None, brief: Brief, seed: int) -> Ladder:
+    contest = Contest.hold(rows, groups, brief, seed)
+    course, sample = contest.course, contest.course.lessons[-1].sample
+    rivals = baselines(course)
+    suspect_rows, shared_notes = suspects(contest, groups, seed)
+    shared_notes += [
+        *notes.few_rows(rows),
+        *(notes.repeated_subjects(rows) if groups is None else ()),
+    ]
+
+    def rung(draft: Equation, at_this_size: Floats, assessed: Floats) -> Rung:
+        equation, plain = finished(draft, sample), score(rows, course.folds, at_this_size)
+        own_notes = [*shared_notes, *notes.interchangeable_columns(sample, equation)]
+        assessment = Assessment(
+            *score(rows, course.folds, assessed),
+            rivals,
+            _verdict(equation),
+            suspect_rows,
+            own_notes,
+        )
+        return Rung(equation, plain.r2, plain.rmse, assessment, Intervals.of(rows.target, assessed))
+
+    chosen = rung(contest.equation, contest.winner.predictions, contest.predictions)
+    rungs, judge = {chosen.terms: chosen}, Judge(course, np.ones(len(rows), bool))
+    for size in sorted(
+        {entry.size for entry in contest.entries if entry.size is not None} - set(rungs)
+    ):
+        entries = [entry for entry in contest.entries if entry.size == size]
+        best = judge.winner(entries)
+        found = rung(
+            best.candidate.attempts[-1].ladder[size],
+            best.predictions,
+            held_out_choices(course, entries),
+        )
+        rungs.setdefault(found.terms, found)  # rounding may have taken a term to zero
+    brief.report(1.0)
+    return Ladder(tuple(rungs[size] for size in sorted(rungs)), chosen.terms)
+
+
+def _verdict(equation: Equation) -> Verdict:
+    return "no signal" if not equation.terms else "linear" if is_straight(equation) else "formula"

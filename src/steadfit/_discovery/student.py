@@ -1,0 +1,221 @@
+"""The student: a sum of readable terms, fitted to the committee's labels."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import combinations
+from typing import TypeAlias
+
+import numpy as np
+
+from steadfit._arrays import Floats, Floats32
+from steadfit._discovery.factors import COSTS, HINGES, Factor, Vocabulary
+from steadfit._discovery.subsets import Subsets
+from steadfit._formula.columns import spread
+from steadfit._formula.equation import Term
+from steadfit._formula.expression import Expression, Number, call, product
+from steadfit._formula.operators import Values, evaluate
+
+Product: TypeAlias = tuple[Factor, ...]
+
+MOST_FACTORS = 3
+# What each factor after the first adds to a term's cost.
+FACTOR_COST = 0.7
+# How many new products are scored exactly in each step; a cheap estimate picks them.
+SHORTLIST = 40
+# A unit of cost must buy this many times what one parameter fitted to noise would.
+PRICE = 0.6
+_MOST_EXCHANGES = 8
+_CAPACITY = 1500
+# A term whose size is beyond this, or its inverse, would overflow in the user's units.
+_LARGEST_UNIT = 1e200
+
+
+@dataclass(frozen=True)
+class Homework:
+    """Rows with labels to reproduce."""
+
+    values: Values
+    labels: Floats
+    weights: Floats
+    noise: float  # the teacher's error on rows it has not seen, as a standard deviation
+    real_rows: int
+
+
+class Student:
+    def __init__(self, homework: Homework, vocabulary: Vocabulary, *, straight: bool) -> None:
+        self._homework, self._vocabulary, self._straight = homework, vocabulary, straight
+        self._weights = (homework.weights / homework.weights.sum()).astype(np.float32)
+        self._roots = np.sqrt(self._weights)
+        self._mean = float(np.average(homework.labels, weights=homework.weights))
+        self._spread = spread(homework.labels, homework.weights)
+        self._outputs: dict[Factor, tuple[Floats32, float]] = {}
+        self._factors = [f for f in vocabulary.factors if not straight or f.shape == "plain"]
+        self._table = np.array([self._output(factor)[0] for factor in self._factors])
+        self._squares = self._table**2
+        self._factor_costs = np.array([COSTS[factor.shape] for factor in self._factors])
+        self._variances: dict[Product, Floats] = {}
+        self._offered: list[tuple[Product, float, float]] = []  # with its mean and deviation
+        self._known: set[frozenset[Factor] | Product] = set()
+        self._families: dict[object, int] = {}
+        target = self._roots * (homework.labels - self._mean) / (self._spread or 1)
+        self._subsets = Subsets(target, _CAPACITY, lambda *_: True)
+
+    def ladder(self, most_terms: int) -> Iterator[tuple[float, list[Term], float]]:
+        """For one term, then two, and so on: intercept, terms, and the expected share of error."""
+        subsets, homework = self._subsets, self._homework
+        noise = (homework.noise / (self._spread or 1)) ** 2
+        residuals = subsets.residuals()
+        while len(subsets.chosen) < most_terms and self._spread:
+            price = PRICE * float(residuals @ residuals + noise) / homework.real_rows
+            self._offer(self._promising(residuals, price))
+            if not subsets.grow(price):
+                return
+            for _ in range(_MOST_EXCHANGES):
+                self._offer(self._with_moved_knots())
+                if not subsets.replace(price):
+                    break
+            residuals = subsets.residuals()
+            yield *self._result(), float(residuals @ residuals + noise) / (1 + noise)
+
+    def _output(self, factor: Factor) -> tuple[Floats32, float]:
+        """Scaled to at most one, and the unit that undoes this."""
+        if factor not in self._outputs:
+            values = evaluate(factor.expression, self._homework.values)
+            unit = float(np.abs(values).max()) or 1.0
+            self._outputs[factor] = (values / unit).astype(np.float32), unit
+        return self._outputs[factor]
+
+    def _multiplied(self, factors: Product) -> Floats32:
+        result = np.ones_like(self._weights)
+        for factor in factors:
+            result *= self._output(factor)[0]
+        return result
+
+    def _chosen(self) -> list[Product]:
+        return [self._offered[index][0] for index in self._subsets.chosen]
+
+    def _promising(self, residuals: Floats, price: float) -> Iterator[Product]:
+        """Each part of a chosen term, times each factor, by its likely gain."""
+        parents: dict[Product, None] = {(): None}
+        for term in [] if self._straight else self._chosen():
+            for length in range(1, MOST_FACTORS):
+                parents |= dict.fromkeys(combinations(term, length))
+            centred = (
+                f for f in self._factors if f.shape == "centred" and f.reading == term[0].reading
+            )
+            parents |= {(factor,): None for factor in centred}
+        outputs = np.array([self._multiplied(parent) for parent in parents])
+        pulls = (outputs * (self._roots * residuals).astype(np.float32)) @ self._table.T
+        variances = [self._own_variances(*pair) for pair in zip(parents, outputs, strict=True)]
+        costs = np.add.outer(
+            [_cost(parent) + FACTOR_COST * bool(parent) for parent in parents], self._factor_costs
+        )
+        order = np.argsort((price * costs - pulls**2 / np.array(variances)).ravel(), kind="stable")
+        listed, found = list(parents), 0
+        for parent, factor in (divmod(index, len(self._factors)) for index in order.tolist()):
+            term = (*listed[parent], self._factors[factor])
+            if _is_readable(term) and self._is_new(term):
+                yield term
+                if (found := found + 1) == SHORTLIST:
+                    return
+
+    def _own_variances(self, parent: Product, output: Floats32) -> Floats:
+        """Of the parent times each factor: what the parent and the intercept leave of it."""
+        if parent not in self._variances:
+            centred = output - self._weights @ output
+            direction = centred / (np.sqrt(self._weights @ centred**2) + 1e-20)
+            weighted = self._weights * output
+            means, along = np.array([weighted, weighted * direction]) @ self._table.T
+            squares = self._squares @ (weighted * output)
+            self._variances[parent] = np.maximum(
+                squares - means**2 - along**2, 1e-4 * squares + 1e-20
+            )
+        return self._variances[parent]
+
+    def _with_moved_knots(self) -> Iterator[Product]:
+        for term in self._chosen():
+            if term not in self._known:
+                self._known.add(term)
+                for place, factor in enumerate(term):
+                    others = (*term[:place], *term[place + 1 :])
+                    options = [(*others, moved) for moved in self._vocabulary.moved(factor)]
+                    yield from filter(self._is_new, options + [others] * bool(others))
+
+    def _is_new(self, term: Product) -> bool:
+        key = frozenset(term) if len(set(term)) == len(term) else (*term, *term)
+        if key in self._known:
+            return False
+        self._known.add(key)
+        return True
+
+    def _offer(self, proposals: Iterator[Product]) -> None:
+        terms = list(proposals)[: _CAPACITY - len(self._offered)]
+        if not terms:
+            return
+        outputs = np.array([self._multiplied(term) for term in terms])
+        means = outputs @ self._weights
+        outputs -= means[:, None]
+        outputs *= self._roots
+        deviations = np.sqrt(np.einsum("ij,ij->i", outputs, outputs))
+        units = np.array([self._unit(term) for term in terms]) / self._spread
+        usable = (
+            (deviations > 1e-4 * np.abs(means) + 1e-12)
+            & (units < _LARGEST_UNIT)
+            & (units > 1 / _LARGEST_UNIT)
+        )
+        terms = [term for term, kept in zip(terms, usable, strict=True) if kept]
+        self._offered += zip(
+            terms, means[usable].tolist(), deviations[usable].tolist(), strict=True
+        )
+        families = [self._families.setdefault(_family(term), len(self._families)) for term in terms]
+        self._subsets.offer(
+            outputs[usable] / deviations[usable, None], list(map(_cost, terms)), families
+        )
+
+    def _unit(self, term: Product) -> float:
+        unit = 1.0
+        for factor in term:
+            unit *= self._output(factor)[1]
+        return unit
+
+    def _result(self) -> tuple[float, list[Term]]:
+        chosen, intercept, terms = self._subsets.chosen, self._mean, []
+        slopes = self._subsets.coefficients(chosen)
+        for place in np.argsort(-np.abs(slopes), kind="stable"):
+            factors, mean, deviation = self._offered[chosen[place]]
+            slope = float(slopes[place]) * self._spread / deviation
+            intercept -= slope * mean
+            terms.append(Term(slope / self._unit(factors), _expression(factors)))
+        return intercept, terms
+
+
+def _cost(term: Product) -> float:
+    return sum(COSTS[factor.shape] for factor in term) + FACTOR_COST * max(0, len(term) - 1)
+
+
+def _is_readable(term: Product) -> bool:
+    """One factor for each column, but for a square."""
+    *others, last = term
+    twins = [factor for factor in others if factor.reading.column == last.reading.column]
+    squarable = isinstance(last.reading, Number) and last.shape in {"plain", "centred"}
+    return not twins or (squarable and twins == [last])
+
+
+def _family(term: Product) -> object:
+    """x, √x, log x and 1/x of one column would only offset one another."""
+    if len(term) == 1 and term[0].shape not in HINGES:
+        return term[0].reading
+    return term
+
+
+def _expression(term: Product) -> Expression:
+    above, below = [], []
+    order = list(COSTS)
+    for factor in sorted(set(term), key=lambda f: (order.index(f.shape), repr(f))):
+        if factor.shape == "inverse":
+            below.append(factor.reading)
+        else:
+            above.append(
+                factor.expression if term.count(factor) == 1 else call("pow", factor.expression, 2)
+            )
+    return call("div", product(above), product(list(below))) if below else product(above)

@@ -1,0 +1,86 @@
+"""Choosing a few regressors among many, by forward selection and replacement."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from steadfit._arrays import Floats, Integers
+
+# A regressor must keep this share of its variance beside the others. Any less, and it would
+# enter with a large coefficient that another one cancels, which nobody can read.
+LEAST_OWN_SHARE = 0.04
+# How many of the most promising moves are put to `allowed` before giving up.
+_TRIES = 30
+
+
+class Subsets:
+    """Works on the Gram matrix of regressors that are centred and of length one."""
+
+    def __init__(self, target: Floats, capacity: int, allowed: Callable[[list[int], Floats], bool]):
+        self.chosen: list[int] = []
+        self._allowed, self._target, self._count = allowed, target, 0
+        self._regressors = np.empty((capacity, len(target)), np.float32)
+        self._gram = np.empty((capacity, capacity))
+        self._moments, self._costs = np.empty(capacity), np.empty(capacity)
+        self._families: Integers = np.empty(capacity, int)
+
+    def offer(self, regressors: Floats, costs: list[float], families: list[int]) -> None:
+        """Add regressors to choose from. Two of one family are never chosen together."""
+        new = slice(self._count, self._count + len(regressors))
+        self._count, self._regressors[new] = new.stop, regressors
+        block = self._regressors[new] @ self._regressors[: new.stop].T
+        self._gram[new, : new.stop], self._gram[: new.stop, new] = block, block.T
+        self._moments[new] = regressors @ self._target
+        self._costs[new], self._families[new] = costs, families
+
+    def coefficients(self, chosen: list[int]) -> Floats:
+        return np.linalg.solve(self._gram[chosen][:, chosen], self._moments[chosen])
+
+    def residuals(self) -> Floats:
+        return self._target - self.coefficients(self.chosen) @ self._regressors[self.chosen]
+
+    def grow(self, price: float) -> bool:
+        """Add the regressor whose gain, less `price` for each unit of its cost, is greatest."""
+        _, _, own, pull, clashes = self._state()
+        usable = (own > LEAST_OWN_SHARE) & ~clashes.any(axis=0)
+        gains = pull**2 / np.maximum(own, LEAST_OWN_SHARE) - price * self._costs[: self._count]
+        return self._make_best(np.where(usable, gains, -np.inf), lambda new: [*self.chosen, new])
+
+    def replace(self, price: float) -> bool:
+        """Make the best exchange of one chosen regressor for another, if any gains."""
+        inverse, loadings, own, pull, clashes = self._state()
+        alone = 1 / np.diag(inverse)[:, None]
+        slopes = (inverse @ self._moments[self.chosen])[:, None]
+        own, pull = own + loadings**2 * alone, pull + loadings * slopes * alone
+        gains = pull**2 / np.maximum(own, LEAST_OWN_SHARE) - slopes**2 * alone
+        gains -= price * (self._costs[: self._count] - self._costs[self.chosen, None])
+        usable = (own > LEAST_OWN_SHARE) & (clashes.sum(axis=0) == clashes) & (gains > 1e-6)
+
+        def exchanged(move: int) -> list[int]:
+            place, new = divmod(move, self._count)
+            return [*self.chosen[:place], new, *self.chosen[place + 1 :]]
+
+        return self._make_best(np.where(usable, gains, -np.inf).ravel(), exchanged)
+
+    def _state(self) -> tuple[Floats, Floats, Floats, Floats, np.ndarray]:
+        """Of each regressor: what the chosen ones leave of it, and its moment with the residual."""
+        rows = self._gram[self.chosen, : self._count]
+        inverse = np.linalg.inv(rows[:, self.chosen])
+        loadings = inverse @ rows
+        own = 1 - (rows * loadings).sum(axis=0)
+        pull = self._moments[: self._count] - self._moments[self.chosen] @ loadings
+        clashes = self._families[self.chosen, None] == self._families[: self._count]
+        return inverse, loadings, own, pull, clashes
+
+    def _make_best(self, gains: Floats, outcome: Callable[[int], list[int]]) -> bool:
+        for _ in range(_TRIES if len(gains) else 0):
+            move = int(gains.argmax())
+            if gains[move] == -np.inf:
+                break
+            gains[move], chosen = -np.inf, outcome(move)
+            inverse = np.linalg.inv(self._gram[chosen][:, chosen])
+            distinct = inverse.diagonal().max() < 1 / LEAST_OWN_SHARE
+            if distinct and self._allowed(chosen, inverse @ self._moments[chosen]):
+                self.chosen = chosen
+                return True
+        return False

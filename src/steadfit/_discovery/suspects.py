@@ -1,0 +1,72 @@
+"""Rows whose target looks like a typing error."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from steadfit._arrays import Flags, Floats, Integers
+from steadfit._discovery.candidates import Evaluator
+from steadfit._discovery.contest import Contest
+from steadfit._discovery.scores import score
+from steadfit._errors import listed
+from steadfit._formula.digits import roughly
+from steadfit._results.assessment import two_places
+
+# A suspect misses by this many robust deviations, both as a difference and as a ratio.
+_DEVIATIONS = 6.0
+_NORMAL_MAD = 0.6745
+# Where a fit is nearly exact, a miss must still be this share of the target's own deviation.
+_LEAST_MISS = 0.3
+# More suspects than this share of the rows, or than three, are a long tail and not slips.
+_MOST_SHARE, _MOST_COUNT = 0.01, 3
+# With fewer rows, an odd one cannot be told from the rest.
+_LEAST_ROWS = 15
+# Under a time limit, the second fit starts only before this share of it has gone.
+_TIME_SHARE = 0.7
+
+
+def _deviation(values: Floats) -> float:
+    return float(np.median(np.abs(values - np.median(values)))) / _NORMAL_MAD
+
+
+def _far_off(target: Floats, predictions: Floats) -> Flags:
+    scales = [(target, predictions)]
+    if target.min() > 0:
+        scales.append((np.log(target), np.log(np.maximum(predictions, target.min()))))
+    flags = np.ones(len(target), bool)
+    for observed, predicted in scales:
+        misses = observed - predicted
+        limit = max(_DEVIATIONS * _deviation(misses), _LEAST_MISS * _deviation(observed))
+        flags &= (np.abs(misses - np.median(misses)) > limit) & (_deviation(observed) > 0)
+    return flags
+
+
+def suspects(contest: Contest, groups: Integers | None, seed: int) -> tuple[list[int], list[str]]:
+    """Their positions, and a note if there are any.
+
+    A slip spoils every fit that sees it, so a quick fit without the suspects has the last word.
+    """
+    rows, brief = contest.course.rows, contest.course.brief
+    options = (entry.predictions for entry in contest.entries)
+    predictions = min(options, key=lambda each: float(np.median(np.abs(each - rows.target)))).copy()
+    flags = _far_off(rows.target, predictions)
+    if len(rows) < _LEAST_ROWS or not 0 < flags.sum() <= max(_MOST_COUNT, _MOST_SHARE * len(rows)):
+        return [], []
+    others, without = None if groups is None else groups[~flags], ""
+    if not brief.deadline.has_spent(_TIME_SHARE) and (others is None or np.ptp(others)):
+        quick = replace(brief.for_workers(), effort=0.0)
+        second = Contest.hold(rows.take(~flags), others, quick, seed)
+        values = second.course.lessons[-1].values(rows.take(flags).cells)
+        predictions[~flags] = second.predictions
+        predictions[flags] = Evaluator(values, int(flags.sum())).predict(second.equation)
+        flags &= _far_off(rows.target, predictions)
+        r2 = score(second.course.rows, second.course.folds, second.predictions).r2
+        without = f" Without {'it' if flags.sum() == 1 else 'them'}, R² is about {two_places(r2)}."
+    cases = [
+        f"row {label} ({roughly(seen, 6)}, where about {roughly(expected, 2)} was expected)"
+        for label, seen, expected in zip(
+            rows.labels[flags], rows.target[flags], predictions[flags], strict=True
+        )
+    ]
+    note = f"{rows.target_name} may be mistyped in {listed(cases)}.{without} No row was left out."
+    return rows.positions[flags].tolist(), [note] * bool(cases)

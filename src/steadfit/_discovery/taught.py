@@ -1,0 +1,89 @@
+"""The candidates that learn from the committee: the student, and the straight line."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from steadfit._discovery.brief import Brief
+from steadfit._discovery.candidates import (
+    Attempt,
+    Evaluator,
+    Kind,
+    is_straight,
+    mean_attempt,
+    unbiased,
+)
+from steadfit._discovery.committee import Teaching
+from steadfit._discovery.factors import Vocabulary
+from steadfit._discovery.lessons import Lesson, on_scale
+from steadfit._discovery.student import Homework, Student
+from steadfit._formula.bounds import bounds
+from steadfit._formula.columns import NumericColumn
+from steadfit._formula.digits import round_outwards, round_within
+from steadfit._formula.equation import Limit, Scale
+from steadfit._formula.expression import Number
+
+# The committee's labels count as this many real rows, beside the real targets themselves.
+_COMMITTEE_ROWS = 1500
+# Pruning, after AICc: a term must cut the error by this many parts in the number of rows. AICc
+# asks for 2, but the committee has already smoothed much of the noise away.
+_TERM_PRICE = 0.8
+# However many rows there are, a term that gains a smaller share than this is not worth reading.
+_LEAST_GAIN = 0.002
+# A curved formula's inputs are held this share of their range beyond it.
+_MARGIN = 0.25
+# A straight line whose error is under this share of the target's spread (R² 0.95) is clean
+# enough to extrapolate.
+_CLEAN = 0.22
+# Under a time limit, a ladder stops growing once this share of it has gone.
+_TIME_SHARE, _LEAST_TERMS = 0.8, 3
+
+
+def taught_attempt(
+    lesson: Lesson, teaching: Teaching | None, kind: Kind, scale: Scale, brief: Brief
+) -> Attempt:
+    if teaching is None:
+        return mean_attempt(lesson)
+    sample, homework = lesson.sample, _homework(lesson, teaching, scale)
+    student = Student(homework, Vocabulary(sample.values), straight=kind == Kind.LINE)
+    fitted = Evaluator(sample.values, len(lesson.rows))
+    holds = tuple(
+        _hold(column) for column in sample.columns.values() if isinstance(column, NumericColumn)
+    )
+    ladder, demerits = {}, {}
+    for intercept, terms, unexplained in student.ladder(brief.most_terms(len(lesson.rows))):
+        size, equation = len(terms), sample.equation(intercept, terms, scale)
+        straight = is_straight(equation)
+        clean = straight and math.sqrt(unexplained) < _CLEAN
+        equation = replace(unbiased(equation, lesson, fitted), limits=() if straight else holds)
+        ladder[size] = equation.clipped(*bounds(brief.clip, sample.target, extrapolates=clean))
+        price = _TERM_PRICE / max(len(lesson.rows) - size - 2, 1) + _LEAST_GAIN
+        demerits[size] = math.log(unexplained + 1e-12) + price * size
+        if size >= _LEAST_TERMS and brief.deadline.has_spent(_TIME_SHARE):
+            break
+    return (
+        Attempt(ladder, min(demerits, key=demerits.__getitem__)) if ladder else mean_attempt(lesson)
+    )
+
+
+def _homework(lesson: Lesson, teaching: Teaching, scale: Scale) -> Homework:
+    sample, real = lesson.sample, slice(len(lesson.rows))
+    weights = np.full(len(teaching.labels), _COMMITTEE_ROWS / len(teaching.labels))
+    weights[real] *= sample.weights
+    totals = weights * teaching.labels
+    totals[real] += sample.weights * on_scale(sample.target, scale)
+    weights[real] += sample.weights
+    values = lesson.values(lesson.exercises)
+    return Homework(values, totals / weights, weights, teaching.noise, len(lesson.rows))
+
+
+def _hold(column: NumericColumn) -> Limit:
+    """A positive column stays positive, for the sake of its logarithm and its inverse."""
+    margin = _MARGIN * (column.high - column.low)
+    low, high = (
+        round_within(end, margin / 2) for end in (column.low - margin, column.high + margin)
+    )
+    if column.low >= 0:
+        low = max(low, round_outwards(column.low / 2, column.low / 2, digits=1)[0])
+    return Limit(Number(column.name), low, high)

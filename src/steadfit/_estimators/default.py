@@ -1,0 +1,149 @@
+"""The default method as a scikit-learn estimator."""
+
+import copy
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import check_is_fitted
+
+from steadfit._arrays import Floats
+from steadfit._errors import SteadfitError
+from steadfit._estimators.base import FormulaEstimator
+from steadfit._estimators.checks import (
+    check_choice,
+    check_clip,
+    check_count,
+    check_number,
+    check_seed,
+)
+from steadfit._estimators.progress import progress
+from steadfit._estimators.training import as_table, group_codes, training_rows
+from steadfit._formula.columns import require_usable
+from steadfit._formula.equation import SCALES, Scale
+from steadfit._formula.formula import Formula
+from steadfit._formula.rows import Rows
+from steadfit._results.ladder import Ladder
+from steadfit._results.model_file import SavedModel
+
+_MOST_TERMS = 60
+
+
+class FormulaRegressor(FormulaEstimator):
+    """Finds one short formula, and says how far to trust it.
+
+    The mean, a straight line, a law and a sum of readable terms compete on held-out rows, and the
+    simplest that is not clearly worse wins. docs/reference.md describes every parameter.
+
+    After `fit`: `formula_`, `assessment_` and `ladder_`.
+    """
+
+    _method = "formula"
+
+    def __init__(
+        self,
+        *,
+        max_terms: int | None = None,
+        effort: float = 1.0,
+        scale: str = "auto",
+        categorical: Iterable[str | int] = (),
+        clip: str | bool | tuple[float | None, float | None] = "auto",
+        max_time: float | None = None,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: bool = False,
+    ) -> None:
+        self.max_terms = max_terms
+        self.effort = effort
+        self.scale = scale
+        self.categorical = categorical
+        self.clip = clip
+        self.max_time = max_time
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
+        """`groups` labels the rows that come from one subject; they are held out together."""
+        from steadfit._discovery.brief import Brief
+        from steadfit._discovery.search import discover
+        from steadfit._engine.compiling import Deadline
+
+        deadline, frame = Deadline(self._time_limit()), as_table(X)
+        rows = training_rows(frame, y, sample_weight, self.categorical)
+        require_usable(rows.encoded().values)
+        brief = Brief(
+            max_terms=None
+            if self.max_terms is None
+            else check_count("max_terms", self.max_terms, 1, _MOST_TERMS),
+            effort=check_number("effort", self.effort, least=0.01),
+            scales=self._scales(rows),
+            clip=check_clip(self.clip),
+            n_jobs=self._workers(),
+            deadline=deadline,
+        )
+        codes, seed = (
+            group_codes(groups, rows, len(frame)),
+            int(check_seed(self.random_state).integers(2**63)),
+        )
+        with progress("Searching", shown=self.verbose) as report:
+            ladder = discover(rows, codes, replace(brief, report=report), seed)
+        self._keep(X, ladder.chosen.equation)
+        self._climb(ladder)
+        return self
+
+    def predict_interval(self, X: Any, level: float = 0.9) -> tuple[Floats, Floats]:
+        """The ends of a range that holds about `level` of new targets, for rows like training's."""
+        predictions = self.predict(X)
+        return self._ladder.chosen.intervals.around(predictions, level)
+
+    def with_terms(self, terms: int) -> Self:
+        """The row of `ladder_` with that many terms, as a fitted model. Nothing is searched."""
+        check_is_fitted(self)
+        model = copy.copy(self)
+        model._climb(replace(self._ladder, chosen_terms=self._ladder.rung(terms).terms))
+        return model
+
+    def _climb(self, ladder: Ladder) -> None:
+        self._ladder = ladder
+        self.formula_ = Formula(ladder.chosen.equation)
+        self.assessment_ = ladder.chosen.assessment
+        self.ladder_ = pd.DataFrame(
+            [
+                (r.terms, r.r2, r.rmse, Formula(r.equation), r is ladder.chosen)
+                for r in ladder.rungs
+            ],
+            columns=["terms", "r2", "rmse", "formula", "chosen"],
+        )
+
+    def _scales(self, rows: Rows) -> tuple[Scale, ...]:
+        choice = check_choice("scale", self.scale, ("auto", *SCALES))
+        if rows.target.min() > 0:
+            return tuple(scale for scale in SCALES if choice in {"auto", scale})
+        if choice == "log":
+            row = rows.labels[rows.target.argmin()]
+            raise SteadfitError(
+                f"The log scale needs a positive target, but row {row} has {rows.target.min():g}."
+            )
+        return ("linear",)
+
+    def _workers(self) -> int | None:
+        if self.n_jobs is not None and not (
+            isinstance(self.n_jobs, int | np.integer) and self.n_jobs
+        ):
+            raise SteadfitError(
+                f"n_jobs must be a number of cores, or -1 for all, not {self.n_jobs!r}."
+            )
+        return self.n_jobs
+
+    def _saved(self) -> SavedModel:
+        return replace(super()._saved(), ladder=self._ladder)
+
+    @classmethod
+    def _restored(cls, saved: SavedModel) -> Self:
+        model = super()._restored(saved)
+        assert saved.ladder is not None
+        model._climb(saved.ladder)
+        return model

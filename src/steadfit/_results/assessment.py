@@ -1,0 +1,47 @@
+"""How far to trust a formula."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from steadfit._formula.digits import roughly
+
+Verdict: TypeAlias = Literal["no signal", "linear", "formula"]
+
+VERDICTS: dict[Verdict, str] = {
+    "no signal": "No signal: nothing predicts clearly better than the mean.",
+    "linear": "A straight line does as well as any curve or interaction, so this is one.",
+    "formula": "This formula predicts better than a straight line.",
+}
+
+
+def two_places(r2: float) -> str:
+    """More where it would otherwise read as a perfect 1.00."""
+    places = next((p for p in (2, 3, 4) if round(r2, p) != 1), 2)
+    return f"{round(r2, places) + 0.0:.{places}f}".replace("-", "−")
+
+
+def score_line(r2: float, r2_spread: float, rmse: float) -> str:
+    spread = f" ± {r2_spread:.2f}" if r2_spread >= 0.005 else ""
+    return f"On rows it had not seen: R² {two_places(r2)}{spread}, typical error {roughly(rmse)}"
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """Every figure comes from rows that the formula, and the choice of it, had not seen."""
+
+    r2: float
+    r2_spread: float  # its standard error
+    rmse: float
+    baselines: dict[str, float]  # R² on the same folds
+    verdict: Verdict
+    suspect_rows: list[int]  # positions, from 0, of rows whose target looks mistyped
+    notes: list[str]
+
+    def __str__(self) -> str:
+        rivals = (
+            f"{name} {two_places(r2)}" for name, r2 in self.baselines.items() if name != "mean"
+        )
+        scores = f"{score_line(self.r2, self.r2_spread, self.rmse)} ({', '.join(rivals)})"
+        return "\n".join(
+            [scores, VERDICTS[self.verdict], *(f"Note: {note}" for note in self.notes)]
+        )
