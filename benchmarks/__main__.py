@@ -3,10 +3,16 @@
 from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from pathlib import Path
 
-from benchmarks import pmlb, speed, tlgp, vrgp
+from benchmarks import honesty, pmlb, speed, tlgp, vrgp
 from benchmarks.runner import RESULTS, Options
 
-STUDIES = {"pmlb": pmlb.main, "speed": speed.main, "tlgp": tlgp.main, "vrgp": vrgp.main}
+STUDIES = {
+    "pmlb": pmlb.main,
+    "honesty": honesty.main,
+    "speed": speed.main,
+    "tlgp": tlgp.main,
+    "vrgp": vrgp.main,
+}
 
 parser = ArgumentParser(
     "python -m benchmarks",

@@ -7,7 +7,7 @@ import pytest
 from steadfit import load
 from tests.conftest import strange_rows
 
-HASTE = ("--max-time", 0)
+HASTE = ("--effort", 0.05)
 
 
 @pytest.fixture
@@ -39,6 +39,8 @@ def test_predict_keeps_the_cells_and_takes_columns_in_any_order(command, table):
     assert result[list(typed)].equals(typed)
     expected = load("result/model.json").formula_.predict(rows)
     assert [float(text) for text in result["prediction"]] == expected.tolist()
+    assert (result["low"].astype(float) < expected).all()
+    assert (result["high"].astype(float) > expected).all()
     assert "Wind is outside" in result["note"][3]
 
 

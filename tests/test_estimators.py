@@ -11,11 +11,19 @@ import pytest
 from sklearn.base import clone
 from sklearn.utils.estimator_checks import check_estimator
 
-from steadfit import SteadfitError, SteadfitWarning, TLGPRegressor, VRGPRegressor, load
+from steadfit import (
+    FormulaRegressor,
+    SteadfitError,
+    SteadfitWarning,
+    TLGPRegressor,
+    VRGPRegressor,
+    load,
+)
 from tests.conftest import field_trial, strange_rows
 from tests.printed import from_python, from_text
 
 QUICK = {
+    "formula": FormulaRegressor(effort=0.05, max_terms=5, random_state=0),
     "vrgp": VRGPRegressor(population_size=40, generations=15, random_state=0),
     "tlgp": TLGPRegressor(population_size=200, generations=25, random_state=0),
 }

@@ -2,10 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from typing import TypeAlias
 
 from steadfit._engine.compiling import Deadline
 from steadfit._formula.bounds import Clip
 from steadfit._formula.equation import SCALES, Scale
+
+# Takes the share of the work that is done.
+Report: TypeAlias = Callable[[float], None]
 
 
 def _ignore(_: float) -> None:
@@ -20,7 +24,11 @@ class Brief:
     clip: Clip = None
     n_jobs: int | None = None
     deadline: Deadline = field(default_factory=Deadline)
-    report: Callable[[float], None] = _ignore  # takes the share of the work that is done
+    report: Report = _ignore
+
+    def stage(self, start: float, end: float) -> Report:
+        """Reports on a part of the work."""
+        return lambda share: self.report(start + share * (end - start))
 
     def for_workers(self) -> "Brief":
         """Without the progress bar, which cannot travel."""

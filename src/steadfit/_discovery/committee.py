@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from steadfit._arrays import Floats
+from steadfit._discovery.brief import Report
 from steadfit._discovery.lessons import Course, on_scale
 from steadfit._discovery.members import Member
 from steadfit._evolution.features import Data
@@ -46,23 +47,26 @@ def _answer(member: Member, data: Data, questions: Floats, rng: np.random.Genera
 
 
 class Committee:
-    def __init__(self, course: Course, members: list[Member]) -> None:
+    def __init__(self, course: Course) -> None:
         self._course = course
         self._questions: dict[tuple[int, bool], Floats] = {}
-        scales, folds = course.brief.scales, range(len(course.folds))
-        taught = [fold for fold in folds if not course.lessons[fold].is_empty]
+        self._answers: dict[tuple[Scale, str], Answers] = {}
+
+    def invite(self, members: list[Member], scales: tuple[Scale, ...], report: Report) -> None:
+        """Train them on every fold. One that the time limit cuts short is left out."""
+        course = self._course
+        taught = [fold for fold in range(len(course.folds)) if not course.lessons[fold].is_empty]
         plan = [
             (place, s, fold) for place in range(len(members)) for s in scales for fold in taught
         ]
-
         said: dict[tuple[Scale, str], dict[int, list[Floats]]] = defaultdict(
             lambda: defaultdict(list)
         )
         for done, answers in enumerate(course.run(_answer, self._jobs(members, plan))):
             place, scale, fold = plan[done]
             said[scale, members[place].name][fold].append(answers)
-            course.brief.report(0.7 * (done + 1) / len(plan))
-        self.answers = {
+            report((done + 1) / len(plan))
+        self._answers |= {
             key: self._gathered(
                 key[0], {fold: np.mean(each, axis=0) for fold, each in found.items()}
             )
@@ -75,7 +79,7 @@ class Committee:
     ) -> Iterator[tuple[Any, ...]]:
         course = self._course
         for place, scale, fold in plan:
-            if place and course.brief.deadline.has_spent(_TIME_SHARE):
+            if (place or self._answers) and course.brief.deadline.has_spent(_TIME_SHARE):
                 return
             member, lesson = members[place], course.lessons[fold]
             key, sample = (fold, member.sees_logs), lesson.sample
@@ -86,7 +90,7 @@ class Committee:
                 )
             columns = self._questions[key][:, : len(lesson.rows)]
             data = Data(columns, on_scale(sample.target, scale), sample.weights)
-            yield member, data, self._questions[key], lesson.rng(f"{place} {scale}")
+            yield member, data, self._questions[key], lesson.rng(f"{member.name} {place} {scale}")
 
     def _gathered(self, scale: Scale, by_fold: dict[int, Floats]) -> Answers:
         course = self._course
@@ -104,10 +108,19 @@ class Committee:
             final.append(for_final)
         return Answers(held_out, [*own, np.mean(final, axis=0)])
 
+    def held_out(self, scale: Scale) -> Floats:
+        """The members' plain mean for every row, in the target's own units."""
+        mean = np.mean(
+            [found.held_out for key, found in self._answers.items() if key[0] == scale], axis=0
+        )
+        if scale == "linear":
+            return mean
+        return np.exp(mean) * np.mean(self._course.rows.target / np.exp(mean))
+
     def teaching(self, place: int, scale: Scale) -> Teaching | None:
         """A fold's weights come from the other folds' errors."""
         course = self._course
-        answers = [found for key, found in self.answers.items() if key[0] == scale]
+        answers = [found for key, found in self._answers.items() if key[0] == scale]
         if course.lessons[place].is_empty or not answers:
             return None
         sample, others = course.lessons[place].sample, ~course.folds.held_out(place)

@@ -5,36 +5,51 @@ from dataclasses import dataclass
 import numpy as np
 
 from steadfit._arrays import Floats, Integers
+from steadfit._discovery import members
 from steadfit._discovery.brief import Brief
 from steadfit._discovery.candidates import Candidate, Kind, mean_attempt
 from steadfit._discovery.committee import Committee
 from steadfit._discovery.folds import make_folds
 from steadfit._discovery.judging import Entry, Judge, enter, held_out_choices
 from steadfit._discovery.lessons import Course
-from steadfit._discovery.members import members
 from steadfit._discovery.taught import taught_attempt
-from steadfit._formula.equation import Equation
+from steadfit._formula.equation import SCALES, Equation, Scale
 from steadfit._formula.rows import Rows
 
 
 def candidates(course: Course) -> list[Candidate]:
     """Everything that competes. A new kind of formula is one more entry here."""
     found = [Candidate(Kind.MEAN, "linear", [mean_attempt(lesson) for lesson in course.lessons])]
-    if all(lesson.is_empty for lesson in course.lessons[:-1]):
+    if course.lessons[-1].is_empty or all(lesson.is_empty for lesson in course.lessons[:-1]):
         return found
-    committee = Committee(course, members(course.brief.effort))
-    plan = [(kind, scale) for scale in course.brief.scales for kind in (Kind.LINE, Kind.STUDENT)]
-    jobs = (
+    brief, committee = course.brief, Committee(course)
+    committee.invite(members.QUICK, brief.scales, brief.stage(0.0, 0.2))
+    scales = _scales_worth_trying(course, committee)
+    committee.invite(members.evolved(brief.effort), scales, brief.stage(0.2, 0.7))
+    return found + _taught(course, committee, scales)
+
+
+def _scales_worth_trying(course: Course, committee: Committee) -> tuple[Scale, ...]:
+    """The log scale doubles the work, so it goes where every lesson's quick members reject it."""
+    if len(course.brief.scales) == 1:
+        return course.brief.scales
+    linear, log = map(committee.held_out, SCALES)
+    judges = (Judge(course, ~course.folds.held_out(place)) for place in range(len(course.lessons)))
+    return SCALES if any(judge.log_lead(linear, log) > 0 for judge in judges) else ("linear",)
+
+
+def _taught(course: Course, committee: Committee, scales: tuple[Scale, ...]) -> list[Candidate]:
+    plan = [(kind, scale) for kind in (Kind.STUDENT, Kind.LINE) for scale in scales]
+    jobs = [
         (lesson, committee.teaching(place, scale), kind, scale, course.brief.for_workers())
         for kind, scale in plan
         for place, lesson in enumerate(course.lessons)
-    )
-    attempts = course.run(taught_attempt, jobs)
-    for done, (kind, scale) in enumerate(plan, 1):
-        found.append(Candidate(kind, scale, [next(attempts) for _ in course.lessons]))
-        course.brief.report(0.7 + 0.25 * done / len(plan))
-    list(attempts)
-    return found
+    ]
+    attempts, each = [], len(course.lessons)
+    for attempt in course.run(taught_attempt, jobs):
+        attempts.append(attempt)
+        course.brief.stage(0.7, 0.9)(len(attempts) / len(jobs))
+    return [Candidate(*pair, attempts[place * each :][:each]) for place, pair in enumerate(plan)]
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,9 @@ from typing import Literal
 import numpy as np
 
 from steadfit._arrays import Floats
-from steadfit._formula.columns import spread
+from steadfit._formula.columns import bulk_spread, spread
 from steadfit._formula.digits import round_within
+from steadfit._formula.equation import Scale
 from steadfit._formula.expression import ONE, Expression, Number, Reading, call, plus
 from steadfit._formula.operators import Values
 
@@ -26,11 +27,10 @@ COSTS: dict[Shape, float] = {
     "capped": 0.6,
 }
 HINGES: tuple[Shape, ...] = ("above", "below", "capped")
-CURVED: tuple[Shape, ...] = ("log", "sqrt", "inverse")
 
-# Hinges start at these quantiles, and may then move to any of the finer ones.
-_FIRST_KNOTS = (0.2, 0.5, 0.8)
-_FINER_KNOTS = np.linspace(0.05, 0.95, 19)
+# Hinges may stand at these quantiles. They start at 0.2, 0.5 and 0.8, and move once chosen.
+_KNOTS = np.linspace(0.05, 0.95, 19)
+_FIRST_KNOTS = slice(3, None, 6)
 # Knots and centres are rounded by up to these shares of the column's standard deviation.
 _KNOT_PRECISION, _CENTRE_PRECISION = 0.04, 0.2
 # Over a narrower ratio of largest to least, a root or a logarithm is only a slightly bent line.
@@ -39,8 +39,10 @@ _LEAST_RATIO = 2.5
 _FAR_FROM_ZERO = 20.0
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Factor:
+    """A vocabulary makes each one once, so that they compare quickly, by identity."""
+
     reading: Reading
     shape: Shape = "plain"
     knot: float = 0.0
@@ -67,8 +69,9 @@ class Factor:
 class Vocabulary:
     """The factors that suit some real rows."""
 
-    def __init__(self, values: Values) -> None:
-        self._knots: dict[Reading, list[float]] = {}
+    def __init__(self, values: Values, scale: Scale, *, straight: bool) -> None:
+        self._scale, self.straight = scale, straight
+        self._hinges: dict[tuple[Reading, Shape], list[Factor]] = {}
         self.factors = [f for pair in values.items() for f in self._factors_of(*pair)]
 
     def _factors_of(self, reading: Reading, values: Floats) -> Iterator[Factor]:
@@ -82,26 +85,29 @@ class Vocabulary:
             yield Factor(reading, "plain", centre)
         else:
             yield Factor(reading)
-            if centre:
+            if centre and not self.straight:
                 yield Factor(reading, "centred", centre)
-        if not ((ordered > low) & (ordered < high)).any():
+        if self.straight or not ((ordered > low) & (ordered < high)).any():
             return
-        if low >= 0 and high > _LEAST_RATIO * low:
-            yield from (Factor(reading, shape) for shape in (CURVED if low else CURVED[1:2]))
+        wide, multiplied = high > _LEAST_RATIO * low, self._scale == "log"
+        if low > 0 and (wide or multiplied):  # on the log scale, a logarithm prints as a power
+            yield Factor(reading, "log")
+        if low > 0 and wide:
+            yield Factor(reading, "inverse")
+        if low >= 0 and wide and not multiplied:
+            yield Factor(reading, "sqrt")
 
-        quartiles = float(ordered[3 * len(ordered) // 4] - ordered[len(ordered) // 4])
-        precision = _KNOT_PRECISION * min(deviation, quartiles or deviation)
+        precision = _KNOT_PRECISION * bulk_spread(values)
 
-        def knots(shares: Floats) -> list[float]:
-            found = ordered[(shares * len(ordered)).astype(int)].tolist()
-            rounded = {round_within(knot, precision) for knot in found}
-            return sorted(knot for knot in rounded if low < knot < high)
-
-        self._knots[reading] = knots(_FINER_KNOTS)
-        for knot in knots(np.array(_FIRST_KNOTS)):
-            yield from (Factor(reading, shape, knot) for shape in HINGES)
+        shares = (_KNOTS * len(ordered)).astype(int)
+        knots = [round_within(knot, precision) for knot in ordered[shares].tolist()]
+        for shape in HINGES:
+            hinges = {knot: Factor(reading, shape, knot) for knot in knots if low < knot < high}
+            self._hinges[reading, shape] = list(hinges.values())
+            yield from (
+                hinges[knot] for knot in dict.fromkeys(knots[_FIRST_KNOTS]) if knot in hinges
+            )
 
     def moved(self, factor: Factor) -> list[Factor]:
-        """The same hinge at each finer knot."""
-        knots = self._knots[factor.reading] if factor.shape in HINGES else []
-        return [Factor(factor.reading, factor.shape, knot) for knot in knots]
+        """The same hinge at each knot."""
+        return self._hinges.get((factor.reading, factor.shape), [])

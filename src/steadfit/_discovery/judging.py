@@ -7,7 +7,7 @@ import numpy as np
 from steadfit._arrays import Flags, Floats
 from steadfit._discovery.candidates import Candidate, Evaluator, Kind
 from steadfit._discovery.lessons import Course, on_scale
-from steadfit._formula.equation import Scale
+from steadfit._formula.equation import SCALES, Scale
 
 # How many standard errors make a candidate clearly better than a simpler one. Simplicity has a
 # price in accuracy, so the margin is small; but a claim of signal needs more.
@@ -57,13 +57,16 @@ class Judge:
         """First on each scale, then between the scales, and last against the mean."""
         means = [entry for entry in entries if entry.candidate.kind == Kind.MEAN]
         finalists = {}
-        for scale in ("linear", "log"):
+        for scale in SCALES:
             rivals = [
                 e for e in entries if e.candidate.scale == scale and e.candidate.kind != Kind.MEAN
             ]
             if rivals:
                 finalists[scale] = self._simplest(rivals, scale)
-        if len(finalists) == 2 and not self._prefers_log(**finalists):
+        if (
+            len(finalists) == 2
+            and self.log_lead(*(e.predictions for e in finalists.values())) <= _LOG_MARGIN
+        ):
             del finalists["log"]
         best = finalists.get("log") or finalists.get("linear")
         if best is None:
@@ -71,26 +74,24 @@ class Judge:
         return self._simplest([*means, best], best.candidate.scale)
 
     def _simplest(self, entries: list[Entry], scale: Scale) -> Entry:
-        losses = [self._loss(entry, scale) for entry in entries]
+        losses = [self._loss(entry.predictions, scale) for entry in entries]
         best = min(losses, key=self._weights.dot)
         ranked = sorted(zip(entries, losses, strict=True), key=lambda pair: pair[0].candidate.kind)
         return next(e for e, loss in ranked if self._lead(best, loss) <= _MARGINS[e.candidate.kind])
 
-    def _prefers_log(self, linear: Entry, log: Entry) -> bool:
+    def log_lead(self, linear: Floats, log: Floats) -> float:
+        """By how much predictions made on the log scale beat those made on the linear one."""
         loss = self._loss(linear, "linear")
         likelihood = self._lead(self._loss(log, "log") + np.log(self._target), loss)
-        return (
-            likelihood + _OWN_UNITS_WEIGHT * self._lead(self._loss(log, "linear"), loss)
-            > _LOG_MARGIN
-        )
+        return likelihood + _OWN_UNITS_WEIGHT * self._lead(self._loss(log, "linear"), loss)
 
-    def _loss(self, entry: Entry, scale: Scale) -> Floats:
+    def _loss(self, predictions: Floats, scale: Scale) -> Floats:
         """Each row's negative log-likelihood, under normal errors of the entry's own spread.
 
         Its mean ranks entries as their squared error does. But one row that dwarfs the rest
         cannot hide a tenfold gain, as it would in a difference of squared errors.
         """
-        target, predictions = on_scale(self._target, scale), entry.predictions[self._rows]
+        target, predictions = on_scale(self._target, scale), predictions[self._rows]
         misses = (
             on_scale(np.maximum(predictions, 1e-300) if scale == "log" else predictions, scale)
             - target

@@ -25,7 +25,7 @@ _POPULATION, _GENERATIONS, _NOISY_COPIES, _MOST_NODES = 100, 30, 2, 48
 # Added to the variance for each node, times the noise level, against bloat.
 _NODE_PRICE = 0.003
 # Each run takes its own sample of at most this many rows.
-_MOST_EVOLVED_ROWS = 1000
+_MOST_EVOLVED_ROWS = 800
 _BOOSTING = Growth(
     trees=100, max_depth=3, least_leaf=3, column_share=0.4, row_share=0.6, learning_rate=0.06
 )
@@ -80,17 +80,18 @@ def boost(data: Data, rng: np.random.Generator) -> Predictor:
     return grow(*data, growth, rng)
 
 
-def members(effort: float) -> list[Member]:
-    """The quick ones first, since a time limit cuts the list short."""
-    quick = [
-        Member("boosting", boost),
-        Member("Gaussian process", gaussian_process),
-        Member("Gaussian process, no logs", gaussian_process, sees_logs=False),
-    ]
-    # Effort beyond one goes in equal parts into more runs and into longer ones.
-    runs = max(1, round(effort**0.5))
-    evolved = [
+QUICK = [
+    Member("boosting", boost),
+    Member("Gaussian process", gaussian_process),
+    Member("Gaussian process, no logs", gaussian_process, sees_logs=False),
+]
+
+
+def evolved(effort: float) -> list[Member]:
+    """Effort beyond one goes in equal parts into more runs and into longer ones."""
+    runs = max(1, round(effort**0.5)) if effort else 0
+    return [
         Member(f"VR-GP {noise}", partial(evolve_features, noise, effort / runs), sees_logs)
+        for _ in range(runs)
         for noise, sees_logs in _NOISES
     ]
-    return quick + evolved * runs * (effort > 0)

@@ -6,7 +6,8 @@ from steadfit._arrays import Floats
 from steadfit._formula.cells import MOST_CODES
 from steadfit._formula.columns import Cells
 
-NEARBY_ROWS = 1500
+# Enough to make up this many with the real ones, but never fewer than the second figure.
+_ALL_ROWS, _LEAST_ROWS = 1500, 500
 _NEIGHBOURS = 10
 # How far along the line to the neighbour. Starting behind the row offsets the pull to the centre.
 _STEP = (-0.25, 0.75)
@@ -18,20 +19,21 @@ _MIXED_SHARE, _SWAP_CHANCE = 0.5, 0.3
 def nearby_rows(cells: Cells, places: Floats, weights: Floats, rng: np.random.Generator) -> Cells:
     """`places` (coordinates, rows) says which rows are neighbours."""
     count = len(weights)
-    anchors = rng.choice(count, NEARBY_ROWS, p=weights / weights.sum())
+    made = max(_LEAST_ROWS, _ALL_ROWS - count)
+    anchors = rng.choice(count, made, p=weights / weights.sum())
     distinct, which = np.unique(anchors, return_inverse=True)
     places = places.astype(np.float32)
     distances = (places**2).sum(axis=0) - 2 * places[:, distinct].T @ places
     distances[np.arange(len(distinct)), distinct] = np.inf
     choices = min(_NEIGHBOURS, count - 1)
     nearest = np.sort(np.argpartition(distances, choices - 1, axis=1)[:, :choices])
-    neighbours = nearest[which, rng.integers(choices, size=NEARBY_ROWS)]
+    neighbours = nearest[which, rng.integers(choices, size=made)]
 
-    steps, mixed = rng.uniform(*_STEP, NEARBY_ROWS), rng.random(NEARBY_ROWS) < _MIXED_SHARE
+    steps, mixed = rng.uniform(*_STEP, made), rng.random(made) < _MIXED_SHARE
     result = {}
     for name, column in cells.items():
         own, other = column[anchors], column[neighbours]
-        swapped = mixed & (rng.random(NEARBY_ROWS) < _SWAP_CHANCE)
+        swapped = mixed & (rng.random(made) < _SWAP_CHANCE)
         result[name] = np.where(swapped | (steps > 0.5), other, own)
         if column.dtype != object and not _is_coded(column):
             between = np.clip(own + steps * (other - own), np.nanmin(column), np.nanmax(column))

@@ -17,13 +17,19 @@ from steadfit._formula.operators import Values, evaluate
 
 Product: TypeAlias = tuple[Factor, ...]
 
-MOST_FACTORS = 3
+_MOST_FACTORS = 3
 # What each factor after the first adds to a term's cost.
-FACTOR_COST = 0.7
+_FACTOR_COST = 0.7
+# A unit of cost must cut the error by this many parts in the number of rows, which is about what
+# fitting noise would; and by this share however many rows there are, for the reader's sake.
+_PRICE, _LEAST_PRICE = 0.4, 0.004
+# A term must keep a share of its variance beside the others, or it enters with a large coefficient
+# that another one cancels. The noisier the table, the less such a fine difference is worth.
+_OWN_SHARE, _OWN_SHARE_RANGE = 0.25, (0.02, 0.15)
+# A product must be other than zero on so many real rows, and on this share of them.
+_LEAST_SUPPORT, _LEAST_SUPPORT_SHARE = 5, 0.04
 # How many new products are scored exactly in each step; a cheap estimate picks them.
-SHORTLIST = 40
-# A unit of cost must buy this many times what one parameter fitted to noise would.
-PRICE = 0.6
+_SHORTLIST = 40
 _MOST_EXCHANGES = 8
 _CAPACITY = 1500
 # A term whose size is beyond this, or its inverse, would overflow in the user's units.
@@ -42,14 +48,14 @@ class Homework:
 
 
 class Student:
-    def __init__(self, homework: Homework, vocabulary: Vocabulary, *, straight: bool) -> None:
-        self._homework, self._vocabulary, self._straight = homework, vocabulary, straight
+    def __init__(self, homework: Homework, vocabulary: Vocabulary) -> None:
+        self._homework, self._vocabulary = homework, vocabulary
         self._weights = (homework.weights / homework.weights.sum()).astype(np.float32)
         self._roots = np.sqrt(self._weights)
         self._mean = float(np.average(homework.labels, weights=homework.weights))
         self._spread = spread(homework.labels, homework.weights)
         self._outputs: dict[Factor, tuple[Floats32, float]] = {}
-        self._factors = [f for f in vocabulary.factors if not straight or f.shape == "plain"]
+        self._factors = vocabulary.factors
         self._table = np.array([self._output(factor)[0] for factor in self._factors])
         self._squares = self._table**2
         self._factor_costs = np.array([COSTS[factor.shape] for factor in self._factors])
@@ -66,7 +72,9 @@ class Student:
         noise = (homework.noise / (self._spread or 1)) ** 2
         residuals = subsets.residuals()
         while len(subsets.chosen) < most_terms and self._spread:
-            price = PRICE * float(residuals @ residuals + noise) / homework.real_rows
+            unexplained = float(residuals @ residuals + noise)
+            price = unexplained * (_PRICE / homework.real_rows + _LEAST_PRICE)
+            subsets.least_own_share = float(np.clip(_OWN_SHARE * noise, *_OWN_SHARE_RANGE))
             self._offer(self._promising(residuals, price))
             if not subsets.grow(price):
                 return
@@ -85,11 +93,12 @@ class Student:
             self._outputs[factor] = (values / unit).astype(np.float32), unit
         return self._outputs[factor]
 
-    def _multiplied(self, factors: Product) -> Floats32:
-        result = np.ones_like(self._weights)
-        for factor in factors:
-            result *= self._output(factor)[0]
-        return result
+    def _multiplied(self, terms: list[Product]) -> Floats32:
+        results = np.ones((len(terms), len(self._weights)), np.float32)
+        for result, term in zip(results, terms, strict=True):
+            for factor in term:
+                result *= self._output(factor)[0]
+        return results
 
     def _chosen(self) -> list[Product]:
         return [self._offered[index][0] for index in self._subsets.chosen]
@@ -97,26 +106,26 @@ class Student:
     def _promising(self, residuals: Floats, price: float) -> Iterator[Product]:
         """Each part of a chosen term, times each factor, by its likely gain."""
         parents: dict[Product, None] = {(): None}
-        for term in [] if self._straight else self._chosen():
-            for length in range(1, MOST_FACTORS):
+        for term in [] if self._vocabulary.straight else self._chosen():
+            for length in range(1, _MOST_FACTORS):
                 parents |= dict.fromkeys(combinations(term, length))
             centred = (
                 f for f in self._factors if f.shape == "centred" and f.reading == term[0].reading
             )
             parents |= {(factor,): None for factor in centred}
-        outputs = np.array([self._multiplied(parent) for parent in parents])
+        outputs = self._multiplied(list(parents))
         pulls = (outputs * (self._roots * residuals).astype(np.float32)) @ self._table.T
         variances = [self._own_variances(*pair) for pair in zip(parents, outputs, strict=True)]
         costs = np.add.outer(
-            [_cost(parent) + FACTOR_COST * bool(parent) for parent in parents], self._factor_costs
+            [_cost(parent) + _FACTOR_COST * bool(parent) for parent in parents], self._factor_costs
         )
-        order = np.argsort((price * costs - pulls**2 / np.array(variances)).ravel(), kind="stable")
+        order = np.argsort((price * costs - pulls**2 / np.array(variances)).ravel())
         listed, found = list(parents), 0
-        for parent, factor in (divmod(index, len(self._factors)) for index in order.tolist()):
+        for parent, factor in (divmod(index, len(self._factors)) for index in map(int, order)):
             term = (*listed[parent], self._factors[factor])
             if _is_readable(term) and self._is_new(term):
                 yield term
-                if (found := found + 1) == SHORTLIST:
+                if (found := found + 1) == _SHORTLIST:
                     return
 
     def _own_variances(self, parent: Product, output: Floats32) -> Floats:
@@ -152,7 +161,12 @@ class Student:
         terms = list(proposals)[: _CAPACITY - len(self._offered)]
         if not terms:
             return
-        outputs = np.array([self._multiplied(term) for term in terms])
+        outputs = self._multiplied(terms)
+        real = self._homework.real_rows
+        support = np.count_nonzero(outputs[:, :real], axis=1)
+        least = [
+            (len(term) > 1) * max(_LEAST_SUPPORT, _LEAST_SUPPORT_SHARE * real) for term in terms
+        ]
         means = outputs @ self._weights
         outputs -= means[:, None]
         outputs *= self._roots
@@ -163,6 +177,7 @@ class Student:
             & (units < _LARGEST_UNIT)
             & (units > 1 / _LARGEST_UNIT)
         )
+        usable &= support >= least
         terms = [term for term, kept in zip(terms, usable, strict=True) if kept]
         self._offered += zip(
             terms, means[usable].tolist(), deviations[usable].tolist(), strict=True
@@ -190,7 +205,7 @@ class Student:
 
 
 def _cost(term: Product) -> float:
-    return sum(COSTS[factor.shape] for factor in term) + FACTOR_COST * max(0, len(term) - 1)
+    return sum(COSTS[factor.shape] for factor in term) + _FACTOR_COST * max(0, len(term) - 1)
 
 
 def _is_readable(term: Product) -> bool:
@@ -202,16 +217,16 @@ def _is_readable(term: Product) -> bool:
 
 
 def _family(term: Product) -> object:
-    """x, √x, log x and 1/x of one column would only offset one another."""
-    if len(term) == 1 and term[0].shape not in HINGES:
-        return term[0].reading
-    return term
+    """x, √x, log x and 1/x would only offset one another; so would two hinges that face one way."""
+    if len(term) > 1:
+        return term
+    return term[0].reading, term[0].shape in HINGES, term[0].shape == "above"
 
 
 def _expression(term: Product) -> Expression:
     above, below = [], []
     order = list(COSTS)
-    for factor in sorted(set(term), key=lambda f: (order.index(f.shape), repr(f))):
+    for factor in sorted(set(term), key=lambda f: (order.index(f.shape), f.reading.column)):
         if factor.shape == "inverse":
             below.append(factor.reading)
         else:

@@ -6,9 +6,6 @@ import numpy as np
 
 from steadfit._arrays import Floats, Integers
 
-# A regressor must keep this share of its variance beside the others. Any less, and it would
-# enter with a large coefficient that another one cancels, which nobody can read.
-LEAST_OWN_SHARE = 0.04
 # How many of the most promising moves are put to `allowed` before giving up.
 _TRIES = 30
 
@@ -18,6 +15,7 @@ class Subsets:
 
     def __init__(self, target: Floats, capacity: int, allowed: Callable[[list[int], Floats], bool]):
         self.chosen: list[int] = []
+        self.least_own_share = 1e-3  # of its variance, that each must keep beside the others
         self._allowed, self._target, self._count = allowed, target, 0
         self._regressors = np.empty((capacity, len(target)), np.float32)
         self._gram = np.empty((capacity, capacity))
@@ -30,11 +28,11 @@ class Subsets:
         self._count, self._regressors[new] = new.stop, regressors
         block = self._regressors[new] @ self._regressors[: new.stop].T
         self._gram[new, : new.stop], self._gram[: new.stop, new] = block, block.T
-        self._moments[new] = regressors @ self._target
+        self._moments[new] = regressors @ self._target.astype(regressors.dtype)
         self._costs[new], self._families[new] = costs, families
 
     def coefficients(self, chosen: list[int]) -> Floats:
-        return np.linalg.solve(self._gram[chosen][:, chosen], self._moments[chosen])
+        return np.linalg.solve(self._gram[np.ix_(chosen, chosen)], self._moments[chosen])
 
     def residuals(self) -> Floats:
         return self._target - self.coefficients(self.chosen) @ self._regressors[self.chosen]
@@ -42,8 +40,8 @@ class Subsets:
     def grow(self, price: float) -> bool:
         """Add the regressor whose gain, less `price` for each unit of its cost, is greatest."""
         _, _, own, pull, clashes = self._state()
-        usable = (own > LEAST_OWN_SHARE) & ~clashes.any(axis=0)
-        gains = pull**2 / np.maximum(own, LEAST_OWN_SHARE) - price * self._costs[: self._count]
+        usable = (own > self.least_own_share) & ~clashes.any(axis=0)
+        gains = pull**2 / np.maximum(own, self.least_own_share) - price * self._costs[: self._count]
         return self._make_best(np.where(usable, gains, -np.inf), lambda new: [*self.chosen, new])
 
     def replace(self, price: float) -> bool:
@@ -52,9 +50,9 @@ class Subsets:
         alone = 1 / np.diag(inverse)[:, None]
         slopes = (inverse @ self._moments[self.chosen])[:, None]
         own, pull = own + loadings**2 * alone, pull + loadings * slopes * alone
-        gains = pull**2 / np.maximum(own, LEAST_OWN_SHARE) - slopes**2 * alone
+        gains = pull**2 / np.maximum(own, self.least_own_share) - slopes**2 * alone
         gains -= price * (self._costs[: self._count] - self._costs[self.chosen, None])
-        usable = (own > LEAST_OWN_SHARE) & (clashes.sum(axis=0) == clashes) & (gains > 1e-6)
+        usable = (own > self.least_own_share) & (clashes.sum(axis=0) == clashes) & (gains > 1e-6)
 
         def exchanged(move: int) -> list[int]:
             place, new = divmod(move, self._count)
@@ -78,8 +76,8 @@ class Subsets:
             if gains[move] == -np.inf:
                 break
             gains[move], chosen = -np.inf, outcome(move)
-            inverse = np.linalg.inv(self._gram[chosen][:, chosen])
-            distinct = inverse.diagonal().max() < 1 / LEAST_OWN_SHARE
+            inverse = np.linalg.inv(self._gram[np.ix_(chosen, chosen)])
+            distinct = inverse.diagonal().max() < 1 / self.least_own_share
             if distinct and self._allowed(chosen, inverse @ self._moments[chosen]):
                 self.chosen = chosen
                 return True

@@ -7,6 +7,7 @@ import numpy as np
 from steadfit._arrays import Flags, Floats, Integers
 from steadfit._discovery.candidates import Evaluator
 from steadfit._discovery.contest import Contest
+from steadfit._discovery.folds import Folds
 from steadfit._discovery.scores import score
 from steadfit._errors import listed
 from steadfit._formula.digits import roughly
@@ -21,7 +22,9 @@ _LEAST_MISS = 0.3
 _MOST_SHARE, _MOST_COUNT = 0.01, 3
 # With fewer rows, an odd one cannot be told from the rest.
 _LEAST_ROWS = 15
-# Under a time limit, the second fit starts only before this share of it has gone.
+# Suspects that hold this share of the squared error have spoiled the fit, and earn a second one.
+_SPOILING_SHARE = 0.2
+# Under a time limit, that second fit starts only before this share of it has gone.
 _TIME_SHARE = 0.7
 
 
@@ -52,21 +55,29 @@ def suspects(contest: Contest, groups: Integers | None, seed: int) -> tuple[list
     flags = _far_off(rows.target, predictions)
     if len(rows) < _LEAST_ROWS or not 0 < flags.sum() <= max(_MOST_COUNT, _MOST_SHARE * len(rows)):
         return [], []
-    others, without = None if groups is None else groups[~flags], ""
-    if not brief.deadline.has_spent(_TIME_SHARE) and (others is None or np.ptp(others)):
-        quick = replace(brief.for_workers(), effort=0.0)
-        second = Contest.hold(rows.take(~flags), others, quick, seed)
+    folds, others = contest.course.folds, None if groups is None else groups[~flags]
+    squares = ((contest.predictions - rows.target) / np.ptp(rows.target)) ** 2
+    spoiled = squares[flags].sum() > _SPOILING_SHARE * squares.sum()
+    without = (
+        rows.take(~flags),
+        Folds(folds.of_row[~flags], folds.groups[~flags]),
+        contest.predictions[~flags],
+    )
+    if spoiled and not brief.deadline.has_spent(_TIME_SHARE) and (others is None or np.ptp(others)):
+        second = Contest.hold(without[0], others, replace(brief.for_workers(), effort=0.0), seed)
         values = second.course.lessons[-1].values(rows.take(flags).cells)
         predictions[~flags] = second.predictions
         predictions[flags] = Evaluator(values, int(flags.sum())).predict(second.equation)
         flags &= _far_off(rows.target, predictions)
-        r2 = score(second.course.rows, second.course.folds, second.predictions).r2
-        without = f" Without {'it' if flags.sum() == 1 else 'them'}, R² is about {two_places(r2)}."
+        without = without[0], second.course.folds, second.predictions
     cases = [
         f"row {label} ({roughly(seen, 6)}, where about {roughly(expected, 2)} was expected)"
         for label, seen, expected in zip(
             rows.labels[flags], rows.target[flags], predictions[flags], strict=True
         )
     ]
-    note = f"{rows.target_name} may be mistyped in {listed(cases)}.{without} No row was left out."
+    note = (
+        f"{rows.target_name} may be mistyped in {listed(cases)}. The fit uses every row; without "
+        f"{'it' if len(cases) == 1 else 'them'}, R² is about {two_places(score(*without).r2)}."
+    )
     return rows.positions[flags].tolist(), [note] * bool(cases)

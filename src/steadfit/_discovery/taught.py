@@ -30,7 +30,9 @@ _COMMITTEE_ROWS = 1500
 # asks for 2, but the committee has already smoothed much of the noise away.
 _TERM_PRICE = 0.8
 # However many rows there are, a term that gains a smaller share than this is not worth reading.
-_LEAST_GAIN = 0.002
+_LEAST_GAIN = 0.005
+# The ladder goes this far past the supported size, in case the error falls again.
+_SPARE_RUNGS = 3
 # A curved formula's inputs are held this share of their range beyond it.
 _MARGIN = 0.25
 # A straight line whose error is under this share of the target's spread (R² 0.95) is clean
@@ -46,7 +48,7 @@ def taught_attempt(
     if teaching is None:
         return mean_attempt(lesson)
     sample, homework = lesson.sample, _homework(lesson, teaching, scale)
-    student = Student(homework, Vocabulary(sample.values), straight=kind == Kind.LINE)
+    student = Student(homework, Vocabulary(sample.values, scale, straight=kind == Kind.LINE))
     fitted = Evaluator(sample.values, len(lesson.rows))
     holds = tuple(
         _hold(column) for column in sample.columns.values() if isinstance(column, NumericColumn)
@@ -62,9 +64,14 @@ def taught_attempt(
         demerits[size] = math.log(unexplained + 1e-12) + price * size
         if size >= _LEAST_TERMS and brief.deadline.has_spent(_TIME_SHARE):
             break
-    return (
-        Attempt(ladder, min(demerits, key=demerits.__getitem__)) if ladder else mean_attempt(lesson)
-    )
+        if (
+            brief.max_terms is None
+            and size >= min(demerits, key=demerits.__getitem__) + _SPARE_RUNGS
+        ):
+            break
+    if not ladder:
+        return mean_attempt(lesson)
+    return Attempt(ladder, min(demerits, key=demerits.__getitem__))
 
 
 def _homework(lesson: Lesson, teaching: Teaching, scale: Scale) -> Homework:

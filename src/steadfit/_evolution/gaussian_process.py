@@ -9,10 +9,12 @@ from scipy.optimize import minimize
 from steadfit._arrays import Floats
 
 # The kernel's parameters are tuned on at most this many rows, since the cost is cubic.
-_TUNING_ROWS = 250
-_TUNING_STEPS = 20
+_TUNING_ROWS = 200
+_TUNING_STEPS = 14
 # Beyond this many rows, the rest are left out altogether.
-_MOST_ROWS = 1500
+_MOST_ROWS = 1000
+# New rows at a time, so that their distances stay in the cache.
+_BATCH = 64
 # Weak normal priors on the logarithms keep a few rows from overfitting many lengths.
 _LENGTH_SPREAD = 1.0  # of each length about their mean
 _MEAN_LENGTH_SPREAD = 1.0  # of that mean about the typical distance between rows
@@ -21,8 +23,12 @@ _VARIANCE_SPREAD = 2.0
 _LOG_BOUNDS = (-12.0, 8.0)
 
 
-def _squared_distances(a: Floats, b: Floats) -> Floats:
-    return np.maximum((a * a).sum(axis=0)[:, None] + (b * b).sum(axis=0) - 2 * a.T @ b, 0)
+def _distances(a: Floats, b: Floats) -> Floats:
+    """Times √5, as the Matérn kernel takes them."""
+    squares = (-10 * a.T) @ b
+    squares += 5 * (a * a).sum(axis=0)[:, None]
+    squares += 5 * (b * b).sum(axis=0)
+    return np.sqrt(np.abs(squares, out=squares), out=squares)
 
 
 @dataclass(frozen=True)
@@ -34,13 +40,14 @@ class GaussianProcess:
     intercept: float
 
     def predict(self, columns: Floats) -> Floats:
-        scaled = (
+        new, known = (
             (each / self.lengths[:, None]).astype(np.float32) for each in (columns, self.columns)
         )
-        r = np.sqrt(5 * _squared_distances(*scaled))
-        return (
-            (1 + r + r * r / 3) * np.exp(-r) @ self.curved + self.slopes @ columns + self.intercept
-        )
+        predictions = self.slopes @ columns + self.intercept
+        for start in range(0, len(predictions), _BATCH):
+            r = _distances(new[:, start : start + _BATCH], known)
+            predictions[start : start + _BATCH] += (1 + r * (1 + r / 3)) * np.exp(-r) @ self.curved
+        return predictions
 
 
 def fit_gaussian_process(
@@ -64,14 +71,16 @@ def fit_gaussian_process(
     dual = lapack.dposv(sum(parts) + 1, target[most])[1]
     (curved, straight, _), lengths = np.split(np.exp(logs), [3])
     slopes = straight / len(columns) * (columns @ dual)
-    return GaussianProcess(columns, lengths, curved * dual, slopes, float(dual.sum()))
+    return GaussianProcess(
+        columns, lengths, (curved * dual).astype(np.float32), slopes, float(dual.sum())
+    )
 
 
 def _covariances(logs: Floats, columns: Floats, weights: Floats) -> tuple[list[Floats], Floats]:
     """The curved part, the line and the noise; and the first's slope in a squared distance."""
     (curved, straight, noise), lengths = np.split(np.exp(logs), [3])
     scaled = columns / lengths[:, None]
-    r = np.sqrt(5 * _squared_distances(scaled, scaled))
+    r = _distances(scaled, scaled)
     decay = curved * np.exp(-r)
     line = straight / len(columns) * (columns.T @ columns)
     return [(1 + r + r * r / 3) * decay, line, np.diag(noise / weights)], 5 / 3 * (1 + r) * decay

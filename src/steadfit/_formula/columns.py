@@ -100,7 +100,7 @@ def describe(cells: Cells) -> dict[str, Column]:
             columns[name] = CategoryColumn(name, tuple(sorted(set(present))), had_blanks)
         elif len(present):
             low, high = float(present.min()), float(present.max())
-            fill = round_within(float(np.median(present)), _FILL_PRECISION * spread(present))
+            fill = round_within(float(np.median(present)), _FILL_PRECISION * bulk_spread(present))
             if not low <= fill <= high:
                 fill = float(np.median(present))
             columns[name] = NumericColumn(name, fill, low, high, had_blanks)
@@ -114,6 +114,13 @@ def spread(values: Floats, weights: Floats | None = None) -> float:
         return 0.0
     centred = values / unit - np.average(values / unit, weights=weights)
     return unit * float(np.sqrt(np.average(centred**2, weights=weights)))
+
+
+def bulk_spread(values: Floats) -> float:
+    """The standard deviation, or the interquartile range where a long tail inflates the first."""
+    ordered, deviation = np.sort(values), spread(values)
+    quartiles = float(ordered[3 * len(ordered) // 4] - ordered[len(ordered) // 4])
+    return min(deviation, quartiles or deviation)
 
 
 def new_cells(frame: pd.DataFrame, columns: Iterable[Column]) -> dict[str, np.ndarray]:

@@ -15,8 +15,9 @@ def roundings(value: float) -> Iterator[float]:
 
 def round_within(value: float, tolerance: float) -> float:
     """The shortest number that is no further than `tolerance` from the value."""
-    near = (option for option in (0.0, *roundings(value)) if abs(option - value) <= tolerance)
-    return next(near, value)
+    if abs(value) <= tolerance:
+        return 0.0
+    return next((near for near in roundings(value) if abs(near - value) <= tolerance), value)
 
 
 def round_outwards(low: float, high: float, digits: int) -> tuple[float, float]:

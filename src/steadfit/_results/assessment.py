@@ -10,7 +10,7 @@ Verdict: TypeAlias = Literal["no signal", "linear", "formula"]
 VERDICTS: dict[Verdict, str] = {
     "no signal": "No signal: nothing predicts clearly better than the mean.",
     "linear": "A straight line does as well as any curve or interaction, so this is one.",
-    "formula": "This formula predicts better than a straight line.",
+    "formula": "The relation is not straight: this beat a straight line of a few terms.",
 }
 
 

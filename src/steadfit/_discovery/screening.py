@@ -1,0 +1,80 @@
+"""Which columns of a wide table are worth a search. Each lesson decides from its own rows."""
+
+import math
+
+import numpy as np
+from numpy.polynomial.legendre import legvander
+from scipy.stats import rankdata
+
+from steadfit._arrays import Floats
+from steadfit._formula.expression import Reading
+from steadfit._formula.operators import Values
+
+# Up to this many readings are all kept. Of more, the committee gets from the least to the most.
+_WIDE = 128
+_LEAST_KEPT, _MOST_KEPT = 12, 64
+# A column may act through a polynomial of its ranks up to this degree, or times another column.
+_DEGREE = 4
+# What each degree after the first must add to the chi-squared statistic.
+_DEGREE_PRICE = 3.0
+
+
+def screen(values: Values, target: Floats) -> list[Reading]:
+    """Those that stand out in a forward selection, and then the best of the rest on their own."""
+    readings = list(values)
+    if len(readings) <= _WIDE:
+        return readings
+    shapes = _shapes(np.array(list(values.values())))
+    chance = 2 * math.log(len(readings))  # what the best of so many noise columns scores
+    ranked = rankdata(target) / len(target) + (target - target.mean()) / np.ptp(target)
+    residuals = (ranked - ranked.mean()).astype(np.float32)
+    alone = _scores(shapes, residuals)
+
+    kept: dict[int, None] = {}
+    design = [np.ones(len(target), np.float32)]
+    while len(kept) < _MOST_KEPT // 2 and len(design) < len(target) / 3:
+        scores = _scores(shapes, residuals)
+        pair, pair_score = _best_pair(shapes[0], residuals)
+        if max(scores.max(), pair_score - chance) < chance:
+            break
+        if scores.max() >= pair_score - chance:
+            kept[best := int(scores.argmax())] = None
+            design += list(shapes[:, best])
+        else:
+            kept |= dict.fromkeys(pair)
+            design += [*shapes[0, pair], shapes[0, pair[0]] * shapes[0, pair[1]]]
+        basis = np.array(design).T
+        residuals = residuals - basis @ np.linalg.lstsq(basis, residuals)[0]
+
+    either = np.maximum(alone, _scores(shapes, residuals))
+    for column in np.argsort(-either, kind="stable").tolist():
+        if len(kept) >= (_MOST_KEPT if either[column] > chance else _LEAST_KEPT):
+            break
+        kept[column] = None
+    return [readings[column] for column in sorted(kept)]
+
+
+def _shapes(columns: Floats) -> Floats:
+    """(degree, column, row): orthogonal polynomials of each column's ranks, of variance one."""
+    spread_evenly = (2 * rankdata(columns, axis=1) - 1) / columns.shape[1] - 1
+    shapes = np.moveaxis(legvander(spread_evenly.astype(np.float32), _DEGREE), 2, 0).copy()
+    for degree in range(1, _DEGREE + 1):
+        for lower in shapes[:degree]:
+            shapes[degree] -= lower * (lower * shapes[degree]).mean(axis=1, keepdims=True)
+        sizes = shapes[degree].std(axis=1, keepdims=True)
+        shapes[degree] /= np.where(sizes > 1e-4, sizes, np.inf)  # two values have no square
+    return shapes[1:]
+
+
+def _scores(shapes: Floats, residuals: Floats) -> Floats:
+    explained = (shapes @ residuals) ** 2 / (residuals @ residuals + 1e-12)
+    prices = _DEGREE_PRICE * np.arange(_DEGREE)[:, None]
+    return (explained.cumsum(axis=0) - prices).max(axis=0)
+
+
+def _best_pair(columns: Floats, residuals: Floats) -> tuple[list[int], float]:
+    pulls = (columns * residuals) @ columns.T
+    np.fill_diagonal(pulls, 0)
+    pair = list(divmod(int(np.abs(pulls, out=pulls).argmax()), len(columns)))
+    product = columns[pair[0]] * columns[pair[1]]
+    return pair, float(pulls[*pair] ** 2 / (product.var() * (residuals @ residuals) + 1e-12))
