@@ -3,12 +3,14 @@
 from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from pathlib import Path
 
-from benchmarks import honesty, pmlb, speed, tlgp, vrgp
+from benchmarks import honesty, laws, pmlb, speed, tlgp, vrgp
 from benchmarks.runner import RESULTS, Options
 
 STUDIES = {
     "pmlb": pmlb.main,
     "honesty": honesty.main,
+    "laws": laws.main,
+    "curves": laws.curves,
     "speed": speed.main,
     "tlgp": tlgp.main,
     "vrgp": vrgp.main,

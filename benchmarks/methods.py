@@ -22,4 +22,6 @@ METHODS: dict[str, Callable[[int], Any]] = {
 def size_of(model: Any) -> dict[str, int]:
     if hasattr(model, "formula_"):
         return {"terms": len(model.formula_.terms), "nodes": model.formula_.n_nodes}
+    if hasattr(model, "pareto_front_"):  # Operon
+        return {"nodes": model.model_.Length}
     return {}

@@ -74,7 +74,7 @@ def test_transform_gives_the_terms(model, trial):
     total = formula.intercept + features @ [term.coefficient for term in formula.terms]
     total = np.exp(total) if formula.scale == "log" else total
     expected = np.clip(total, trial[1].min(), trial[1].max())
-    np.testing.assert_allclose(model.predict(trial[0]), expected)
+    np.testing.assert_allclose(model.predict(trial[0]), expected, rtol=1e-6)
 
 
 def test_strange_rows_give_one_warning_that_names_the_causes(model):

@@ -18,8 +18,10 @@ class Kind(IntEnum):
 
     MEAN = 0
     LINE = 1
-    LAW = 2
+    CURVE = 2  # a product of powers, or a standard shape
     STUDENT = 3
+    SELF_TAUGHT = 4  # the student's terms, fitted to the real rows
+    LAW = 5  # whatever the search on the engine finds
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ _SHARPNESS = 4
 # A member's answers are held this many standard deviations beyond the targets that it saw.
 _OVERSHOOT = 0.5
 # Under a time limit, members start until this share of it has gone.
-_TIME_SHARE = 0.4
+_TIME_SHARE = 0.55
 
 
 @dataclass(frozen=True)
@@ -116,6 +116,17 @@ class Committee:
         if scale == "linear":
             return mean
         return np.exp(mean) * np.mean(self._course.rows.target / np.exp(mean))
+
+    def error(self) -> float:
+        """As a share of the target's spread, on the scale where that is least."""
+        place = len(self._course.folds)
+        sample, shares = self._course.lessons[place].sample, [1.0]
+        for scale in self._course.brief.scales:
+            if teaching := self.teaching(place, scale):
+                shares.append(
+                    teaching.noise / spread(on_scale(sample.target, scale), sample.weights)
+                )
+        return min(shares)
 
     def teaching(self, place: int, scale: Scale) -> Teaching | None:
         """A fold's weights come from the other folds' errors."""

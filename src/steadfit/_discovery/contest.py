@@ -11,10 +11,15 @@ from steadfit._discovery.candidates import Candidate, Kind, mean_attempt
 from steadfit._discovery.committee import Committee
 from steadfit._discovery.folds import make_folds
 from steadfit._discovery.judging import Entry, Judge, enter, held_out_choices
+from steadfit._discovery.laws import Laws
 from steadfit._discovery.lessons import Course
 from steadfit._discovery.taught import taught_attempt
 from steadfit._formula.equation import SCALES, Equation, Scale
 from steadfit._formula.rows import Rows
+
+# Where the committee's error is under this share of the spread (R² 0.8), its own mistakes may
+# outweigh the noise, so the student also tries on its own.
+_CLEAN = 0.45
 
 
 def candidates(course: Course) -> list[Candidate]:
@@ -24,8 +29,12 @@ def candidates(course: Course) -> list[Candidate]:
         return found
     brief, committee = course.brief, Committee(course)
     committee.invite(members.QUICK, brief.scales, brief.stage(0.0, 0.2))
-    scales = _scales_worth_trying(course, committee)
-    committee.invite(members.evolved(brief.effort), scales, brief.stage(0.2, 0.7))
+    scales, exact = _scales_worth_trying(course, committee), False
+    if "linear" in brief.scales:  # a law is printed on the linear scale, however it was fitted
+        laws, noise = Laws(course), committee.error()
+        laws.search(scales[-1], noise)
+        found, exact = found + laws.candidates(), laws.is_exact
+    committee.invite(members.evolved(0 if exact else brief.effort), scales, brief.stage(0.4, 0.7))
     return found + _taught(course, committee, scales)
 
 
@@ -40,6 +49,8 @@ def _scales_worth_trying(course: Course, committee: Committee) -> tuple[Scale, .
 
 def _taught(course: Course, committee: Committee, scales: tuple[Scale, ...]) -> list[Candidate]:
     plan = [(kind, scale) for kind in (Kind.STUDENT, Kind.LINE) for scale in scales]
+    if committee.error() < _CLEAN:
+        plan.insert(0, (Kind.SELF_TAUGHT, scales[0]))
     jobs = [
         (lesson, committee.teaching(place, scale), kind, scale, course.brief.for_workers())
         for kind, scale in plan

@@ -70,7 +70,7 @@ class Vocabulary:
     """The factors that suit some real rows."""
 
     def __init__(self, values: Values, scale: Scale, *, straight: bool) -> None:
-        self._scale, self.straight = scale, straight
+        self.scale, self.straight = scale, straight
         self._hinges: dict[tuple[Reading, Shape], list[Factor]] = {}
         self.factors = [f for pair in values.items() for f in self._factors_of(*pair)]
 
@@ -89,7 +89,7 @@ class Vocabulary:
                 yield Factor(reading, "centred", centre)
         if self.straight or not ((ordered > low) & (ordered < high)).any():
             return
-        wide, multiplied = high > _LEAST_RATIO * low, self._scale == "log"
+        wide, multiplied = high > _LEAST_RATIO * low, self.scale == "log"
         if low > 0 and (wide or multiplied):  # on the log scale, a logarithm prints as a power
             yield Factor(reading, "log")
         if low > 0 and wide:

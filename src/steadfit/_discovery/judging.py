@@ -10,8 +10,16 @@ from steadfit._discovery.lessons import Course, on_scale
 from steadfit._formula.equation import SCALES, Scale
 
 # How many standard errors make a candidate clearly better than a simpler one. Simplicity has a
-# price in accuracy, so the margin is small; but a claim of signal needs more.
-_MARGINS = {Kind.MEAN: 1.0, Kind.LINE: 0.5, Kind.LAW: 0.5, Kind.STUDENT: 0.0}
+# price in accuracy, so the margin is small. A claim of signal needs more, and so does giving
+# up a curve that would extrapolate.
+_MARGINS = {
+    Kind.MEAN: 1.0,
+    Kind.LINE: 0.5,
+    Kind.CURVE: 2.0,
+    Kind.STUDENT: 0.5,
+    Kind.SELF_TAUGHT: 0.5,
+    Kind.LAW: 0.0,
+}
 # The log scale must lead by this many standard errors in likelihood. Each standard error by
 # which it trails in the user's own units counts against it so many times, and conversely.
 _LOG_MARGIN, _OWN_UNITS_WEIGHT = 1.5, 2.0

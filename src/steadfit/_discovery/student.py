@@ -11,7 +11,7 @@ from steadfit._arrays import Floats, Floats32
 from steadfit._discovery.factors import COSTS, HINGES, Factor, Vocabulary
 from steadfit._discovery.subsets import Subsets
 from steadfit._formula.columns import spread
-from steadfit._formula.equation import Term
+from steadfit._formula.equation import Scale, Term
 from steadfit._formula.expression import Expression, Number, call, product
 from steadfit._formula.operators import Values, evaluate
 
@@ -20,9 +20,8 @@ Product: TypeAlias = tuple[Factor, ...]
 _MOST_FACTORS = 3
 # What each factor after the first adds to a term's cost.
 _FACTOR_COST = 0.7
-# A unit of cost must cut the error by this many parts in the number of rows, which is about what
-# fitting noise would; and by this share however many rows there are, for the reader's sake.
-_PRICE, _LEAST_PRICE = 0.4, 0.004
+# However many rows there are, a unit of cost must cut the error by this share, for the reader.
+_LEAST_PRICE = 0.004
 # A term must keep a share of its variance beside the others, or it enters with a large coefficient
 # that another one cancels. The noisier the table, the less such a fine difference is worth.
 _OWN_SHARE, _OWN_SHARE_RANGE = 0.25, (0.02, 0.15)
@@ -45,6 +44,7 @@ class Homework:
     weights: Floats
     noise: float  # the teacher's error on rows it has not seen, as a standard deviation
     real_rows: int
+    price: float  # a unit of cost must cut the error by this many parts in the number of rows
 
 
 class Student:
@@ -73,7 +73,7 @@ class Student:
         residuals = subsets.residuals()
         while len(subsets.chosen) < most_terms and self._spread:
             unexplained = float(residuals @ residuals + noise)
-            price = unexplained * (_PRICE / homework.real_rows + _LEAST_PRICE)
+            price = unexplained * (homework.price / homework.real_rows + _LEAST_PRICE)
             subsets.least_own_share = float(np.clip(_OWN_SHARE * noise, *_OWN_SHARE_RANGE))
             self._offer(self._promising(residuals, price))
             if not subsets.grow(price):
@@ -123,7 +123,7 @@ class Student:
         listed, found = list(parents), 0
         for parent, factor in (divmod(index, len(self._factors)) for index in map(int, order)):
             term = (*listed[parent], self._factors[factor])
-            if _is_readable(term) and self._is_new(term):
+            if _is_readable(term, self._vocabulary.scale) and self._is_new(term):
                 yield term
                 if (found := found + 1) == _SHORTLIST:
                     return
@@ -208,8 +208,11 @@ def _cost(term: Product) -> float:
     return sum(COSTS[factor.shape] for factor in term) + _FACTOR_COST * max(0, len(term) - 1)
 
 
-def _is_readable(term: Product) -> bool:
-    """One factor for each column, but for a square."""
+def _is_readable(term: Product, scale: Scale) -> bool:
+    """One factor for each column, but for a square. On the log scale, a logarithm stays a power."""
+    numeric = [factor.shape for factor in term if isinstance(factor.reading, Number)]
+    if scale == "log" and "log" in numeric and len(numeric) > 1:
+        return False
     *others, last = term
     twins = [factor for factor in others if factor.reading.column == last.reading.column]
     squarable = isinstance(last.reading, Number) and last.shape in {"plain", "centred"}

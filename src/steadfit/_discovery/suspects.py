@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from steadfit._arrays import Flags, Floats, Integers
 from steadfit._discovery.candidates import Evaluator
@@ -53,6 +54,8 @@ def suspects(contest: Contest, groups: Integers | None, seed: int) -> tuple[list
     options = (entry.predictions for entry in contest.entries)
     predictions = min(options, key=lambda each: float(np.median(np.abs(each - rows.target)))).copy()
     flags = _far_off(rows.target, predictions)
+    for column in contest.equation.columns:  # a blank input explains a miss well enough
+        flags &= pd.notna(rows.cells[column.name])
     if len(rows) < _LEAST_ROWS or not 0 < flags.sum() <= max(_MOST_COUNT, _MOST_SHARE * len(rows)):
         return [], []
     folds, others = contest.course.folds, None if groups is None else groups[~flags]

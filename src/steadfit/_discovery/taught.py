@@ -24,11 +24,13 @@ from steadfit._formula.digits import round_outwards, round_within
 from steadfit._formula.equation import Limit, Scale
 from steadfit._formula.expression import Number
 
-# The committee's labels count as this many real rows, beside the real targets themselves.
-_COMMITTEE_ROWS = 1500
+# How many real rows the committee's labels count as, beside the real targets themselves. The
+# self-taught student takes only a hint from them, since on a clean table they blur the truth.
+_COMMITTEE_ROWS = {Kind.LINE: 1500.0, Kind.STUDENT: 1500.0, Kind.SELF_TAUGHT: 2.0}
 # Pruning, after AICc: a term must cut the error by this many parts in the number of rows. AICc
-# asks for 2, but the committee has already smoothed much of the noise away.
-_TERM_PRICE = 0.8
+# asks for 2. Less will do where the committee has smoothed the noise away; where it has not, a
+# term was the best of thousands, and must show much more.
+_TERM_PRICES = {Kind.LINE: 0.8, Kind.STUDENT: 0.8, Kind.SELF_TAUGHT: 12.0}
 # However many rows there are, a term that gains a smaller share than this is not worth reading.
 _LEAST_GAIN = 0.005
 # The ladder goes this far past the supported size, in case the error falls again.
@@ -47,7 +49,7 @@ def taught_attempt(
 ) -> Attempt:
     if teaching is None:
         return mean_attempt(lesson)
-    sample, homework = lesson.sample, _homework(lesson, teaching, scale)
+    sample, homework = lesson.sample, _homework(lesson, teaching, kind, scale)
     student = Student(homework, Vocabulary(sample.values, scale, straight=kind == Kind.LINE))
     fitted = Evaluator(sample.values, len(lesson.rows))
     holds = tuple(
@@ -60,7 +62,7 @@ def taught_attempt(
         clean = straight and math.sqrt(unexplained) < _CLEAN
         equation = replace(unbiased(equation, lesson, fitted), limits=() if straight else holds)
         ladder[size] = equation.clipped(*bounds(brief.clip, sample.target, extrapolates=clean))
-        price = _TERM_PRICE / max(len(lesson.rows) - size - 2, 1) + _LEAST_GAIN
+        price = _TERM_PRICES[kind] / max(len(lesson.rows) - size - 2, 1) + _LEAST_GAIN
         demerits[size] = math.log(unexplained + 1e-12) + price * size
         if size >= _LEAST_TERMS and brief.deadline.has_spent(_TIME_SHARE):
             break
@@ -74,15 +76,18 @@ def taught_attempt(
     return Attempt(ladder, min(demerits, key=demerits.__getitem__))
 
 
-def _homework(lesson: Lesson, teaching: Teaching, scale: Scale) -> Homework:
+def _homework(lesson: Lesson, teaching: Teaching, kind: Kind, scale: Scale) -> Homework:
     sample, real = lesson.sample, slice(len(lesson.rows))
-    weights = np.full(len(teaching.labels), _COMMITTEE_ROWS / len(teaching.labels))
+    weights = np.full(len(teaching.labels), _COMMITTEE_ROWS[kind] / len(teaching.labels))
     weights[real] *= sample.weights
     totals = weights * teaching.labels
     totals[real] += sample.weights * on_scale(sample.target, scale)
     weights[real] += sample.weights
     values = lesson.values(lesson.exercises)
-    return Homework(values, totals / weights, weights, teaching.noise, len(lesson.rows))
+    noise = 0.0 if kind == Kind.SELF_TAUGHT else teaching.noise  # its labels hold their own
+    return Homework(
+        values, totals / weights, weights, noise, len(lesson.rows), _TERM_PRICES[kind] / 2
+    )
 
 
 def _hold(column: NumericColumn) -> Limit:

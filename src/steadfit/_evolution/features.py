@@ -1,7 +1,8 @@
 """Populations of constructed features, each individual scored by a ridge model."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -9,6 +10,9 @@ from steadfit._arrays import Floats, Floats32, Integers
 from steadfit._engine import ridge
 from steadfit._engine.pool import Pool
 from steadfit._engine.trees import Trees, evaluate
+
+# Changes the outputs in the given slots, in place, before they are regressed on.
+Prepare: TypeAlias = Callable[[Floats32, Integers], None]
 
 
 class Data(NamedTuple):
@@ -66,8 +70,11 @@ class Workbench:
     weights: Floats
     pool: Pool
     task: ridge.Regression
+    prepare: Prepare | None = None
 
     def score(self, members: Integers, new_slots: Integers) -> Population:
+        if self.prepare is not None:
+            self.prepare(self.pool.outputs, new_slots)
         ridge.standardise(self.pool.outputs, new_slots, self.task)
         return Population(members, *ridge.fit(self.pool.outputs, members, self.task))
 

@@ -12,7 +12,7 @@ from steadfit._engine.lanes import padded
 from steadfit._engine.pool import Pool
 from steadfit._evolution.breeding import Breeding
 from steadfit._evolution.controls import Control, Noise, Variance
-from steadfit._evolution.features import Model, Population, Workbench
+from steadfit._evolution.features import Model, Population, Prepare, Workbench
 
 PAPER_BREEDING = Breeding(
     functions=(
@@ -40,6 +40,7 @@ class Settings:
     noise: Noise = Noise(spread=0.5, copies=5)  # noqa: RUF009 (it is frozen)
     breeding: Breeding = PAPER_BREEDING
     penalties: tuple[float, ...] = (0.1, 1.0, 10.0)
+    prepare: Prepare | None = None
 
 
 class Scored(NamedTuple):
@@ -120,4 +121,4 @@ def _set_up(
     )
     penalties = np.array(settings.penalties)
     task = ridge.Regression.of(target, weights, penalties, len(pool.outputs), breeding.max_trees)
-    return Workbench(columns, target, weights, pool, task)
+    return Workbench(columns, target, weights, pool, task, settings.prepare)

@@ -113,10 +113,10 @@ def _multiply(a: Sum, b: Sum) -> Sum:
         if set(constant) <= {()} and (len(other) <= 1 or abs(constant.get((), 0.0)) in {0, 1}):
             return _scale(other, constant.get((), 0.0))
     (left, first), (right, second) = _as_product(a), _as_product(b)
-    return {_collect([*left, *right]): first * second}
+    return {collect([*left, *right]): first * second}
 
 
-def _collect(powers: list[tuple[Expression, float]]) -> Powers:
+def collect(powers: list[tuple[Expression, float]]) -> Powers:
     exponents: dict[Expression, float] = {}
     for base, exponent in powers:
         exponents[base] = exponents.get(base, 0.0) + exponent
@@ -125,16 +125,18 @@ def _collect(powers: list[tuple[Expression, float]]) -> Powers:
 
 
 def _power(total: Sum, exponent: float, is_positive: Callable[[Expression], bool]) -> Sum:
-    if exponent == 1:
-        return total
+    if exponent in {0, 1}:
+        return total if exponent else _constant(1.0)
     match from_sum(total):
         case Call("abs", (inner,)) if exponent % 2 == 0:
             total = as_sum(inner, is_positive)
+        case Call("exp", (inner,)):
+            return _function("exp", [_scale(as_sum(inner, is_positive), exponent)], is_positive)
     powers, coefficient = _as_product(total)
     positive = coefficient > 0 and all(is_positive(base) for base, _ in powers)
     if exponent.is_integer() or positive:
         factor = float(evaluate(call("pow", coefficient, exponent), {}))
-        return {_collect([(base, inner * exponent) for base, inner in powers]): factor}
+        return {collect([(base, inner * exponent) for base, inner in powers]): factor}
     return _atom(from_sum(total), exponent)
 
 

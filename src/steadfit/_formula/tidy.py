@@ -84,7 +84,7 @@ def finished(equation: Equation, sample: Sample) -> Equation:
 class _Rounding:
     """Gives each constant in turn its fewest digits, within a growing part of the allowance.
 
-    Until its own turn comes last, the intercept takes up any shift in the mean.
+    An intercept, whose own turn comes last, takes up any shift in the mean until then.
     """
 
     def __init__(self, equation: Equation, sample: Sample) -> None:
@@ -103,7 +103,9 @@ class _Rounding:
         terms = [
             self._round_term(*pair) for pair in zip(self._equation.terms, self._parts, strict=True)
         ]
-        intercept = self._equation.intercept - self._sample.mean(self._moved)
+        intercept = self._equation.intercept and self._equation.intercept - self._sample.mean(
+            self._moved
+        )
         room = math.sqrt(max(0.0, 1 - (self._size(self._moved) / (self._allowance or 1)) ** 2))
         options = self._options(intercept, as_factor=self._logarithmic)
         near = (option for option in options if abs(option - intercept) <= room * self._allowance)
@@ -143,4 +145,7 @@ class _Rounding:
         return np.full(len(self._sample.target), term.coefficient * value)
 
     def _size(self, move: Floats) -> float:
-        return spread(move, self._sample.weights) if np.isfinite(move).all() else math.inf
+        if not np.isfinite(move).all():
+            return math.inf
+        shift = 0.0 if self._equation.intercept else self._sample.mean(move)
+        return math.hypot(shift, spread(move, self._sample.weights))

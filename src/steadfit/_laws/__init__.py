@@ -1,0 +1,1 @@
+"""Laws: expressions whose inner constants are fitted to the real rows."""

@@ -1,0 +1,98 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from benchmarks.laws import CURVES, score_curve
+from steadfit import FormulaRegressor
+from steadfit._formula.equation import Equation
+from steadfit._formula.expression import Number, call
+from steadfit._formula.text import Text
+from steadfit._laws.evidence import Evidence
+from steadfit._laws.shorten import shortest
+from steadfit._laws.tuning import polished
+from tests.printed import from_text
+
+M, V = Number("m"), Number("v")
+TABLE = pd.DataFrame(
+    np.random.default_rng(0).uniform([4, 1, 0], [9, 3, 5], (80, 3)), columns=list("mvz")
+)
+
+
+def evidence_for(target):
+    values = {Number(name): TABLE[name].to_numpy() for name in TABLE}
+    return Evidence(values, target.to_numpy(), np.ones(80), "linear")
+
+
+def written(expression):
+    return Text(Equation("y", 0, (), ())).write(expression)
+
+
+def headline(model):
+    return str(model.formula_).split("\n")[0]
+
+
+def test_constants_snap_and_a_useless_intercept_goes():
+    evidence = evidence_for(0.5 * TABLE.m * TABLE.v**2)
+    powers = call("mul", call("pow", M, 1.0001), call("pow", V, 1.9997))
+    rough = evidence.judge(call("add", call("mul", 0.49998, powers), 3e-9), searched=False)
+    assert written(polished(rough, evidence).expression) == "0.5 × m × v²"
+
+
+def test_an_exponent_that_the_rows_reject_does_not_snap():
+    evidence = evidence_for(TABLE.v**1.93 + np.random.default_rng(1).normal(0, 0.01, 80))
+    law = polished(evidence.judge(call("mul", 1, call("pow", V, 2)), searched=False), evidence)
+    assert written(law.expression).startswith("v^1.9")
+
+
+@pytest.mark.parametrize(
+    ("expression", "text"),
+    [
+        (
+            call("mul", call("sqrt", call("add", M, V)), call("sqrt", call("sub", M, V))),
+            "√(m² − v²)",
+        ),
+        (call("div", M, call("mul", V, call("add", 1, call("div", 1, V)))), "m / (1 + v)"),
+    ],
+)
+def test_a_law_is_written_in_its_shortest_form(expression, text):
+    assert written(shortest(expression, evidence_for(TABLE.m))) == text
+
+
+@pytest.mark.parametrize(
+    ("target", "text", "verdict"),
+    [
+        (0.5 * TABLE.m * TABLE.v**2, "y = 0.5 × m × v²", "formula"),
+        (7 + 2 * TABLE.z, "y = 7 + 2 × z", "linear"),
+    ],
+)
+def test_an_exact_law_prints_exactly_and_is_not_clipped(target, text, verdict):
+    model = FormulaRegressor(random_state=0).fit(TABLE, target.rename("y"))
+    assert (headline(model), model.assessment_.verdict) == (text, verdict)
+    assert model.formula_.predict(10 * TABLE).min() > target.min()
+    assert model.formula_.predict(10 * TABLE).max() > 3 * target.max()
+
+
+def test_the_search_finds_a_law_and_guards_its_domain():
+    model = FormulaRegressor(random_state=0).fit(TABLE, 1 / np.sqrt(1 - (TABLE.v / TABLE.m) ** 2))
+    assert model.assessment_.r2 > 1 - 1e-9
+    assert model.formula_.columns == ["m", "v"]
+    assert model.formula_.predict({"m": [50], "v": [40]}) == pytest.approx(5 / 3)
+    outside = pd.DataFrame({"m": [1, 2, 0, -3], "v": [2, 2, 0, 1]})
+    assert np.isfinite(model.formula_.predict(outside)).all()
+    np.testing.assert_allclose(from_text(model.formula_, outside), model.formula_.predict(outside))
+
+
+@pytest.mark.parametrize("name", CURVES)
+def test_a_textbook_curve_is_found_in_noise_and_extrapolates(name):
+    result = score_curve(None, name, relative=False, seed=0, effort=0.1)
+    assert result["as_that_curve"], result["formula"]
+    assert result["holds_beyond"]
+
+
+@pytest.mark.parametrize("unit", [1e-30, 1e25])
+def test_a_curve_does_not_depend_on_its_units(unit):
+    x = pd.DataFrame({"x": TABLE.z * unit})
+    model = FormulaRegressor(effort=0.1, random_state=0).fit(x, np.exp(-TABLE.z / 1.7) / unit)
+    assert model.formula_.predict({"x": [8 * unit]}) * unit == pytest.approx(
+        np.exp(-8 / 1.7), rel=1e-4
+    )
