@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from pathlib import Path
 
-from benchmarks import honesty, laws, pmlb, speed, tlgp, vrgp
+from benchmarks import honesty, laws, pmlb, speed, tlgp, transfer, vrgp
 from benchmarks.runner import RESULTS, Options
 
 STUDIES = {
@@ -11,6 +11,7 @@ STUDIES = {
     "honesty": honesty.main,
     "laws": laws.main,
     "curves": laws.curves,
+    "transfer": transfer.main,
     "speed": speed.main,
     "tlgp": tlgp.main,
     "vrgp": vrgp.main,

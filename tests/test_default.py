@@ -47,7 +47,7 @@ def test_a_folds_targets_never_reach_the_formulas_scored_on_it(trial, monkeypatc
     def attempts(target):
         brief = Brief(effort=0.1, scales=("linear",))
         course = Course.of(training_rows(X, target, None, ()), folds, brief, seed=0)
-        return [candidate.attempts for candidate in contest.candidates(course)]
+        return [candidate.attempts for candidate in contest.candidates(course)[0]]
 
     for before, after in zip(attempts(y), attempts(y + 3 * folds.held_out(2)), strict=True):
         assert before[2] == after[2]

@@ -60,9 +60,8 @@ def fit_frame(frame: pd.DataFrame, request: FitRequest) -> None:
     X, y = frame.drop(columns=set_aside), frame[request.target].astype(float)
     extras: dict[str, Any] = {role: frame[name] for role, name in roles.items() if name}
     if request.sources:
-        extras["source"] = [
-            _source(path, request.target, list(X.columns)) for path in request.sources
-        ]
+        needed = list(X.columns) if request.method == "tlgp" else []
+        extras["source"] = [_source(path, request.target, needed) for path in request.sources]
 
     if isinstance(model, FormulaRegressor):
         figures = asdict(model.fit(X, y, **extras).assessment_)

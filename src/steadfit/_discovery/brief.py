@@ -30,6 +30,10 @@ class Brief:
         """Reports on a part of the work."""
         return lambda share: self.report(start + share * (end - start))
 
+    def part(self, start: float, end: float) -> "Brief":
+        """For a part of the work, which gets that part of the progress bar and of the time."""
+        return replace(self, report=self.stage(start, end), deadline=self.deadline.until(end))
+
     def for_workers(self) -> "Brief":
         """Without the progress bar, which cannot travel."""
         return replace(self, report=_ignore)

@@ -1,8 +1,9 @@
 """The committee: members trained on each fold, weighted by their errors on the others."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,15 +11,16 @@ import numpy as np
 from steadfit._arrays import Floats
 from steadfit._discovery.brief import Report
 from steadfit._discovery.lessons import Course, on_scale
-from steadfit._discovery.members import Member
+from steadfit._discovery.members import Member, Predictor
+from steadfit._discovery.ways import Loan
 from steadfit._evolution.features import Data
-from steadfit._formula.columns import spread
+from steadfit._formula.columns import Cells, spread
 from steadfit._formula.equation import Scale
 
 # A member's weight is its held-out squared error to the power of minus this.
 _SHARPNESS = 4
 # A member's answers are held this many standard deviations beyond the targets that it saw.
-_OVERSHOOT = 0.5
+_OVERSHOOT = 1.0
 # Under a time limit, members start until this share of it has gone.
 _TIME_SHARE = 0.55
 
@@ -39,10 +41,12 @@ class Answers:
     exercises: list[Floats]  # for each lesson; the final one's is the mean over the folds
 
 
-def _answer(member: Member, data: Data, questions: Floats, rng: np.random.Generator) -> Floats:
+def _answer(
+    fit: Callable[..., Predictor], data: Data, questions: Floats, rng: np.random.Generator
+) -> Floats:
     centre, unit = np.average(data.target, weights=data.weights), spread(data.target, data.weights)
     target = (data.target - centre) / unit
-    answers = np.nan_to_num(member.fit(data._replace(target=target), rng).predict(questions))
+    answers = np.nan_to_num(fit(data._replace(target=target), rng).predict(questions))
     return centre + unit * np.clip(answers, target.min() - _OVERSHOOT, target.max() + _OVERSHOOT)
 
 
@@ -50,6 +54,7 @@ class Committee:
     def __init__(self, course: Course) -> None:
         self._course = course
         self._questions: dict[tuple[int, bool], Floats] = {}
+        self._loans: dict[tuple[int, Scale], tuple[Loan, Floats]] = {}
         self._answers: dict[tuple[Scale, str], Answers] = {}
 
     def invite(self, members: list[Member], scales: tuple[Scale, ...], report: Report) -> None:
@@ -82,15 +87,47 @@ class Committee:
             if (place or self._answers) and course.brief.deadline.has_spent(_TIME_SHARE):
                 return
             member, lesson = members[place], course.lessons[fold]
-            key, sample = (fold, member.sees_logs), lesson.sample
-            if key not in self._questions:
-                asked = lesson.exercises, course.lessons[-1].exercises, course.held_out(fold).cells
-                self._questions[key] = np.hstack(
-                    [lesson.views[member.sees_logs](cells) for cells in asked]
+            sample, fit = lesson.sample, member.fit
+            questions = self._asked(fold, member.sees_logs)
+            if member.borrows:
+                loan, opinions = self._loan(fold, scale)
+                questions, fit = np.vstack([questions, opinions]), partial(fit, loan)
+            data = Data(
+                questions[:, : len(lesson.rows)], on_scale(sample.target, scale), sample.weights
+            )
+            yield fit, data, questions, lesson.rng(f"{member.name} {place} {scale}")
+
+    def _question_cells(self, fold: int) -> tuple[Cells, ...]:
+        lessons = self._course.lessons
+        return lessons[fold].exercises, lessons[-1].exercises, self._course.held_out(fold).cells
+
+    def _asked(self, fold: int, sees_logs: bool) -> Floats:
+        """All that a fold's members predict, as they see it. It starts with their training rows."""
+        if (fold, sees_logs) not in self._questions:
+            view = self._course.lessons[fold].views[sees_logs]
+            self._questions[fold, sees_logs] = np.hstack(
+                [view(c) for c in self._question_cells(fold)]
+            )
+        return self._questions[fold, sees_logs]
+
+    def _loan(self, fold: int, scale: Scale) -> tuple[Loan, Floats]:
+        """The sources' rows, and their models' opinions on the fold's questions."""
+        if (fold, scale) not in self._loans:
+            sources, lesson = self._course.sources, self._course.lessons[fold]
+            rows = [
+                Data(
+                    lesson.views[True](lent.cells),
+                    source.lent_target(scale, len(sources)),
+                    np.ones(len(lent)),
                 )
-            columns = self._questions[key][:, : len(lesson.rows)]
-            data = Data(columns, on_scale(sample.target, scale), sample.weights)
-            yield member, data, self._questions[key], lesson.rng(f"{member.name} {place} {scale}")
+                for source, lent in zip(sources, lesson.lent, strict=True)
+            ]
+            asked = self._question_cells(fold)
+            opinions = [
+                np.concatenate([s.model(scale).predict(cells) for cells in asked]) for s in sources
+            ]
+            self._loans[fold, scale] = Loan(len(sources), rows), np.array(opinions)
+        return self._loans[fold, scale]
 
     def _gathered(self, scale: Scale, by_fold: dict[int, Floats]) -> Answers:
         course = self._course
@@ -109,10 +146,14 @@ class Committee:
         return Answers(held_out, [*own, np.mean(final, axis=0)])
 
     def held_out(self, scale: Scale) -> Floats:
-        """The members' plain mean for every row, in the target's own units."""
-        mean = np.mean(
-            [found.held_out for key, found in self._answers.items() if key[0] == scale], axis=0
-        )
+        """For every row, in the target's own units, with weights from the other folds."""
+        mean = np.empty(len(self._course.rows))
+        for fold in range(len(self._course.folds)):
+            rows, (answers, weights, _) = (
+                self._course.folds.held_out(fold),
+                self._weighed(fold, scale),
+            )
+            mean[rows] = weights @ np.array([each.held_out[rows] for each in answers])
         if scale == "linear":
             return mean
         return np.exp(mean) * np.mean(self._course.rows.target / np.exp(mean))
@@ -129,17 +170,19 @@ class Committee:
         return min(shares)
 
     def teaching(self, place: int, scale: Scale) -> Teaching | None:
-        """A fold's weights come from the other folds' errors."""
-        course = self._course
-        answers = [found for key, found in self._answers.items() if key[0] == scale]
-        if course.lessons[place].is_empty or not answers:
+        if self._course.lessons[place].is_empty:
             return None
-        sample, others = course.lessons[place].sample, ~course.folds.held_out(place)
+        answers, weights, noise = self._weighed(place, scale)
+        return Teaching(weights @ np.array([each.exercises[place] for each in answers]), noise)
+
+    def _weighed(self, place: int, scale: Scale) -> tuple[list[Answers], Floats, float]:
+        """A fold's weights come from the other folds' errors."""
+        answers = [found for key, found in self._answers.items() if key[0] == scale]
+        sample, others = self._course.lessons[place].sample, ~self._course.folds.held_out(place)
         misses = np.array([each.held_out[others] for each in answers]) - on_scale(
             sample.target, scale
         )
-        weights, noise = weigh(misses, sample.weights)
-        return Teaching(weights @ np.array([each.exercises[place] for each in answers]), noise)
+        return answers, *weigh(misses, sample.weights)
 
 
 def weigh(misses: Floats, row_weights: Floats) -> tuple[Floats, float]:

@@ -14,6 +14,7 @@ from steadfit._discovery.judging import Entry, Judge, enter, held_out_choices
 from steadfit._discovery.laws import Laws
 from steadfit._discovery.lessons import Course
 from steadfit._discovery.taught import taught_attempt
+from steadfit._discovery.ways import WAYS
 from steadfit._formula.equation import SCALES, Equation, Scale
 from steadfit._formula.rows import Rows
 
@@ -22,20 +23,27 @@ from steadfit._formula.rows import Rows
 _CLEAN = 0.45
 
 
-def candidates(course: Course) -> list[Candidate]:
-    """Everything that competes. A new kind of formula is one more entry here."""
+def candidates(course: Course) -> tuple[list[Candidate], Floats | None]:
+    """Everything that competes, and the committee's own held-out predictions.
+
+    A new kind of formula is one more entry in the list.
+    """
     found = [Candidate(Kind.MEAN, "linear", [mean_attempt(lesson) for lesson in course.lessons])]
     if course.lessons[-1].is_empty or all(lesson.is_empty for lesson in course.lessons[:-1]):
-        return found
+        return found, None
     brief, committee = course.brief, Committee(course)
-    committee.invite(members.QUICK, brief.scales, brief.stage(0.0, 0.2))
-    scales, exact = _scales_worth_trying(course, committee), False
-    if "linear" in brief.scales:  # a law is printed on the linear scale, however it was fitted
-        laws, noise = Laws(course), committee.error()
-        laws.search(scales[-1], noise)
-        found, exact = found + laws.candidates(), laws.is_exact
-    committee.invite(members.evolved(0 if exact else brief.effort), scales, brief.stage(0.4, 0.7))
-    return found + _taught(course, committee, scales)
+    first, later = members.QUICK, members.evolved(brief.effort)
+    if course.sources:
+        first, later = [*WAYS[:2], *members.QUICK], WAYS[2:]
+    committee.invite(first, brief.scales, brief.stage(0.0, 0.2))
+    scales = _scales_worth_trying(course, committee)
+    # A law is printed on the linear scale, however it was fitted; and it owes nothing to a source.
+    if "linear" in brief.scales and not course.sources:
+        laws = Laws(course)
+        laws.search(scales[-1], committee.error())
+        found, later = found + laws.candidates(), [] if laws.is_exact else later
+    committee.invite(later, scales, brief.stage(0.4, 0.7))
+    return found + _taught(course, committee, scales), committee.held_out(scales[0])
 
 
 def _scales_worth_trying(course: Course, committee: Committee) -> tuple[Scale, ...]:
@@ -49,7 +57,7 @@ def _scales_worth_trying(course: Course, committee: Committee) -> tuple[Scale, .
 
 def _taught(course: Course, committee: Committee, scales: tuple[Scale, ...]) -> list[Candidate]:
     plan = [(kind, scale) for kind in (Kind.STUDENT, Kind.LINE) for scale in scales]
-    if committee.error() < _CLEAN:
+    if committee.error() < _CLEAN and not course.sources:
         plan.insert(0, (Kind.SELF_TAUGHT, scales[0]))
     jobs = [
         (lesson, committee.teaching(place, scale), kind, scale, course.brief.for_workers())
@@ -69,14 +77,21 @@ class Contest:
     entries: list[Entry]
     winner: Entry
     predictions: Floats  # held out from the fitting and from the choice of the winner
+    committee_predictions: Floats
 
     @classmethod
     def hold(cls, rows: Rows, groups: Integers | None, brief: Brief, seed: int) -> "Contest":
-        course = Course.of(rows, make_folds(rows, groups, np.random.default_rng(seed)), brief, seed)
-        entries = enter(course, candidates(course))
+        folds = make_folds(rows, groups, np.random.default_rng(seed))
+        return cls.of(Course.of(rows, folds, brief, seed))
+
+    @classmethod
+    def of(cls, course: Course) -> "Contest":
+        field, taught = candidates(course)
+        entries = enter(course, field)
         free = [entry for entry in entries if entry.size is None]
-        winner = Judge(course, np.ones(len(rows), bool)).winner(free)
-        return cls(course, entries, winner, held_out_choices(course, free))
+        winner = Judge(course, np.ones(len(course.rows), bool)).winner(free)
+        predictions = held_out_choices(course, free)
+        return cls(course, entries, winner, predictions, predictions if taught is None else taught)
 
     @property
     def equation(self) -> Equation:

@@ -59,6 +59,8 @@ class Judge:
     def __init__(self, course: Course, rows: Flags) -> None:
         self._rows, self._target = rows, course.rows.target[rows]
         self._weights = course.rows.weights[rows] / course.rows.weights[rows].sum()
+        # A source puts far more rows behind a curve than the folds have to judge it by.
+        self._margins = _MARGINS | {Kind.LINE: 0.0} if course.sources else _MARGINS
         self._groups = np.unique(course.folds.groups[rows], return_inverse=True)[1]
 
     def winner(self, entries: list[Entry]) -> Entry:
@@ -85,7 +87,13 @@ class Judge:
         losses = [self._loss(entry.predictions, scale) for entry in entries]
         best = min(losses, key=self._weights.dot)
         ranked = sorted(zip(entries, losses, strict=True), key=lambda pair: pair[0].candidate.kind)
-        return next(e for e, loss in ranked if self._lead(best, loss) <= _MARGINS[e.candidate.kind])
+        return next(
+            e for e, loss in ranked if self._lead(best, loss) <= self._margins[e.candidate.kind]
+        )
+
+    def lead(self, first: Floats, second: Floats) -> float:
+        """By how many standard errors the first predictions are the better."""
+        return self._lead(self._loss(first, "linear"), self._loss(second, "linear"))
 
     def log_lead(self, linear: Floats, log: Floats) -> float:
         """By how much predictions made on the log scale beat those made on the linear one."""

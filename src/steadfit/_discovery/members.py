@@ -38,8 +38,9 @@ class Predictor(Protocol):
 @dataclass(frozen=True)
 class Member:
     name: str  # members of one name are averaged, and weighted as one
-    fit: Callable[[Data, np.random.Generator], Predictor]
+    fit: Callable[..., Predictor]  # of the data and a generator; after a loan, if it borrows
     sees_logs: bool = True
+    borrows: bool = False
 
 
 class _LeanVariance(Variance):

@@ -1,14 +1,17 @@
 """Which columns of a wide table are worth a search. Each lesson decides from its own rows."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from numpy.polynomial.legendre import legvander
 from scipy.stats import rankdata
 
 from steadfit._arrays import Floats
+from steadfit._formula.columns import spread
 from steadfit._formula.expression import Reading
 from steadfit._formula.operators import Values
+from steadfit._formula.rows import Rows, Sample
 
 # Up to this many readings are all kept. Of more, the committee gets from the least to the most.
 _WIDE = 128
@@ -19,7 +22,14 @@ _DEGREE = 4
 _DEGREE_PRICE = 3.0
 
 
-def screen(values: Values, target: Floats) -> list[Reading]:
+def screened(rows: Rows) -> Sample:
+    """Encoded, with only the readings that are worth a search: none if the target is constant."""
+    sample = rows.encoded()
+    kept = _screen(sample.values, sample.target) if spread(sample.target) else []
+    return replace(sample, values={reading: sample.values[reading] for reading in kept})
+
+
+def _screen(values: Values, target: Floats) -> list[Reading]:
     """Those that stand out in a forward selection, and then the best of the rest on their own."""
     readings = list(values)
     if len(readings) <= _WIDE:

@@ -9,7 +9,9 @@ from steadfit._discovery.candidates import is_straight
 from steadfit._discovery.contest import Contest
 from steadfit._discovery.judging import Judge, held_out_choices
 from steadfit._discovery.scores import baselines, score
+from steadfit._discovery.sources import prepare
 from steadfit._discovery.suspects import suspects
+from steadfit._discovery.transfer import with_sources
 from steadfit._formula.equation import Equation
 from steadfit._formula.rows import Rows
 from steadfit._formula.tidy import finished
@@ -18,11 +20,18 @@ from steadfit._results.intervals import Intervals
 from steadfit._results.ladder import Ladder, Rung
 
 
-def discover(rows: Rows, groups: Integers | None, brief: Brief, seed: int) -> Ladder:
-    contest = Contest.hold(rows, groups, brief, seed)
+def discover(
+    rows: Rows, groups: Integers | None, tables: list[Rows], brief: Brief, seed: int
+) -> Ladder:
+    """`tables` are the sources."""
+    alone = contest = Contest.hold(rows, groups, brief.part(0.0, 0.4 if tables else 1.0), seed)
+    rivals, transfer = baselines(alone.course), None
+    suspect_rows, shared_notes = suspects(alone, groups, seed)
+    if tables:
+        sources, source_notes = prepare(tables, rows, np.random.default_rng([seed, 1]))
+        contest, transfer = with_sources(alone, sources, brief.part(0.4, 1.0), seed)
+        shared_notes += source_notes
     course, sample = contest.course, contest.course.lessons[-1].sample
-    rivals = baselines(course)
-    suspect_rows, shared_notes = suspects(contest, groups, seed)
     shared_notes += [
         *notes.few_rows(rows),
         *(notes.repeated_subjects(rows) if groups is None else ()),
@@ -30,11 +39,15 @@ def discover(rows: Rows, groups: Integers | None, brief: Brief, seed: int) -> La
 
     def rung(draft: Equation, at_this_size: Floats, assessed: Floats) -> Rung:
         equation, plain = finished(draft, sample), score(rows, course.folds, at_this_size)
-        own_notes = [*shared_notes, *notes.interchangeable_columns(sample, equation)]
+        own_notes = [
+            *shared_notes,
+            *notes.interchangeable_columns(course.lessons[-1].background, equation),
+        ]
         assessment = Assessment(
             *score(rows, course.folds, assessed),
             rivals,
             _verdict(equation),
+            transfer,
             suspect_rows,
             own_notes,
         )

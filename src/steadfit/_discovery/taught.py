@@ -50,19 +50,21 @@ def taught_attempt(
     if teaching is None:
         return mean_attempt(lesson)
     sample, homework = lesson.sample, _homework(lesson, teaching, kind, scale)
-    student = Student(homework, Vocabulary(sample.values, scale, straight=kind == Kind.LINE))
+    student = Student(
+        homework, Vocabulary(lesson.background.values, scale, straight=kind == Kind.LINE)
+    )
     fitted = Evaluator(sample.values, len(lesson.rows))
     holds = tuple(
         _hold(column) for column in sample.columns.values() if isinstance(column, NumericColumn)
     )
     ladder, demerits = {}, {}
-    for intercept, terms, unexplained in student.ladder(brief.most_terms(len(lesson.rows))):
+    for intercept, terms, unexplained in student.ladder(brief.most_terms(lesson.support)):
         size, equation = len(terms), sample.equation(intercept, terms, scale)
         straight = is_straight(equation)
         clean = straight and math.sqrt(unexplained) < _CLEAN
         equation = replace(unbiased(equation, lesson, fitted), limits=() if straight else holds)
-        ladder[size] = equation.clipped(*bounds(brief.clip, sample.target, extrapolates=clean))
-        price = _TERM_PRICES[kind] / max(len(lesson.rows) - size - 2, 1) + _LEAST_GAIN
+        ladder[size] = equation.clipped(*bounds(brief.clip, lesson.extremes, extrapolates=clean))
+        price = _TERM_PRICES[kind] / max(lesson.support - size - 2, 1) + _LEAST_GAIN
         demerits[size] = math.log(unexplained + 1e-12) + price * size
         if size >= _LEAST_TERMS and brief.deadline.has_spent(_TIME_SHARE):
             break
@@ -86,7 +88,7 @@ def _homework(lesson: Lesson, teaching: Teaching, kind: Kind, scale: Scale) -> H
     values = lesson.values(lesson.exercises)
     noise = 0.0 if kind == Kind.SELF_TAUGHT else teaching.noise  # its labels hold their own
     return Homework(
-        values, totals / weights, weights, noise, len(lesson.rows), _TERM_PRICES[kind] / 2
+        values, totals / weights, weights, noise, lesson.support, _TERM_PRICES[kind] / 2
     )
 
 

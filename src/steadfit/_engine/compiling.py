@@ -96,6 +96,12 @@ class Deadline:
     def has_spent(self, share: float = 1.0) -> bool:
         return self._seconds is not None and _stopwatch.now() - self._start >= share * self._seconds
 
+    def until(self, share: float) -> "Deadline":
+        """A limit that starts now, and ends when that share of this one has gone."""
+        if self._seconds is None:
+            return self
+        return Deadline(max(0.0, share * self._seconds - (_stopwatch.now() - self._start)))
+
     def __reduce__(self) -> tuple[Any, ...]:
         """Another machine's clock starts elsewhere."""
         return Deadline, (self._seconds, _stopwatch.now() - self._start)

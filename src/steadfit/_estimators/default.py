@@ -20,6 +20,7 @@ from steadfit._estimators.checks import (
     check_seed,
 )
 from steadfit._estimators.progress import progress
+from steadfit._estimators.sources import source_rows
 from steadfit._estimators.training import as_table, group_codes, training_rows
 from steadfit._formula.columns import require_usable
 from steadfit._formula.equation import SCALES, Scale
@@ -65,8 +66,14 @@ class FormulaRegressor(FormulaEstimator):
         self.random_state = random_state
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
-        """`groups` labels the rows that come from one subject; they are held out together."""
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, source: Any = None, groups: Any = None
+    ) -> Self:
+        """Search for a formula. `X` is a DataFrame or an array, and may hold text and blanks.
+
+        `source` is a related table as a pair (X, y), or a list of such pairs. `groups` labels the
+        rows that come from one subject, so that they are held out together.
+        """
         from steadfit._discovery.brief import Brief
         from steadfit._discovery.search import discover
         from steadfit._engine.compiling import Deadline
@@ -74,6 +81,7 @@ class FormulaRegressor(FormulaEstimator):
         deadline, frame = Deadline(self._time_limit()), as_table(X)
         rows = training_rows(frame, y, sample_weight, self.categorical)
         require_usable(rows.encoded().values)
+        sources = [each for each, _ in source_rows(source, rows, list(frame.columns), whole=False)]
         brief = Brief(
             max_terms=None
             if self.max_terms is None
@@ -89,7 +97,7 @@ class FormulaRegressor(FormulaEstimator):
             int(check_seed(self.random_state).integers(2**63)),
         )
         with progress("Searching", shown=self.verbose) as report:
-            ladder = discover(rows, codes, replace(brief, report=report), seed)
+            ladder = discover(rows, codes, sources, replace(brief, report=report), seed)
         self._keep(X, ladder.chosen.equation)
         self._climb(ladder)
         return self

@@ -25,6 +25,26 @@ def score_line(r2: float, r2_spread: float, rmse: float) -> str:
     return f"On rows it had not seen: R² {two_places(r2)}{spread}, typical error {roughly(rmse)}"
 
 
+TransferVerdict: TypeAlias = Literal["helped", "did not help"]
+TRANSFER_VERDICTS: tuple[TransferVerdict, ...] = ("helped", "did not help")
+
+
+@dataclass(frozen=True)
+class Transfer:
+    """Judged on held-out rows of the user's own table. A source that did not help is left out."""
+
+    verdict: TransferVerdict
+    rmse_alone: float
+    rmse_with_source: float
+
+    def __str__(self) -> str:
+        outcome = (
+            "helped" if self.verdict == "helped" else "did not clearly help, so it was left out"
+        )
+        errors = f"{roughly(self.rmse_with_source)} with it, {roughly(self.rmse_alone)} without"
+        return f"The source {outcome}: typical error {errors}."
+
+
 @dataclass(frozen=True)
 class Assessment:
     """Every figure comes from rows that the formula, and the choice of it, had not seen."""
@@ -34,6 +54,7 @@ class Assessment:
     rmse: float
     baselines: dict[str, float]  # R² on the same folds
     verdict: Verdict
+    transfer: Transfer | None
     suspect_rows: list[int]  # positions, from 0, of rows whose target looks mistyped
     notes: list[str]
 
@@ -42,6 +63,6 @@ class Assessment:
             f"{name} {two_places(r2)}" for name, r2 in self.baselines.items() if name != "mean"
         )
         scores = f"{score_line(self.r2, self.r2_spread, self.rmse)} ({', '.join(rivals)})"
-        return "\n".join(
-            [scores, VERDICTS[self.verdict], *(f"Note: {note}" for note in self.notes)]
-        )
+        transfer = [] if self.transfer is None else [str(self.transfer)]
+        notes = (f"Note: {note}" for note in self.notes)
+        return "\n".join([scores, VERDICTS[self.verdict], *transfer, *notes])

@@ -4,7 +4,7 @@ from dataclasses import asdict
 from itertools import pairwise
 from typing import Any
 
-from steadfit._results.assessment import VERDICTS, Assessment
+from steadfit._results.assessment import TRANSFER_VERDICTS, VERDICTS, Assessment, Transfer
 from steadfit._results.equation_json import dump_equation, parse_equation
 from steadfit._results.fields import expect, one_of, real, texts
 from steadfit._results.intervals import Intervals
@@ -47,9 +47,15 @@ def _assessment(data: Any) -> Assessment:
         real(data["rmse"]),
         {expect(name, str): real(r2) for name, r2 in expect(data["baselines"], dict).items()},
         one_of(data["verdict"], tuple(VERDICTS)),
+        None if data["transfer"] is None else _transfer(data["transfer"]),
         [expect(row, int) for row in expect(data["suspect_rows"], list)],
         list(texts(data["notes"])),
     )
+
+
+def _transfer(data: Any) -> Transfer:
+    verdict = one_of(data["verdict"], TRANSFER_VERDICTS)
+    return Transfer(verdict, real(data["rmse_alone"]), real(data["rmse_with_source"]))
 
 
 def _intervals(data: Any) -> Intervals:
