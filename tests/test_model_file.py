@@ -1,7 +1,10 @@
+import contextlib
 import json
 from pathlib import Path
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from sklearn.base import clone
 
 from steadfit import SteadfitError, load
@@ -66,3 +69,37 @@ def test_a_failed_save_leaves_the_old_file_whole(model, path, monkeypatch):
 
 def test_a_loaded_model_has_no_history(path):
     assert not hasattr(load(path), "history_")
+
+
+@pytest.fixture(scope="module")
+def saved_default(trial, tmp_path_factory):
+    path = tmp_path_factory.mktemp("default") / "model.json"
+    clone(QUICK["formula"]).set_params(max_terms=2).fit(*trial).save(path)
+    return path.read_text("utf-8")
+
+
+JUNK = st.sampled_from(
+    [None, True, -1, 0, 1e308, 10**400, float("nan"), "", "log", "\ud800", [], {}, [[]], ["add"]]
+)
+
+
+@settings(max_examples=300)
+@given(st.data())
+def test_any_damage_gives_a_model_or_our_own_error(saved_default, trial, tmp_path, data):
+    node = whole = json.loads(saved_default)
+    while True:
+        key = data.draw(st.sampled_from(list(node) if isinstance(node, dict) else range(len(node))))
+        if (
+            not (isinstance(node[key], dict | list) and node[key])
+            or data.draw(st.integers(0, 5)) == 5
+        ):
+            break
+        node = node[key]
+    node[key] = data.draw(JUNK)
+    (tmp_path / "damaged.json").write_text(json.dumps(whole))
+    with contextlib.suppress(SteadfitError):
+        model = load(tmp_path / "damaged.json")
+        for formula in model.ladder_["formula"]:
+            assert str(formula).encode()
+            assert formula.predict(trial[0]).shape == (120,)
+        assert str(model.assessment_).encode()

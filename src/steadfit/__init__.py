@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from steadfit._estimators.tlgp import TLGPRegressor
     from steadfit._estimators.vrgp import VRGPRegressor
     from steadfit._formula.formula import Formula
+    from steadfit._tables.table import Table, read_table
 
 __version__ = "0.1.0"
 
@@ -19,8 +20,10 @@ __all__ = [
     "SteadfitError",
     "SteadfitWarning",
     "TLGPRegressor",
+    "Table",
     "VRGPRegressor",
     "load",
+    "read_table",
 ]
 
 # Imported on first use, so that `steadfit --help` does not wait for scikit-learn.
@@ -31,6 +34,8 @@ _HOMES = {
     "SteadfitWarning": "_errors",
     "TLGPRegressor": "_estimators.tlgp",
     "VRGPRegressor": "_estimators.vrgp",
+    "Table": "_tables.table",
+    "read_table": "_tables.table",
     "load": "_estimators.loading",
 }
 

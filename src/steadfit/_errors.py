@@ -26,6 +26,12 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def rows_named(numbers: Iterable[object]) -> str:
+    """`row 4`, or `rows 4, 7 and 9`."""
+    found = list(numbers)
+    return f"row{'s' * (len(found) > 1)} {listed(found)}"
+
+
 def unknown(kind: str, name: object, known: Iterable[str], where: str = "") -> SteadfitError:
     """The error for a name that is not among `known`, with the nearest that is."""
     by_lower_case = {option.casefold(): option for option in known}

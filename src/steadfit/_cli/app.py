@@ -4,7 +4,7 @@ import logging
 import sys
 import warnings
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -20,11 +20,35 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-TableFile = Annotated[Path, Argument(metavar="TABLE", help="A CSV file.")]
+TableFile = Annotated[
+    Path,
+    Argument(
+        metavar="TABLE", help="CSV or other text, xlsx, xls, ods or Parquet; - is standard input."
+    ),
+]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="The model.json that fit wrote.")]
 OutFile = Annotated[
     Path | None, Option(metavar="FILE", help="Write to this file, not to standard output.")
 ]
+SheetName = Annotated[
+    str | None, Option(metavar="NAME", help="The workbook's sheet, by name or number.")
+]
+Encoding = Annotated[
+    str | None, Option(metavar="NAME", help="The text's encoding, such as latin2.")
+]
+HeaderRow = Annotated[
+    int | None, Option(metavar="N", min=1, help="The row that names the columns.")
+]
+DecimalMark = Annotated[
+    str | None, Option(metavar="MARK", help="What 1,234 and 1.234 take as the decimal mark.")
+]
+DayFirst = Annotated[
+    bool | None, Option("--day-first/--month-first", help="How to read a date like 01/02/2024.")
+]
+
+
+def _columns(help_text: str) -> Any:
+    return Option(metavar="COLUMN", help=f"{help_text} May be repeated.")
 
 
 @app.command()
@@ -66,45 +90,52 @@ def fit(
     control: Annotated[
         str | None, Option(metavar="NAME", help="For vrgp: the control against overfitting.")
     ] = None,
-    exclude: Annotated[
-        list[str] | None, Option(metavar="COLUMN", help="Leave this column out. May be repeated.")
-    ] = None,
-    categorical: Annotated[
-        list[str] | None,
-        Option(metavar="COLUMN", help="This column's numbers are codes. May be repeated."),
-    ] = None,
+    exclude: Annotated[list[str] | None, _columns("Leave this column out.")] = None,
+    categorical: Annotated[list[str] | None, _columns("This column's cells are codes.")] = None,
     max_time: Annotated[
         float | None, Option(metavar="SECONDS", min=0, help="Stop searching after this long.")
     ] = None,
     seed: Annotated[int, Option(metavar="N", min=0, help="One seed gives one result.")] = 0,
     out: Annotated[Path | None, Option(metavar="DIR", help="Write model.json here.")] = None,
     json: Annotated[bool, Option("--json", help="Print the result as one JSON object.")] = False,
+    sheet: SheetName = None,
+    encoding: Encoding = None,
+    header_row: HeaderRow = None,
+    decimal: DecimalMark = None,
+    day_first: DayFirst = None,
 ) -> None:
     """Find a formula for one column of a table, and assess it on rows it has not seen."""
+    from steadfit._cli.inputs import Roles, read_inputs, with_sources
+    from steadfit._tables.table import Hints
+
+    hints = Hints(
+        sheet=sheet, encoding=encoding, header_row=header_row, decimal=decimal, day_first=day_first
+    )
+    roles = Roles(
+        target=target,
+        group=group,
+        weight=weight,
+        exclude=exclude or [],
+        categorical=categorical or [],
+    )
+    # The flags that describe the file's layout are the table's own.
+    source_hints = Hints(decimal=decimal, day_first=day_first)
+    inputs = with_sources(
+        read_inputs(table, hints, roles), source or [], source_hints, whole=method == "tlgp"
+    )
+
     from steadfit._cli.fit import FitRequest, run_fit
 
+    options = {
+        "max_time": max_time,
+        "control": control,
+        "max_terms": max_terms,
+        "scale": scale,
+        "effort": effort,
+    }
     run_fit(
-        FitRequest(
-            table=table,
-            target=target,
-            method=method,
-            sources=source or [],
-            exclude=exclude or [],
-            categorical=categorical or [],
-            options={
-                "max_time": max_time,
-                "control": control,
-                "max_terms": max_terms,
-                "scale": scale,
-                "effort": effort,
-            },
-            group=group,
-            weight=weight,
-            jobs=jobs,
-            seed=seed,
-            out=out,
-            as_json=json,
-        )
+        inputs,
+        FitRequest(method=method, options=options, jobs=jobs, seed=seed, out=out, as_json=json),
     )
 
 
@@ -116,11 +147,20 @@ def predict(
     level: Annotated[
         float | None, Option(metavar="SHARE", help="The intervals' level; the usual is 0.9.")
     ] = None,
+    sheet: SheetName = None,
+    encoding: Encoding = None,
+    header_row: HeaderRow = None,
+    decimal: DecimalMark = None,
+    day_first: DayFirst = None,
 ) -> None:
     """Print a table as CSV, with prediction, low, high and note after its own columns."""
     from steadfit._cli.predict import run_predict
+    from steadfit._tables.table import Hints
 
-    run_predict(model, table, out, level)
+    hints = Hints(
+        sheet=sheet, encoding=encoding, header_row=header_row, decimal=decimal, day_first=day_first
+    )
+    run_predict(model, table, hints, out, level)
 
 
 class _ToStandardError(logging.Handler):

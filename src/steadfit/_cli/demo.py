@@ -1,11 +1,10 @@
 """`steadfit demo`."""
 
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 
-from steadfit._cli.fit import FitRequest, fit_frame
+from steadfit._cli.fit import FitRequest, run_fit
+from steadfit._cli.inputs import Inputs
 
 _ABOUT = """\
 A simulated table of 150 days at a water works. Use climbs by 1.9 for each degree above 22,
@@ -32,5 +31,5 @@ def demo_table(rows: int = 150) -> pd.DataFrame:
 def run_demo() -> None:
     table = demo_table()
     print(_ABOUT, table.head(4).to_string(index=False), "...\n", sep="\n", flush=True)
-    fit_frame(table, FitRequest(table=Path("the demo table"), target="water_use"))
+    run_fit(Inputs(table.drop(columns="water_use"), table["water_use"]), FitRequest())
     print("\nOn a table of your own: steadfit fit TABLE --target COLUMN --out result")

@@ -3,8 +3,8 @@
 import numpy as np
 
 from steadfit._arrays import Floats
-from steadfit._formula.cells import MOST_CODES
 from steadfit._formula.columns import Cells
+from steadfit._tables.meaning import MOST_CODES
 
 # Enough to make up this many with the real ones, but never fewer than the second figure.
 _ALL_ROWS, _LEAST_ROWS = 1500, 500

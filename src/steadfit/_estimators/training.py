@@ -63,6 +63,8 @@ def _as_weights(sample_weight: Any, count: int) -> Floats:
 
 def training_rows(frame: pd.DataFrame, y: Any, sample_weight: Any, categorical: Any) -> Rows:
     """The rows that have weight."""
+    if not frame.shape[1]:
+        raise SteadfitError("There is no usable column besides the target.")
     name, target = as_target(y, len(frame))
     weights = _as_weights(sample_weight, len(frame))
     if (blank := np.isnan(target) & (weights > 0)).any():

@@ -12,10 +12,7 @@ from pandas.api import types as dtypes
 from steadfit._arrays import Floats
 from steadfit._errors import SteadfitError
 from steadfit._formula.expression import Label
-
-# Text with up to this many different numerals, such as 4, 6, 8 and "rotary", is a set of codes.
-# With more, it is a column of numbers that was typed or stored badly.
-MOST_CODES = 12
+from steadfit._tables.meaning import MOST_CODES
 
 
 def as_frame(table: Any) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """What is remembered of each training column, and how new rows are read against it."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,6 +17,8 @@ from steadfit._formula.expression import Blank, Label, Level, Number, Reading
 
 # By column name: floats with NaN for a blank, or labels with None.
 Cells: TypeAlias = Mapping[str, np.ndarray]
+
+MOST_LEVELS = 1000
 
 # A fill is the median, rounded by up to this share of the column's standard deviation.
 _FILL_PRECISION = 0.02
@@ -84,6 +87,12 @@ def training_cells(frame: pd.DataFrame, categorical: Collection[str] = ()) -> di
             labels = as_labels(frame[name])
             if len({type(label) for label in labels if label is not None}) > 1:
                 labels = np.array([a if a is None else text_of(a) for a in labels], object)
+            repeated = int((pd.Series(labels).value_counts() > 1).sum())
+            if repeated > MOST_LEVELS:
+                raise SteadfitError(
+                    f"Column {name!r} has {repeated:,} levels that recur, and the limit is "
+                    f"{MOST_LEVELS:,}. Exclude it, or merge its rare levels."
+                )
             cells[name] = labels
         else:
             cells[name] = as_numbers(frame[name])
@@ -150,7 +159,8 @@ def encode(columns: Mapping[str, Column], cells: Cells) -> dict[Reading, Floats]
         if isinstance(column, CategoryColumn):
             # Of two levels, one says it all.
             first = 1 if len(column.labels) == 2 and not column.had_blanks else 0
-            options = [Level(name, label) for label in column.labels[first:]]
+            counts = Counter(cells[name])
+            options = [Level(name, label) for label in column.labels[first:] if counts[label] > 1]
         for reading in [*options, *[Blank(name)] * column.had_blanks]:
             value = read(reading, columns, cells)
             # An indicator of a single row could only memorise that row.

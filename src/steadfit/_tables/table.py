@@ -1,22 +1,141 @@
-"""Reading a CSV file."""
+"""Reading a table as people save it."""
 
+import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
-from steadfit._errors import SteadfitError
+from steadfit._errors import SteadfitError, unknown
 from steadfit._files import PathLike
+from steadfit._tables.grid import read_grid
+from steadfit._tables.layout import find_layout
+from steadfit._tables.meaning import MOST_CODES, ColumnReader, Habits
+
+_IDENTIFIER_NAME = re.compile(
+    r"(?i:.*[_ .-]|)(?:ID|Id|id)|.*[a-z](?:ID|Id)|(?i:#|no\.?|nr\.?|index|idx|row|rownames|"
+    r"row number|unnamed: \d+)"
+)
+# Text that is different in this share of the rows names them, and describes nothing.
+_DISTINCT_SHARE = 0.9
 
 
 @dataclass(frozen=True)
 class Table:
     frame: pd.DataFrame  # indexed by the row numbers that a spreadsheet shows
-    typed: pd.DataFrame  # the same cells, as text
+    notes: list[str]  # what was done to it
 
 
-def read_table(path: PathLike) -> Table:
-    try:
-        frames = pd.read_csv(path), pd.read_csv(path, dtype=str, keep_default_na=False)
-    except ValueError as error:
-        raise SteadfitError(f"{path} cannot be read as CSV: {error}") from error
-    return Table(*(frame.set_axis(range(2, len(frame) + 2)) for frame in frames))
+@dataclass(frozen=True, kw_only=True)
+class Hints:
+    """What settles an ambiguous file."""
+
+    sheet: str | int | None = None
+    encoding: str | None = None
+    header_row: int | None = None
+    decimal: str | None = None
+    day_first: bool | None = None
+
+
+class Sheet:
+    """A table whose columns are read only when asked for, so that one left out cannot fail."""
+
+    def __init__(self, path: PathLike, hints: Hints) -> None:
+        if hints.decimal not in {None, ".", ","}:
+            raise SteadfitError(f'The decimal mark must be "." or ",", not {hints.decimal!r}.')
+        self.label = "standard input" if str(path) == "-" else str(path)
+        try:
+            grid = read_grid(path, hints.sheet, hints.encoding)
+            self.layout = find_layout(grid, hints.header_row)
+        except SteadfitError as error:
+            raise SteadfitError(f"Cannot read {self.label}: {error}") from error
+        self.notes, self.names = grid.notes + self.layout.notes, self.layout.names
+        self.numbers = [number for number in self.layout.rows if number not in self.layout.asides]
+        columns = zip(*(self.layout.rows[number] for number in self.numbers), strict=True)
+        self.columns = {
+            name: ColumnReader(name, next(columns, ()), self.numbers) for name in self.names
+        }
+        marks = {mark for column in self.columns.values() for mark in column.decimal_marks}
+        decimal = hints.decimal or (marks.pop() if len(marks) == 1 else None)
+        self._habits = Habits(
+            decimal, hints.day_first, point_by_default=grid.delimiter != ";" and "," not in marks
+        )
+
+    def find(self, wanted: str) -> str | None:
+        """The column of that name, whatever its case and spaces."""
+        pairs = list(zip(self.names, self.layout.headers, strict=True))
+        for plain in (
+            lambda text: " ".join(text.split()),
+            lambda text: " ".join(text.split()).casefold(),
+        ):
+            matches = [
+                name for name, header in pairs if plain(wanted) in {plain(name), plain(header)}
+            ]
+            if len(matches) > 1:
+                raise SteadfitError(
+                    f"{wanted!r} could be any of the columns {matches} of {self.label}. Rename "
+                    f"all but one."
+                )
+            if matches:
+                return matches[0]
+        return None
+
+    def name(self, wanted: str) -> str:
+        if (found := self.find(wanted)) is None:
+            raise unknown("column", wanted, self.names, self.label)
+        return found
+
+    def frame(self, kinds: Mapping[str, bool | None]) -> pd.DataFrame:
+        """The named columns: as numbers where True, as categories where False, else as they look."""
+        read = {}
+        for name, numbers in kinds.items():
+            try:
+                read[name] = self.columns[name].read(self._habits, numbers=numbers)
+            except SteadfitError as error:
+                raise SteadfitError(f"In {self.label}, {error}") from error
+            self.notes += self.columns[name].notes
+        return pd.DataFrame(read, index=pd.Index(self.numbers, dtype=int))
+
+
+def idle_columns(frame: pd.DataFrame, names: Iterable[str]) -> dict[str, str]:
+    """Those that cannot help to predict, and why."""
+    idle = {}
+    for name in names:
+        present = frame[name].dropna()
+        distinct, is_text = present.nunique(), isinstance(present.dtype, pd.CategoricalDtype)
+        if not distinct:
+            idle[name] = "is empty"
+        elif distinct == 1 and len(present) == len(frame) > 1:
+            idle[name] = "is constant"
+        elif distinct > MOST_CODES and distinct >= _DISTINCT_SHARE * len(present):
+            whole = not is_text and bool((present % 1 == 0).all())
+            unnamed = (
+                re.fullmatch(r"column [A-Z]+", name) and whole and (np.diff(present) > 0).all()
+            )
+            if is_text or unnamed or (whole and _IDENTIFIER_NAME.fullmatch(name)):
+                idle[name] = "looks like an identifier"
+    return idle
+
+
+def read_table(
+    path: PathLike,
+    *,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    header_row: int | None = None,
+    decimal: str | None = None,
+    day_first: bool | None = None,
+) -> Table:
+    """Read CSV or other delimited text, a workbook or Parquet; "-" is standard input.
+
+    Where a file can be read in two ways, the error names the argument that settles it.
+    docs/tables.md says what is recognised.
+    """
+    hints = Hints(
+        sheet=sheet, encoding=encoding, header_row=header_row, decimal=decimal, day_first=day_first
+    )
+    found = Sheet(path, hints)
+    frame = found.frame(dict.fromkeys(found.names))
+    remarks = [f"Column {name!r} {why}." for name, why in idle_columns(frame, found.names).items()]
+    return Table(frame, found.notes + remarks)

@@ -1,0 +1,96 @@
+"""Numbers as people write them: 1.234,5 and (12) and € 7 and 15%."""
+
+import math
+import re
+from typing import NamedTuple
+
+from steadfit._tables.grid import Cell
+
+# These mean "no value" in any column. The second set does so only among numbers, since "none"
+# is a fair name for a category.
+_BLANKS = {"", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>"}
+_BLANKS_AMONG_NUMBERS = {
+    "na",
+    "n/a",
+    "n.a.",
+    "nan",
+    "null",
+    "none",
+    "nil",
+    "missing",
+    "-",
+    "--",
+    "–",
+    "—",
+    "?",
+    ".",
+}
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|NV|[A-ZÀ-Ü/0]+[!?])")
+
+_CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪฿]|(?:USD|EUR|GBP|CHF|JPY) ?)"
+_NUMERAL = re.compile(
+    rf"(?P<open>\()?(?P<sign>[-+]?) ?(?P<before>{_CURRENCY}?) ?(?P<inner>-?)"
+    r"(?P<digits>[.,]?[0-9](?:[0-9.,' ]{0,400}[0-9])?\.?)(?:[eE](?P<exponent>[-+]?[0-9]{1,3}))?"
+    r"(?P<trailing>-?) ?(?P<after>%|[€$£¥₹₩₽₺₪฿]|[°A-Za-zµμΩ][A-Za-zł/²³]{0,6}|)(?(open)\))"
+)
+_SAME_SIGNS = str.maketrans(
+    {"−": "-", "–": "-", "\xa0": " ", "\u202f": " ", "\u2009": " ", "’": "'"}
+)
+_WITH_MARK = {
+    mark: re.compile(
+        rf"([0-9]*|"
+        rf"[1-9][0-9]{{0,2}}(?:(?:[{other}' ][0-9]{{2,3}})*[{other}' ][0-9]{{3}}))(?:[{mark}]([0-9]*))?"
+    )
+    for mark, other in (".,", ",.")
+}
+
+
+class Numeral(NamedTuple):
+    """Its value if the decimal mark is a point, and if it is a comma; None where it cannot be."""
+
+    with_point: float | None
+    with_comma: float | None
+    unit: str = ""  # a percent sign, a currency or the like
+
+    @property
+    def is_ambiguous(self) -> bool:
+        return None not in (self.with_point, self.with_comma) and self.with_point != self.with_comma
+
+
+def is_blank(cell: Cell, *, among_numbers: bool = False) -> bool:
+    if not isinstance(cell, str):
+        return math.isnan(cell)
+    text = cell.strip()
+    if text in _BLANKS or (text.startswith("#") and _SPREADSHEET_ERROR.fullmatch(text)):
+        return True
+    return among_numbers and (
+        text.lower() in _BLANKS_AMONG_NUMBERS or bool(re.fullmatch(rf"{_CURRENCY} *-", text))
+    )
+
+
+def numeral(cell: Cell) -> Numeral | None:
+    if not isinstance(cell, str):
+        return Numeral(cell, cell) if math.isfinite(cell) else None
+    found = _NUMERAL.fullmatch(cell.strip().lstrip("'").translate(_SAME_SIGNS))
+    if found is None:
+        return None
+    negative = bool(found["open"] or found["sign"] == "-" or found["inner"] or found["trailing"])
+    exponent = int(found["exponent"] or 0) - 2 * (found["after"] == "%")
+    values: list[float | None] = []
+    for pattern in _WITH_MARK.values():
+        parts = pattern.fullmatch(found["digits"])
+        value = math.inf
+        if parts:
+            value = float(
+                f"{'-' * negative}0{re.sub('[^0-9]', '', parts[1])}.{parts[2] or 0}e{exponent}"
+            )
+        values.append(value if math.isfinite(value) else None)
+    if values == [None, None]:
+        return None
+    return Numeral(values[0], values[1], found["before"].strip() + found["after"])
+
+
+def text_of(cell: Cell) -> str:
+    return (
+        cell if isinstance(cell, str) else "" if math.isnan(cell) else repr(cell).removesuffix(".0")
+    )
