@@ -61,3 +61,23 @@ def test_a_mistake_gives_one_message_and_status_2(command, table, tmp_path, argu
     assert (status, output, errors.count("Error:")) == (2, "", 1)
     assert message in errors
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [before]
+
+
+def test_export_and_another_row_of_the_ladder(command, table, tmp_path):
+    command("fit", table, "--target", "Ozone", "--falling", "wind", "--out", "result", *HASTE)
+    assert {file.name for file in (tmp_path / "result").iterdir()} == {
+        "model.json",
+        "report.html",
+        "formula.xlsx",
+    }
+    model = load("result/model.json")
+    assert model.monotonic == {"Wind": -1}
+    short, export = (
+        model.with_terms(1).formula_,
+        ("export", "result/model.json", "--terms", 1, "--format"),
+    )
+    assert command(*export, "text")[1] == f"{short}\n"
+    assert command(*export, "sql", "--dialect", "duckdb")[1] == f"{short.to_sql('duckdb')}\n"
+    assert command(*export, "excel")[0] == 2
+    assert command(*export, "excel", "--out", "short.xlsx")[0] == 0
+    assert len(command("ladder", "result/model.json")[1].splitlines()) == 1 + len(model.ladder_)

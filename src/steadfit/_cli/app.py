@@ -30,6 +30,7 @@ ModelFile = Annotated[Path, Argument(metavar="MODEL", help="The model.json that 
 OutFile = Annotated[
     Path | None, Option(metavar="FILE", help="Write to this file, not to standard output.")
 ]
+Terms = Annotated[int | None, Option(metavar="N", help="Use the ladder's formula of this size.")]
 SheetName = Annotated[
     str | None, Option(metavar="NAME", help="The workbook's sheet, by name or number.")
 ]
@@ -91,12 +92,22 @@ def fit(
         str | None, Option(metavar="NAME", help="For vrgp: the control against overfitting.")
     ] = None,
     exclude: Annotated[list[str] | None, _columns("Leave this column out.")] = None,
+    require: Annotated[list[str] | None, _columns("The formula must use this column.")] = None,
+    rising: Annotated[
+        list[str] | None, _columns("The prediction never falls as this grows.")
+    ] = None,
+    falling: Annotated[
+        list[str] | None, _columns("The prediction never rises as this grows.")
+    ] = None,
     categorical: Annotated[list[str] | None, _columns("This column's cells are codes.")] = None,
     max_time: Annotated[
         float | None, Option(metavar="SECONDS", min=0, help="Stop searching after this long.")
     ] = None,
     seed: Annotated[int, Option(metavar="N", min=0, help="One seed gives one result.")] = 0,
-    out: Annotated[Path | None, Option(metavar="DIR", help="Write model.json here.")] = None,
+    out: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="Write model.json, report.html and formula.xlsx here."),
+    ] = None,
     json: Annotated[bool, Option("--json", help="Print the result as one JSON object.")] = False,
     sheet: SheetName = None,
     encoding: Encoding = None,
@@ -116,6 +127,9 @@ def fit(
         group=group,
         weight=weight,
         exclude=exclude or [],
+        require=require or [],
+        rising=rising or [],
+        falling=falling or [],
         categorical=categorical or [],
     )
     # The flags that describe the file's layout are the table's own.
@@ -144,6 +158,7 @@ def predict(
     model: ModelFile,
     table: TableFile,
     out: OutFile = None,
+    terms: Terms = None,
     level: Annotated[
         float | None, Option(metavar="SHARE", help="The intervals' level; the usual is 0.9.")
     ] = None,
@@ -160,7 +175,33 @@ def predict(
     hints = Hints(
         sheet=sheet, encoding=encoding, header_row=header_row, decimal=decimal, day_first=day_first
     )
-    run_predict(model, table, hints, out, level)
+    run_predict(model, terms, table, hints, out, level)
+
+
+@app.command()
+def ladder(model: ModelFile) -> None:
+    """List a model's shorter and longer formulas, for the --terms of predict and export."""
+    from steadfit._cli.export import run_ladder
+
+    run_ladder(model)
+
+
+@app.command()
+def export(
+    model: ModelFile,
+    kind: Annotated[
+        str, Option("--format", metavar="NAME", help="text, latex, python, sql or excel.")
+    ] = "text",
+    dialect: Annotated[
+        str, Option(metavar="NAME", help="For sql: sqlite, postgres or duckdb.")
+    ] = "sqlite",
+    terms: Terms = None,
+    out: OutFile = None,
+) -> None:
+    """Write a model's formula for a paper, a program, a database or a spreadsheet."""
+    from steadfit._cli.export import run_export
+
+    run_export(model, kind, dialect, terms, out)
 
 
 class _ToStandardError(logging.Handler):

@@ -2,12 +2,13 @@
 
 import json
 import sys
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from sklearn.utils.validation import has_fit_parameter
 
+from steadfit._cli.console import warn
 from steadfit._cli.cross_validation import fit_and_cross_validate
 from steadfit._cli.inputs import Inputs
 from steadfit._cli.summary import summary
@@ -15,7 +16,10 @@ from steadfit._errors import SteadfitError
 from steadfit._estimators.checks import check_choice
 from steadfit._estimators.default import FormulaRegressor
 from steadfit._estimators.loading import ESTIMATORS
+from steadfit._files import write_whole
 from steadfit._results.assessment import score_line
+from steadfit._results.model_file import write_model
+from steadfit._results.subject import Subject
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,8 +54,18 @@ def run_fit(inputs: Inputs, request: FitRequest) -> None:
     else:
         print(f"{formula}\n\n{assessed}")
     if request.out is not None:
-        request.out.mkdir(parents=True, exist_ok=True)
-        model.save(request.out / "model.json")
+        _write(replace(model._subject(), table_notes=inputs.notes, score=assessed), request.out)
+
+
+def _write(subject: Subject, folder: Path) -> None:
+    from steadfit._report.page import to_page
+    from steadfit._report.workbook import to_workbook
+
+    folder.mkdir(parents=True, exist_ok=True)
+    write_model(subject.model, folder / "model.json")
+    write_whole(folder / "report.html", to_page(subject))
+    write_whole(folder / "formula.xlsx", to_workbook(subject))
+    warn(f"Wrote model.json, report.html and formula.xlsx in {folder}.")
 
 
 def _estimator(inputs: Inputs, request: FitRequest) -> Any:
@@ -62,7 +76,7 @@ def _estimator(inputs: Inputs, request: FitRequest) -> Any:
     if "source" in inputs.extras and not has_fit_parameter(model, "source"):
         strange.append("source")
     if strange:
-        flag = strange[0].replace("_", "-")
+        flag = strange[0].replace("_", "-").replace("monotonic", "rising or --falling")
         raise SteadfitError(f"--{flag} does not go with --method {request.method}.")
     if "n_jobs" in model.get_params():
         given["n_jobs"] = request.jobs

@@ -22,6 +22,8 @@ class Roles:
     weight: str | None = None
     exclude: list[str] = field(default_factory=list)
     require: list[str] = field(default_factory=list)
+    rising: list[str] = field(default_factory=list)
+    falling: list[str] = field(default_factory=list)
     categorical: list[str] = field(default_factory=list)
 
 
@@ -67,23 +69,33 @@ def read_inputs(path: Path, hints: Hints, roles: Roles) -> Inputs:
             list(map(sheet.name, names))
             for names in (roles.exclude, roles.require, roles.categorical)
         )
+        rising, falling = (list(map(sheet.name, names)) for names in (roles.rising, roles.falling))
+        if both := set(rising) & set(falling):
+            raise SteadfitError(f"The prediction cannot both rise and fall with {min(both)!r}.")
+        monotonic = dict.fromkeys(rising, 1) | dict.fromkeys(falling, -1)
         if target in special_names.values():
             raise SteadfitError(
                 f"{target!r} is the target, so it cannot be a group or a weight too."
             )
         names = [n for n in sheet.names if n not in {target, *excluded, *special_names.values()}]
-        if clash := [name for name in required if name not in names]:
-            raise SteadfitError(f"{clash[0]!r} is required, but is excluded or has another role.")
+        if clash := [name for name in (*required, *monotonic) if name not in names]:
+            raise SteadfitError(
+                f"{clash[0]!r} is asked for in the formula, but is excluded or has another role."
+            )
         kinds: dict[str, bool | None] = {name: False if name in codes else None for name in names}
         kinds |= {name: role == "sample_weight" or None for role, name in special_names.items()}
         frame = _with_target(sheet, target, kinds)
         for name, why in idle_columns(
-            frame, [n for n in names if n not in {*required, *codes}]
+            frame, [n for n in names if n not in {*required, *monotonic, *codes}]
         ).items():
             sheet.notes.append(f"Left out column {name!r}, which {why}.")
             names.remove(name)
     extras = {role: frame[name] for role, name in special_names.items()}
-    parameters = {"categorical": tuple(name for name in codes if name in names)}
+    parameters = {
+        "categorical": tuple(name for name in codes if name in names),
+        "require": tuple(required),
+        "monotonic": monotonic,
+    }
     return Inputs(frame[names], frame[target], extras, parameters, sheet.notes)
 
 

@@ -9,21 +9,26 @@ import numpy as np
 import pandas as pd
 
 from steadfit._cli.console import deliver, refuse_to_overwrite, warn
+from steadfit._cli.export import open_model
 from steadfit._cli.inputs import opened, respelled
 from steadfit._errors import counted
 from steadfit._formula.columns import CategoryColumn, Cells, new_cells
 from steadfit._formula.equation import Equation
 from steadfit._results.intervals import USUAL_LEVEL
-from steadfit._results.model_file import read_model
 from steadfit._tables.numerals import text_of
 from steadfit._tables.table import Hints, Sheet
 
 
 def run_predict(
-    model_path: Path, table_path: Path, hints: Hints, out: Path | None, level: float | None
+    model_path: Path,
+    terms: int | None,
+    table_path: Path,
+    hints: Hints,
+    out: Path | None,
+    level: float | None,
 ) -> None:
     refuse_to_overwrite(out, model_path, table_path)
-    model = read_model(model_path)
+    model = open_model(model_path, terms)
     with opened(table_path, hints) as sheet:
         cells = _cells(sheet, model.equation)
     predictions = model.equation.predict(model.equation.values(cells), len(sheet.numbers))

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
+from steadfit._discovery.demands import Demands
 from steadfit._engine.compiling import Deadline
 from steadfit._formula.bounds import Clip
 from steadfit._formula.equation import SCALES, Scale
@@ -22,6 +23,7 @@ class Brief:
     effort: float = 1.0  # zero leaves out all that evolves
     scales: tuple[Scale, ...] = SCALES
     clip: Clip = None
+    demands: Demands = field(default_factory=Demands)
     n_jobs: int | None = None
     deadline: Deadline = field(default_factory=Deadline)
     report: Report = _ignore
@@ -41,4 +43,4 @@ class Brief:
     def most_terms(self, rows: int) -> int:
         """12 for 100 rows, and 20 for 1,000; but always rows enough to fit them."""
         wanted = self.max_terms or min(20, round(12 * (rows / 100) ** 0.25))
-        return max(1, min(wanted, rows // 3))
+        return max(1, min(wanted, rows // 3), len(self.demands.required))

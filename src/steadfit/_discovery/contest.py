@@ -15,6 +15,7 @@ from steadfit._discovery.laws import Laws
 from steadfit._discovery.lessons import Course
 from steadfit._discovery.taught import taught_attempt
 from steadfit._discovery.ways import WAYS
+from steadfit._errors import SteadfitError, listed
 from steadfit._formula.equation import SCALES, Equation, Scale
 from steadfit._formula.rows import Rows
 
@@ -87,6 +88,13 @@ class Contest:
     @classmethod
     def of(cls, course: Course) -> "Contest":
         field, taught = candidates(course)
+        if required := course.brief.demands.required:
+            field = [candidate for candidate in field if candidate.attempts[-1].supported]
+            if not field:
+                raise SteadfitError(
+                    f"No formula uses {listed(sorted(required))} as asked. The rows may contradict "
+                    "the direction given in `monotonic`, or one column may only repeat another."
+                )
         entries = enter(course, field)
         free = [entry for entry in entries if entry.size is None]
         winner = Judge(course, np.ones(len(course.rows), bool)).winner(free)
@@ -95,5 +103,4 @@ class Contest:
 
     @property
     def equation(self) -> Equation:
-        attempt = self.winner.candidate.attempts[-1]
-        return attempt.ladder[attempt.supported]
+        return self.winner.equations[-1]

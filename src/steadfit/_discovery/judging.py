@@ -7,7 +7,7 @@ import numpy as np
 from steadfit._arrays import Flags, Floats
 from steadfit._discovery.candidates import Candidate, Evaluator, Kind
 from steadfit._discovery.lessons import Course, on_scale
-from steadfit._formula.equation import SCALES, Scale
+from steadfit._formula.equation import SCALES, Equation, Scale
 
 # How many standard errors make a candidate clearly better than a simpler one. Simplicity has a
 # price in accuracy, so the margin is small. A claim of signal needs more, and so does giving
@@ -33,6 +33,7 @@ class Entry:
 
     candidate: Candidate
     size: int | None
+    equations: list[Equation]  # one for each lesson
     predictions: Floats  # for every row, from the lesson that had not seen it
 
 
@@ -43,13 +44,13 @@ def enter(course: Course, candidates: list[Candidate]) -> list[Entry]:
     entries = []
     for candidate in candidates:
         for size in (None, *candidate.attempts[-1].ladder):
+            equations = [
+                a.at_most(a.supported if size is None else size) for a in candidate.attempts
+            ]
             predictions = np.empty(len(course.rows))
-            for fold, (attempt, evaluator) in enumerate(
-                zip(candidate.attempts, evaluators, strict=False)
-            ):
-                equation = attempt.at_most(attempt.supported if size is None else size)
-                predictions[course.folds.held_out(fold)] = evaluator.predict(equation)
-            entries.append(Entry(candidate, size, predictions))
+            for fold, evaluator in enumerate(evaluators):
+                predictions[course.folds.held_out(fold)] = evaluator.predict(equations[fold])
+            entries.append(Entry(candidate, size, equations, predictions))
     return entries
 
 

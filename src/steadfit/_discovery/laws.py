@@ -7,6 +7,7 @@ import numpy as np
 
 from steadfit._discovery.brief import Brief
 from steadfit._discovery.candidates import Attempt, Candidate, Kind, mean_attempt
+from steadfit._discovery.demands import Referee
 from steadfit._discovery.lessons import Course, Lesson
 from steadfit._formula.bounds import bounds
 from steadfit._formula.equation import Scale, Term
@@ -168,7 +169,9 @@ def _attempt(
         )
         intercept = smearing * total.pop((), 0.0)
         terms = [Term(smearing * factor, from_powers(powers)) for powers, factor in total.items()]
-        if 0 < len(terms) <= min(_MOST_TERMS, brief.max_terms or _MOST_TERMS):
+        if 0 < len(terms) <= min(_MOST_TERMS, brief.max_terms or _MOST_TERMS) and Referee(
+            brief.demands, sample
+        ).accepts(terms):
             equation = with_limits(sample.equation(intercept, terms), sample.values)
             clipped = equation.clipped(*bounds(brief.clip, sample.target, extrapolates=True))
             return Attempt({len(terms): clipped}, len(terms))

@@ -32,14 +32,15 @@ def on_scale(target: Floats, scale: Scale) -> Floats:
 class Lesson:
     """Training rows, any rows that sources lend, and exercises for the committee to label."""
 
-    def __init__(self, rows: Rows, sources: Sequence[Source], seed: list[int]) -> None:
+    def __init__(
+        self, rows: Rows, sources: Sequence[Source], required: frozenset[str], seed: list[int]
+    ) -> None:
         self.rows, self._seed = rows, seed
         self.lent = [source.lent_rows(rows, len(sources), self.rng("lent")) for source in sources]
         # Levels, fills, knots and ranges come from the lent rows too.
         self._known = stacked([rows, *self.lent]) if sources else rows
-        self.background = screened(
-            replace(self._known, target=self._comparable_targets()) if sources else rows
-        )
+        comparable = replace(self._known, target=self._comparable_targets()) if sources else rows
+        self.background = screened(comparable, required)
         own = {reading: values[: len(rows)] for reading, values in self.background.values.items()}
         weights = rows.weights / rows.weights.mean()
         self.sample = replace(self.background, values=own, target=rows.target, weights=weights)
@@ -90,7 +91,10 @@ class Course:
         cls, rows: Rows, folds: Folds, brief: Brief, seed: int, sources: Sequence[Source] = ()
     ) -> "Course":
         places = range(len(folds) + 1)
-        lessons = [Lesson(rows.take(~folds.held_out(p)), sources, [seed, p]) for p in places]
+        lessons = [
+            Lesson(rows.take(~folds.held_out(p)), sources, brief.demands.required, [seed, p])
+            for p in places
+        ]
         names = [{reading.column for reading in lesson.sample.values} for lesson in lessons]
         names[-1] = set().union(*names)  # the members of every fold answer the final exercises
         for lesson, needed in zip(lessons, names, strict=True):

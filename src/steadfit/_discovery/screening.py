@@ -1,6 +1,7 @@
 """Which columns of a wide table are worth a search. Each lesson decides from its own rows."""
 
 import math
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -22,10 +23,11 @@ _DEGREE = 4
 _DEGREE_PRICE = 3.0
 
 
-def screened(rows: Rows) -> Sample:
+def screened(rows: Rows, required: Collection[str] = ()) -> Sample:
     """Encoded, with only the readings that are worth a search: none if the target is constant."""
     sample = rows.encoded()
     kept = _screen(sample.values, sample.target) if spread(sample.target) else []
+    kept += [reading for reading in sample.values if reading.column in required]
     return replace(sample, values={reading: sample.values[reading] for reading in kept})
 
 

@@ -7,7 +7,7 @@ from steadfit._discovery import notes
 from steadfit._discovery.brief import Brief
 from steadfit._discovery.candidates import is_straight
 from steadfit._discovery.contest import Contest
-from steadfit._discovery.judging import Judge, held_out_choices
+from steadfit._discovery.judging import Entry, Judge, held_out_choices
 from steadfit._discovery.scores import baselines, score
 from steadfit._discovery.sources import prepare
 from steadfit._discovery.suspects import suspects
@@ -17,7 +17,7 @@ from steadfit._formula.rows import Rows
 from steadfit._formula.tidy import finished
 from steadfit._results.assessment import Assessment, Verdict
 from steadfit._results.intervals import Intervals
-from steadfit._results.ladder import Ladder, Rung
+from steadfit._results.ladder import Ladder, Rung, Trail
 
 
 def discover(
@@ -37,34 +37,30 @@ def discover(
         *(notes.repeated_subjects(rows) if groups is None else ()),
     ]
 
-    def rung(draft: Equation, at_this_size: Floats, assessed: Floats) -> Rung:
-        equation, plain = finished(draft, sample), score(rows, course.folds, at_this_size)
+    def rung(entry: Entry, assessed: Floats) -> Rung:
+        *in_folds, draft = entry.equations
+        equation = finished(draft, sample, keep_terms=bool(brief.demands.required))
         own_notes = [
             *shared_notes,
             *notes.interchangeable_columns(course.lessons[-1].background, equation),
         ]
+        figures, plain = (score(rows, course.folds, each) for each in (assessed, entry.predictions))
         assessment = Assessment(
-            *score(rows, course.folds, assessed),
-            rivals,
-            _verdict(equation),
-            transfer,
-            suspect_rows,
-            own_notes,
+            *figures, rivals, _verdict(equation), transfer, suspect_rows, own_notes
         )
-        return Rung(equation, plain.r2, plain.rmse, assessment, Intervals.of(rows.target, assessed))
+        intervals, trail = (
+            Intervals.of(rows.target, assessed),
+            Trail(rows.target, assessed, in_folds),
+        )
+        return Rung(equation, plain.r2, plain.rmse, assessment, intervals, trail)
 
-    chosen = rung(contest.equation, contest.winner.predictions, contest.predictions)
+    chosen = rung(contest.winner, contest.predictions)
     rungs, judge = {chosen.terms: chosen}, Judge(course, np.ones(len(rows), bool))
     for size in sorted(
         {entry.size for entry in contest.entries if entry.size is not None} - set(rungs)
     ):
         entries = [entry for entry in contest.entries if entry.size == size]
-        best = judge.winner(entries)
-        found = rung(
-            best.candidate.attempts[-1].ladder[size],
-            best.predictions,
-            held_out_choices(course, entries),
-        )
+        found = rung(judge.winner(entries), held_out_choices(course, entries))
         rungs.setdefault(found.terms, found)  # rounding may have taken a term to zero
     brief.report(1.0)
     return Ladder(tuple(rungs[size] for size in sorted(rungs)), chosen.terms)

@@ -8,6 +8,7 @@ from typing import TypeAlias
 import numpy as np
 
 from steadfit._arrays import Floats, Floats32
+from steadfit._discovery.demands import Referee
 from steadfit._discovery.factors import COSTS, HINGES, Factor, Vocabulary
 from steadfit._discovery.subsets import Subsets
 from steadfit._formula.columns import spread
@@ -48,7 +49,7 @@ class Homework:
 
 
 class Student:
-    def __init__(self, homework: Homework, vocabulary: Vocabulary) -> None:
+    def __init__(self, homework: Homework, vocabulary: Vocabulary, referee: Referee) -> None:
         self._homework, self._vocabulary = homework, vocabulary
         self._weights = (homework.weights / homework.weights.sum()).astype(np.float32)
         self._roots = np.sqrt(self._weights)
@@ -64,19 +65,28 @@ class Student:
         self._known: set[frozenset[Factor] | Product] = set()
         self._families: dict[object, int] = {}
         target = self._roots * (homework.labels - self._mean) / (self._spread or 1)
-        self._subsets = Subsets(target, _CAPACITY, lambda *_: True)
+        self._subsets = Subsets(target, _CAPACITY, self._is_allowed)
+        self._referee = referee
+        self._signs: list[int] = []  # that each offered term's coefficient must have, or 0
 
     def ladder(self, most_terms: int) -> Iterator[tuple[float, list[Term], float]]:
         """For one term, then two, and so on: intercept, terms, and the expected share of error."""
         subsets, homework = self._subsets, self._homework
         noise = (homework.noise / (self._spread or 1)) ** 2
-        residuals = subsets.residuals()
+        residuals, required = subsets.residuals(), self._referee.demands.required
+        singles = ((f,) for f in self._factors if f.reading.column in required)
+        self._offer(filter(self._is_new, singles))
         while len(subsets.chosen) < most_terms and self._spread:
             unexplained = float(residuals @ residuals + noise)
             price = unexplained * (homework.price / homework.real_rows + _LEAST_PRICE)
             subsets.least_own_share = float(np.clip(_OWN_SHARE * noise, *_OWN_SHARE_RANGE))
             self._offer(self._promising(residuals, price))
-            if not subsets.grow(price):
+            among = None
+            if missing := required - _columns(self._chosen()):
+                among = np.array(
+                    [bool(missing & _columns([term])) for term, *_ in self._offered], bool
+                )
+            if not subsets.grow(price, among):
                 return
             for _ in range(_MOST_EXCHANGES):
                 self._offer(self._with_moved_knots())
@@ -84,6 +94,14 @@ class Student:
                     break
             residuals = subsets.residuals()
             yield *self._result(), float(residuals @ residuals + noise) / (1 + noise)
+
+    def _is_allowed(self, chosen: list[int], slopes: Floats) -> bool:
+        """Every coefficient has a sign that it may, and no required column is lost."""
+        kept = _columns([self._offered[index][0] for index in chosen])
+        lost = self._referee.demands.required & (_columns(self._chosen()) - kept)
+        return not lost and all(
+            self._signs[i] * slope >= 0 for i, slope in zip(chosen, slopes, strict=True)
+        )
 
     def _output(self, factor: Factor) -> tuple[Floats32, float]:
         """Scaled to at most one, and the unit that undoes this."""
@@ -171,13 +189,18 @@ class Student:
         outputs -= means[:, None]
         outputs *= self._roots
         deviations = np.sqrt(np.einsum("ij,ij->i", outputs, outputs))
-        units = np.array([self._unit(term) for term in terms]) / self._spread
+        units = np.array([self._unit(term) / self._spread for term in terms])
         usable = (
             (deviations > 1e-4 * np.abs(means) + 1e-12)
             & (units < _LARGEST_UNIT)
             & (units > 1 / _LARGEST_UNIT)
         )
         usable &= support >= least
+        signs: list[int | None] = [0] * len(terms)
+        if self._referee.demands.monotonic:
+            signs = [self._referee.needed_sign(_expression(term)) for term in terms]
+            usable &= [sign is not None for sign in signs]
+        self._signs += [sign or 0 for sign, kept in zip(signs, usable, strict=True) if kept]
         terms = [term for term, kept in zip(terms, usable, strict=True) if kept]
         self._offered += zip(
             terms, means[usable].tolist(), deviations[usable].tolist(), strict=True
@@ -202,6 +225,10 @@ class Student:
             intercept -= slope * mean
             terms.append(Term(slope / self._unit(factors), _expression(factors)))
         return intercept, terms
+
+
+def _columns(terms: list[Product]) -> set[str]:
+    return {factor.reading.column for term in terms for factor in term}
 
 
 def _cost(term: Product) -> float:

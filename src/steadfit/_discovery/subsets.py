@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from steadfit._arrays import Floats, Integers
+from steadfit._arrays import Flags, Floats, Integers
 
 # How many of the most promising moves are put to `allowed` before giving up.
-_TRIES = 30
+_TRIES = 60
 
 
 class Subsets:
@@ -37,10 +37,12 @@ class Subsets:
     def residuals(self) -> Floats:
         return self._target - self.coefficients(self.chosen) @ self._regressors[self.chosen]
 
-    def grow(self, price: float) -> bool:
+    def grow(self, price: float, among: Flags | None = None) -> bool:
         """Add the regressor whose gain, less `price` for each unit of its cost, is greatest."""
         _, _, own, pull, clashes = self._state()
-        usable = (own > self.least_own_share) & ~clashes.any(axis=0)
+        usable = (
+            (own > self.least_own_share) & ~clashes.any(axis=0) & (True if among is None else among)
+        )
         gains = pull**2 / np.maximum(own, self.least_own_share) - price * self._costs[: self._count]
         return self._make_best(np.where(usable, gains, -np.inf), lambda new: [*self.chosen, new])
 

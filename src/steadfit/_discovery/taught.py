@@ -15,14 +15,12 @@ from steadfit._discovery.candidates import (
     unbiased,
 )
 from steadfit._discovery.committee import Teaching
+from steadfit._discovery.demands import Referee, holds
 from steadfit._discovery.factors import Vocabulary
 from steadfit._discovery.lessons import Lesson, on_scale
 from steadfit._discovery.student import Homework, Student
 from steadfit._formula.bounds import bounds
-from steadfit._formula.columns import NumericColumn
-from steadfit._formula.digits import round_outwards, round_within
-from steadfit._formula.equation import Limit, Scale
-from steadfit._formula.expression import Number
+from steadfit._formula.equation import Scale
 
 # How many real rows the committee's labels count as, beside the real targets themselves. The
 # self-taught student takes only a hint from them, since on a clean table they blur the truth.
@@ -35,8 +33,6 @@ _TERM_PRICES = {Kind.LINE: 0.8, Kind.STUDENT: 0.8, Kind.SELF_TAUGHT: 12.0}
 _LEAST_GAIN = 0.005
 # The ladder goes this far past the supported size, in case the error falls again.
 _SPARE_RUNGS = 3
-# A curved formula's inputs are held this share of their range beyond it.
-_MARGIN = 0.25
 # A straight line whose error is under this share of the target's spread (R² 0.95) is clean
 # enough to extrapolate.
 _CLEAN = 0.22
@@ -50,19 +46,20 @@ def taught_attempt(
     if teaching is None:
         return mean_attempt(lesson)
     sample, homework = lesson.sample, _homework(lesson, teaching, kind, scale)
+    referee = Referee(brief.demands, sample)
     student = Student(
-        homework, Vocabulary(lesson.background.values, scale, straight=kind == Kind.LINE)
+        homework, Vocabulary(lesson.background.values, scale, straight=kind == Kind.LINE), referee
     )
     fitted = Evaluator(sample.values, len(lesson.rows))
-    holds = tuple(
-        _hold(column) for column in sample.columns.values() if isinstance(column, NumericColumn)
-    )
+    held = holds(sample)
     ladder, demerits = {}, {}
     for intercept, terms, unexplained in student.ladder(brief.most_terms(lesson.support)):
+        if referee.missing(term.expression for term in terms):
+            continue
         size, equation = len(terms), sample.equation(intercept, terms, scale)
         straight = is_straight(equation)
         clean = straight and math.sqrt(unexplained) < _CLEAN
-        equation = replace(unbiased(equation, lesson, fitted), limits=() if straight else holds)
+        equation = replace(unbiased(equation, lesson, fitted), limits=() if straight else held)
         ladder[size] = equation.clipped(*bounds(brief.clip, lesson.extremes, extrapolates=clean))
         price = _TERM_PRICES[kind] / max(lesson.support - size - 2, 1) + _LEAST_GAIN
         demerits[size] = math.log(unexplained + 1e-12) + price * size
@@ -90,14 +87,3 @@ def _homework(lesson: Lesson, teaching: Teaching, kind: Kind, scale: Scale) -> H
     return Homework(
         values, totals / weights, weights, noise, lesson.support, _TERM_PRICES[kind] / 2
     )
-
-
-def _hold(column: NumericColumn) -> Limit:
-    """A positive column stays positive, for the sake of its logarithm and its inverse."""
-    margin = _MARGIN * (column.high - column.low)
-    low, high = (
-        round_within(end, margin / 2) for end in (column.low - margin, column.high + margin)
-    )
-    if column.low >= 0:
-        low = max(low, round_outwards(column.low / 2, column.low / 2, digits=1)[0])
-    return Limit(Number(column.name), low, high)

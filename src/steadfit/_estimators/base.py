@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Mapping
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -13,12 +13,17 @@ from steadfit._arrays import Floats
 from steadfit._errors import SteadfitError, SteadfitWarning, counted, listed
 from steadfit._estimators.checks import check_number
 from steadfit._estimators.training import as_table
-from steadfit._files import PathLike
+from steadfit._files import PathLike, write_whole
 from steadfit._formula.columns import new_cells
 from steadfit._formula.equation import Equation
 from steadfit._formula.formula import Formula
 from steadfit._formula.operators import Values
+from steadfit._formula.rows import Rows
 from steadfit._results.model_file import SavedModel, write_model
+from steadfit._results.subject import Subject
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 class FormulaEstimator(RegressorMixin, TransformerMixin, BaseEstimator):
@@ -27,6 +32,7 @@ class FormulaEstimator(RegressorMixin, TransformerMixin, BaseEstimator):
     clip: Any
     max_time: float | None
     formula_: Formula
+    _rows: Rows | None = None  # a loaded model has none
 
     def predict(self, X: Any) -> Floats:
         """The formula's value on each row. Rows unlike any in training give one warning."""
@@ -56,6 +62,31 @@ class FormulaEstimator(RegressorMixin, TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         write_model(self._saved(), path)
 
+    def report(self, path: PathLike) -> None:
+        """Write one HTML page with the formula, its assessment, plots and a calculator."""
+        from steadfit._report.page import to_page
+
+        write_whole(path, to_page(self._subject()))
+
+    def workbook(self, path: PathLike) -> None:
+        """Write an xlsx file in which the formula is live."""
+        from steadfit._report.workbook import to_workbook
+
+        write_whole(path, to_workbook(self._subject()))
+
+    def plot(self, kind: str = "predictions") -> "Figure":
+        """One of the report's plots: "predictions", "residuals", "effects", "ladder", "history",
+        "front" or "source_weights"."""
+        from steadfit._report.plots import Plots
+
+        return Plots(self._subject()).figure(kind)
+
+    def _subject(self) -> Subject:
+        check_is_fitted(self)
+        extras = (getattr(self, name, None) for name in ("history_", "front_", "source_weights_"))
+        history, front, source_weights = extras
+        return Subject(self._saved(), self._rows, history, front, source_weights)
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "formula_")
 
@@ -73,12 +104,12 @@ class FormulaEstimator(RegressorMixin, TransformerMixin, BaseEstimator):
         positions = [f"x{place}" for place in range(self.n_features_in_)]
         return list(getattr(self, "feature_names_in_", positions))
 
-    def _keep(self, X: Any, equation: Equation) -> None:
+    def _keep(self, X: Any, equation: Equation, rows: Rows) -> None:
         """Take on a result. Nothing is stored before this, so a failed fit changes nothing."""
         validate_data(
             self, X if hasattr(X, "columns") else as_table(X).to_numpy(), skip_check_array=True
         )
-        self.formula_ = Formula(equation)
+        self.formula_, self._rows = Formula(equation), rows
 
     def _time_limit(self) -> float | None:
         return None if self.max_time is None else check_number("max_time", self.max_time)
@@ -127,5 +158,8 @@ def _plain(value: Any) -> Any:
     if isinstance(value, str | int) or (isinstance(value, float) and np.isfinite(value)):
         return value
     if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items()}
+        return {
+            str(key) if isinstance(key, str) else f"x{key}": _plain(item)
+            for key, item in value.items()
+        }
     return [_plain(item) for item in value] if isinstance(value, Iterable) else None

@@ -1,7 +1,7 @@
 """The default method as a scikit-learn estimator."""
 
 import copy
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, Self
 
@@ -15,10 +15,12 @@ from steadfit._estimators.base import FormulaEstimator
 from steadfit._estimators.checks import (
     check_choice,
     check_clip,
+    check_columns,
     check_count,
     check_number,
     check_seed,
 )
+from steadfit._estimators.knowledge import check_monotonic, check_required
 from steadfit._estimators.progress import progress
 from steadfit._estimators.sources import source_rows
 from steadfit._estimators.training import as_table, group_codes, training_rows
@@ -49,6 +51,9 @@ class FormulaRegressor(FormulaEstimator):
         max_terms: int | None = None,
         effort: float = 1.0,
         scale: str = "auto",
+        monotonic: Mapping[Any, int] | None = None,
+        require: Iterable[str | int] = (),
+        exclude: Iterable[str | int] = (),
         categorical: Iterable[str | int] = (),
         clip: str | bool | tuple[float | None, float | None] = "auto",
         max_time: float | None = None,
@@ -59,6 +64,9 @@ class FormulaRegressor(FormulaEstimator):
         self.max_terms = max_terms
         self.effort = effort
         self.scale = scale
+        self.monotonic = monotonic
+        self.require = require
+        self.exclude = exclude
         self.categorical = categorical
         self.clip = clip
         self.max_time = max_time
@@ -75,30 +83,46 @@ class FormulaRegressor(FormulaEstimator):
         rows that come from one subject, so that they are held out together.
         """
         from steadfit._discovery.brief import Brief
+        from steadfit._discovery.demands import Demands
         from steadfit._discovery.search import discover
         from steadfit._engine.compiling import Deadline
 
         deadline, frame = Deadline(self._time_limit()), as_table(X)
-        rows = training_rows(frame, y, sample_weight, self.categorical)
-        require_usable(rows.encoded().values)
-        sources = [each for each, _ in source_rows(source, rows, list(frame.columns), whole=False)]
-        brief = Brief(
-            max_terms=None
+        names = list(frame.columns)
+        excluded = check_columns("exclude", self.exclude, names)
+        codes = [
+            name
+            for name in check_columns("categorical", self.categorical, names)
+            if name not in excluded
+        ]
+        rows = training_rows(frame.drop(columns=excluded), y, sample_weight, codes)
+        sample = rows.encoded()
+        require_usable(sample.values)
+        sources = [each for each, _ in source_rows(source, rows, names, whole=False)]
+        most = (
+            None
             if self.max_terms is None
-            else check_count("max_terms", self.max_terms, 1, _MOST_TERMS),
+            else check_count("max_terms", self.max_terms, 1, _MOST_TERMS)
+        )
+        brief = Brief(
+            max_terms=most,
+            demands=Demands(
+                check_required(self.require, names, excluded, sample, most),
+                check_monotonic(self.monotonic, names, excluded, sample),
+            ),
             effort=check_number("effort", self.effort, least=0.01),
             scales=self._scales(rows),
             clip=check_clip(self.clip),
             n_jobs=self._workers(),
             deadline=deadline,
         )
-        codes, seed = (
+        subjects, seed = (
             group_codes(groups, rows, len(frame)),
             int(check_seed(self.random_state).integers(2**63)),
         )
         with progress("Searching", shown=self.verbose) as report:
-            ladder = discover(rows, codes, sources, replace(brief, report=report), seed)
-        self._keep(X, ladder.chosen.equation)
+            ladder = discover(rows, subjects, sources, replace(brief, report=report), seed)
+        self._keep(X, ladder.chosen.equation, rows)
         self._climb(ladder)
         return self
 

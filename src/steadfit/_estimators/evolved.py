@@ -14,7 +14,7 @@ from steadfit._estimators.progress import progress
 from steadfit._formula.bounds import Bounds
 from steadfit._formula.equation import Equation
 from steadfit._formula.formula import Formula
-from steadfit._formula.rows import Sample
+from steadfit._formula.rows import Rows, Sample
 
 if TYPE_CHECKING:
     from steadfit._evolution.breeding import Breeding
@@ -112,6 +112,6 @@ class EvolvedEstimator(FormulaEstimator):
                     break
         return steps
 
-    def _keep_record(self, X: Any, record: Record) -> None:
-        self._keep(X, record.equation(record.history[-1][0]))
+    def _keep_record(self, X: Any, rows: Rows, record: Record) -> None:
+        self._keep(X, record.equation(record.history[-1][0]), rows)
         self._record = record

@@ -78,7 +78,7 @@ class TLGPRegressor(EvolvedEstimator):
         mine, theirs = zip(*(np.split(each, [len(own)], axis=-1) for each in data), strict=True)
         champions = self._follow(evolve(Data(*mine), Data(*theirs), settings, rng))
         self._keep_record(
-            X, Record(both, units, limits, [(model, {}) for model, _ in champions], [])
+            X, own, Record(both, units, limits, [(model, {}) for model, _ in champions], [])
         )
 
         has_target = [np.isin(np.arange(length), rows.positions) for rows, length in sources]

@@ -81,7 +81,8 @@ class VRGPRegressor(EvolvedEstimator):
         from steadfit._evolution.vrgp import Search
 
         settings, rng = self._settings(), check_seed(self.random_state)
-        sample = training_rows(as_table(X), y, sample_weight, self.categorical).encoded()
+        rows = training_rows(as_table(X), y, sample_weight, self.categorical)
+        sample = rows.encoded()
         require_usable(sample.values)
         limits = bounds(check_clip(self.clip), sample.target)
 
@@ -92,7 +93,7 @@ class VRGPRegressor(EvolvedEstimator):
             [(model, {"control": objective}) for model, objective in scored]
             for scored in (self._follow(search.run()), search.front())
         )
-        self._keep_record(X, Record(sample, units, limits, history, front))
+        self._keep_record(X, rows, Record(sample, units, limits, history, front))
         return self
 
     @property

@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from steadfit._arrays import Flags, Floats
-from steadfit._formula.columns import Cells, Column, read
+from steadfit._formula.columns import Cells, Column, NumericColumn, read
 from steadfit._formula.expression import (
     ONE,
     Call,
@@ -79,6 +79,11 @@ class Equation:
     @property
     def readings(self) -> list[Reading]:
         return list(dict.fromkeys(r for term in self.terms for r in readings(term.expression)))
+
+    @property
+    def fills(self) -> dict[str, float]:
+        """What a blank counts as, for each column of numbers."""
+        return {c.name: c.fill for c in self.columns if isinstance(c, NumericColumn)}
 
     def limited(self, expression: Expression) -> Expression:
         """A part of this equation with the limits written in, in core operators."""

@@ -7,7 +7,10 @@ from steadfit._arrays import Floats
 from steadfit._formula.cells import as_frame
 from steadfit._formula.columns import new_cells
 from steadfit._formula.equation import Equation, Scale
+from steadfit._formula.html import to_html
+from steadfit._formula.latex import to_latex
 from steadfit._formula.python import to_python
+from steadfit._formula.sql import to_sql
 from steadfit._formula.text import Text, to_text
 
 
@@ -67,6 +70,14 @@ class Formula:
         """The source of a module whose `predict(columns)` needs only NumPy."""
         return to_python(self._equation)
 
+    def to_sql(self, dialect: str = "sqlite") -> str:
+        """One expression over the table's columns, for "sqlite", "postgres" or "duckdb"."""
+        return to_sql(self._equation, dialect)
+
+    def to_latex(self) -> str:
+        """An `aligned` block, for math mode with the amsmath package."""
+        return to_latex(self._equation)
+
     def to_sympy(self) -> Any:
         """A SymPy expression, limits included.
 
@@ -76,6 +87,12 @@ class Formula:
         from steadfit._formula.symbolic import to_sympy
 
         return to_sympy(self._equation)
+
+    def _repr_html_(self) -> str:
+        return to_html(self._equation)
+
+    def _repr_latex_(self) -> str:
+        return f"$${self.to_latex()}$$"
 
     def __str__(self) -> str:
         return to_text(self._equation)

@@ -3,6 +3,7 @@
 import itertools
 import math
 import sys
+from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeAlias
 
@@ -56,6 +57,11 @@ def with_limits(equation: Equation, values: Values) -> Equation:
         if not proof.overflowed:
             break
     return replace(equation, limits=tuple(proof.limits))
+
+
+def spans(equation: Equation, values: Values) -> Callable[[Expression], _Span]:
+    """Bounds on any expression, over all inputs that the equation's limits allow."""
+    return _Proof(equation, values, math.inf).span
 
 
 def _power_of_ten_above(value: float) -> float:

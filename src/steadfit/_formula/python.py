@@ -2,7 +2,6 @@
 
 from typing import ClassVar
 
-from steadfit._formula.columns import NumericColumn
 from steadfit._formula.equation import Equation
 from steadfit._formula.expression import Blank, Level, Number, Reading, Standardised
 from steadfit._formula.notation import Notation, Piece, arithmetic, functions
@@ -64,7 +63,7 @@ def to_python(equation: Equation) -> str:
     lines = [f"# {line}" for line in to_text(equation).split("\n")]
     lines.insert(0, '"""A formula found by steadfit."""\n\n#')
     lines.append(_HELPERS)
-    fills = {c.name: c.fill for c in equation.columns if isinstance(c, NumericColumn)}
+    fills = equation.fills
     variables = {reading: f"x{place}" for place, reading in enumerate(equation.readings, 1)}
     for reading, variable in variables.items():
         cells = f"columns[{reading.column!r}]"

@@ -6,7 +6,6 @@ from itertools import groupby
 from typing import ClassVar
 
 from steadfit._formula.cells import text_of
-from steadfit._formula.columns import NumericColumn
 from steadfit._formula.digits import number, without_dust
 from steadfit._formula.equation import LARGEST, Equation, Limit, Term
 from steadfit._formula.expression import (
@@ -167,10 +166,9 @@ class Text(Notation):
         holds = [limit for limit in equation.limits if not limit.against_overflow]
         if holds:
             found.append(self._holds(holds))
+        used = equation.readings
         fills = [
-            (self.name(column.name), self.constant(column.fill))
-            for column in equation.columns
-            if isinstance(column, NumericColumn) and Number(column.name) in equation.readings
+            (self.name(n), self.constant(x)) for n, x in equation.fills.items() if Number(n) in used
         ]
         phrases = [
             name + self.words(" as " if place else " counts as ") + fill

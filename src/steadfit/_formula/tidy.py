@@ -72,9 +72,9 @@ def is_condition(term: Term) -> bool:
     return all(isinstance(factor, Level | Blank) for factor in factors(term.expression))
 
 
-def finished(equation: Equation, sample: Sample) -> Equation:
+def finished(equation: Equation, sample: Sample, *, keep_terms: bool = False) -> Equation:
     """Round the constants, and add the limits that keep predictions finite."""
-    rounded = _Rounding(equation, sample).result()
+    rounded = _Rounding(equation, sample, keep_terms).result()
     columns = sample.equation(0, rounded.terms).columns
     used = set(rounded.readings)
     limits = tuple(limit for limit in rounded.limits if used >= set(readings(limit.subject)))
@@ -87,8 +87,8 @@ class _Rounding:
     An intercept, whose own turn comes last, takes up any shift in the mean until then.
     """
 
-    def __init__(self, equation: Equation, sample: Sample) -> None:
-        self._equation, self._sample = equation, sample
+    def __init__(self, equation: Equation, sample: Sample, keep_terms: bool) -> None:
+        self._equation, self._sample, self._keep_terms = equation, sample, keep_terms
         self._logarithmic = equation.scale == "log"
         target = np.log(sample.target) if self._logarithmic else sample.target
         self._parts = [self._output(term) for term in equation.terms]
@@ -115,6 +115,8 @@ class _Rounding:
     def _round_term(self, term: Term, exact: Floats) -> Term:
         numbers = [*constants(term.expression), term.coefficient]
 
+        before = exact
+
         def build() -> Term:
             return Term(numbers[-1], with_constants(term.expression, iter(numbers)))
 
@@ -125,9 +127,18 @@ class _Rounding:
                 options = list(roundings(value))
             else:
                 options = self._options(value, as_factor=self._logarithmic and is_condition(term))
+            if self._keep_terms:
+                options = [option for option in options if option]
             for option in [*options, value]:
                 numbers[place] = option
-                if self._size(self._moved + self._output(build()) - exact) <= allowed:
+                output = self._output(build())
+                # A centre or an offset inside a term keeps its meaning, and is not shifted away.
+                kept = (
+                    place == len(numbers) - 1
+                    or abs(self._sample.mean(output - before)) <= self._allowance
+                )
+                if kept and self._size(self._moved + output - exact) <= allowed:
+                    before = output
                     break
         rounded = build()
         self._moved = self._moved + self._output(rounded) - exact

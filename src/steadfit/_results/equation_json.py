@@ -100,7 +100,7 @@ def _parse(data: Any, columns: Mapping[str, Column], depth: int = 0) -> Expressi
     match data:
         case ["number", str(name)] if isinstance(columns.get(name), NumericColumn):
             return Number(name)
-        case ["level", str(name), label] if isinstance(columns.get(name), CategoryColumn):
+        case ["level", str(name), label] if label in getattr(columns.get(name), "labels", ()):
             return Level(name, _label(label))
         case ["blank", str(name)] if name in columns:
             return Blank(name)

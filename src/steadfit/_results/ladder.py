@@ -1,11 +1,21 @@
 """The default method's result: one assessed formula for each size."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from steadfit._arrays import Floats
 from steadfit._errors import SteadfitError
 from steadfit._formula.equation import Equation
 from steadfit._results.assessment import Assessment
 from steadfit._results.intervals import Intervals
+
+
+@dataclass(frozen=True)
+class Trail:
+    """What the assessment saw. It is for plots, and is not saved."""
+
+    observed: Floats
+    predicted: Floats  # each without its row
+    fold_equations: list[Equation]
 
 
 @dataclass(frozen=True)
@@ -15,6 +25,7 @@ class Rung:
     rmse: float
     assessment: Assessment  # on the rung that the search chose, it includes the cost of choosing
     intervals: Intervals
+    trail: Trail | None = field(default=None, compare=False)
 
     @property
     def terms(self) -> int:

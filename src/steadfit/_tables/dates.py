@@ -2,7 +2,7 @@
 
 import calendar
 import re
-from datetime import date
+from datetime import date, timedelta
 from typing import NamedTuple
 
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
@@ -56,6 +56,12 @@ def moment(text: str) -> Moment | None:
         value = _years(year, month, int(parts["day"]), hours)
         result = Moment(value, value)
     return None if result[:2] == (None, None) else result
+
+
+def from_serial(days: float) -> float | None:
+    """A spreadsheet's count of days."""
+    day = date(1899, 12, 30) + timedelta(int(days))
+    return _years(day.year, day.month, day.day, 24 * (days % 1))
 
 
 def _hours(parts: dict[str, str]) -> float:

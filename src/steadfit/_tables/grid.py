@@ -90,6 +90,8 @@ def _from_text(content: bytes, encoding: str | None) -> Grid:
         text = content.decode(used).removeprefix("\ufeff")
     except (UnicodeError, LookupError) as error:
         raise SteadfitError(f"it cannot be read as {used} ({error}). Set --encoding.") from error
+    if "\0" in text:
+        raise SteadfitError("it has a NUL character, so it is damaged or is not text.")
     grid, lines = Grid([]), io.StringIO(text, newline="")
     if encoding is None and not used.lower().startswith(("utf", "ascii")):
         grid.notes.append(
@@ -145,7 +147,9 @@ def _from_workbook(content: bytes, wanted: str | int | None) -> Grid:
         names = book.sheet_names
         if wanted is None:
             shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-            name = next((n for n in shown if book.get_sheet_by_name(n).height), names[0])
+            name = next(
+                (n for n in shown if _may_hold_a_table(book.get_sheet_by_name(n))), names[0]
+            )
         else:
             name = _sheet_name(wanted, names)
         sheet = book.get_sheet_by_name(name)
@@ -158,6 +162,11 @@ def _from_workbook(content: bytes, wanted: str | int | None) -> Grid:
             f"Read sheet {name!r}, of {listed(map(repr, names))}; --sheet chooses another."
         )
     return grid
+
+
+def _may_hold_a_table(sheet: Any) -> bool:
+    """Unlike a cover sheet."""
+    return bool(sheet.height > 2 and sheet.width > 1)
 
 
 def _sheet_name(wanted: str | int, names: list[str]) -> str:

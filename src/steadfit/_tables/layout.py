@@ -32,7 +32,7 @@ _STATISTIC = re.compile(
     r"(?:mean|average|avg|median|min|max|minimum|maximum|sd|st\.? ?dev|std|count|n)[.:]?",
     re.IGNORECASE,
 )
-_REMARK = re.compile(r"[#*]|(?:sources?|notes?|generated|exported)\b", re.IGNORECASE)
+_REMARK = re.compile(r"[#*]|```|(?:sources?|notes?|generated|exported)\b", re.IGNORECASE)
 
 
 @dataclass

@@ -13,7 +13,7 @@ import pandas as pd
 
 from steadfit._arrays import Floats
 from steadfit._errors import SteadfitError, listed, rows_named
-from steadfit._tables.dates import Moment, moment
+from steadfit._tables.dates import Moment, from_serial, moment
 from steadfit._tables.grid import Cell
 from steadfit._tables.numerals import Numeral, is_blank, numeral, text_of
 
@@ -23,6 +23,9 @@ MOST_CODES = 12
 # So few words are strays, however few the numerals. More than this share are not.
 _FEW_STRAYS, _MOST_STRAY_SHARE = 2, 0.25
 _SENTINELS = (-999.0, -9999.0, -99999.0, 9999.0, 99999.0)
+# A column of such a name whose numbers all lie between 1954 and 2064, as a spreadsheet counts
+# days, holds dates that have lost their format.
+_DATE_NAME, _SERIALS = re.compile(r"(?<![a-z])date(?![a-z])", re.IGNORECASE), (20_000, 60_000)
 
 _PLAIN = re.compile(r"[-+0-9.eE\n]*")
 _PROVES_POINT = re.compile(r"\.(?![0-9]{3}(?:\n|$))|(?:^|\n)[-+]?(?:0|[0-9]{4,})?\.")
@@ -102,7 +105,8 @@ class ColumnReader:
         return pd.Series(pd.Categorical(self._as_levels(merge_case=numbers is None)), index)
 
     def _row_of(self, cell: Cell) -> str:
-        return f"{text_of(cell).strip()!r} in row {self._numbers[self._cells.index(cell)]} of column {self.name!r}"
+        row = self._numbers[self._cells.index(cell)]
+        return f"{text_of(cell).strip()!r} in row {row} of column {self.name!r}"
 
     def _as_numbers(self, habits: Habits, *, asked: bool) -> Floats:
         marks = self.decimal_marks
@@ -210,6 +214,15 @@ class ColumnReader:
         return np.array([values.get(cell, math.nan) for cell in self._cells], float)
 
     def _checked(self, values: Floats) -> Floats:
+        """Numbers that stand for something else."""
+        present = values[~np.isnan(values)]
+        if (
+            _DATE_NAME.search(self.name)
+            and len(present)
+            and all(_SERIALS[0] < x < _SERIALS[1] for x in present)
+        ):
+            self.notes.append(f"Read the spreadsheet day numbers in {self.name!r} as years.")
+            return np.array([x if math.isnan(x) else from_serial(x) for x in values])
         for sentinel in _SENTINELS:
             rows = values == sentinel
             if rows.any() and 0 < np.nanmax(np.abs(values[~rows]), initial=0) < abs(sentinel) / 3:

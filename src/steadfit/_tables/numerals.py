@@ -33,13 +33,14 @@ _NUMERAL = re.compile(
     r"(?P<digits>[.,]?[0-9](?:[0-9.,' ]{0,400}[0-9])?\.?)(?:[eE](?P<exponent>[-+]?[0-9]{1,3}))?"
     r"(?P<trailing>-?) ?(?P<after>%|[€$£¥₹₩₽₺₪฿]|[°A-Za-zµμΩ][A-Za-zł/²³]{0,6}|)(?(open)\))"
 )
-_SAME_SIGNS = str.maketrans(
-    {"−": "-", "–": "-", "\xa0": " ", "\u202f": " ", "\u2009": " ", "’": "'"}
-)
+_SAME_SIGNS = {
+    **str.maketrans("−–\xa0\u202f\u2009’", "--   '"),
+    **{full_width: full_width - 0xFEE0 for full_width in range(0xFF01, 0xFF5F)},
+}
 _WITH_MARK = {
     mark: re.compile(
-        rf"([0-9]*|"
-        rf"[1-9][0-9]{{0,2}}(?:(?:[{other}' ][0-9]{{2,3}})*[{other}' ][0-9]{{3}}))(?:[{mark}]([0-9]*))?"
+        rf"([0-9]*|[1-9][0-9]{{0,2}}(?:[{other}' ][0-9]{{2,3}})*[{other}' ][0-9]{{3}})"
+        rf"(?:[{mark}]([0-9]*))?"
     )
     for mark, other in (".,", ",.")
 }

@@ -1,0 +1,1 @@
+"""A result as a page, a workbook or a plot."""

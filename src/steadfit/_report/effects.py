@@ -1,0 +1,80 @@
+"""What each column does to the prediction, and how much that varied from fold to fold."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from steadfit._arrays import Floats
+from steadfit._formula.columns import Column, NumericColumn, spread
+from steadfit._formula.equation import Equation
+from steadfit._formula.rows import Rows
+
+_GRID, _MOST_LEVELS, _MOST_ROWS = 60, 10, 200
+# A fold agrees where its effect correlates with the formula's by this much.
+_AGREEMENT = 0.8
+
+
+@dataclass(frozen=True)
+class Effect:
+    """The mean prediction, were every row to have each value on the grid."""
+
+    column: Column
+    grid: np.ndarray
+    curve: Floats
+    fold_curves: list[Floats]
+    # Of some rows: the value, and the curve there plus the row's residual.
+    points: tuple[np.ndarray, Floats]
+
+    @property
+    def size(self) -> float:
+        return float(np.ptp(self.curve))
+
+    @property
+    def agreeing_folds(self) -> int:
+        def shape(curve: Floats) -> Floats:
+            return (curve - curve.mean()) / (spread(curve) or np.inf)
+
+        return sum(
+            bool(np.mean(shape(fold) * shape(self.curve)) > _AGREEMENT) for fold in self.fold_curves
+        )
+
+
+def _grid(column: Column, cells: np.ndarray) -> np.ndarray:
+    if isinstance(column, NumericColumn):
+        return np.linspace(column.low, column.high, _GRID)
+    common = pd.Series(cells).value_counts(dropna=False).index[:_MOST_LEVELS]
+    return np.array([None if pd.isna(label) else label for label in common], object)
+
+
+def _curve(equation: Equation, rows: Rows, name: str, grid: np.ndarray) -> Floats:
+    cells = {
+        column.name: np.tile(rows.cells[column.name], len(grid)) for column in equation.columns
+    }
+    cells[name] = np.repeat(grid, len(rows))
+    return (
+        equation.predict(equation.values(cells), len(cells[name]))
+        .reshape(len(grid), -1)
+        .mean(axis=1)
+    )
+
+
+def effects(equation: Equation, rows: Rows, folds: Sequence[Equation] = ()) -> list[Effect]:
+    """The largest first."""
+    some = rows.take(np.random.default_rng(0).permutation(len(rows))[:_MOST_ROWS])
+    residuals = some.target - equation.predict(equation.values(some.cells), len(some))
+    found = []
+    for column in equation.columns:
+        name, cells = column.name, some.cells[column.name]
+        grid = _grid(column, rows.cells[name])
+        curve, *fold_curves = (_curve(each, some, name, grid) for each in (equation, *folds))
+        if isinstance(column, NumericColumn):
+            places, heights = cells, np.interp(cells, grid, curve)
+        else:
+            places = np.array(
+                [list(grid).index(cell) if cell in list(grid) else np.nan for cell in cells]
+            )
+            heights = np.interp(places, np.arange(len(grid)), curve)
+        found.append(Effect(column, grid, curve, fold_curves, (places, heights + residuals)))
+    return sorted(found, key=lambda effect: -effect.size)

@@ -1,0 +1,74 @@
+"""The report: one HTML file that needs nothing else."""
+
+import base64
+import io
+import warnings
+from importlib.metadata import version
+from typing import Any
+
+import matplotlib
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from steadfit._formula.cells import text_of
+from steadfit._formula.columns import Column, NumericColumn
+from steadfit._formula.digits import roughly
+from steadfit._formula.html import to_html
+from steadfit._formula.javascript import to_javascript
+from steadfit._formula.text import headline
+from steadfit._report.plots import Panel, Plots, figure
+from steadfit._results.assessment import VERDICTS, two_places
+from steadfit._results.subject import Subject
+
+
+def _image(panel: Panel) -> str:
+    svg = io.BytesIO()
+    # The browser sets the text, so a letter that Matplotlib's font lacks is no loss.
+    with (
+        matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "steadfit"}),
+        warnings.catch_warnings(),
+    ):
+        warnings.filterwarnings("ignore", "Glyph")
+        figure([panel]).savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
+    return f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
+
+
+def _input(column: Column) -> dict[str, Any]:
+    shared = {"name": column.name, "blanks": column.had_blanks}
+    if isinstance(column, NumericColumn):
+        return shared | {"low": column.low, "high": column.high, "fill": column.fill}
+    return shared | {"labels": [text_of(label) for label in column.labels]}
+
+
+def to_page(subject: Subject) -> str:
+    environment = Environment(
+        loader=PackageLoader(__package__, "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+    )
+    environment.filters.update(
+        image=_image, roughly=roughly, two_places=two_places, headline=headline
+    )
+    model, plots, ladder = subject.model, Plots(subject), subject.model.ladder
+    interval = None
+    if ladder is not None:
+        intervals = ladder.chosen.intervals
+        interval = {
+            "level": intervals.usual_level,
+            "width": intervals.width(intervals.usual_level),
+            "relative": intervals.relative,
+        }
+    return environment.get_template("page.html").render(
+        subject=subject,
+        model=model,
+        target=model.equation.target,
+        formula=to_html(model.equation),
+        ladder=ladder,
+        verdicts=VERDICTS,
+        panels=plots.panels,
+        effects=plots.effects,
+        inputs=[_input(column) for column in model.equation.columns],
+        interval=interval,
+        prediction=to_javascript(model.equation),
+        version=version("steadfit"),
+    )

@@ -1,0 +1,194 @@
+"""Plots of a fit, as Matplotlib figures that owe nothing to pyplot's global state."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from steadfit._arrays import Floats
+from steadfit._errors import SteadfitError, unknown
+from steadfit._formula.cells import text_of
+from steadfit._formula.text import printable
+from steadfit._report.effects import Effect, effects
+from steadfit._results.subject import Subject
+
+KINDS = ("predictions", "residuals", "effects", "ladder", "history", "front", "source_weights")
+
+_INK, _ACCENT, _FAINT = "#1f5a8a", "#c2562b", "#9aa5ae"
+_PANEL = (3.7, 2.9)  # inches
+_MOST_POINTS, _MOST_EFFECTS, _LONGEST_LABEL = 1000, 12, 36
+
+
+@dataclass(frozen=True)
+class Panel:
+    caption: str
+    draw: Callable[[Any], None]  # on some axes
+
+
+def figure(panels: list[Panel]) -> Figure:
+    across = min(len(panels), 3)
+    down = -(-len(panels) // across)
+    result = Figure(figsize=(_PANEL[0] * across, _PANEL[1] * down), layout="constrained")
+    for place, panel in enumerate(panels, 1):
+        axes = result.add_subplot(down, across, place)
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.tick_params(labelsize=9)
+        panel.draw(axes)
+    return result
+
+
+def _short(text: str, longest: int = _LONGEST_LABEL) -> str:
+    text = printable(text)
+    return text if len(text) <= longest else f"{text[: longest - 1]}…"
+
+
+def _label(axes: Any, x: str, y: str) -> None:
+    axes.set_xlabel(_short(x), parse_math=False)
+    axes.set_ylabel(_short(y), parse_math=False)
+
+
+def _dots(axes: Any, x: Floats, y: Floats, colour: str = _INK) -> None:
+    some = np.random.default_rng(0).permutation(len(x))[:_MOST_POINTS]
+    axes.plot(x[some], y[some], "o", markersize=3.5, markeredgewidth=0, alpha=0.55, color=colour)
+
+
+class Plots:
+    """The panels of each kind that a subject has what it takes for."""
+
+    def __init__(self, subject: Subject) -> None:
+        self._subject, self._equation = subject, subject.model.equation
+        self._ladder = subject.model.ladder
+        self._trail = None if self._ladder is None else self._ladder.chosen.trail
+
+    @cached_property
+    def effects(self) -> list[Effect]:
+        rows, folds = self._subject.rows, () if self._trail is None else self._trail.fold_equations
+        return [] if rows is None else effects(self._equation, rows, folds)
+
+    @cached_property
+    def panels(self) -> dict[str, list[Panel]]:
+        subject, found = self._subject, {}
+        if subject.rows is not None:
+            seen = (
+                "on the rows that it was fitted to"
+                if self._trail is None
+                else "each made without its row"
+            )
+            found["predictions"] = [
+                Panel(f"Observed values against predictions, {seen}.", self._predictions)
+            ]
+            found["residuals"] = [
+                Panel(
+                    "What those predictions missed by. A pattern here is something the formula "
+                    "lacks.",
+                    self._residuals,
+                )
+            ]
+        if self.effects:
+            found["effects"] = [
+                Panel(e.column.name, partial(self._effect, e)) for e in self.effects[:_MOST_EFFECTS]
+            ]
+        if self._ladder is not None:
+            found["ladder"] = [
+                Panel(
+                    "Held-out R² of the best formula of each size. The ring marks this one.",
+                    self._rungs,
+                )
+            ]
+        if subject.history is not None:
+            found["history"] = [
+                Panel("The result so far in each generation, in standardised units.", self._history)
+            ]
+        if subject.front is not None and len(subject.front):
+            found["front"] = [Panel("The last generation's best trade-offs.", self._front)]
+        if subject.source_weights is not None and len(subject.source_weights):
+            found["source_weights"] = [
+                Panel("The weight of each source row.", self._source_weights)
+            ]
+        return found
+
+    def figure(self, kind: str) -> Figure:
+        if kind not in KINDS:
+            raise unknown("plot", kind, KINDS)
+        if kind not in self.panels:
+            raise SteadfitError(
+                f"This model has no {kind} plot (a loaded one keeps no training rows). "
+                f"It has: {', '.join(self.panels) or 'none'}."
+            )
+        return figure(self.panels[kind])
+
+    def _observed_and_predicted(self) -> tuple[Floats, Floats]:
+        rows = self._subject.rows
+        assert rows is not None
+        if self._trail is not None:
+            return self._trail.observed, self._trail.predicted
+        return rows.target, self._equation.predict(self._equation.values(rows.cells), len(rows))
+
+    def _predictions(self, axes: Any) -> None:
+        observed, predicted = self._observed_and_predicted()
+        ends = [observed.min(), observed.max()]
+        axes.plot(ends, ends, color=_FAINT, linewidth=1)
+        _dots(axes, predicted, observed)
+        _label(axes, "predicted", self._equation.target)
+
+    def _residuals(self, axes: Any) -> None:
+        observed, predicted = self._observed_and_predicted()
+        axes.axhline(0, color=_FAINT, linewidth=1)
+        _dots(axes, predicted, observed - predicted)
+        _label(axes, "predicted", "observed − predicted")
+
+    def _effect(self, effect: Effect, axes: Any) -> None:
+        _dots(axes, *effect.points, _FAINT)
+        if effect.grid.dtype == object:
+            places = np.arange(len(effect.grid))
+            for curve in effect.fold_curves:
+                axes.hlines(curve, places - 0.3, places + 0.3, _INK, linewidth=0.7, alpha=0.4)
+            axes.hlines(effect.curve, places - 0.3, places + 0.3, _ACCENT, linewidth=2.2, zorder=3)
+            names = [
+                "blank" if label is None else _short(text_of(label), 12) for label in effect.grid
+            ]
+            slant = {"rotation": 40, "ha": "right"} if len(names) > 3 else {}
+            axes.set_xticks(places, names, parse_math=False, **slant)
+        else:
+            for curve in effect.fold_curves:
+                axes.plot(effect.grid, curve, color=_INK, linewidth=0.7, alpha=0.4)
+            axes.plot(effect.grid, effect.curve, color=_ACCENT, linewidth=2.2)
+        _label(axes, effect.column.name, self._equation.target)
+
+    def _rungs(self, axes: Any) -> None:
+        assert self._ladder is not None
+        rungs, chosen = self._ladder.rungs, self._ladder.chosen
+        axes.plot(
+            [r.terms for r in rungs],
+            [max(r.r2, -0.5) for r in rungs],
+            "o-",
+            markersize=4,
+            color=_INK,
+        )
+        axes.plot(
+            chosen.terms, max(chosen.r2, -0.5), "o", markersize=11, fillstyle="none", color=_ACCENT
+        )
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        _label(axes, "terms", "R²")
+
+    def _history(self, axes: Any) -> None:
+        history: Any = self._subject.history
+        for name, colour in (("error", _INK), ("control", _ACCENT)):
+            if name in history:
+                axes.plot(history["generation"], history[name], color=colour, label=name)
+        axes.legend(frameon=False)
+        _label(axes, "generation", "")
+
+    def _front(self, axes: Any) -> None:
+        front: Any = self._subject.front
+        _dots(axes, front["error"].to_numpy(), front["control"].to_numpy())
+        _label(axes, "error", "control")
+
+    def _source_weights(self, axes: Any) -> None:
+        weights: Any = self._subject.source_weights
+        _dots(axes, np.arange(1.0, len(weights) + 1), weights)
+        _label(axes, "source row", "weight")

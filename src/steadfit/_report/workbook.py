@@ -1,0 +1,195 @@
+"""A workbook in which the formula is live. Users' text is only ever written as a string."""
+
+import io
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from xlsxwriter import Workbook
+from xlsxwriter.utility import xl_col_to_name, xl_rowcol_to_cell
+
+from steadfit._arrays import Floats
+from steadfit._formula.columns import CategoryColumn, Cells, Column, NumericColumn
+from steadfit._formula.digits import roughly
+from steadfit._formula.excel import Excel, steps
+from steadfit._formula.expression import Reading
+from steadfit._formula.operators import evaluate
+from steadfit._formula.rows import Rows
+from steadfit._formula.text import to_text
+from steadfit._results.subject import Subject
+
+_MOST_ROWS = 1000
+_FIRST_INPUT_ROW = 3  # from 0
+
+
+def to_workbook(subject: Subject) -> bytes:
+    file = io.BytesIO()
+    with Workbook(file, {"in_memory": True}) as book:
+        writer = _Writer(book, subject)
+        writer.calculator()
+        if subject.rows is not None:
+            writer.training_rows(subject.rows.take(np.arange(min(len(subject.rows), _MOST_ROWS))))
+    return file.getvalue()
+
+
+def _put(sheet: Any, row: int, column: int, value: Any, style: Any = None) -> None:
+    if isinstance(value, str):
+        sheet.write_string(row, column, value, style)
+    else:
+        sheet.write(row, column, None if pd.isna(value) else value, style)
+
+
+class _Writer:
+    def __init__(self, book: Any, subject: Subject) -> None:
+        self._book, self._ladder, self._equation = (
+            book,
+            subject.model.ladder,
+            subject.model.equation,
+        )
+        self._steps = steps(self._equation)
+        self._bold = book.add_format({"bold": True})
+        self._faint = book.add_format({"font_color": "#56636e"})
+
+    def _step_values(self, cells: Cells, count: int) -> list[Floats]:
+        """Stored with the formulas, for viewers that do not calculate."""
+        inputs, known = self._equation.values(cells), dict[Reading, Floats]()
+        for cell, node in self._steps:
+            known[cell] = np.full(
+                count, evaluate(node, inputs if isinstance(node, Reading) else known)
+            )
+        return list(known.values())
+
+    def calculator(self) -> None:
+        sheet, workings = self._book.add_worksheet("Formula"), self._book.add_worksheet("Workings")
+        sheet.hide_gridlines(2)
+        sheet.set_column(
+            0, 0, min(50, 4 + max([18, *(len(c.name) for c in self._equation.columns)]))
+        )
+        sheet.set_column(1, 3, 22)
+        sheet.set_landscape()
+        sheet.fit_to_pages(1, 0)
+        title = self._book.add_format({"bold": True, "font_size": 14})
+        sheet.write_string(0, 0, f"A formula for {self._equation.target}", title)
+        sheet.write_row(
+            _FIRST_INPUT_ROW - 1, 0, ["Input", "Type here", "In training", "Check"], self._bold
+        )
+        columns = dict(enumerate(self._equation.columns, _FIRST_INPUT_ROW))
+        examples = {c.name: self._input(sheet, workings, row, c) for row, c in columns.items()}
+
+        inputs = {column.name: f"Formula!$B${row + 1}" for row, column in columns.items()}
+        cells = {step.cell.column: f"Workings!$B${row}" for row, step in enumerate(self._steps, 2)}
+        excel, values = Excel(self._equation, inputs, cells), self._step_values(examples, 1)
+        workings.set_column(0, 1, 14)
+        workings.write_row(0, 0, ["Step", "Value"], self._bold)
+        for row, (step, value) in enumerate(zip(self._steps[:-1], values, strict=False), 1):
+            workings.write_string(row, 0, step.cell.column)
+            workings.write_formula(row, 1, excel.formula(step), None, value[0])
+
+        row = self._results(
+            sheet, _FIRST_INPUT_ROW + len(columns) + 1, excel.formula(self._steps[-1]), values[-1]
+        )
+        fixed = self._book.add_format({"font_name": "Consolas"})
+        lines = [(line, fixed) for line in to_text(self._equation).split("\n")]
+        if self._ladder is not None:
+            lines += [
+                (line, self._faint)
+                for line in ["", *str(self._ladder.chosen.assessment).split("\n")]
+            ]
+        for place, (line, style) in enumerate(lines, row + 2):
+            sheet.write_string(place, 0, line, style)
+
+    def _input(self, sheet: Any, workings: Any, row: int, column: Column) -> np.ndarray:
+        """Write an input's row, and return its example value."""
+        cell, entry = (
+            f"B{row + 1}",
+            self._book.add_format(
+                {"bg_color": "#fff8dc", "border": 1, "border_color": "#c9c2a5", "align": "right"}
+            ),
+        )
+        if isinstance(column, NumericColumn):
+            example, known = (
+                np.array([column.fill]),
+                f"{roughly(column.low, 5)} to {roughly(column.high, 5)}",
+            )
+            fine = f"AND(ISNUMBER({cell}),{cell}>={column.low!r},{cell}<={column.high!r})".upper()
+        else:
+            assert isinstance(column, CategoryColumn)
+            example, known = np.array(column.labels[:1], object), "choose from the list"
+            _put(workings, 0, row, column.name, self._bold)
+            for place, label in enumerate(column.labels, 1):
+                _put(workings, place, row, label)
+            choices = (
+                f"Workings!${xl_col_to_name(row)}$2:${xl_col_to_name(row)}${len(column.labels) + 1}"
+            )
+            sheet.data_validation(
+                cell, {"validate": "list", "source": f"={choices}", "error_type": "warning"}
+            )
+            fine = f"SUMPRODUCT(--EXACT({choices},{cell}))>0"
+        _put(sheet, row, 0, column.name)
+        _put(sheet, row, 1, example.tolist()[0], entry)
+        _put(sheet, row, 2, f" {known}", self._faint)
+        blank = '""' if column.had_blanks else '"never blank"'
+        alarm = self._book.add_format({"font_color": "#a8431b"})
+        sheet.write_formula(
+            row, 3, f'=IF({cell}="",{blank},IF({fine},"","out of range"))', alarm, ""
+        )
+        return example
+
+    def _results(self, sheet: Any, row: int, formula: str, prediction: Floats) -> int:
+        """Write from `row` on, and return the last row."""
+        cell, checks = f"B{row + 1}", f"D{_FIRST_INPUT_ROW + 1}:D{row}"
+        sheet.write_string(row, 0, "Prediction", self._bold)
+        sheet.write_formula(row, 1, formula, self._bold, prediction[0])
+        if self._ladder is not None:
+            intervals = self._ladder.chosen.intervals
+            level, width = (
+                intervals.usual_level,
+                repr(intervals.width(intervals.usual_level)).upper(),
+            )
+            ends = (
+                f"{cell}*EXP(-{width}),{cell}*EXP({width})"
+                if intervals.relative
+                else f"{cell}-{width},{cell}+{width}"
+            )
+            for (name, pick), end in zip(
+                (("low", "MIN"), ("high", "MAX")), intervals.around(prediction, level), strict=True
+            ):
+                sheet.write_string(row := row + 1, 0, f"{level:.0%} interval, {name}")
+                sheet.write_formula(row, 1, f"={pick}({ends})", None, end[0])
+        sheet.write_string(row := row + 1, 0, "Out of range?")
+        right = self._book.add_format({"align": "right"})
+        sheet.write_formula(
+            row, 1, f'=IF(SUMPRODUCT(LEN({checks}))>0,"yes: trust it less","no")', right, "no"
+        )
+        return row
+
+    def training_rows(self, rows: Rows) -> None:
+        sheet, names = self._book.add_worksheet("Rows"), [c.name for c in self._equation.columns]
+        live, helpers = len(names) + 1, [step.cell.column for step in self._steps[:-1]]
+        for place, header in enumerate(
+            [*names, rows.target_name, "live formula", "Python's prediction", *helpers]
+        ):
+            sheet.write_string(0, place, header, self._bold if place <= live + 1 else self._faint)
+        sheet.freeze_panes(1, 0)
+        sheet.set_column(0, live + 1, 18)
+        places = [*range(live + 2, live + 2 + len(helpers)), live]
+        values = self._step_values(rows.cells, len(rows))
+        predictions = self._equation.predict(self._equation.values(rows.cells), len(rows))
+        for row in range(1, len(rows) + 1):
+            for place, column in enumerate([*(rows.cells[name] for name in names), rows.target]):
+                _put(sheet, row, place, column[row - 1])
+            inputs = {name: xl_rowcol_to_cell(row, place) for place, name in enumerate(names)}
+            cells = {
+                name: xl_rowcol_to_cell(row, place)
+                for name, place in zip(helpers, places, strict=False)
+            }
+            excel = Excel(self._equation, inputs, cells)
+            for step, place, value in zip(self._steps, places, values, strict=True):
+                sheet.write_formula(
+                    row,
+                    place,
+                    excel.formula(step),
+                    None if place == live else self._faint,
+                    value[row - 1],
+                )
+            sheet.write_number(row, live + 1, predictions[row - 1])
