@@ -3,8 +3,9 @@
 from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from pathlib import Path
 
-from benchmarks import honesty, laws, pmlb, speed, tlgp, transfer, vrgp
+from benchmarks import evaluation, honesty, laws, pmlb, size, speed, tlgp, transfer, vrgp
 from benchmarks.runner import RESULTS, Options
+from steadfit._cli.cluster import on_cluster
 
 STUDIES = {
     "pmlb": pmlb.main,
@@ -12,6 +13,9 @@ STUDIES = {
     "laws": laws.main,
     "curves": laws.curves,
     "transfer": transfer.main,
+    "pmlb-1000": pmlb.larger,
+    "evaluation": evaluation.main,
+    "size": size.main,
     "speed": speed.main,
     "tlgp": tlgp.main,
     "vrgp": vrgp.main,
@@ -29,7 +33,9 @@ parser.add_argument("--results", type=Path, default=RESULTS, help="the folder of
 parser.add_argument("--methods", nargs="+", help="only these methods")
 parser.add_argument("--seeds", type=int, help="how many seeds, from 0")
 parser.add_argument("--jobs", type=int, default=1, help="processes; use 1 where time is measured")
+parser.add_argument("--scheduler", metavar="ADDRESS", help="run the cases on this Dask cluster")
 
 if __name__ == "__main__":
     arguments = vars(parser.parse_args())
-    print(STUDIES[arguments.pop("study")](Options(**arguments)).round(3).to_string())
+    with on_cluster(arguments.pop("scheduler")):
+        print(STUDIES[arguments.pop("study")](Options(**arguments)).round(3).to_string())

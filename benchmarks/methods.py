@@ -3,12 +3,54 @@
 from collections.abc import Callable
 from typing import Any
 
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.ensemble import ExtraTreesRegressor
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import ConstantKernel, DotProduct, Matern, WhiteKernel
 from sklearn.linear_model import RidgeCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from benchmarks.operon import operon
 from steadfit import FormulaRegressor, VRGPRegressor
+
+
+def _lightgbm(seed: int) -> Any:
+    from lightgbm import LGBMRegressor
+
+    return LGBMRegressor(
+        n_estimators=200,
+        learning_rate=0.05,
+        num_leaves=15,
+        min_child_samples=10,
+        colsample_bytree=0.7,
+        n_jobs=1,
+        random_state=seed,
+        verbose=-1,
+    )
+
+
+def _gplearn(seed: int) -> Any:
+    from gplearn.genetic import SymbolicRegressor
+
+    functions = ("add", "sub", "mul", "div", "sqrt", "log", "sin", "cos")
+    return _standardised(SymbolicRegressor(function_set=functions, metric="mse", random_state=seed))
+
+
+def _gaussian_process(seed: int) -> Any:
+    kernel = (
+        ConstantKernel() * Matern(3.0, nu=2.5)
+        + ConstantKernel(0.05) * DotProduct()
+        + WhiteKernel(0.1)
+    )
+    return _standardised(GaussianProcessRegressor(kernel, random_state=seed))
+
+
+def _standardised(model: Any) -> Any:
+    return TransformedTargetRegressor(
+        make_pipeline(StandardScaler(), model), transformer=StandardScaler()
+    )
+
 
 METHODS: dict[str, Callable[[int], Any]] = {
     "steadfit": lambda seed: FormulaRegressor(random_state=seed),
@@ -16,10 +58,17 @@ METHODS: dict[str, Callable[[int], Any]] = {
     "standard-gp": lambda seed: VRGPRegressor(control="none", random_state=seed),
     "ridge": lambda _: make_pipeline(StandardScaler(), RidgeCV((0.1, 1, 10, 100))),
     "extra-trees": lambda seed: ExtraTreesRegressor(200, random_state=seed),
+    "lightgbm": _lightgbm,
+    "gaussian-process": _gaussian_process,
+    "operon": lambda seed: _standardised(operon(seed)),
+    "gplearn": _gplearn,
 }
 
 
 def size_of(model: Any) -> dict[str, int]:
+    model = model.regressor_[-1] if hasattr(model, "regressor_") else model
+    if hasattr(model, "_program"):  # gplearn
+        return {"nodes": model._program.length_}
     if hasattr(model, "formula_"):
         return {"terms": len(model.formula_.terms), "nodes": model.formula_.n_nodes}
     if hasattr(model, "pareto_front_"):  # Operon

@@ -1,4 +1,4 @@
-"""Operon, through pyoperon, with the settings that its authors use for SRBench as a guide."""
+"""Operon, through pyoperon."""
 
 from typing import Any
 

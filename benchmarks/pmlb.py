@@ -71,3 +71,11 @@ def main(options: Options) -> pd.DataFrame:
     methods, seeds = options.methods or list(METHODS), range(options.seeds or 4)
     cases = grid(method=methods, name=set_names(options.data), seed=seeds)
     return summary(run("pmlb", score, cases, options))
+
+
+def larger(options: Options) -> pd.DataFrame:
+    """The same with 1,000 training rows, on the sets of 2,000 rows or more."""
+    names = [name for name in set_names(options.data) if len(load_set(options.data, name)) >= 2000]
+    methods = options.methods or ("steadfit", "extra-trees", "lightgbm")
+    cases = grid(method=methods, name=names, seed=range(options.seeds or 1), rows=[1000])
+    return summary(run("pmlb-1000", score, cases, options))

@@ -1,19 +1,26 @@
-"""Times on one core, as multiples of E: a 200-tree ExtraTrees fit on 100 rows of 503_wind."""
+"""Times as multiples of E: a 200-tree ExtraTrees fit on 100 rows of 503_wind, in the same run."""
 
-import resource
+import os
+import subprocess
+import sys
+import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from benchmarks.methods import METHODS
 from benchmarks.pmlb import split
 from benchmarks.runner import Case, Options, grid, run
+from benchmarks.transfer_tasks import kin
+from steadfit import FormulaRegressor, TLGPRegressor
 
-REPEATS = 5
+Action = Callable[[int], Any]  # takes a seed
 
 
 def seconds(action: Callable[[], Any]) -> float:
@@ -22,23 +29,81 @@ def seconds(action: Callable[[], Any]) -> float:
     return time.perf_counter() - start
 
 
-def in_units(data: Path, action: Callable[[int], Any], repeats: int = REPEATS) -> Case:
-    """Alternates the action with the unit, so that both meet the same load on the machine."""
+def unit(data: Path) -> float:
     X, y, *_ = split(data, "503_wind", 0)
-    times, units = [], []
+    return seconds(lambda: METHODS["extra-trees"](0).fit(X, y))
+
+
+def _fit(make: Callable[[int], Any], data: Path) -> Action:
+    X, y, *_ = split(data, "503_wind", 0)
+    return lambda seed: make(seed).fit(X, y)
+
+
+def _on_kin(weighting: str, data: Path) -> Action:
+    task = kin(data, np.random.default_rng(0))
+    return lambda seed: TLGPRegressor(weighting=weighting, random_state=seed).fit(
+        *task.train, source=task.source
+    )
+
+
+def _outputs(data: Path) -> Action:
+    model = _fit(METHODS["steadfit"], data)(0)
+
+    def write(_: int) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            model.report(Path(folder, "report.html"))
+            model.workbook(Path(folder, "formula.xlsx"))
+
+    return write
+
+
+def _command(argument: str, _: Path) -> Action:
+    """With an empty compile cache."""
+
+    def start(_: int) -> None:
+        with tempfile.TemporaryDirectory() as cache:
+            environment = {**os.environ, "NUMBA_CACHE_DIR": cache}
+            subprocess.run(
+                [sys.executable, "-m", "steadfit", argument],
+                env=environment,
+                check=True,
+                capture_output=True,
+            )
+
+    return start
+
+
+# Each task's set-up, and how often it is timed. One that repeats is run once before, to compile.
+TASKS: dict[str, tuple[Callable[[Path], Action], int]] = {
+    "steadfit": (partial(_fit, METHODS["steadfit"]), 3),
+    "steadfit, two cores": (
+        partial(_fit, lambda seed: FormulaRegressor(n_jobs=2, random_state=seed)),
+        3,
+    ),
+    "vrgp": (partial(_fit, METHODS["vrgp"]), 5),
+    "operon": (partial(_fit, METHODS["operon"]), 1),
+    "gplearn": (partial(_fit, METHODS["gplearn"]), 1),
+    "tlgp on kin": (partial(_on_kin, "informed"), 3),
+    "gp-comb on kin": (partial(_on_kin, "pooled"), 3),
+    "report and workbook": (_outputs, 3),
+    "--help": (partial(_command, "--help"), 3),
+    "first demo": (partial(_command, "demo"), 1),
+}
+
+
+def time_task(data: Path, task: str) -> Case:
+    """Alternates the task with the unit, so that both meet the same load on the machine."""
+    prepare, repeats = TASKS[task]
+    action = prepare(data)
+    if repeats > 1:
+        action(0)
+    units, times = [unit(data)], []
     for seed in range(repeats):
-        units.append(seconds(lambda: METHODS["extra-trees"](0).fit(X, y)))
-        times.append(seconds(lambda seed=seed: action(seed)))
+        times.append(seconds(partial(action, seed)))
+        units.append(unit(data))
     return {"E": median(times) / median(units), "seconds": median(times)}
 
 
-def time_fit(data: Path, method: str) -> Case:
-    X, y, *_ = split(data, "503_wind", 0)
-    METHODS[method](0).fit(X, y)  # compiles
-    figures = in_units(data, lambda seed: METHODS[method](seed).fit(X, y))
-    return figures | {"peak_MB": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024}
-
-
 def main(options: Options) -> pd.DataFrame:
-    """Whole fits on 100 rows of 503_wind."""
-    return run("speed", time_fit, grid(method=options.methods or list(METHODS)), options)
+    """Whole fits on 100 rows of 503_wind, and the command's start."""
+    return run("speed", time_task, grid(task=options.methods or TASKS), options).set_index("task")

@@ -68,8 +68,8 @@ def recalculated(book, folder):
 
 def compile_latex(blocks, folder):
     body = "".join(f"\\[{block}\\]\n" for block in blocks)
-    source = f"\\documentclass{{article}}\\usepackage{{amsmath}}\\begin{{document}}\n{body}\\end{{document}}"
-    (folder / "formula.tex").write_text(source)
+    preamble = r"\documentclass{article}\usepackage{amsmath}\begin{document}"
+    (folder / "formula.tex").write_text(f"{preamble}\n{body}\\end{{document}}")
     command = [program("pdflatex"), "-halt-on-error", "-no-shell-escape", "formula.tex"]
     return subprocess.run(
         command, cwd=folder, capture_output=True, stdin=subprocess.DEVNULL, check=False

@@ -4,7 +4,6 @@ import re
 
 import numpy as np
 import openpyxl
-import pandas as pd
 import pytest
 from hypothesis import given, settings
 from sklearn.base import clone
@@ -114,7 +113,8 @@ def test_no_step_of_a_workbook_is_nested_too_deeply(equation):
 TYPE_A_ROW = """
 const fields = [...document.forms[0].elements];
 fields.forEach((field, place) => {
-  const cell = arguments[0][place], option = [...field.options ?? []].find(o => o.textContent === cell);
+  const cell = arguments[0][place];
+  const option = [...field.options ?? []].find(o => o.textContent === cell);
   field.value = cell === null ? "" : !field.options ? cell : option ? option.value : "-1";
   field.dispatchEvent(new Event("input", {bubbles: true}));
 });
@@ -145,4 +145,4 @@ def test_plots_are_figures_and_a_loaded_model_leaves_out_what_needs_rows(model, 
     loaded.report(tmp_path / "report.html")
     loaded.workbook(tmp_path / "formula.xlsx")
     assert "calculator" in (tmp_path / "report.html").read_text("utf-8")
-    assert pd.ExcelFile(tmp_path / "formula.xlsx").sheet_names == ["Formula", "Workings"]
+    assert openpyxl.load_workbook(tmp_path / "formula.xlsx").sheetnames == ["Formula", "Workings"]

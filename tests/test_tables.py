@@ -89,6 +89,7 @@ def test_every_way_of_saving_gives_one_formula(command, trial, tmp_path):
         (f"Trial 7\n\nx,y\n{BODY}", "Skipped row 1 above the header."),
         (f"Operator,Kim\nVersion,2\n\nx,y\n{BODY}", "Skipped rows 1 and 2 above the header."),
         (f"x,y\nm/s,(kg)\n{BODY}", "Skipped row 2 as units."),
+        (f"x,y\n-,$\n{BODY}", "Skipped row 2 as units."),
         (f"x,y\n{BODY}Total,158\n", "Skipped row 7 as totals."),
         (f"x,y\n{BODY}18.5,158\n", "Skipped row 7 as totals."),
         (f"x,y\n{BODY}\nSource: the lab\n", "Skipped row 8 as a remark."),

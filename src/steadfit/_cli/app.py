@@ -88,6 +88,9 @@ def fit(
         float | None, Option(metavar="X", help="Multiplies the search; the usual is 1.")
     ] = None,
     jobs: Annotated[int, Option(metavar="N", help="Cores to use; -1 is all.")] = -1,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Search on this Dask cluster.")
+    ] = None,
     control: Annotated[
         str | None, Option(metavar="NAME", help="For vrgp: the control against overfitting.")
     ] = None,
@@ -138,6 +141,7 @@ def fit(
         read_inputs(table, hints, roles), source or [], source_hints, whole=method == "tlgp"
     )
 
+    from steadfit._cli.cluster import on_cluster
     from steadfit._cli.fit import FitRequest, run_fit
 
     options = {
@@ -147,10 +151,11 @@ def fit(
         "scale": scale,
         "effort": effort,
     }
-    run_fit(
-        inputs,
-        FitRequest(method=method, options=options, jobs=jobs, seed=seed, out=out, as_json=json),
-    )
+    with on_cluster(scheduler):
+        run_fit(
+            inputs,
+            FitRequest(method=method, options=options, jobs=jobs, seed=seed, out=out, as_json=json),
+        )
 
 
 @app.command()

@@ -11,6 +11,7 @@ from steadfit._discovery.lessons import Lesson
 from steadfit._formula.equation import Equation, Scale
 from steadfit._formula.expression import Call, Constant, Expression, Number, Reading
 from steadfit._formula.operators import Values, evaluate
+from steadfit._formula.rows import Sample
 
 
 class Kind(IntEnum):
@@ -84,11 +85,11 @@ class Evaluator:
 _SUM = Number("sum")
 
 
-def unbiased(equation: Equation, lesson: Lesson, fitted: Evaluator) -> Equation:
+def unbiased(equation: Equation, sample: Sample, fitted: Evaluator) -> Equation:
     """exp of a mean logarithm is too low; Duan's smearing factor corrects that."""
     if equation.scale != "log":
         return equation
-    residuals = np.log(lesson.sample.target) - fitted.sum(equation)
+    residuals = np.log(sample.target) - fitted.sum(equation)
     top = float(residuals.max())
-    correction = top + math.log(lesson.sample.mean(np.exp(residuals - top)))
+    correction = top + math.log(sample.mean(np.exp(residuals - top)))
     return replace(equation, intercept=equation.intercept + correction)

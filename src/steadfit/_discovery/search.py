@@ -1,9 +1,11 @@
 """From training rows to an assessed ladder of formulas."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from steadfit._arrays import Floats, Integers
-from steadfit._discovery import notes
+from steadfit._discovery import large, notes
 from steadfit._discovery.brief import Brief
 from steadfit._discovery.candidates import is_straight
 from steadfit._discovery.contest import Contest
@@ -24,6 +26,15 @@ def discover(
     rows: Rows, groups: Integers | None, tables: list[Rows], brief: Brief, seed: int
 ) -> Ladder:
     """`tables` are the sources."""
+    whole, size_notes = None, []
+    searched = large.searched_rows(len(rows), np.random.default_rng([seed, 2]))
+    if not searched.all():
+        whole, rows = rows.encoded(), rows.take(searched)
+        groups = None if groups is None else groups[searched]
+        size_notes.append(
+            f"The search and the assessment used {len(rows):,} of the {len(searched):,} rows, at "
+            "random. The coefficients were then fitted to all."
+        )
     alone = contest = Contest.hold(rows, groups, brief.part(0.0, 0.4 if tables else 1.0), seed)
     rivals, transfer = baselines(alone.course), None
     suspect_rows, shared_notes = suspects(alone, groups, seed)
@@ -37,10 +48,16 @@ def discover(
         *(notes.repeated_subjects(rows) if groups is None else ()),
     ]
 
+    if whole is not None and not course.sources:
+        sample = replace(sample, columns=whole.columns)
+
     def rung(entry: Entry, assessed: Floats) -> Rung:
         *in_folds, draft = entry.equations
+        if whole is not None and not course.sources:
+            draft = large.refitted(draft, whole, brief)
         equation = finished(draft, sample, keep_terms=bool(brief.demands.required))
         own_notes = [
+            *size_notes,
             *shared_notes,
             *notes.interchangeable_columns(course.lessons[-1].background, equation),
         ]

@@ -59,7 +59,7 @@ def taught_attempt(
         size, equation = len(terms), sample.equation(intercept, terms, scale)
         straight = is_straight(equation)
         clean = straight and math.sqrt(unexplained) < _CLEAN
-        equation = replace(unbiased(equation, lesson, fitted), limits=() if straight else held)
+        equation = replace(unbiased(equation, sample, fitted), limits=() if straight else held)
         ladder[size] = equation.clipped(*bounds(brief.clip, lesson.extremes, extrapolates=clean))
         price = _TERM_PRICES[kind] / max(lesson.support - size - 2, 1) + _LEAST_GAIN
         demerits[size] = math.log(unexplained + 1e-12) + price * size

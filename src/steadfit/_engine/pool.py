@@ -7,6 +7,18 @@ from steadfit._engine.lanes import zeros
 from steadfit._engine.randomness import new_state
 from steadfit._engine.trees import Inputs, Trees, evaluate_into
 from steadfit._engine.variation import NEW_TREES_PER_CHILD, NO_TREE, Nursery, Variation, breed
+from steadfit._errors import SteadfitError
+
+MOST_BYTES = 4e9
+
+
+def check_memory(needed: float) -> None:
+    if needed > MOST_BYTES:
+        raise SteadfitError(
+            f"This search would cache {needed / 1e9:,.1f} GB, and the limit is "
+            f"{MOST_BYTES / 1e9:g} GB. "
+            "Use fewer rows or a smaller population, or FormulaRegressor, which samples its rows."
+        )
 
 
 class Pool:
@@ -22,7 +34,9 @@ class Pool:
         max_trees: int,
         max_nodes: int,
     ) -> None:
-        slots = self.slots_for(size, max_trees)
+        # The last slot stays empty: NO_TREE indexes it, and so reads as a tree of no nodes.
+        slots = size * (max_trees + NEW_TREES_PER_CHILD) + 1
+        check_memory(4 * slots * (columns.shape[1] + 2 * max_nodes))
         self.trees = Trees.empty(slots, max_nodes)
         self.state = new_state(rng)
         self._inputs = Inputs.of(columns, max_nodes)
@@ -30,11 +44,6 @@ class Pool:
         self._rules = rules
         self._nursery = Nursery.of(self.trees, self.state)
         self._shape = (size, max_trees)
-
-    @staticmethod
-    def slots_for(size: int, max_trees: int) -> int:
-        # The last slot stays empty: NO_TREE indexes it, and so reads as a tree of no nodes.
-        return size * (max_trees + NEW_TREES_PER_CHILD) + 1
 
     def populate(self) -> tuple[Integers, Integers]:
         """A first population of one random tree each, and the slots of those trees."""

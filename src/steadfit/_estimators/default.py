@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
+from threadpoolctl import threadpool_limits
 
 from steadfit._arrays import Floats
 from steadfit._errors import SteadfitError
@@ -120,7 +121,8 @@ class FormulaRegressor(FormulaEstimator):
             group_codes(groups, rows, len(frame)),
             int(check_seed(self.random_state).integers(2**63)),
         )
-        with progress("Searching", shown=self.verbose) as report:
+        # Threads inside the linear algebra would make the result depend on the number of cores.
+        with threadpool_limits(1), progress("Searching", shown=self.verbose) as report:
             ladder = discover(rows, subjects, sources, replace(brief, report=report), seed)
         self._keep(X, ladder.chosen.equation, rows)
         self._climb(ladder)

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from steadfit._errors import SteadfitError
 from steadfit._estimators.base import FormulaEstimator
@@ -104,7 +105,7 @@ class EvolvedEstimator(FormulaEstimator):
         from steadfit._engine.compiling import Deadline
 
         deadline, steps = Deadline(self._time_limit()), []
-        with progress("Evolving", shown=self.verbose) as report:
+        with threadpool_limits(1), progress("Evolving", shown=self.verbose) as report:
             for step in generations:
                 steps.append(step)
                 report(len(steps) / self.generations)

@@ -10,6 +10,7 @@ from steadfit._engine import pareto
 from steadfit._engine.capacity import distance_correlations, rademacher_complexities
 from steadfit._engine.lanes import pad
 from steadfit._engine.mic import Grids, Ranked, mic
+from steadfit._engine.pool import check_memory
 from steadfit._engine.trees import FIRST_COLUMN
 from steadfit._evolution.controls import Control, NoControl, Variance
 from steadfit._evolution.features import Population
@@ -117,6 +118,7 @@ class IODC(Knee):
 
     @cached_property
     def _pairs(self) -> Floats32:
+        check_memory(16 * self.bench.task.rows**2)
         distances = pdist(self.bench.columns.T)
         return pad(squareform((distances - distances.mean()) / (distances.std() or 1)))
 

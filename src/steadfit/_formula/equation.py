@@ -28,6 +28,8 @@ SCALES: tuple[Scale, ...] = ("linear", "log")
 
 # A prediction on the log scale stays between this and its inverse, or it could overflow.
 LARGEST = 1e300
+# Rows at a time, so that the parts of a formula stay in the cache.
+_BATCH = 16_384
 
 
 @dataclass(frozen=True)
@@ -132,7 +134,11 @@ class Equation:
         return {reading: read(reading, by_name, cells) for reading in self.readings}
 
     def predict(self, values: Values, rows: int) -> Floats:
-        return np.full(rows, evaluate(self.prediction, values), float)
+        predictions, used = np.empty(rows), self.readings
+        for start in range(0, rows, _BATCH):
+            batch = slice(start, start + _BATCH)
+            predictions[batch] = evaluate(self.prediction, {r: values[r][batch] for r in used})
+        return predictions
 
     def transform(self, values: Values, rows: int) -> Floats:
         parts = self.features or (ONE,)

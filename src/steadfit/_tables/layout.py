@@ -48,10 +48,6 @@ def _filled(row: list[Cell]) -> list[int]:
     return [place for place, cell in enumerate(row) if not isinstance(cell, str) or cell.strip()]
 
 
-def _is_value(cell: Cell) -> bool:
-    return not isinstance(cell, str) or bool(numeral(cell) or moment(cell))
-
-
 def _is_word(cell: Cell) -> bool:
     found = numeral(cell)
     is_plain = found is not None and not found.unit[:1].isalpha()  # "2nd" can name a column
@@ -96,7 +92,8 @@ class _Top:
         row = self.rows[number]
         cells = [text_of(row[place]).strip() for place in self.numeric.intersection(_filled(row))]
         units = sum(bool(_UNITS.fullmatch(cell)) for cell in cells)
-        return self.is_heading(number) and 2 * units > len(cells)
+        has_values = any(numeral(cell) and cell != "1" for cell in cells)
+        return bool(self.words(number)[0]) and not has_values and 2 * units > len(cells)
 
     def header(self) -> int:
         full = [number for number in self.numbers if self.is_full(number)] or self.numbers

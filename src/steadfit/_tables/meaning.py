@@ -228,7 +228,8 @@ class ColumnReader:
             if rows.any() and 0 < np.nanmax(np.abs(values[~rows]), initial=0) < abs(sentinel) / 3:
                 where = rows_named(np.array(self._numbers)[rows])
                 self.notes.append(
-                    f'Kept {sentinel:g} in {self.name!r} ({where}) as a number. If it means "missing", blank it.'
+                    f"Kept {sentinel:g} in {self.name!r} ({where}) as a number. "
+                    "If it stands for a missing value, blank it."
                 )
         return values
 

@@ -64,14 +64,10 @@ class Sheet:
 
     def find(self, wanted: str) -> str | None:
         """The column of that name, whatever its case and spaces."""
-        pairs = list(zip(self.names, self.layout.headers, strict=True))
-        for plain in (
-            lambda text: " ".join(text.split()),
-            lambda text: " ".join(text.split()).casefold(),
-        ):
-            matches = [
-                name for name, header in pairs if plain(wanted) in {plain(name), plain(header)}
-            ]
+        key, headers = " ".join(wanted.split()), self.layout.headers
+        pairs = [(n, (n, " ".join(h.split()))) for n, h in zip(self.names, headers, strict=True)]
+        for fold in (str, str.casefold):
+            matches = [name for name, spellings in pairs if fold(key) in map(fold, spellings)]
             if len(matches) > 1:
                 raise SteadfitError(
                     f"{wanted!r} could be any of the columns {matches} of {self.label}. Rename "
@@ -87,7 +83,7 @@ class Sheet:
         return found
 
     def frame(self, kinds: Mapping[str, bool | None]) -> pd.DataFrame:
-        """The named columns: as numbers where True, as categories where False, else as they look."""
+        """The named columns: numbers where True, categories where False, else as they look."""
         read = {}
         for name, numbers in kinds.items():
             try:

@@ -1,0 +1,86 @@
+"""Time and peak memory on large inputs and long runs, each in a process of its own."""
+
+import resource
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from multiprocessing import get_context
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.runner import Case, Options, grid, run
+from benchmarks.speed import seconds, unit
+from steadfit import FormulaRegressor, VRGPRegressor, read_table
+
+
+def _peak() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
+def _table(rows: int, columns: int, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
+    """Three real columns among noise."""
+    rng = np.random.default_rng(seed)
+    X = rng.uniform(-2, 2, (rows, columns))
+    return X, X[:, 3] * X[:, 7] + 2 * np.abs(X[:, 11]) + rng.normal(0, 0.3, rows)
+
+
+def _fit(rows: int, columns: int) -> Case:
+    model, table = FormulaRegressor(n_jobs=2, random_state=0), _table(rows, columns)
+    return {
+        "seconds": seconds(lambda: model.fit(*table)),
+        "r2": model.score(*_table(1000, columns, 1)),
+    }
+
+
+def _read(rows: int) -> Case:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "table.csv")
+        pd.DataFrame(_table(rows, 12)[0].round(4)).add_prefix("x").assign(site="hill").to_csv(
+            path, index=False
+        )
+        before = _peak()
+        return {"seconds": seconds(lambda: read_table(path)), "growth_MB": _peak() - before}
+
+
+def _repeat(generations: int, fits: int) -> Case:
+    """The growth is that after a first fit of the usual length."""
+    table = _table(100, 12)
+    VRGPRegressor(random_state=0).fit(*table)
+    before, model = _peak(), VRGPRegressor(generations=generations)
+    spent = sum(seconds(lambda: model.fit(*table)) for _ in range(fits))
+    return {"seconds": spent, "growth_MB": _peak() - before}
+
+
+def _with_time_limit(rows: int, limit: float) -> Case:
+    FormulaRegressor(effort=0.05).fit(*_table(30, 12))  # loads the kernels
+    model, table = FormulaRegressor(max_time=limit, random_state=0), _table(rows, 20)
+    return {"seconds": seconds(lambda: model.fit(*table)), "r2": model.score(*_table(1000, 20, 1))}
+
+
+TASKS = {
+    "fit 10,000 × 20": partial(_fit, 10_000, 20),
+    "fit 100,000 × 20": partial(_fit, 100_000, 20),
+    "fit 200 × 2,000": partial(_fit, 200, 2000),
+    "fit 2,000 × 20, max_time=3": partial(_with_time_limit, 2000, 3),
+    "read 10,000 rows": partial(_read, 10_000),
+    "read 100,000 rows": partial(_read, 100_000),
+    "VR-GP, 1,000 generations": partial(_repeat, 1000, 1),
+    "VR-GP, 50 fits": partial(_repeat, 20, 50),
+}
+
+
+def _alone(task: str) -> Case:
+    return TASKS[task]() | {"peak_MB": _peak()}
+
+
+def score(data: Path, task: str) -> Case:
+    with ProcessPoolExecutor(1, get_context("spawn")) as process:
+        figures = process.submit(_alone, task).result()
+    return {"E": figures["seconds"] / unit(data), **figures}
+
+
+def main(options: Options) -> pd.DataFrame:
+    """Time and peak memory on large tables, large files and long runs."""
+    return run("size", score, grid(task=options.methods or TASKS), options).set_index("task")
