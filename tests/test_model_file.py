@@ -2,6 +2,7 @@ import contextlib
 import json
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -103,3 +104,16 @@ def test_any_damage_gives_a_model_or_our_own_error(saved_default, trial, tmp_pat
             assert str(formula).encode()
             assert formula.predict(trial[0]).shape == (120,)
         assert str(model.assessment_).encode()
+
+
+@pytest.mark.parametrize(
+    "sample", sorted(Path(__file__).parent.glob("models/v*.json")), ids=lambda p: p.name
+)
+def test_a_model_of_every_released_format_opens_whole(sample):
+    expected = json.loads((sample.parent / "expected.json").read_bytes())[sample.name]
+    model, rows = load(sample), pd.DataFrame(expected["rows"])
+    assert model.formula_.predict(rows) == pytest.approx(expected["predictions"], rel=1e-12)
+    if "low" in expected:
+        with pytest.warns(UserWarning, match="Trust"):
+            assert model.predict_interval(rows)[0] == pytest.approx(expected["low"], rel=1e-12)
+        assert [model.assessment_.r2, len(model.ladder_)] == [expected["r2"], expected["rungs"]]

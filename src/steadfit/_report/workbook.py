@@ -1,6 +1,7 @@
 """A workbook in which the formula is live. Users' text is only ever written as a string."""
 
 import io
+import math
 from typing import Any
 
 import numpy as np
@@ -138,8 +139,12 @@ class _Writer:
     def _results(self, sheet: Any, row: int, formula: str, prediction: Floats) -> int:
         """Write from `row` on, and return the last row."""
         cell, checks = f"B{row + 1}", f"D{_FIRST_INPUT_ROW + 1}:D{row}"
+        usual = abs(float(prediction[0])) or 1.0
+        places = max(0, 3 - math.floor(math.log10(usual)))  # four digits, or all the whole ones
+        digits = {"num_format": f"{0:.{places}f}" if 1e-4 < usual < 1e10 else "0.000E+00"}
+        plain, bold = (self._book.add_format(digits | {"bold": bold}) for bold in (False, True))
         sheet.write_string(row, 0, "Prediction", self._bold)
-        sheet.write_formula(row, 1, formula, self._bold, prediction[0])
+        sheet.write_formula(row, 1, formula, bold, prediction[0])
         if self._ladder is not None:
             intervals = self._ladder.chosen.intervals
             level, width = (
@@ -155,7 +160,7 @@ class _Writer:
                 (("low", "MIN"), ("high", "MAX")), intervals.around(prediction, level), strict=True
             ):
                 sheet.write_string(row := row + 1, 0, f"{level:.0%} interval, {name}")
-                sheet.write_formula(row, 1, f"={pick}({ends})", None, end[0])
+                sheet.write_formula(row, 1, f"={pick}({ends})", plain, end[0])
         sheet.write_string(row := row + 1, 0, "Out of range?")
         right = self._book.add_format({"align": "right"})
         sheet.write_formula(
