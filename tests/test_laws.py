@@ -96,3 +96,18 @@ def test_a_curve_does_not_depend_on_its_units(unit):
     assert model.formula_.predict({"x": [8 * unit]}) * unit == pytest.approx(
         np.exp(-8 / 1.7), rel=1e-4
     )
+
+
+def test_an_exact_law_may_have_signs_and_levels():
+    signed = TABLE - [6, 2, 2]
+    model = FormulaRegressor(effort=0.1, random_state=0)
+    assert headline(model.fit(signed, 3 * signed.m / signed.v)) == "y = 3 × m / v"
+    assert np.isfinite(model.formula_.predict({"m": [1], "v": [0]})).all()
+    model.fit(TABLE.assign(wet=TABLE.v > 2), 2 * TABLE.z + 5 * (TABLE.v > 2))
+    assert sorted(term.coefficient for term in model.formula_.terms) == [2, 5]
+
+
+def test_a_step_that_overflows_exp_still_saves(tmp_path):
+    model = FormulaRegressor(effort=0.1, random_state=0).fit(TABLE[["z"]], 1.0 * (TABLE.z > 3))
+    model.save(tmp_path / "model.json")
+    assert model.formula_.predict({"z": [-1e9, 1e9]}) == pytest.approx([0, 1], abs=0.05)

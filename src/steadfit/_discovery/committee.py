@@ -11,14 +11,12 @@ import numpy as np
 from steadfit._arrays import Floats
 from steadfit._discovery.brief import Report
 from steadfit._discovery.lessons import Course, on_scale
-from steadfit._discovery.members import Member, Predictor
+from steadfit._discovery.members import Member, Predictor, weigh
 from steadfit._discovery.ways import Loan
 from steadfit._evolution.features import Data
 from steadfit._formula.columns import Cells, spread
 from steadfit._formula.equation import Scale
 
-# A member's weight is its held-out squared error to the power of minus this.
-_SHARPNESS = 4
 # A member's answers are held this many standard deviations beyond the targets that it saw.
 _OVERSHOOT = 1.0
 # Under a time limit, members start until this share of it has gone.
@@ -183,12 +181,3 @@ class Committee:
             sample.target, scale
         )
         return answers, *weigh(misses, sample.weights)
-
-
-def weigh(misses: Floats, row_weights: Floats) -> tuple[Floats, float]:
-    """Each member's weight, given its row of misses; and the error of the weighted committee."""
-    unit = np.abs(misses).max() or 1.0
-    errors = (misses / unit) ** 2 @ row_weights + 1e-30
-    weights = (errors.min() / errors) ** _SHARPNESS
-    weights /= weights.sum()
-    return weights, float(unit * np.sqrt(np.mean(row_weights * (weights @ misses / unit) ** 2)))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from steadfit._arrays import Floats, Integers
-from steadfit._discovery import members
+from steadfit._discovery import members, ways
 from steadfit._discovery.brief import Brief
 from steadfit._discovery.candidates import Candidate, Kind, mean_attempt
 from steadfit._discovery.committee import Committee
@@ -14,7 +14,6 @@ from steadfit._discovery.judging import Entry, Judge, enter, held_out_choices
 from steadfit._discovery.laws import Laws
 from steadfit._discovery.lessons import Course
 from steadfit._discovery.taught import taught_attempt
-from steadfit._discovery.ways import WAYS
 from steadfit._errors import SteadfitError, listed
 from steadfit._formula.equation import SCALES, Equation, Scale
 from steadfit._formula.rows import Rows
@@ -35,7 +34,7 @@ def candidates(course: Course) -> tuple[list[Candidate], Floats | None]:
     brief, committee = course.brief, Committee(course)
     first, later = members.QUICK, members.evolved(brief.effort)
     if course.sources:
-        first, later = [*WAYS[:2], *members.QUICK], WAYS[2:]
+        first, later = [*ways.QUICK, *members.QUICK], ways.SLOW
     committee.invite(first, brief.scales, brief.stage(0.0, 0.2))
     scales = _scales_worth_trying(course, committee)
     # A law is printed on the linear scale, however it was fitted; and it owes nothing to a source.
@@ -88,7 +87,7 @@ class Contest:
     @classmethod
     def of(cls, course: Course) -> "Contest":
         field, taught = candidates(course)
-        if required := course.brief.demands.required:
+        if (required := course.brief.demands.required) and taught is not None:
             field = [candidate for candidate in field if candidate.attempts[-1].supported]
             if not field:
                 raise SteadfitError(

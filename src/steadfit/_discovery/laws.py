@@ -46,11 +46,11 @@ _TIME_SHARE = 0.45
 def _evidence(lesson: Lesson, scale: Scale, most_rows: int | None = None) -> Evidence:
     sample = lesson.sample
     rows = np.sort(lesson.rng("law rows").permutation(len(lesson.rows))[:most_rows])
-    values = {
-        x: v[rows] for x, v in sample.values.items() if isinstance(x, Number) and np.ptp(v[rows])
-    }
+    values = {x: v[rows] for x, v in sample.values.items() if np.ptp(v[rows])}
+    if len(values) > _MOST_COLUMNS:  # levels take part only where there is room
+        values = {x: v for x, v in values.items() if isinstance(x, Number)}
     weights = sample.weights[rows] / sample.weights[rows].mean()
-    return Evidence(dict(values.items()), sample.target[rows], weights, scale)
+    return Evidence(values, sample.target[rows], weights, scale)
 
 
 def _curve(lesson: Lesson, scale: Scale) -> Law | None:

@@ -15,6 +15,8 @@ from steadfit._evolution.controls import Noise, Variance
 from steadfit._evolution.features import Data, Population
 from steadfit._evolution.gaussian_process import fit_gaussian_process
 
+# A member's weight is its held-out squared error to the power of minus this.
+_SHARPNESS = 4
 # The settings below are for this many rows. More rows can bear less smoothing and more search.
 _USUAL_ROWS = 100
 # VR-GP's noise levels, each with whether it sees skewed columns logged. The data choose among
@@ -96,3 +98,12 @@ def evolved(effort: float) -> list[Member]:
         for _ in range(runs)
         for noise, sees_logs in _NOISES
     ]
+
+
+def weigh(misses: Floats, row_weights: Floats) -> tuple[Floats, float]:
+    """Each member's weight, given its row of misses; and the error of the weighted committee."""
+    unit = np.abs(misses).max() or 1.0
+    errors = (misses / unit) ** 2 @ row_weights + 1e-30
+    weights = (errors.min() / errors) ** _SHARPNESS
+    weights /= weights.sum()
+    return weights, float(unit * np.sqrt(np.mean(row_weights * (weights @ misses / unit) ** 2)))

@@ -22,9 +22,12 @@ _INTERCHANGEABLE = 0.95  # a correlation
 _MOST_COMPARED = 30  # columns, when looking for pairs that repeat together
 
 
-def few_rows(rows: Rows) -> Iterator[str]:
-    if len(rows) < _FEW_ROWS:
-        yield f"With only {len(rows)} rows, both the formula and its score are rough guesses."
+def row_count(searched: int, given: int, *, refitted: bool) -> Iterator[str]:
+    if given < _FEW_ROWS:
+        yield f"With only {given} rows, both the formula and its score are rough guesses."
+    if searched < given:
+        refit = " The coefficients were then fitted to all." if refitted else ""
+        yield f"The search and its score used {searched:,} of the {given:,} rows.{refit}"
 
 
 def repeated_subjects(rows: Rows) -> Iterator[str]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from steadfit._arrays import Flags, Floats
 from steadfit._discovery.folds import twin_numbers
-from steadfit._discovery.members import QUICK, Predictor
+from steadfit._discovery.members import QUICK, Predictor, weigh
 from steadfit._discovery.screening import screened
 from steadfit._discovery.view import View
 from steadfit._errors import counted, listed
@@ -22,7 +22,6 @@ _LEAST_ROWS = 5
 _SAME_UP_TO_UNITS = 0.9999
 # The share of a source's rows on which its models are weighed before they learn from all.
 _CHECKED_SHARE = 0.2
-_SHARPNESS = 4
 
 
 @dataclass(frozen=True)
@@ -42,11 +41,10 @@ class SourceModel:
             member.fit(trial, rng).predict(data.columns[:, :cut]) - target[:cut]
             for member in members
         ]
-        errors = np.mean(np.square(misses), axis=1) + 1e-12
-        weights = (errors.min() / errors) ** _SHARPNESS
+        weights, _ = weigh(np.array(misses), np.ones(cut))
         return cls(
             view,
-            [(w / weights.sum(), m.fit(data, rng)) for w, m in zip(weights, members, strict=True)],
+            [(w, m.fit(data, rng)) for w, m in zip(weights, members, strict=True)],
         )
 
     def predict(self, cells: Cells) -> Floats:

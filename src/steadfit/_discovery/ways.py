@@ -88,9 +88,11 @@ def reweighted(loan: Loan, data: Data, rng: np.random.Generator) -> Predictor:
     return _Composed(lambda columns: model.predict(columns[: -loan.sources]))
 
 
-WAYS = [
+QUICK = [
     Member("rescaled", rescaled, borrows=True),
     Member("corrected", corrected, borrows=True),
+]
+SLOW = [
     Member("pooled kernel", partial(pooled, gaussian_process), borrows=True),
     Member("pooled boosting", partial(pooled, boost), borrows=True),
     Member("TLGP", reweighted, borrows=True),

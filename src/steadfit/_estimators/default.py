@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -31,6 +31,9 @@ from steadfit._formula.formula import Formula
 from steadfit._formula.rows import Rows
 from steadfit._results.ladder import Ladder
 from steadfit._results.model_file import SavedModel
+
+if TYPE_CHECKING:
+    from steadfit._discovery.brief import Brief
 
 _MOST_TERMS = 60
 
@@ -83,47 +86,23 @@ class FormulaRegressor(FormulaEstimator):
         `source` is a related table as a pair (X, y), or a list of such pairs. `groups` labels the
         rows that come from one subject, so that they are held out together.
         """
-        from steadfit._discovery.brief import Brief
-        from steadfit._discovery.demands import Demands
         from steadfit._discovery.search import discover
         from steadfit._engine.compiling import Deadline
 
         deadline, frame = Deadline(self._time_limit()), as_table(X)
         names = list(frame.columns)
         excluded = check_columns("exclude", self.exclude, names)
-        codes = [
-            name
-            for name in check_columns("categorical", self.categorical, names)
-            if name not in excluded
-        ]
+        codes = set(check_columns("categorical", self.categorical, names)) - set(excluded)
         rows = training_rows(frame.drop(columns=excluded), y, sample_weight, codes)
-        sample = rows.encoded()
-        require_usable(sample.values)
+        brief = self._brief(rows, names, excluded)
         sources = [each for each, _ in source_rows(source, rows, names, whole=False)]
-        most = (
-            None
-            if self.max_terms is None
-            else check_count("max_terms", self.max_terms, 1, _MOST_TERMS)
-        )
-        brief = Brief(
-            max_terms=most,
-            demands=Demands(
-                check_required(self.require, names, excluded, sample, most),
-                check_monotonic(self.monotonic, names, excluded, sample),
-            ),
-            effort=check_number("effort", self.effort, least=0.01),
-            scales=self._scales(rows),
-            clip=check_clip(self.clip),
-            n_jobs=self._workers(),
-            deadline=deadline,
-        )
-        subjects, seed = (
-            group_codes(groups, rows, len(frame)),
-            int(check_seed(self.random_state).integers(2**63)),
-        )
+        subjects = group_codes(groups, rows, len(frame))
+        seed = int(check_seed(self.random_state).integers(2**63))
+
         # Threads inside the linear algebra would make the result depend on the number of cores.
         with threadpool_limits(1), progress("Searching", shown=self.verbose) as report:
-            ladder = discover(rows, subjects, sources, replace(brief, report=report), seed)
+            brief = replace(brief, deadline=deadline, report=report)
+            ladder = discover(rows, subjects, sources, brief, seed)
         self._keep(X, ladder.chosen.equation, rows)
         self._climb(ladder)
         return self
@@ -150,6 +129,26 @@ class FormulaRegressor(FormulaEstimator):
                 for r in ladder.rungs
             ],
             columns=["terms", "r2", "rmse", "formula", "chosen"],
+        )
+
+    def _brief(self, rows: Rows, names: list[str], excluded: list[str]) -> "Brief":
+        from steadfit._discovery.brief import Brief
+        from steadfit._discovery.demands import Demands
+
+        sample = rows.encoded()
+        require_usable(sample.values)
+        if self.max_terms is not None:
+            check_count("max_terms", self.max_terms, 1, _MOST_TERMS)
+        return Brief(
+            max_terms=self.max_terms,
+            demands=Demands(
+                check_required(self.require, names, excluded, sample, self.max_terms),
+                check_monotonic(self.monotonic, names, excluded, sample),
+            ),
+            effort=check_number("effort", self.effort, least=0.01),
+            scales=self._scales(rows),
+            clip=check_clip(self.clip),
+            n_jobs=self._workers(),
         )
 
     def _scales(self, rows: Rows) -> tuple[Scale, ...]:

@@ -46,7 +46,7 @@ _POLE_SHARE = 1e-3
 
 
 def with_limits(equation: Equation, values: Values) -> Equation:
-    """Add the limits that the terms need. None of them changes a row of `values`."""
+    """Add the limits that the terms need, wide enough to leave the rows of `values` alone."""
     inputs = [reading for reading in equation.readings if isinstance(reading, Number)]
     largest = max((float(np.abs(values[reading]).max()) for reading in inputs), default=1.0)
     nearest = _power_of_ten_above(min(max(largest, 1.0) * _FAR, _CEILING))
@@ -108,7 +108,8 @@ class _Proof:
         if domain != "any":
             self._keep_in(subject, domain)
         if node.operator == "exp" and _magnitude(self.span(subject)) > _LARGEST_EXPONENT:
-            self._hold_within(subject, max(_LARGEST_EXPONENT, _magnitude(self._seen(subject))))
+            seen = min(_magnitude(self._seen(subject)), 3 * _LARGEST_EXPONENT)  # exp(600) is finite
+            self._hold_within(subject, max(_LARGEST_EXPONENT, seen))
         span = self._image(node)
         for headroom in _HEADROOMS:
             if _magnitude(span) <= _CEILING:
@@ -147,6 +148,7 @@ class _Proof:
         return np.atleast_1d(evaluate(self._equation.limited(node), self._values))
 
     def _hold_within(self, node: Expression, bound: float) -> None:
+        bound = min(bound, _CEILING)
         low, high = round_outwards(-bound, bound, digits=1)
         for earlier in [x for x in self.limits if x.subject == node and x.against_overflow]:
             self.limits.remove(earlier)

@@ -135,12 +135,12 @@ def _products_and_line(evidence: Evidence) -> Iterator[Expression]:
     if evidence.judge(line, searched=False).error < _CLEAN_LINE:
         yield line
 
-    sign = np.sign(evidence.target[0])
-    logs = {x: np.log(values) for x, values in plain.items() if values.min() > 0}
-    if logs and (sign * evidence.target).min() > 0:
-        intercept, slopes = _stepwise(logs, np.log(sign * evidence.target), evidence)
-        powers: list[Expression] = [call("pow", x, slope) for x, slope in slopes.items()]
-        yield call("mul", sign * evaluate(call("exp", intercept), {}), product(powers))
+    logs = {x: np.log(np.abs(values)) for x, values in plain.items() if values.all()}
+    if logs and evidence.target.all():
+        _, slopes = _stepwise(logs, np.log(np.abs(evidence.target)), evidence)
+        # A column that is ever negative has only whole powers.
+        powers = ((x, p if plain[x].min() > 0 else round(p)) for x, p in slopes.items())
+        yield evidence.scaled(product([call("pow", x, p) for x, p in powers]))
 
 
 def best_curve(evidence: Evidence) -> Law | None:

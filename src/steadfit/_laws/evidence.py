@@ -9,7 +9,7 @@ import numpy as np
 from steadfit._arrays import Floats
 from steadfit._formula.columns import spread
 from steadfit._formula.equation import Scale
-from steadfit._formula.expression import Expression, Reading, constants, size
+from steadfit._formula.expression import Expression, Reading, call, constants, size
 from steadfit._formula.operators import evaluate
 
 # An error under this share of the target's spread is the rounding of the numbers themselves.
@@ -71,6 +71,11 @@ class Evidence:
 
     def is_positive(self, expression: Expression) -> bool:
         return bool(self.output(expression).min() > 0)
+
+    def scaled(self, shape: Expression) -> Expression:
+        """Times the factor that typically takes it to the target."""
+        with np.errstate(all="ignore"):
+            return call("mul", float(np.median(self.target / self.output(shape))), shape)
 
     def deviance(self, unexplained: float) -> float:
         return len(self) * math.log(unexplained + _LEAST_ERROR**2)

@@ -8,7 +8,6 @@ import numpy as np
 from steadfit._arrays import Floats, Floats32, Integers
 from steadfit._formula.columns import spread
 from steadfit._formula.expression import ONE, Constant, Expression, call, product
-from steadfit._formula.operators import evaluate
 from steadfit._laws.evidence import Evidence
 
 # A tree of which the columns' own logarithms leave less than this is only a product of powers.
@@ -104,13 +103,7 @@ class AsProduct:
                 powers.append(call("pow", tree, round(slope)))
             else:
                 powers.append(call("pow", tree if output[0] > 0 else call("neg", tree), slope))
-        shape = product(powers)
-        with np.errstate(all="ignore"):
-            return call(
-                "mul",
-                float(np.median(self._evidence.target / evaluate(shape, self._evidence.values))),
-                shape,
-            )
+        return self._evidence.scaled(product(powers))
 
 
 Guise = AsSum | AsProduct
