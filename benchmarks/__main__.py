@@ -16,6 +16,7 @@ STUDIES = {
     "pmlb-1000": pmlb.larger,
     "evaluation": evaluation.main,
     "size": size.main,
+    "ways": transfer.each_way,
     "speed": speed.main,
     "tlgp": tlgp.main,
     "vrgp": vrgp.main,

@@ -37,6 +37,7 @@ TABLES: dict[str, Callable[[], pd.DataFrame]] = {
     "laws": lambda: laws.summary(read("laws")),
     "curves": lambda: laws.curve_summary(read("curves")),
     "transfer": lambda: transfer.summary(read("transfer")),
+    "ways": lambda: transfer.ways_summary(read("ways")),
     "speed": lambda: read("speed").set_index("task"),
     "evaluation": lambda: read("evaluation").set_index("rows"),
     "size": lambda: read("size").set_index("task"),

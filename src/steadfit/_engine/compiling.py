@@ -77,7 +77,7 @@ class _Announcer(event.Listener):
 @cache
 def _announce_once() -> None:
     logging.getLogger("steadfit").info(
-        "Compiling the search for this machine. That takes up to half a minute, once: "
+        "Compiling the search for this machine. That takes up to a minute, once: "
         "later runs reuse it."
     )
 
