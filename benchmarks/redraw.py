@@ -14,13 +14,12 @@ DOCS = Path(__file__).parents[1] / "docs"
 _MARKED = re.compile(r"(<!-- table: (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
-def _tlgp() -> pd.DataFrame:
-    runs = read("tlgp").groupby(["name", "method"])
+def _tlgp(results: pd.DataFrame) -> pd.DataFrame:
+    runs = results.groupby(["name", "method"])
     return runs[["test", "train", "nodes", "weight_gap"]].median().assign(runs=runs.size())
 
 
-def _controls() -> pd.DataFrame:
-    results = read("vrgp")
+def _controls(results: pd.DataFrame) -> pd.DataFrame:
     runs = results.groupby("method")
     by_set = results.groupby(["method", "name"])[["train", "test"]].median()
     table = by_set.groupby("method").mean().join(runs[["nodes", "seconds"]].median())
@@ -30,17 +29,17 @@ def _controls() -> pd.DataFrame:
     return table.assign(runs=runs.size(), variance_tests_better_similar_worse=pd.Series(against))
 
 
-TABLES: dict[str, Callable[[], pd.DataFrame]] = {
-    "pmlb": lambda: pmlb.summary(read("pmlb")),
-    "pmlb-1000": lambda: pmlb.summary(read("pmlb-1000")),
-    "honesty": lambda: honesty.summary(read("honesty")),
-    "laws": lambda: laws.summary(read("laws")),
-    "curves": lambda: laws.curve_summary(read("curves")),
-    "transfer": lambda: transfer.summary(read("transfer")),
-    "ways": lambda: transfer.ways_summary(read("ways")),
-    "speed": lambda: read("speed").set_index("task"),
-    "evaluation": lambda: read("evaluation").set_index("rows"),
-    "size": lambda: read("size").set_index("task"),
+SUMMARIES: dict[str, Callable[[pd.DataFrame], pd.DataFrame]] = {
+    "pmlb": pmlb.summary,
+    "pmlb-1000": pmlb.summary,
+    "honesty": honesty.summary,
+    "laws": laws.summary,
+    "curves": laws.curve_summary,
+    "transfer": transfer.summary,
+    "ways": transfer.ways_summary,
+    "speed": lambda results: results.set_index("task"),
+    "evaluation": lambda results: results.set_index("rows"),
+    "size": lambda results: results.set_index("task"),
     "tlgp": _tlgp,
     "vrgp": _controls,
 }
@@ -52,8 +51,10 @@ def _cell(value: object) -> str:
     return "" if pd.isna(value) else f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
 
-def markdown(table: pd.DataFrame) -> str:
-    table = table.reset_index()
+def markdown(study: str) -> str:
+    if (results := read(study)).empty:
+        return "This study has no results yet.\n"
+    table = SUMMARIES[study](results).reset_index()
     header = [name.replace("_", " ") for name in table]
     rows = [
         header,
@@ -64,7 +65,7 @@ def markdown(table: pd.DataFrame) -> str:
 
 
 def redrawn(page: Path) -> str:
-    return _MARKED.sub(lambda m: m[1] + markdown(TABLES[m[2]]()) + m[3], page.read_text("utf-8"))
+    return _MARKED.sub(lambda m: m[1] + markdown(m[2]) + m[3], page.read_text("utf-8"))
 
 
 def accuracy_against_size() -> Figure:
@@ -75,8 +76,8 @@ def accuracy_against_size() -> Figure:
         if pd.notna(row["nodes"]):
             axes.plot(row["nodes"], row["r2"], "o", color="#1f5a8a")
             axes.annotate(method, (row["nodes"], row["r2"]), (6, 2), textcoords="offset points")
-    box = table[table["nodes"].isna()].iloc[0]
-    axes.axhline(box["r2"], color="#9aa5ae", linestyle="--", label=f"best black box: {box.name}")
+    for method, r2 in table.loc[table["nodes"].isna(), "r2"].head(1).items():
+        axes.axhline(r2, color="#9aa5ae", linestyle="--", label=f"best black box: {method}")
     axes.set_xlim(3, 300)
     axes.legend(frameon=False, loc="lower left")
     return figure

@@ -30,7 +30,8 @@ def test_screening_finds_columns_that_act_only_together():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(200, 400))
     model = quick().fit(X, 2 * X[:, 7] * X[:, 300] + X[:, 90] ** 2 + rng.normal(0, 0.2, 200))
-    assert model.formula_.columns == ["x7", "x90", "x300"]
+    assert str(model.formula_.terms[0]) == "x300 × x7"
+    assert "x90" in str(model.formula_.terms[1])
     assert model.assessment_.r2 > 0.9
 
 

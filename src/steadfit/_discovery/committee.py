@@ -20,7 +20,7 @@ from steadfit._formula.equation import Scale
 # A member's answers are held this many standard deviations beyond the targets that it saw.
 _OVERSHOOT = 1.0
 # Under a time limit, members start until this share of it has gone.
-_TIME_SHARE = 0.55
+_TIME_SHARE = 0.4
 
 
 @dataclass(frozen=True)

@@ -73,6 +73,8 @@ class Vocabulary:
         self.scale, self.straight = scale, straight
         self._hinges: dict[tuple[Reading, Shape], list[Factor]] = {}
         self.factors = [f for pair in values.items() for f in self._factors_of(*pair)]
+        # The centred factor, or the plain one of a column that needs no centring.
+        self.about_centre = {f.reading: f for f in self.factors if f.shape in {"plain", "centred"}}
 
     def _factors_of(self, reading: Reading, values: Floats) -> Iterator[Factor]:
         if not isinstance(reading, Number):

@@ -40,7 +40,7 @@ _MOST_COLUMNS, _LEAST_ROWS = 12, 16
 _MOST_ROWS = 256
 _MOST_TERMS = 6
 # Under a time limit, the search stops once this share of it has gone.
-_TIME_SHARE = 0.45
+_TIME_SHARE = 0.35
 
 
 def _evidence(lesson: Lesson, scale: Scale, most_rows: int | None = None) -> Evidence:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -112,4 +113,5 @@ class Course:
         parallel = Parallel(
             self.brief.n_jobs, prefer="threads", return_as="generator", batch_size=1
         )
-        return parallel(delayed(work)(*job) for job in jobs)
+        # Dask would scatter large arguments to one worker, and lose them if that worker stopped.
+        return parallel(delayed(partial(work, *job))() for job in jobs)

@@ -127,10 +127,7 @@ class Student:
         for term in [] if self._vocabulary.straight else self._chosen():
             for length in range(1, _MOST_FACTORS):
                 parents |= dict.fromkeys(combinations(term, length))
-            centred = (
-                f for f in self._factors if f.shape == "centred" and f.reading == term[0].reading
-            )
-            parents |= {(factor,): None for factor in centred}
+            parents[self._vocabulary.about_centre[term[0].reading],] = None
         outputs = self._multiplied(list(parents))
         pulls = (outputs * (self._roots * residuals).astype(np.float32)) @ self._table.T
         variances = [self._own_variances(*pair) for pair in zip(parents, outputs, strict=True)]

@@ -26,7 +26,7 @@ _LEAST_ROWS = 15
 # Suspects that hold this share of the squared error have spoiled the fit, and earn a second one.
 _SPOILING_SHARE = 0.2
 # Under a time limit, that second fit starts only before this share of it has gone.
-_TIME_SHARE = 0.7
+_TIME_SHARE = 0.5
 
 
 def _deviation(values: Floats) -> float:

@@ -37,7 +37,7 @@ _SPARE_RUNGS = 3
 # enough to extrapolate.
 _CLEAN = 0.22
 # Under a time limit, a ladder stops growing once this share of it has gone.
-_TIME_SHARE, _LEAST_TERMS = 0.8, 3
+_TIME_SHARE, _LEAST_TERMS = 0.7, 3
 
 
 def taught_attempt(
