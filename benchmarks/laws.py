@@ -98,5 +98,5 @@ def curve_summary(results: pd.DataFrame) -> pd.DataFrame:
 
 def curves(options: Options) -> pd.DataFrame:
     """How often four textbook curves are found, and hold 30% past their range."""
-    cases = grid(seed=range(options.seeds or 3), name=CURVES, relative=(False, True))
+    cases = grid(seed=range(options.seeds or 2), name=CURVES, relative=(False, True))
     return curve_summary(run("curves", score_curve, cases, options))

@@ -18,8 +18,9 @@ EXACT = 3e-6
 _FEW_CONSTANTS = 3
 # Errors are counted as at least this, so that exact laws compare by their length alone.
 _LEAST_ERROR = 1e-9
-# A searched expression is one of very many, so each node must earn this much of the BIC.
-_NODE_PRICE = 2.5
+# What each node must earn of the BIC, so that no constant comes free by being simple. A searched
+# expression is one of very many, and must earn more.
+_NODE_PRICE, _SEARCHED_NODE_PRICE = 1.5, 2.5
 # Multiples of 1/n up to this are "simple": they are not counted as fitted.
 DENOMINATORS = (1, 2, 3, 4)
 _LARGEST_SIMPLE = 12
@@ -92,8 +93,7 @@ class Evidence:
             return Law(expression, math.inf, math.inf, searched)
         cost = self.deviance(unexplained) + self.constant_price * fitted
         cost += 2 * fitted**2 / (len(self) - fitted - 1)  # AICc's correction for few rows
-        # A standard curve's nodes only settle ties.
-        cost += size(expression) * (_NODE_PRICE if searched else _NODE_PRICE / 10)
+        cost += size(expression) * (_SEARCHED_NODE_PRICE if searched else _NODE_PRICE)
         # A fraction was picked from many, so it is half way to being fitted.
         fractions = sum(
             is_simple(value) and not value.is_integer() for value in constants(expression)
