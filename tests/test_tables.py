@@ -230,3 +230,19 @@ def test_any_content_gives_a_table_or_our_own_error(tmp_path, content):
         frame = read_table(tmp_path / "table.csv").frame
         assert frame.columns.is_unique
         assert not np.isinf(frame.select_dtypes("number").to_numpy()).any()
+
+
+def test_what_other_programs_leave_behind(read):
+    assert read(f"```csv\nx,y\n{BODY}```\n").frame.shape == (5, 2)
+    assert read("x,y\n１２.５,1\n3,2\n").frame["x"].tolist() == [12.5, 3]
+    assert read("start date,y\n45292,1\n45658,2\n").frame["start date"].tolist() == [2024, 2025]
+    with pytest.raises(SteadfitError, match="NUL"):
+        read(f"x,y\n{BODY * 40}1\0,2\n", encoding="utf-8")
+
+
+def test_a_cover_sheet_is_passed_over(read):
+    file = io.BytesIO()
+    with pd.ExcelWriter(file, engine="openpyxl") as writer:
+        pd.DataFrame(["Exported today"]).to_excel(writer, header=False, index=False)
+        CLEAN.to_excel(writer, sheet_name="Data", index=False)
+    assert list(read(file.getvalue(), "a.xlsx").frame) == list(CLEAN)
