@@ -11,7 +11,7 @@ from sklearn.metrics import r2_score
 
 from benchmarks.pmlb import set_names, split
 from benchmarks.runner import Case, Options, grid, run
-from steadfit import VRGPRegressor
+from steadfit import Formula, VRGPRegressor
 
 # In the order of the paper's tables, followed by its two further comparisons.
 PUBLISHED = ("variance", "parsimony", "rademacher", "grand", "iodc", "tikhonov", "wcrv", "none")
@@ -23,8 +23,8 @@ CURVE_GENERATIONS = (1, 5, 10, 20, 40, 70, 100, 150, 200)
 
 VARIANTS: dict[str, dict[str, Any]] = {
     **{control: {"control": control} for control in CONTROLS},
-    # WCRV takes some twenty times as long as the others.
-    "wcrv": {"control": "wcrv", "population_size": 100, "generations": 50},
+    # At the paper's settings a run of WCRV takes some fifty times as long as the others.
+    "wcrv": {"control": "wcrv", "population_size": 50, "generations": 40},
     "fresh_noise": {"fresh_noise": True},
     "noise_0.1": {"noise": 0.1},
     "noise_1.0": {"noise": 1.0},
@@ -37,11 +37,13 @@ def score(data: Path, method: str, name: str, seed: int) -> Case:
     start = time.process_time()
     model = VRGPRegressor(random_state=seed, **VARIANTS[method]).fit(X, y)
     figures: Case = {"seconds": time.process_time() - start, "nodes": model.formula_.n_nodes}
-    for part, rows, target in (("train", X, y), ("test", X_test, y_test)):
-        figures[part] = r2_score(target, model.predict(rows))
-        if name in CURVE_SETS and method in PUBLISHED:
-            history = model.history_
-            formulas = history.loc[history["generation"].isin(CURVE_GENERATIONS), "formula"]
+    parts = {"train": (X, y), "test": (X_test, y_test)}
+    figures |= {part: model.score(*rows) for part, rows in parts.items()}
+    if name in CURVE_SETS and method in PUBLISHED:
+        record = model._record  # history_ would write out every generation's formula
+        models = [record.history[g - 1][0] for g in CURVE_GENERATIONS if g <= model.generations]
+        formulas = [Formula(record.equation(each)) for each in models]
+        for part, (rows, target) in parts.items():
             figures[f"{part}_curve"] = [r2_score(target, each.predict(rows)) for each in formulas]
     return figures
 

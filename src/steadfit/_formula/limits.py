@@ -5,6 +5,7 @@ import math
 import sys
 from collections.abc import Callable
 from dataclasses import replace
+from functools import lru_cache
 from typing import TypeAlias
 
 import numpy as np
@@ -131,15 +132,7 @@ class _Proof:
             gap = self._gap(argument)
             ends = [math.copysign(max(abs(end), gap), end) for end in (low, high)]
             corners.append(ends + [-gap, gap] * (low <= 0 <= high and bool(gap or low < 0 < high)))
-        names: list[Reading] = [Number(str(place)) for place in range(len(corners))]
-        points = dict(zip(names, np.array(list(itertools.product(*corners))).T, strict=True))
-        # A guarded operator may overflow inside, and still give a finite value.
-        *steps, results = (
-            evaluate(step, points) for step in walk(unfold(call(node.operator, *names)))
-        )
-        if not all(np.isfinite(step).all() for step in steps):
-            return -math.inf, math.inf
-        return float(results.min()), float(results.max())
+        return _extremes(node.operator, tuple(map(tuple, corners)))
 
     def _gap(self, node: Expression) -> float:
         return max((limit.gap for limit in self.limits if limit.subject == node), default=0.0)
@@ -180,6 +173,18 @@ class _Proof:
             self.limits.append(
                 Limit(node, high=-margin) if seen.max() < 0 else Limit(node, gap=margin)
             )
+
+
+@lru_cache(maxsize=4096)  # a proof asks again for each enclosing node, and for each reach
+def _extremes(operator: str, corners: tuple[tuple[float, ...], ...]) -> _Span:
+    """The least and greatest result over all choices of one corner for each argument."""
+    names: list[Reading] = [Number(str(place)) for place in range(len(corners))]
+    points = dict(zip(names, np.array(list(itertools.product(*corners))).T, strict=True))
+    # A guarded operator may overflow inside, and still give a finite value.
+    *steps, results = (evaluate(step, points) for step in walk(unfold(call(operator, *names))))
+    if not all(np.isfinite(step).all() for step in steps):
+        return -math.inf, math.inf
+    return float(results.min()), float(results.max())
 
 
 def _magnitude(values: _Span | np.ndarray) -> float:
