@@ -20,9 +20,12 @@ def _lightgbm(seed: int) -> Any:
 
     return LGBMRegressor(
         n_estimators=200,
-        learning_rate=0.05,
+        learning_rate=0.025,
         num_leaves=15,
-        min_child_samples=10,
+        min_child_samples=5,
+        min_data_in_bin=1,
+        subsample=0.6,
+        subsample_freq=1,
         colsample_bytree=0.7,
         n_jobs=1,
         random_state=seed,

@@ -44,9 +44,9 @@ def split(data: Path, name: str, seed: int, rows: int = 100) -> Split:
 
 def score(data: Path, method: str, name: str, seed: int, rows: int = 100) -> Case:
     X, y, X_test, y_test = split(data, name, seed, rows)
-    start = time.perf_counter()
+    start = time.process_time()
     model = METHODS[method](seed).fit(X, y)
-    seconds = time.perf_counter() - start
+    seconds = time.process_time() - start
     predictions = np.clip(model.predict(X_test), y.min(), y.max())
     figures = {"r2": r2_score(y_test, predictions), "seconds": seconds, **size_of(model)}
     if hasattr(model, "assessment_"):
@@ -57,11 +57,20 @@ def score(data: Path, method: str, name: str, seed: int, rows: int = 100) -> Cas
     return figures
 
 
+def _r2(results: pd.DataFrame) -> float:
+    return results.groupby("name")["r2"].median().mean()
+
+
 def summary(results: pd.DataFrame) -> pd.DataFrame:
     by_method = results.groupby("method")
-    medians = results.groupby(["method", "name"])["r2"].median()
     table = by_method[[c for c in ("terms", "nodes", "seconds") if c in results]].median()
-    table.insert(0, "r2", medians.groupby("method").mean())
+    table.insert(0, "r2", by_method[["name", "r2"]].apply(_r2))
+    ours = results[results["method"] == "steadfit"]
+    table.insert(
+        1,
+        "steadfit_there",
+        by_method[["name", "seed"]].apply(lambda splits: _r2(ours.merge(splits))),
+    )
     table = table.join(by_method[[c for c in ("overstated", "coverage") if c in results]].mean())
     return table.assign(fits=by_method.size()).sort_values("r2", ascending=False)
 
@@ -69,7 +78,7 @@ def summary(results: pd.DataFrame) -> pd.DataFrame:
 def main(options: Options) -> pd.DataFrame:
     """Test R² with 100 training rows: the mean over the sets of the median over the seeds."""
     methods, seeds = options.methods or list(METHODS), range(options.seeds or 4)
-    cases = grid(method=methods, name=set_names(options.data), seed=seeds)
+    cases = grid(seed=seeds, method=methods, name=set_names(options.data))
     return summary(run("pmlb", score, cases, options))
 
 

@@ -87,7 +87,10 @@ def fit(
     effort: Annotated[
         float | None, Option(metavar="X", help="Multiplies the search; the usual is 1.")
     ] = None,
-    jobs: Annotated[int, Option(metavar="N", help="Cores to use; -1 is all.")] = -1,
+    jobs: Annotated[
+        int | None,
+        Option(metavar="N", help="Cores to use; -1 is all. By default one, or all from 500 rows."),
+    ] = None,
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Search on this Dask cluster.")
     ] = None,

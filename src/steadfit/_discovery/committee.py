@@ -13,6 +13,7 @@ from steadfit._discovery.brief import Report
 from steadfit._discovery.lessons import Course, on_scale
 from steadfit._discovery.members import Member, Predictor, weigh
 from steadfit._discovery.ways import Loan
+from steadfit._discovery.workers import run
 from steadfit._evolution.features import Data
 from steadfit._formula.columns import Cells, spread
 from steadfit._formula.equation import Scale
@@ -65,7 +66,7 @@ class Committee:
         said: dict[tuple[Scale, str], dict[int, list[Floats]]] = defaultdict(
             lambda: defaultdict(list)
         )
-        for done, answers in enumerate(course.run(_answer, self._jobs(members, plan))):
+        for done, answers in enumerate(run(_answer, self._jobs(members, plan), course.brief)):
             place, scale, fold = plan[done]
             said[scale, members[place].name][fold].append(answers)
             report((done + 1) / len(plan))

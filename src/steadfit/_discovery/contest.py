@@ -4,19 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from steadfit._arrays import Floats, Integers
+from steadfit._arrays import Floats
 from steadfit._discovery import members, ways
-from steadfit._discovery.brief import Brief
 from steadfit._discovery.candidates import Candidate, Kind, mean_attempt
 from steadfit._discovery.committee import Committee
-from steadfit._discovery.folds import make_folds
 from steadfit._discovery.judging import Entry, Judge, enter, held_out_choices
 from steadfit._discovery.laws import Laws
 from steadfit._discovery.lessons import Course
 from steadfit._discovery.taught import taught_attempt
+from steadfit._discovery.workers import run
 from steadfit._errors import SteadfitError, listed
 from steadfit._formula.equation import SCALES, Equation, Scale
-from steadfit._formula.rows import Rows
 
 # Where the committee's error is under this share of the spread (R² 0.8), its own mistakes may
 # outweigh the noise, so the student also tries on its own.
@@ -35,11 +33,11 @@ def candidates(course: Course) -> tuple[list[Candidate], Floats | None]:
     first, later = members.QUICK, members.evolved(brief.effort)
     if course.sources:
         first, later = [*ways.QUICK, *members.QUICK], ways.SLOW
+    # A law is printed on the linear scale, however it was fitted; and it owes nothing to a source.
+    laws = Laws(course) if "linear" in brief.scales and not course.sources else None
     committee.invite(first, brief.scales, brief.stage(0.0, 0.2))
     scales = _scales_worth_trying(course, committee)
-    # A law is printed on the linear scale, however it was fitted; and it owes nothing to a source.
-    if "linear" in brief.scales and not course.sources:
-        laws = Laws(course)
+    if laws is not None:
         laws.search(scales[-1], committee.error())
         found, later = found + laws.candidates(), [] if laws.is_exact else later
     committee.invite(later, scales, brief.stage(0.4, 0.7))
@@ -65,7 +63,7 @@ def _taught(course: Course, committee: Committee, scales: tuple[Scale, ...]) -> 
         for place, lesson in enumerate(course.lessons)
     ]
     attempts, each = [], len(course.lessons)
-    for attempt in course.run(taught_attempt, jobs):
+    for attempt in run(taught_attempt, jobs, course.brief):
         attempts.append(attempt)
         course.brief.stage(0.7, 0.9)(len(attempts) / len(jobs))
     return [Candidate(*pair, attempts[place * each :][:each]) for place, pair in enumerate(plan)]
@@ -78,11 +76,6 @@ class Contest:
     winner: Entry
     predictions: Floats  # held out from the fitting and from the choice of the winner
     committee_predictions: Floats
-
-    @classmethod
-    def hold(cls, rows: Rows, groups: Integers | None, brief: Brief, seed: int) -> "Contest":
-        folds = make_folds(rows, groups, np.random.default_rng(seed))
-        return cls.of(Course.of(rows, folds, brief, seed))
 
     @classmethod
     def of(cls, course: Course) -> "Contest":

@@ -1,5 +1,6 @@
 """Large tables: the search sees a sample of the rows, and the final fit sees them all."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -9,16 +10,21 @@ from steadfit._discovery.brief import Brief
 from steadfit._discovery.candidates import Evaluator, unbiased
 from steadfit._discovery.demands import Referee
 from steadfit._discovery.lessons import on_scale
+from steadfit._engine.compiling import Deadline
 from steadfit._formula.bounds import bounds
 from steadfit._formula.equation import Equation, Term
 from steadfit._formula.rows import Sample
 
 # More rows than this no longer change which terms a short formula should have.
 MOST_ROWS = 5000
+# Under a time limit, a finished search of a sample beats a stunted one of all rows. A search takes
+# about a second for each hundred rows.
+_ROWS_A_SECOND, _LEAST_ROWS = 100, 200
 
 
-def searched_rows(count: int, rng: np.random.Generator) -> Flags:
-    return rng.permutation(count) < MOST_ROWS
+def searched_rows(count: int, deadline: Deadline, rng: np.random.Generator) -> Flags:
+    affordable = math.inf if deadline.seconds is None else _ROWS_A_SECOND * deadline.seconds
+    return rng.permutation(count) < np.clip(affordable, _LEAST_ROWS, MOST_ROWS)
 
 
 def refitted(draft: Equation, whole: Sample, brief: Brief) -> Equation:

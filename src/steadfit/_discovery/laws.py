@@ -1,7 +1,7 @@
 """The candidates that are fitted to the real rows, since a teacher would smooth a law away."""
 
 import math
-from itertools import islice
+from itertools import islice, starmap
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from steadfit._discovery.brief import Brief
 from steadfit._discovery.candidates import Attempt, Candidate, Kind, mean_attempt
 from steadfit._discovery.demands import Referee
 from steadfit._discovery.lessons import Course, Lesson
+from steadfit._discovery.workers import run
 from steadfit._formula.bounds import bounds
 from steadfit._formula.equation import Scale, Term
 from steadfit._formula.expression import Number, readings
@@ -16,13 +17,11 @@ from steadfit._formula.limits import with_limits
 from steadfit._formula.operators import evaluate
 from steadfit._formula.simplify import as_sum, from_powers
 from steadfit._laws.curves import best_curve
-from steadfit._laws.evidence import EXACT, Evidence, Law
+from steadfit._laws.evidence import EXACT, NOISY, Evidence, Law
 from steadfit._laws.hunt import hunt
 from steadfit._laws.tuning import polished
 
-# Errors here are shares of the target's spread. A law is not clipped, so one that leaves more
-# than this (R² 0.85) is not offered.
-_NOISY = 0.39
+# Errors here are shares of the target's spread.
 # Two folds get a brief search where the committee's error is under this (R² 0.65).
 _WORTH_A_PROBE, _PROBE_RUNS = 0.6, 4
 # All folds get a full one where it is under the first figure (R² 0.98), or where the probe cuts it
@@ -58,16 +57,17 @@ def _curve(lesson: Lesson, scale: Scale) -> Law | None:
     return best_curve(evidence) if evidence.values else None
 
 
+def _is_searchable(evidence: Evidence) -> bool:
+    narrow = 0 < len(evidence.values) <= _MOST_COLUMNS
+    return narrow and len(evidence) >= _LEAST_ROWS and bool(np.ptp(evidence.target))
+
+
 def _round(
     lesson: Lesson, scale: Scale, start: Law | None, number: int, brief: Brief
 ) -> Law | None:
     """Round 0 is the probe."""
     evidence = _evidence(lesson, scale, _MOST_ROWS)
-    if (
-        not 0 < len(evidence.values) <= _MOST_COLUMNS
-        or len(evidence) < _LEAST_ROWS
-        or not np.ptp(evidence.target)
-    ):
+    if not _is_searchable(evidence):
         return start
     best = None if start is None else evidence.judge(start.expression, searched=start.searched)
     for found in islice(
@@ -88,20 +88,28 @@ class Laws:
 
     def __init__(self, course: Course) -> None:
         self._course = course
-        self._curves = {
-            scale: list(course.run(_curve, [(lesson, scale) for lesson in course.lessons]))
-            for scale in course.brief.scales
-        }
+        jobs = [(lesson, scale) for scale in course.brief.scales for lesson in course.lessons]
+        self._coming = run(_curve, jobs, course.brief)
+        self._curves: dict[Scale, list[Law | None]] = {}
         self._found: list[Law | None] = []
-        self.is_exact = any(self._holds_exactly(0, laws[0]) for laws in self._curves.values())
+        self.is_exact = False
 
     def search(self, scale: Scale, noise: float) -> None:
         """Each fold searches alone. `noise` is the committee's error.
 
         The one thing that folds share is a law that is exact on rows it has not seen.
         """
-        best, effort = self._curves[scale][:-1], self._course.brief.effort
-        if min(noise, *_errors(best)) > _WORTH_A_PROBE or effort < _LEAST_EFFORT:
+        course, curves = self._course, list(self._coming)
+        each, effort = len(course.lessons), course.brief.effort
+        for place, fitted_on in enumerate(course.brief.scales):
+            self._curves[fitted_on] = curves[place * each :][:each]
+        self.is_exact = any(self._holds_exactly(0, law) for law in curves[::each])
+        best = self._curves[scale][:-1]
+        if (
+            min(noise, *_errors(best)) > _WORTH_A_PROBE
+            or effort < _LEAST_EFFORT
+            or not any(_is_searchable(_evidence(lesson, scale)) for lesson in course.lessons[:-1])
+        ):
             return
         self._advance(best, [0, 1], scale, 0)
         if noise > _CLEAN and min(_errors(best)) > _BREAKTHROUGH * noise:
@@ -122,7 +130,7 @@ class Laws:
         jobs = [
             (course.lessons[f], scale, best[f], number, course.brief.for_workers()) for f in folds
         ]
-        for fold, law in zip(folds, list(course.run(_round, jobs)), strict=True):
+        for fold, law in zip(folds, list(run(_round, jobs, course.brief)), strict=True):
             best[fold] = law
             if not self.is_exact and self._holds_exactly(fold, law):
                 self._found, self.is_exact = [law] * len(best), True
@@ -149,7 +157,10 @@ class Laws:
                     (*pair, kind, scale, course.brief.for_workers())
                     for pair in zip(course.lessons, laws, strict=True)
                 ]
-                attempts = list(course.run(_attempt, jobs))
+                slow = kind == Kind.LAW  # a curve is tuned already, and not worth a worker's trip
+                attempts = list(
+                    run(_attempt, jobs, course.brief) if slow else starmap(_attempt, jobs)
+                )
                 if attempts[-1].supported:
                     found.append(Candidate(kind, scale, attempts))
         return found
@@ -162,7 +173,7 @@ def _attempt(
     laws = [law for law in options if law and set(readings(law.expression)) <= set(evidence.values)]
     if kind == Kind.LAW:
         laws = [polished(law, evidence) for law in laws]
-    for law in sorted((law for law in laws if law.error < _NOISY), key=lambda law: law.cost):
+    for law in sorted((law for law in laws if law.error < NOISY), key=lambda law: law.cost):
         total = as_sum(law.expression, evidence.is_positive)
         smearing = (
             sample.mean(sample.target / evidence.output(law.expression)) if scale == "log" else 1.0

@@ -1,12 +1,9 @@
 """A lesson is one training set: a fold's, or all rows. Nothing in it knows its held-out rows."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any, TypeVar
 
 import numpy as np
-from joblib import Parallel, delayed
 
 from steadfit._arrays import Floats
 from steadfit._discovery.brief import Brief
@@ -22,8 +19,6 @@ from steadfit._formula.rows import Rows, stacked
 
 # However large a source is, it counts as at most this many rows.
 _MOST_LENT_SUPPORT = 700
-
-_Result = TypeVar("_Result")
 
 
 def on_scale(target: Floats, scale: Scale) -> Floats:
@@ -105,13 +100,3 @@ class Course:
 
     def held_out(self, fold: int) -> Rows:
         return self.rows.take(self.folds.held_out(fold))
-
-    def run(
-        self, work: Callable[..., _Result], jobs: Iterable[tuple[Any, ...]]
-    ) -> Iterator[_Result]:
-        """In order, on threads unless joblib is told otherwise. Reads `jobs` as it goes."""
-        parallel = Parallel(
-            self.brief.n_jobs, prefer="threads", return_as="generator", batch_size=1
-        )
-        # Dask would scatter large arguments to one worker, and lose them if that worker stopped.
-        return parallel(delayed(partial(work, *job))() for job in jobs)

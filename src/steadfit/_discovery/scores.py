@@ -1,5 +1,6 @@
 """Scores of held-out predictions, and those of the baselines on the same folds."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from sklearn.linear_model import RidgeCV
 from steadfit._arrays import Floats
 from steadfit._discovery.folds import Folds
 from steadfit._discovery.lessons import Course, Lesson
+from steadfit._discovery.workers import run
 from steadfit._engine.decision_trees import Growth, grow
 from steadfit._formula.columns import Cells, spread
 from steadfit._formula.rows import Rows
@@ -52,16 +54,22 @@ def _baseline_predictions(lesson: Lesson, cells: Cells, count: int) -> Floats:
     return mean + unit * predictions
 
 
-def baselines(course: Course) -> dict[str, float]:
+def start_baselines(course: Course) -> Callable[[], dict[str, float]]:
+    """Sets them going, and gives a function that waits for their R²."""
     held_out = [course.held_out(fold) for fold in range(len(course.folds))]
     jobs = (
         (lesson, rows.cells, len(rows))
         for lesson, rows in zip(course.lessons, held_out, strict=False)
     )
-    predictions = np.empty((len(BASELINES), len(course.rows)))
-    for fold, found in enumerate(course.run(_baseline_predictions, jobs)):
-        predictions[:, course.folds.held_out(fold)] = found
-    return {
-        name: score(course.rows, course.folds, each).r2
-        for name, each in zip(BASELINES, predictions, strict=True)
-    }
+    results = run(_baseline_predictions, jobs, course.brief)
+
+    def scores() -> dict[str, float]:
+        predictions = np.empty((len(BASELINES), len(course.rows)))
+        for fold, found in enumerate(results):
+            predictions[:, course.folds.held_out(fold)] = found
+        return {
+            name: score(course.rows, course.folds, each).r2
+            for name, each in zip(BASELINES, predictions, strict=True)
+        }
+
+    return scores

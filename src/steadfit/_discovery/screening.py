@@ -5,8 +5,8 @@ from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 from numpy.polynomial.legendre import legvander
-from scipy.stats import rankdata
 
 from steadfit._arrays import Floats
 from steadfit._formula.columns import spread
@@ -38,7 +38,9 @@ def _screen(values: Values, target: Floats) -> list[Reading]:
         return readings
     shapes = _shapes(np.array(list(values.values())))
     chance = 2 * math.log(len(readings))  # what the best of so many noise columns scores
-    ranked = rankdata(target) / len(target) + (target - target.mean()) / np.ptp(target)
+    ranked = pd.Series(target).rank().to_numpy() / len(target) + (target - target.mean()) / np.ptp(
+        target
+    )
     residuals = (ranked - ranked.mean()).astype(np.float32)
     alone = _scores(shapes, residuals)
 
@@ -68,7 +70,7 @@ def _screen(values: Values, target: Floats) -> list[Reading]:
 
 def _shapes(columns: Floats) -> Floats:
     """(degree, column, row): orthogonal polynomials of each column's ranks, of variance one."""
-    spread_evenly = (2 * rankdata(columns, axis=1) - 1) / columns.shape[1] - 1
+    spread_evenly = (2 * pd.DataFrame(columns.T).rank().to_numpy().T - 1) / columns.shape[1] - 1
     shapes = np.moveaxis(legvander(spread_evenly.astype(np.float32), _DEGREE), 2, 0).copy()
     for degree in range(1, _DEGREE + 1):
         for lower in shapes[:degree]:

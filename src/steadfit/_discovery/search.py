@@ -6,8 +6,10 @@ from steadfit._arrays import Integers
 from steadfit._discovery import large, notes
 from steadfit._discovery.brief import Brief
 from steadfit._discovery.contest import Contest
+from steadfit._discovery.folds import make_folds
+from steadfit._discovery.lessons import Course
 from steadfit._discovery.rungs import Findings
-from steadfit._discovery.scores import baselines
+from steadfit._discovery.scores import start_baselines
 from steadfit._discovery.sources import prepare
 from steadfit._discovery.suspects import suspects
 from steadfit._discovery.transfer import with_sources
@@ -21,11 +23,14 @@ _ALONE = 0.4
 def discover(
     table: Rows, groups: Integers | None, related: list[Rows], brief: Brief, seed: int
 ) -> Ladder:
-    searched = large.searched_rows(len(table), np.random.default_rng([seed, 2]))
+    searched = large.searched_rows(len(table), brief.deadline, np.random.default_rng([seed, 2]))
     rows, groups = table.take(searched), None if groups is None else groups[searched]
 
-    contest = Contest.hold(rows, groups, brief.part(0.0, _ALONE if related else 1.0), seed)
-    rivals, transfer = baselines(contest.course), None
+    folds = make_folds(rows, groups, np.random.default_rng(seed))
+    course = Course.of(rows, folds, brief.part(0.0, _ALONE if related else 1.0), seed)
+    baselines = start_baselines(course)
+    contest = Contest.of(course)
+    rivals, transfer = baselines(), None
     suspect_rows, remarks = suspects(contest, groups, seed)
     if related:
         sources, source_notes = prepare(related, rows, np.random.default_rng([seed, 1]))

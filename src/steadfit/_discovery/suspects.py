@@ -8,7 +8,8 @@ import pandas as pd
 from steadfit._arrays import Flags, Floats, Integers
 from steadfit._discovery.candidates import Evaluator
 from steadfit._discovery.contest import Contest
-from steadfit._discovery.folds import Folds
+from steadfit._discovery.folds import Folds, make_folds
+from steadfit._discovery.lessons import Course
 from steadfit._discovery.scores import score
 from steadfit._errors import listed
 from steadfit._formula.digits import roughly
@@ -67,7 +68,9 @@ def suspects(contest: Contest, groups: Integers | None, seed: int) -> tuple[list
         contest.predictions[~flags],
     )
     if spoiled and not brief.deadline.has_spent(_TIME_SHARE) and (others is None or np.ptp(others)):
-        second = Contest.hold(without[0], others, replace(brief.for_workers(), effort=0.0), seed)
+        rest, quick = without[0], replace(brief.for_workers(), effort=0.0)
+        refolded = make_folds(rest, others, np.random.default_rng(seed))
+        second = Contest.of(Course.of(rest, refolded, quick, seed))
         values = second.course.lessons[-1].values(rows.take(flags).cells)
         predictions[~flags] = second.predictions
         predictions[flags] = Evaluator(values, int(flags.sum())).predict(second.equation)

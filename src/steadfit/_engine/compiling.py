@@ -91,17 +91,17 @@ class Deadline:
     """A time limit in seconds, or none, that does not count compiling."""
 
     def __init__(self, seconds: float | None = None, spent: float = 0.0) -> None:
-        self._seconds, self._start = seconds, _stopwatch.now() - spent
+        self.seconds, self._start = seconds, _stopwatch.now() - spent
 
     def has_spent(self, share: float = 1.0) -> bool:
-        return self._seconds is not None and _stopwatch.now() - self._start >= share * self._seconds
+        return self.seconds is not None and _stopwatch.now() - self._start >= share * self.seconds
 
     def until(self, share: float) -> "Deadline":
         """A limit that starts now, and ends when that share of this one has gone."""
-        if self._seconds is None:
+        if self.seconds is None:
             return self
-        return Deadline(max(0.0, share * self._seconds - (_stopwatch.now() - self._start)))
+        return Deadline(max(0.0, share * self.seconds - (_stopwatch.now() - self._start)))
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another machine's clock starts elsewhere."""
-        return Deadline, (self._seconds, _stopwatch.now() - self._start)
+        return Deadline, (self.seconds, _stopwatch.now() - self._start)

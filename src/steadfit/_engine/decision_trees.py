@@ -36,20 +36,25 @@ class _Nodes(NamedTuple):
     values: Floats
 
 
+class _Scratch(NamedTuple):
+    state: State
+    rows: Integers  # of the growing tree, in the order of its leaves
+    spans: Integers  # of each of its nodes: the start and stop among those rows, and the depth
+    histogram: Floats  # of each bin: rows, weight and weighted residual
+
+
 @helper
 def _grow_tree(
     bins: Integers,
     residuals: Floats,
     weights: Floats,
     growth: Growth,
-    state: State,
-    rows: Integers,
-    spans: Integers,
-    histogram: Floats,
+    scratch: _Scratch,
     nodes: _Nodes,
     root: int,
 ) -> int:
     """Grow one tree, breadth first, from `root`; return the next free node."""
+    state, rows, spans, histogram = scratch
     count = 0
     for row in range(len(residuals)):
         rows[count] = row
@@ -123,18 +128,13 @@ def _grow_all(
     residuals: Floats,
     weights: Floats,
     growth: Growth,
-    state: State,
-    rows: Integers,
-    spans: Integers,
-    histogram: Floats,
+    scratch: _Scratch,
     nodes: _Nodes,
 ) -> None:
     free = np.int64(0)
     for tree in range(growth.trees):
         nodes.roots[tree] = free
-        free = _grow_tree(
-            bins, residuals, weights, growth, state, rows, spans, histogram, nodes, free
-        )
+        free = _grow_tree(bins, residuals, weights, growth, scratch, nodes, free)
         if growth.learning_rate:
             _add_trees(bins, nodes, tree, tree + 1, -growth.learning_rate, residuals)
 
@@ -169,7 +169,6 @@ def grow(
     lists = np.empty(size, np.int32), np.empty(size, np.uint8), np.empty(size, np.uint32)
     nodes = _Nodes(np.empty(growth.trees, np.uint32), *lists, np.empty(size))
     buffers = np.empty(count, np.uint32), np.empty((most, 3), np.int64), np.zeros((_BINS, 3))
-    _grow_all(
-        _binned(columns, edges), target - mean, weights, growth, new_state(rng), *buffers, nodes
-    )
+    scratch = _Scratch(new_state(rng), *buffers)
+    _grow_all(_binned(columns, edges), target - mean, weights, growth, scratch, nodes)
     return Ensemble(edges, nodes, growth.learning_rate or 1 / growth.trees, mean)

@@ -54,6 +54,7 @@ def _log(x: Lanes) -> Lanes:
 @helper
 def _exp(x: Lanes) -> Lanes:
     held = least(89.0, greatest(-88.0, x))
+    # Here `held` comes first, so that NaN becomes a number before the conversion to an integer.
     exponent = floor(greatest(held, -88.0) * (1 / math.log(2.0)) + 0.5)
     r = held - exponent * _LN2_HIGH - exponent * _LN2_LOW
     tail = 1 / 6 + r * (1 / 24 + r * (1 / 120 + r * (1 / 720)))

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
-from threadpoolctl import threadpool_limits
 
 from steadfit._arrays import Floats
 from steadfit._errors import SteadfitError
@@ -87,6 +86,7 @@ class FormulaRegressor(FormulaEstimator):
         rows that come from one subject, so that they are held out together.
         """
         from steadfit._discovery.search import discover
+        from steadfit._discovery.workers import one_thread
         from steadfit._engine.compiling import Deadline
 
         deadline, frame = Deadline(self._time_limit()), as_table(X)
@@ -99,8 +99,7 @@ class FormulaRegressor(FormulaEstimator):
         subjects = group_codes(groups, rows, len(frame))
         seed = int(check_seed(self.random_state).integers(2**63))
 
-        # Threads inside the linear algebra would make the result depend on the number of cores.
-        with threadpool_limits(1), progress("Searching", shown=self.verbose) as report:
+        with one_thread(), progress("Searching", shown=self.verbose) as report:
             brief = replace(brief, deadline=deadline, report=report)
             ladder = discover(rows, subjects, sources, brief, seed)
         self._keep(X, ladder.chosen.equation, rows)

@@ -1,5 +1,6 @@
 """What is remembered of each training column, and how new rows are read against it."""
 
+import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
@@ -118,11 +119,16 @@ def describe(cells: Cells) -> dict[str, Column]:
 
 def spread(values: Floats, weights: Floats | None = None) -> float:
     """The standard deviation, safe from overflow and underflow whatever the units."""
-    unit = float(np.abs(values).max())
-    if values.min() == values.max():
+    low, high = float(values.min()), float(values.max())
+    if low == high:
         return 0.0
-    centred = values / unit - np.average(values / unit, weights=weights)
-    return unit * float(np.sqrt(np.average(centred**2, weights=weights)))
+
+    def mean(of: Floats) -> float:  # np.average spends most of its time on checks
+        return of.sum() / len(of) if weights is None else (of * weights).sum() / weights.sum()
+
+    unit = max(-low, high)
+    scaled = values / unit
+    return unit * math.sqrt(mean((scaled - mean(scaled)) ** 2))
 
 
 def bulk_spread(values: Floats) -> float:

@@ -18,7 +18,7 @@ from steadfit._formula.expression import (
     rewrite,
 )
 from steadfit._formula.operators import evaluate
-from steadfit._laws.evidence import Evidence, Law
+from steadfit._laws.evidence import NOISY, Evidence, Law
 from steadfit._laws.tuning import polished, tuned
 
 # Starting values: exponents; and rates and half-way points, relative to the column's range.
@@ -159,8 +159,9 @@ def best_curve(evidence: Evidence) -> Law | None:
     ]
     laws = [tuned(start, evidence, searched=False) for start in starts]
     least = min((law.cost for law in laws), default=np.inf)
-    near = [polished(law, evidence) for law in laws if law.cost < least + _NEAR]
-    return min(near, key=lambda law: law.cost, default=None)
+    near = [law for law in laws if law.cost < least + _NEAR]
+    snapped = [polished(law, evidence) if law.error < NOISY else law for law in near]
+    return min(snapped, key=lambda law: law.cost, default=None)
 
 
 def _likeliest_column(evidence: Evidence) -> list[Reading]:

@@ -16,6 +16,8 @@ from steadfit._formula.operators import evaluate
 EXACT = 3e-6
 # ...unless it took more constants than this, with which an approximation can come as close.
 _FEW_CONSTANTS = 3
+# A law is not clipped, so one that leaves more than this (R² 0.85) is not offered.
+NOISY = 0.39
 # Errors are counted as at least this, so that exact laws compare by their length alone.
 _LEAST_ERROR = 1e-9
 # What each node must earn of the BIC, so that no constant comes free by being simple. A searched
