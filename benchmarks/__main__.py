@@ -3,23 +3,26 @@
 from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from pathlib import Path
 
-from benchmarks import evaluation, honesty, laws, pmlb, size, speed, tlgp, transfer, vrgp
+from benchmarks import cores, evaluation, honesty, laws, pmlb, size, speed, tlgp, transfer, vrgp
 from benchmarks.runner import RESULTS, Options
 from steadfit._cli.cluster import on_cluster
 
 STUDIES = {
     "pmlb": pmlb.main,
+    "pmlb-1000": pmlb.larger,
     "honesty": honesty.main,
     "laws": laws.main,
     "curves": laws.curves,
     "transfer": transfer.main,
-    "pmlb-1000": pmlb.larger,
-    "evaluation": evaluation.main,
-    "size": size.main,
     "ways": transfer.each_way,
     "speed": speed.main,
-    "tlgp": tlgp.main,
+    "cores": cores.main,
+    "vectors": cores.vectors,
+    "evaluation": evaluation.main,
+    "size": size.main,
     "vrgp": vrgp.main,
+    "vrgp-noise": vrgp.noise,
+    "tlgp": tlgp.main,
 }
 
 parser = ArgumentParser(

@@ -73,11 +73,9 @@ def score(_: Path, rows: int) -> Case:
     pool = Pool(X[:, :1], _BREEDING.rules(_COLUMNS), rng, size=_TREES, max_trees=1, max_nodes=128)
     trees = pool.trees.take(pool.populate()[1])
     expressions, inputs = decode(trees, _LEAVES), Inputs.of(X, 128)
-    outputs, slots, values = (
-        zeros(_TREES, inputs.width),
-        np.arange(_TREES),
-        dict(zip(_LEAVES, X, strict=True)),
-    )
+    outputs = zeros(_TREES, inputs.width)
+    slots = np.arange(_TREES)
+    values = dict(zip(_LEAVES, X, strict=True))
 
     def engine() -> np.ndarray:
         evaluate_into(trees, slots, inputs, outputs)

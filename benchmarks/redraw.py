@@ -1,35 +1,28 @@
-"""`python -m benchmarks.redraw` rewrites the docs' tables and figure from the result files."""
+"""`python -m benchmarks.redraw` rewrites the docs' tables and figures from the result files."""
 
 import re
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
-from matplotlib.figure import Figure
 
-from benchmarks import honesty, laws, pmlb, transfer, vrgp
+from benchmarks import figures, honesty, laws, pmlb, tlgp, transfer, vrgp_tables
 from benchmarks.runner import read
 
 DOCS = Path(__file__).parents[1] / "docs"
 _MARKED = re.compile(r"(<!-- table: (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
-def _tlgp(results: pd.DataFrame) -> pd.DataFrame:
-    runs = results.groupby(["name", "method"])
-    return runs[["test", "train", "nodes", "weight_gap"]].median().assign(runs=runs.size())
+Summary = Callable[[pd.DataFrame], pd.DataFrame]
 
 
-def _controls(results: pd.DataFrame) -> pd.DataFrame:
-    runs = results.groupby("method")
-    by_set = results.groupby(["method", "name"])[["train", "test"]].median()
-    table = by_set.groupby("method").mean().join(runs[["nodes", "seconds"]].median())
-    against = {
-        m: vrgp.tally(results, "variance", m, "test") for m in table.index if m != "variance"
-    }
-    return table.assign(runs=runs.size(), variance_tests_better_similar_worse=pd.Series(against))
+def _by(column: str) -> Summary:
+    return lambda results: results.set_index(column)
 
 
-SUMMARIES: dict[str, Callable[[pd.DataFrame], pd.DataFrame]] = {
+# A name's first word is that of the result file.
+TABLES: dict[str, Summary] = {
     "pmlb": pmlb.summary,
     "pmlb-1000": pmlb.summary,
     "honesty": honesty.summary,
@@ -37,11 +30,25 @@ SUMMARIES: dict[str, Callable[[pd.DataFrame], pd.DataFrame]] = {
     "curves": laws.curve_summary,
     "transfer": transfer.summary,
     "ways": transfer.ways_summary,
-    "speed": lambda results: results.set_index("task"),
-    "evaluation": lambda results: results.set_index("rows"),
-    "size": lambda results: results.set_index("task"),
-    "tlgp": _tlgp,
-    "vrgp": _controls,
+    "speed": _by("task"),
+    "cores": _by("rows"),
+    "vectors": _by("kernel"),
+    "evaluation": _by("rows"),
+    "size": _by("task"),
+    "tlgp": tlgp.summary,
+    "tlgp significance": tlgp.significance,
+    "vrgp": vrgp_tables.overview,
+    "vrgp test": partial(vrgp_tables.tallies, "test"),
+    "vrgp train": partial(vrgp_tables.tallies, "train"),
+    "vrgp further": vrgp_tables.further,
+    "vrgp noise": vrgp_tables.noise,
+    "vrgp correlations": figures.correlations,
+}
+FIGURES = {
+    "pmlb-accuracy": figures.accuracy_against_size,
+    "vrgp-generations": figures.by_generation,
+    "vrgp-correlation": figures.train_beside_test,
+    "vrgp-size-and-time": figures.size_and_time,
 }
 
 
@@ -51,11 +58,9 @@ def _cell(value: object) -> str:
     return "" if pd.isna(value) else f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
 
-def markdown(study: str) -> str:
-    if (results := read(study)).empty:
-        return "This study has no results yet.\n"
-    table = SUMMARIES[study](results).reset_index()
-    header = [name.replace("_", " ") for name in table]
+def markdown(name: str) -> str:
+    table = TABLES[name](read(name.split()[0])).reset_index()
+    header = [column.replace("_", " ") for column in table]
     rows = [
         header,
         ["---"] * len(header),
@@ -68,22 +73,8 @@ def redrawn(page: Path) -> str:
     return _MARKED.sub(lambda m: m[1] + markdown(m[2]) + m[3], page.read_text("utf-8"))
 
 
-def accuracy_against_size() -> Figure:
-    table, figure = pmlb.summary(read("pmlb")), Figure(figsize=(6, 3.8), layout="constrained")
-    axes = figure.add_subplot(xscale="log", xlabel="median nodes", ylabel="test R²")
-    axes.spines[["top", "right"]].set_visible(False)
-    for method, row in table.iterrows():
-        if pd.notna(row["nodes"]):
-            axes.plot(row["nodes"], row["r2"], "o", color="#1f5a8a")
-            axes.annotate(method, (row["nodes"], row["r2"]), (6, 2), textcoords="offset points")
-    for method, r2 in table.loc[table["nodes"].isna(), "r2"].head(1).items():
-        axes.axhline(r2, color="#9aa5ae", linestyle="--", label=f"best black box: {method}")
-    axes.set_xlim(3, 300)
-    axes.legend(frameon=False, loc="lower left")
-    return figure
-
-
 if __name__ == "__main__":
     for page in DOCS.glob("*.md"):
         page.write_text(redrawn(page), "utf-8")
-    accuracy_against_size().savefig(DOCS / "accuracy.png", dpi=110)
+    for name, draw in FIGURES.items():
+        draw(read(name.split("-")[0])).savefig(DOCS / "figures" / f"{name}.png", dpi=100)

@@ -1,14 +1,14 @@
 """Time and peak memory on large inputs and long runs, each in a process of its own."""
 
-import resource
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from multiprocessing import get_context
+from multiprocessing import active_children, current_process, get_context
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from joblib.externals.loky import get_reusable_executor
 
 from benchmarks.runner import Case, Options, grid, run
 from benchmarks.speed import seconds, unit
@@ -16,7 +16,10 @@ from steadfit import FormulaRegressor, VRGPRegressor, read_table
 
 
 def _peak() -> float:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    """In MB: the sum of the peaks of this process and its workers. Needs Linux."""
+    processes = current_process(), *active_children()
+    reports = (Path(f"/proc/{each.pid}/status").read_text() for each in processes)
+    return sum(int(report.split("VmHWM:")[1].split()[0]) for report in reports) / 1024
 
 
 def _table(rows: int, columns: int, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
@@ -72,7 +75,9 @@ TASKS = {
 
 
 def _alone(task: str) -> Case:
-    return TASKS[task]() | {"peak_MB": _peak()}
+    figures = TASKS[task]() | {"peak_MB": _peak()}
+    get_reusable_executor(reuse=True).shutdown()  # or this process would wait for idle workers
+    return figures
 
 
 def score(data: Path, task: str) -> Case:

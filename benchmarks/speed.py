@@ -18,7 +18,7 @@ from benchmarks.methods import METHODS
 from benchmarks.pmlb import split
 from benchmarks.runner import Case, Options, grid, run
 from benchmarks.transfer_tasks import kin
-from steadfit import FormulaRegressor, TLGPRegressor
+from steadfit import TLGPRegressor
 
 Action = Callable[[int], Any]  # takes a seed
 
@@ -76,10 +76,6 @@ def _command(argument: str, _: Path) -> Action:
 # Each task's set-up, and how often it is timed. One that repeats is run once before, to compile.
 TASKS: dict[str, tuple[Callable[[Path], Action], int]] = {
     "steadfit": (partial(_fit, METHODS["steadfit"]), 3),
-    "steadfit, two cores": (
-        partial(_fit, lambda seed: FormulaRegressor(n_jobs=2, random_state=seed)),
-        3,
-    ),
     "vrgp": (partial(_fit, METHODS["vrgp"]), 5),
     "operon": (partial(_fit, METHODS["operon"]), 1),
     "gplearn": (partial(_fit, METHODS["gplearn"]), 1),

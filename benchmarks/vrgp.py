@@ -1,21 +1,20 @@
 """The VR-GP paper's experiment: every control, on every PMLB set, at the paper's settings."""
 
 import time
-from itertools import combinations
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from scipy.stats import wilcoxon
 from sklearn.metrics import r2_score
 
 from benchmarks.pmlb import set_names, split
 from benchmarks.runner import Case, Options, grid, run
 from steadfit import Formula, VRGPRegressor
 
-# In the order of the paper's tables, followed by its two further comparisons.
+# In the order of the paper's tables.
 PUBLISHED = ("variance", "parsimony", "rademacher", "grand", "iodc", "tikhonov", "wcrv", "none")
-CONTROLS = (*PUBLISHED, "ground_truth", "surrogate")
+FURTHER = ("ground_truth", "surrogate")
+CONTROLS = (*PUBLISHED, *FURTHER)
 
 # The sets whose curves the paper draws, and the generations at which we score them.
 CURVE_SETS = ("195_auto_price", "201_pol", "230_machine_cpu", "294_satellite_image")
@@ -29,7 +28,9 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "noise_0.1": {"noise": 0.1},
     "noise_1.0": {"noise": 1.0},
 }
-WCRV_SEEDS = 6
+NOISE_VARIANTS = tuple(name for name in VARIANTS if name not in CONTROLS)
+# The fewest with which Wilcoxon's test can reach 0.05.
+_FEW_SEEDS = 6
 
 
 def score(data: Path, method: str, name: str, seed: int) -> Case:
@@ -48,28 +49,20 @@ def score(data: Path, method: str, name: str, seed: int) -> Case:
     return figures
 
 
-def tally(results: pd.DataFrame, first: str, second: str, measure: str) -> str:
-    """On how many sets `first` is better, similar and worse: Wilcoxon's test at 0.05."""
-    pairs = results.pivot_table(measure, ["name", "seed"], "method")[[first, second]].dropna()
-    outcomes = []
-    for _, differences in (pairs[first] - pairs[second]).groupby("name"):
-        clear = differences.any() and wilcoxon(differences).pvalue < 0.05
-        lead = (differences.abs().rank() * differences.apply(lambda x: (x > 0) - (x < 0))).sum()
-        outcomes.append("similar" if not clear else "better" if lead > 0 else "worse")
-    return "/".join(str(outcomes.count(each)) for each in ("better", "similar", "worse"))
-
-
-def tallies(results: pd.DataFrame, measure: str) -> pd.DataFrame:
-    present = [control for control in PUBLISHED if control in set(results["method"])]
-    table = pd.DataFrame("", present[:-1], present[1:])
-    for first, second in combinations(present, 2):
-        table.loc[first, second] = tally(results, first, second, measure)
-    return table
+def _medians(results: pd.DataFrame) -> pd.DataFrame:
+    return results.groupby("method")[["train", "test", "nodes", "seconds"]].median()
 
 
 def main(options: Options) -> pd.DataFrame:
-    """Sets on which each of VR-GP's controls tests better/similar/worse than each other."""
+    """VR-GP under each of its controls."""
     seeds, methods = range(options.seeds or 30), options.methods or CONTROLS
     cases = grid(seed=seeds, method=methods, name=set_names(options.data))
-    cases = [case for case in cases if case["method"] != "wcrv" or case["seed"] < WCRV_SEEDS]
-    return tallies(run("vrgp", score, cases, options), "test")
+    cases = [case for case in cases if case["method"] != "wcrv" or case["seed"] < _FEW_SEEDS]
+    return _medians(run("vrgp", score, cases, options))
+
+
+def noise(options: Options) -> pd.DataFrame:
+    """VR-GP with fresh noise, and with less and more of it, on every fourth set."""
+    seeds, methods = range(options.seeds or _FEW_SEEDS), ("variance", *NOISE_VARIANTS)
+    cases = grid(seed=seeds, method=options.methods or methods, name=set_names(options.data)[::4])
+    return _medians(run("vrgp", score, cases, options))

@@ -72,10 +72,8 @@ def test_export_and_another_row_of_the_ladder(command, table, tmp_path):
     }
     model = load("result/model.json")
     assert model.monotonic == {"Wind": -1}
-    short, export = (
-        model.with_terms(1).formula_,
-        ("export", "result/model.json", "--terms", 1, "--format"),
-    )
+    short = model.with_terms(1).formula_
+    export = ("export", "result/model.json", "--terms", 1, "--format")
     assert command(*export, "text")[1] == f"{short}\n"
     assert command(*export, "sql", "--dialect", "duckdb")[1] == f"{short.to_sql('duckdb')}\n"
     assert command(*export, "excel")[0] == 2

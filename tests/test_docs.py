@@ -2,10 +2,7 @@ import re
 from pathlib import Path
 
 import pytest
-import sympy
-from sklearn.base import clone
 
-from benchmarks import srbench
 from benchmarks.redraw import redrawn
 
 ROOT = Path(__file__).parents[1]
@@ -32,10 +29,3 @@ def test_the_links_lead_somewhere(page):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_tables_match_the_result_files(page):
     assert redrawn(page) == page.read_text("utf-8"), "run python -m benchmarks.redraw"
-
-
-def test_the_srbench_entry_speaks_in_the_tables_names(trial):
-    X, y = trial[0][["Wind", "Temp"]], trial[1]
-    fitted = clone(srbench.est).set_params(effort=0.05, random_state=0).fit(X.to_numpy(), y)
-    value = sympy.sympify(srbench.model(fitted, X)).subs(dict(X.iloc[0]))
-    assert float(value) == pytest.approx(fitted.predict(X.to_numpy())[0])

@@ -31,7 +31,7 @@ def run_predict(
     model = open_model(model_path, terms)
     with opened(table_path, hints) as sheet:
         cells = _cells(sheet, model.equation)
-    predictions = model.equation.predict(model.equation.values(cells), len(sheet.numbers))
+    predictions = model.equation.predict(cells, len(sheet.numbers))
     low = high = np.full(len(predictions), "")
     if model.ladder is not None:
         intervals = model.ladder.chosen.intervals
@@ -62,19 +62,15 @@ def run_predict(
         )
     deliver(text.getvalue(), out)
     if doubts:
-        warn(
-            f"Warning: trust the prediction less on {counted(len(doubts), 'row')}; see the note "
-            f"column."
-        )
+        rows = counted(len(doubts), "row")
+        warn(f"Warning: trust the prediction less on {rows}; see the note column.")
 
 
 def _cells(sheet: Sheet, equation: Equation) -> Cells:
     frame = pd.DataFrame(index=sheet.numbers)
     for column in equation.columns:
-        name, labels = (
-            sheet.name(column.name),
-            column.labels if isinstance(column, CategoryColumn) else None,
-        )
+        name = sheet.name(column.name)
+        labels = column.labels if isinstance(column, CategoryColumn) else None
         found = sheet.frame({name: labels is None})[name]
         frame[column.name] = found if labels is None else respelled(found, labels)
     return new_cells(frame, equation.columns)

@@ -9,17 +9,16 @@ from steadfit._results.ladder import Ladder
 _WIDEST = 100
 
 
-def wrapped(text: str) -> str:
+def _wrapped(lines: list[str]) -> str:
     width = min(shutil.get_terminal_size((_WIDEST, 0)).columns, _WIDEST)
     fill = textwrap.TextWrapper(width, subsequent_indent="  ", break_on_hyphens=False).fill
-    return "\n".join(map(fill, text.split("\n")))
+    return "\n".join(map(fill, lines))
 
 
 def summary(ladder: Ladder) -> str:
     """What follows the formula."""
     score, verdict, *rest = str(ladder.chosen.assessment).split("\n")
-    lines = [verdict, f"Expect {ladder.chosen.intervals}.", *rest]
-    text = f"{score}\n{wrapped(chr(10).join(lines))}"
+    text = "\n".join([score, _wrapped([verdict, f"Expect {ladder.chosen.intervals}.", *rest])])
     return text if len(ladder.rungs) == 1 else f"{text}\n\n{_sizes(ladder)}"
 
 

@@ -148,10 +148,8 @@ class Committee:
         """For every row, in the target's own units, with weights from the other folds."""
         mean = np.empty(len(self._course.rows))
         for fold in range(len(self._course.folds)):
-            rows, (answers, weights, _) = (
-                self._course.folds.held_out(fold),
-                self._weighed(fold, scale),
-            )
+            rows = self._course.folds.held_out(fold)
+            (answers, weights, _) = self._weighed(fold, scale)
             mean[rows] = weights @ np.array([each.held_out[rows] for each in answers])
         if scale == "linear":
             return mean

@@ -14,10 +14,9 @@ from steadfit._errors import SteadfitError, SteadfitWarning, counted, listed
 from steadfit._estimators.checks import check_number
 from steadfit._estimators.training import as_table
 from steadfit._files import PathLike, write_whole
-from steadfit._formula.columns import new_cells
+from steadfit._formula.columns import Cells, new_cells
 from steadfit._formula.equation import Equation
 from steadfit._formula.formula import Formula
-from steadfit._formula.operators import Values
 from steadfit._formula.rows import Rows
 from steadfit._results.model_file import SavedModel, write_model
 from steadfit._results.subject import Subject
@@ -36,13 +35,13 @@ class FormulaEstimator(RegressorMixin, TransformerMixin, BaseEstimator):
 
     def predict(self, X: Any) -> Floats:
         """The formula's value on each row. Rows unlike any in training give one warning."""
-        values, rows = self._read(X)
-        return self._equation.predict(values, rows)
+        cells, rows = self._read(X)
+        return self._equation.predict(cells, rows)
 
     def transform(self, X: Any) -> Floats:
         """One column for each term, without its coefficient."""
-        values, rows = self._read(X)
-        return self._equation.transform(values, rows)
+        cells, rows = self._read(X)
+        return self._equation.transform(self._equation.values(cells), rows)
 
     def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> np.ndarray:
         """The terms as they are printed."""
@@ -121,7 +120,7 @@ class FormulaEstimator(RegressorMixin, TransformerMixin, BaseEstimator):
         validate_data(self, checked, reset=False, skip_check_array=True)
         return frame.set_axis(self._inputs, axis=1)
 
-    def _read(self, X: Any) -> tuple[Values, int]:
+    def _read(self, X: Any) -> tuple[Cells, int]:
         frame = self._table(X)
         cells = new_cells(frame, self._equation.columns)
         if strangers := self._equation.strangers(cells):
@@ -132,7 +131,7 @@ class FormulaEstimator(RegressorMixin, TransformerMixin, BaseEstimator):
             share = f"{count:,} of {counted(len(frame), 'row')}"
             message = f"Trust the prediction less on {share}: {reasons}."
             warnings.warn(message, SteadfitWarning, stacklevel=3)
-        return self._equation.values(cells), len(frame)
+        return cells, len(frame)
 
     def _saved(self) -> SavedModel:
         parameters = {name: _plain(value) for name, value in self.get_params().items()}

@@ -13,6 +13,7 @@ from steadfit._arrays import Floats
 from steadfit._errors import SteadfitError
 from steadfit._formula.expression import Label
 from steadfit._tables.meaning import MOST_CODES
+from steadfit._tables.numerals import text_of
 
 
 def as_frame(table: Any) -> pd.DataFrame:
@@ -92,9 +93,3 @@ def _label(cell: object, column: object) -> Label | None:
         f"Column {column!r} holds a {type(cell).__name__}, but each cell of the argument must be "
         "a string or a number. Leave the column out, or convert it (a date to days, say)."
     )
-
-
-def text_of(label: Label) -> str:
-    if isinstance(label, float):
-        return repr(label).removesuffix(".0")
-    return str(label)

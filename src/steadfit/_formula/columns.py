@@ -12,9 +12,10 @@ import pandas as pd
 
 from steadfit._arrays import Flags, Floats
 from steadfit._errors import SteadfitError, unknown
-from steadfit._formula.cells import as_labels, as_numbers, is_categorical, name_order, text_of
+from steadfit._formula.cells import as_labels, as_numbers, is_categorical, name_order
 from steadfit._formula.digits import roughly, round_within
 from steadfit._formula.expression import Blank, Label, Level, Number, Reading
+from steadfit._tables.numerals import text_of
 
 # By column name: floats with NaN for a blank, or labels with None.
 Cells: TypeAlias = Mapping[str, np.ndarray]

@@ -133,11 +133,14 @@ class Equation:
         by_name = {column.name: column for column in self.columns}
         return {reading: read(reading, by_name, cells) for reading in self.readings}
 
-    def predict(self, values: Values, rows: int) -> Floats:
-        predictions, used = np.empty(rows), self.readings
+    def predict(self, cells: Cells, rows: int) -> Floats:
+        predictions = np.empty(rows)
         for start in range(0, rows, _BATCH):
             batch = slice(start, start + _BATCH)
-            predictions[batch] = evaluate(self.prediction, {r: values[r][batch] for r in used})
+            values = self.values(
+                {column.name: cells[column.name][batch] for column in self.columns}
+            )
+            predictions[batch] = evaluate(self.prediction, values)
         return predictions
 
     def transform(self, values: Values, rows: int) -> Floats:

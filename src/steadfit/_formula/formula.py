@@ -63,8 +63,7 @@ class Formula:
     def predict(self, X: Any) -> Floats:
         """Evaluate on a table that has the formula's columns, in any order, with no warnings."""
         frame = as_frame(X)
-        cells = new_cells(frame, self._equation.columns)
-        return self._equation.predict(self._equation.values(cells), len(frame))
+        return self._equation.predict(new_cells(frame, self._equation.columns), len(frame))
 
     def to_python(self) -> str:
         """The source of a module whose `predict(columns)` needs only NumPy."""

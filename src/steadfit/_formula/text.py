@@ -5,7 +5,6 @@ import re
 from itertools import groupby
 from typing import ClassVar
 
-from steadfit._formula.cells import text_of
 from steadfit._formula.digits import number, without_dust
 from steadfit._formula.equation import LARGEST, Equation, Limit, Term
 from steadfit._formula.expression import (
@@ -29,6 +28,7 @@ from steadfit._formula.expression import (
 from steadfit._formula.notation import Binding, Notation, Piece, Spelling, arithmetic, functions
 from steadfit._formula.operators import GUARDED
 from steadfit._formula.tidy import is_condition
+from steadfit._tables.numerals import text_of
 
 # A formula of up to this many characters, with no condition in it, stands on one line.
 _ONE_LINE = 64

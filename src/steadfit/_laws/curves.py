@@ -115,10 +115,8 @@ def _stepwise(
             break
         chosen.append(best)
         direction = rest[:, best] / np.linalg.norm(rest[:, best])
-        left, rest = (
-            left - direction * (direction @ left),
-            rest - np.outer(direction, direction @ rest),
-        )
+        left = left - direction * (direction @ left)
+        rest = rest - np.outer(direction, direction @ rest)
     slopes = np.linalg.lstsq(design[:, chosen], goal)[0] * unit / units[chosen]
     return float(mean - slopes @ means[chosen]), {
         names[i]: float(s) for i, s in zip(chosen, slopes, strict=True)

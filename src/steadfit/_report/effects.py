@@ -53,17 +53,13 @@ def _curve(equation: Equation, rows: Rows, name: str, grid: np.ndarray) -> Float
         column.name: np.tile(rows.cells[column.name], len(grid)) for column in equation.columns
     }
     cells[name] = np.repeat(grid, len(rows))
-    return (
-        equation.predict(equation.values(cells), len(cells[name]))
-        .reshape(len(grid), -1)
-        .mean(axis=1)
-    )
+    return equation.predict(cells, len(cells[name])).reshape(len(grid), -1).mean(axis=1)
 
 
 def effects(equation: Equation, rows: Rows, folds: Sequence[Equation] = ()) -> list[Effect]:
     """The largest first."""
     some = rows.take(np.random.default_rng(0).permutation(len(rows))[:_MOST_ROWS])
-    residuals = some.target - equation.predict(equation.values(some.cells), len(some))
+    residuals = some.target - equation.predict(some.cells, len(some))
     found = []
     for column in equation.columns:
         name, cells = column.name, some.cells[column.name]

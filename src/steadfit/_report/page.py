@@ -9,7 +9,6 @@ from typing import Any
 import matplotlib
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from steadfit._formula.cells import text_of
 from steadfit._formula.columns import Column, NumericColumn
 from steadfit._formula.digits import roughly
 from steadfit._formula.html import to_html
@@ -18,6 +17,7 @@ from steadfit._formula.text import headline
 from steadfit._report.plots import Panel, Plots, figure
 from steadfit._results.assessment import VERDICTS, two_places
 from steadfit._results.subject import Subject
+from steadfit._tables.numerals import text_of
 
 
 def _image(panel: Panel) -> str:

@@ -11,10 +11,10 @@ from matplotlib.ticker import MaxNLocator
 
 from steadfit._arrays import Floats
 from steadfit._errors import SteadfitError, unknown
-from steadfit._formula.cells import text_of
 from steadfit._formula.text import printable
 from steadfit._report.effects import Effect, effects
 from steadfit._results.subject import Subject
+from steadfit._tables.numerals import text_of
 
 KINDS = ("predictions", "residuals", "effects", "ladder", "history", "front", "source_weights")
 
@@ -126,7 +126,7 @@ class Plots:
         assert rows is not None
         if self._trail is not None:
             return self._trail.observed, self._trail.predicted
-        return rows.target, self._equation.predict(self._equation.values(rows.cells), len(rows))
+        return rows.target, self._equation.predict(rows.cells, len(rows))
 
     def _predictions(self, axes: Any) -> None:
         observed, predicted = self._observed_and_predicted()

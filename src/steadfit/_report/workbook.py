@@ -42,11 +42,9 @@ def _put(sheet: Any, row: int, column: int, value: Any, style: Any = None) -> No
 
 class _Writer:
     def __init__(self, book: Any, subject: Subject) -> None:
-        self._book, self._ladder, self._equation = (
-            book,
-            subject.model.ladder,
-            subject.model.equation,
-        )
+        self._book = book
+        self._ladder = subject.model.ladder
+        self._equation = subject.model.equation
         self._steps = steps(self._equation)
         self._bold = book.add_format({"bold": True})
         self._faint = book.add_format({"font_color": "#56636e"})
@@ -101,17 +99,13 @@ class _Writer:
 
     def _input(self, sheet: Any, workings: Any, row: int, column: Column) -> np.ndarray:
         """Write an input's row, and return its example value."""
-        cell, entry = (
-            f"B{row + 1}",
-            self._book.add_format(
-                {"bg_color": "#fff8dc", "border": 1, "border_color": "#c9c2a5", "align": "right"}
-            ),
+        cell = f"B{row + 1}"
+        entry = self._book.add_format(
+            {"bg_color": "#fff8dc", "border": 1, "border_color": "#c9c2a5", "align": "right"}
         )
         if isinstance(column, NumericColumn):
-            example, known = (
-                np.array([column.fill]),
-                f"{roughly(column.low, 5)} to {roughly(column.high, 5)}",
-            )
+            example = np.array([column.fill])
+            known = f"{roughly(column.low, 5)} to {roughly(column.high, 5)}"
             fine = f"AND(ISNUMBER({cell}),{cell}>={column.low!r},{cell}<={column.high!r})".upper()
         else:
             assert isinstance(column, CategoryColumn)
@@ -147,10 +141,8 @@ class _Writer:
         sheet.write_formula(row, 1, formula, bold, prediction[0])
         if self._ladder is not None:
             intervals = self._ladder.chosen.intervals
-            level, width = (
-                intervals.usual_level,
-                repr(intervals.width(intervals.usual_level)).upper(),
-            )
+            level = intervals.usual_level
+            width = repr(intervals.width(intervals.usual_level)).upper()
             ends = (
                 f"{cell}*EXP(-{width}),{cell}*EXP({width})"
                 if intervals.relative
@@ -179,7 +171,7 @@ class _Writer:
         sheet.set_column(0, live + 1, 18)
         places = [*range(live + 2, live + 2 + len(helpers)), live]
         values = self._step_values(rows.cells, len(rows))
-        predictions = self._equation.predict(self._equation.values(rows.cells), len(rows))
+        predictions = self._equation.predict(rows.cells, len(rows))
         for row in range(1, len(rows) + 1):
             for place, column in enumerate([*(rows.cells[name] for name in names), rows.target]):
                 _put(sheet, row, place, column[row - 1])

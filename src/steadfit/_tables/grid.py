@@ -37,6 +37,10 @@ class Grid:
     notes: list[str] = field(default_factory=list)
 
 
+def filled_places(row: list[Cell]) -> list[int]:
+    return [place for place, cell in enumerate(row) if not isinstance(cell, str) or cell.strip()]
+
+
 def read_grid(path: PathLike, sheet: str | int | None, encoding: str | None) -> Grid:
     name = str(path).lower()
     suffix, content = Path(name.removesuffix(".gz")).suffix, _content(path)

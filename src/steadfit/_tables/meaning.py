@@ -154,7 +154,7 @@ class ColumnReader:
             first, second = (examples[unit] for unit in sorted(examples)[-2:])
             raise SteadfitError(
                 f"{self._row_of(first)} is not in the same unit as {text_of(second).strip()!r}. "
-                f"Make them all alike."
+                "Make them all alike."
             )
         if units == ["%"]:
             self.notes.append(f"Read the percentages in {self.name!r} as shares: 12% is 0.12.")
@@ -173,8 +173,8 @@ class ColumnReader:
             open_ones := [c for c, m in found.items() if m.day_first != m.month_first]
         ):
             raise SteadfitError(
-                f"{self._row_of(open_ones[0])} may put the day or the month first. Pass "
-                f"--day-first or --month-first."
+                f"{self._row_of(open_ones[0])} may put the day or the month first. "
+                "Pass --day-first or --month-first."
             )
         dated = self._is_mostly(cell for cell, m in found.items() if m.is_date)
         how = (

@@ -91,7 +91,7 @@ def numeral(cell: Cell) -> Numeral | None:
     return Numeral(values[0], values[1], found["before"].strip() + found["after"])
 
 
-def text_of(cell: Cell) -> str:
-    return (
-        cell if isinstance(cell, str) else "" if math.isnan(cell) else repr(cell).removesuffix(".0")
-    )
+def text_of(cell: Cell | bool) -> str:
+    if not isinstance(cell, float):
+        return str(cell)
+    return "" if math.isnan(cell) else repr(cell).removesuffix(".0")

@@ -70,8 +70,8 @@ class Sheet:
             matches = [name for name, spellings in pairs if fold(key) in map(fold, spellings)]
             if len(matches) > 1:
                 raise SteadfitError(
-                    f"{wanted!r} could be any of the columns {matches} of {self.label}. Rename "
-                    f"all but one."
+                    f"{wanted!r} could be any of the columns {matches} of {self.label}. "
+                    "Rename all but one."
                 )
             if matches:
                 return matches[0]

@@ -1,0 +1,44 @@
+"""What the docs' figures rest on."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import sympy
+from sklearn.base import clone
+
+from benchmarks import srbench
+from benchmarks.runner import Options, grid, run
+from benchmarks.significance import by_wilcoxon, by_z_test
+from benchmarks.vrgp_tables import tally
+
+
+def test_a_study_resumes_from_its_result_file(tmp_path):
+    measured, options = [], Options(tmp_path, tmp_path, None, None, 1)
+
+    def work(_, seed):
+        measured.append(seed)
+        return {"square": seed**2}
+
+    run("squares", work, grid(seed=[0, 1]), options)
+    assert run("squares", work, grid(seed=[0, 1, 2]), options)["square"].tolist() == [0, 1, 4]
+    assert measured == [0, 1, 2]
+
+
+@pytest.mark.parametrize("test", [by_wilcoxon, by_z_test])
+def test_only_a_clear_difference_has_a_sign(test):
+    noise = pd.Series(np.linspace(-1, 1, 30))
+    assert [test(each) for each in (noise + 1, noise + 0.05, 0 * noise, noise - 1)] == [1, 0, 0, -1]
+
+
+def test_a_tally_pairs_runs_by_seed():
+    leads = {"won": 0.1, "also won": 0.2, "tied": 0.0, "lost": -0.1}
+    results = pd.DataFrame(grid(method="ab", name=leads, seed=range(8)))
+    results["test"] = results["seed"] + results["name"].map(leads) * (results["method"] == "a")
+    assert tally(results.iloc[::-1].drop(index=0), "a", "b", "test") == "2/1/1"
+
+
+def test_the_srbench_entry_speaks_in_the_tables_names(trial):
+    X, y = trial[0][["Wind", "Temp"]], trial[1]
+    fitted = clone(srbench.est).set_params(effort=0.05, random_state=0).fit(X.to_numpy(), y)
+    value = sympy.sympify(srbench.model(fitted, X)).subs(dict(X.iloc[0]))
+    assert float(value) == pytest.approx(fitted.predict(X.to_numpy())[0])
