@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from joblib.externals.loky import get_reusable_executor
+from sklearn.metrics import r2_score
 
 from benchmarks.runner import Case, Options, grid, run
 from benchmarks.speed import seconds, unit
@@ -29,11 +30,16 @@ def _table(rows: int, columns: int, seed: int = 0) -> tuple[np.ndarray, np.ndarr
     return X, X[:, 3] * X[:, 7] + 2 * np.abs(X[:, 11]) + rng.normal(0, 0.3, rows)
 
 
+def _test_r2(model: FormulaRegressor, columns: int) -> float:
+    X, y = _table(1000, columns, seed=1)
+    return r2_score(y, model.formula_.predict(X))
+
+
 def _fit(rows: int, columns: int) -> Case:
     model, table = FormulaRegressor(n_jobs=2, random_state=0), _table(rows, columns)
     return {
         "seconds": seconds(lambda: model.fit(*table)),
-        "r2": model.score(*_table(1000, columns, 1)),
+        "r2": _test_r2(model, columns),
     }
 
 
@@ -59,7 +65,7 @@ def _repeat(generations: int, fits: int) -> Case:
 def _with_time_limit(rows: int, limit: float) -> Case:
     FormulaRegressor(effort=0.05).fit(*_table(30, 12))  # loads the kernels
     model, table = FormulaRegressor(max_time=limit, random_state=0), _table(rows, 20)
-    return {"seconds": seconds(lambda: model.fit(*table)), "r2": model.score(*_table(1000, 20, 1))}
+    return {"seconds": seconds(lambda: model.fit(*table)), "r2": _test_r2(model, 20)}
 
 
 TASKS = {

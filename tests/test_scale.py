@@ -12,8 +12,6 @@ from distributed import Client, LocalCluster
 from joblib import parallel_config
 
 from steadfit import SteadfitError, TLGPRegressor, VRGPRegressor
-from steadfit._cli.fit import FitRequest, _estimator
-from steadfit._cli.inputs import Inputs
 from steadfit._discovery import committee, large
 from steadfit._engine.compiling import Deadline
 from tests.test_default import quick
@@ -33,14 +31,6 @@ def test_a_short_time_limit_shrinks_the_sample():
     rng = np.random.default_rng(0)
     sizes = [large.searched_rows(9000, Deadline(s), rng).sum() for s in (0, 3, 600, None)]
     assert sizes == [200, 300, 5000, 5000]
-
-
-def test_the_command_takes_all_cores_only_for_a_large_table():
-    def n_jobs(rows, **request):
-        inputs = Inputs(pd.DataFrame({"x": range(rows)}), pd.Series(range(rows)))
-        return _estimator(inputs, FitRequest(**request)).n_jobs
-
-    assert [n_jobs(100), n_jobs(500), n_jobs(100, jobs=2), n_jobs(500, jobs=1)] == [None, -1, 2, 1]
 
 
 def test_screening_finds_columns_that_act_only_together():

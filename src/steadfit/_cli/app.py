@@ -87,10 +87,7 @@ def fit(
     effort: Annotated[
         float | None, Option(metavar="X", help="Multiplies the search; the usual is 1.")
     ] = None,
-    jobs: Annotated[
-        int | None,
-        Option(metavar="N", help="Cores to use; -1 is all. By default one, or all from 500 rows."),
-    ] = None,
+    jobs: Annotated[int, Option(metavar="N", help="Cores to use; -1 is all.")] = -1,
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Search on this Dask cluster.")
     ] = None,
@@ -144,7 +141,7 @@ def fit(
         read_inputs(table, hints, roles), source or [], source_hints, whole=method == "tlgp"
     )
 
-    from steadfit._cli.cluster import on_cluster
+    from steadfit._cli.cluster import on_cluster, on_threads
     from steadfit._cli.fit import FitRequest, run_fit
 
     options = {
@@ -154,7 +151,7 @@ def fit(
         "scale": scale,
         "effort": effort,
     }
-    with on_cluster(scheduler):
+    with on_threads(), on_cluster(scheduler):
         run_fit(
             inputs,
             FitRequest(method=method, options=options, jobs=jobs, seed=seed, out=out, as_json=json),

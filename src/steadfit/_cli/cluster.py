@@ -1,11 +1,18 @@
-"""Sending joblib's work to a Dask cluster."""
+"""Where joblib sends the command's work."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+
+from joblib import parallel_config
 
 from steadfit._errors import SteadfitError
 
 _SECONDS_TO_CONNECT = 10
+
+
+def on_threads() -> AbstractContextManager[object]:
+    """A command makes one fit, which would not repay the seconds that processes take to start."""
+    return parallel_config(backend="threading")
 
 
 @contextmanager
@@ -18,8 +25,6 @@ def on_cluster(address: str | None) -> Iterator[None]:
         from distributed import Client
     except ImportError as error:
         raise SteadfitError("--scheduler needs Dask, which the dask extra installs.") from error
-    from joblib import parallel_config
-
     try:
         client = Client(address, timeout=_SECONDS_TO_CONNECT)
     except (OSError, ValueError) as error:

@@ -31,5 +31,5 @@ def demo_table(rows: int = 150) -> pd.DataFrame:
 def run_demo() -> None:
     table = demo_table()
     print(_ABOUT, table.head(4).to_string(index=False), "...\n", sep="\n", flush=True)
-    run_fit(Inputs(table.drop(columns="water_use"), table["water_use"]), FitRequest())
+    run_fit(Inputs(table.drop(columns="water_use"), table["water_use"]), FitRequest(jobs=1))
     print("\nOn a table of your own: steadfit fit TABLE --target COLUMN --out result")

@@ -21,15 +21,12 @@ from steadfit._results.assessment import score_line
 from steadfit._results.model_file import write_model
 from steadfit._results.subject import Subject
 
-# A fit of fewer rows is over in the few seconds that worker processes take to start.
-_ROWS_FOR_ALL_CORES = 500
-
 
 @dataclass(frozen=True, kw_only=True)
 class FitRequest:
     method: str = "formula"
     options: dict[str, Any] = field(default_factory=dict)  # for the estimator; None where not given
-    jobs: int | None = None
+    jobs: int = -1
     seed: int = 0
     out: Path | None = None
     as_json: bool = False
@@ -82,6 +79,5 @@ def _estimator(inputs: Inputs, request: FitRequest) -> Any:
         flag = strange[0].replace("_", "-").replace("monotonic", "rising or --falling")
         raise SteadfitError(f"--{flag} does not go with --method {request.method}.")
     if "n_jobs" in model.get_params():
-        by_size = -1 if len(inputs.y) >= _ROWS_FOR_ALL_CORES else None
-        given["n_jobs"] = by_size if request.jobs is None else request.jobs
+        given["n_jobs"] = request.jobs
     return model.set_params(verbose=sys.stderr.isatty(), random_state=request.seed, **given)

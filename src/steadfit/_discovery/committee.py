@@ -20,8 +20,9 @@ from steadfit._formula.equation import Scale
 
 # A member's answers are held this many standard deviations beyond the targets that it saw.
 _OVERSHOOT = 1.0
-# Under a time limit, members start until this share of it has gone.
-_TIME_SHARE = 0.4
+# Under a time limit, a member may start until the first share of it has gone. Half a member is
+# wasted, so it may go on to further folds until the second.
+_START_SHARE, _FINISH_SHARE = 0.35, 0.6
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,8 @@ class Committee:
     ) -> Iterator[tuple[Any, ...]]:
         course = self._course
         for place, scale, fold in plan:
-            if (place or self._answers) and course.brief.deadline.has_spent(_TIME_SHARE):
+            share = _START_SHARE if (scale, fold) == plan[0][1:] else _FINISH_SHARE
+            if (place or self._answers) and course.brief.deadline.has_spent(share):
                 return
             member, lesson = members[place], course.lessons[fold]
             sample, fit = lesson.sample, member.fit
