@@ -1,9 +1,11 @@
 """Large, wide and distributed fits."""
 
+import gc
 import json
 import logging
 import os
 import signal
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -31,6 +33,20 @@ def test_a_short_time_limit_shrinks_the_sample():
     rng = np.random.default_rng(0)
     sizes = [large.searched_rows(9000, Deadline(s), rng).sum() for s in (0, 3, 600, None)]
     assert sizes == [200, 300, 5000, 5000]
+
+
+def test_a_fit_frees_its_arrays_without_the_garbage_collector(trial):
+    """Otherwise they pile up over many fits, and joblib restarts a worker as leaking."""
+    quick().fit(*trial)
+    gc.disable()
+    tracemalloc.start()
+    try:
+        quick().fit(*trial)
+        left, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+        gc.enable()
+    assert left < peak / 5
 
 
 def test_screening_finds_columns_that_act_only_together():

@@ -65,7 +65,7 @@ class Student:
         self._known: set[frozenset[Factor] | Product] = set()
         self._families: dict[object, int] = {}
         target = self._roots * (homework.labels - self._mean) / (self._spread or 1)
-        self._subsets = Subsets(target, _CAPACITY, self._is_allowed)
+        self._subsets = Subsets(target, _CAPACITY)
         self._referee = referee
         self._signs: list[int] = []  # that each offered term's coefficient must have, or 0
 
@@ -86,11 +86,11 @@ class Student:
                 among = np.array(
                     [bool(missing & _columns([term])) for term, *_ in self._offered], bool
                 )
-            if not subsets.grow(price, among):
+            if not subsets.grow(price, self._is_allowed, among):
                 return
             for _ in range(_MOST_EXCHANGES):
                 self._offer(self._with_moved_knots())
-                if not subsets.replace(price):
+                if not subsets.replace(price, self._is_allowed):
                     break
             residuals = subsets.residuals()
             yield *self._result(), float(residuals @ residuals + noise) / (1 + noise)

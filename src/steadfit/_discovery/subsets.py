@@ -1,10 +1,14 @@
 """Choosing a few regressors among many, by forward selection and replacement."""
 
 from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
 
 from steadfit._arrays import Flags, Floats, Integers
+
+# Whether regressors may be chosen together, given their coefficients.
+Rule: TypeAlias = Callable[[list[int], Floats], bool]
 
 # How many of the most promising moves are put to `allowed` before giving up.
 _TRIES = 60
@@ -13,10 +17,10 @@ _TRIES = 60
 class Subsets:
     """Works on the Gram matrix of regressors that are centred and of length one."""
 
-    def __init__(self, target: Floats, capacity: int, allowed: Callable[[list[int], Floats], bool]):
+    def __init__(self, target: Floats, capacity: int) -> None:
         self.chosen: list[int] = []
         self.least_own_share = 1e-3  # of its variance, that each must keep beside the others
-        self._allowed, self._target, self._count = allowed, target, 0
+        self._target, self._count = target, 0
         self._regressors = np.empty((capacity, len(target)), np.float32)
         self._gram = np.empty((capacity, capacity))
         self._moments, self._costs = np.empty(capacity), np.empty(capacity)
@@ -37,16 +41,17 @@ class Subsets:
     def residuals(self) -> Floats:
         return self._target - self.coefficients(self.chosen) @ self._regressors[self.chosen]
 
-    def grow(self, price: float, among: Flags | None = None) -> bool:
+    def grow(self, price: float, allowed: Rule, among: Flags | None = None) -> bool:
         """Add the regressor whose gain, less `price` for each unit of its cost, is greatest."""
         _, _, own, pull, clashes = self._state()
         usable = (
             (own > self.least_own_share) & ~clashes.any(axis=0) & (True if among is None else among)
         )
         gains = pull**2 / np.maximum(own, self.least_own_share) - price * self._costs[: self._count]
-        return self._make_best(np.where(usable, gains, -np.inf), lambda new: [*self.chosen, new])
+        gains = np.where(usable, gains, -np.inf)
+        return self._make_best(gains, lambda new: [*self.chosen, new], allowed)
 
-    def replace(self, price: float) -> bool:
+    def replace(self, price: float, allowed: Rule) -> bool:
         """Make the best exchange of one chosen regressor for another, if any gains."""
         inverse, loadings, own, pull, clashes = self._state()
         alone = 1 / np.diag(inverse)[:, None]
@@ -60,7 +65,7 @@ class Subsets:
             place, new = divmod(move, self._count)
             return [*self.chosen[:place], new, *self.chosen[place + 1 :]]
 
-        return self._make_best(np.where(usable, gains, -np.inf).ravel(), exchanged)
+        return self._make_best(np.where(usable, gains, -np.inf).ravel(), exchanged, allowed)
 
     def _state(self) -> tuple[Floats, Floats, Floats, Floats, np.ndarray]:
         """Of each regressor: what the chosen ones leave of it, and its moment with the residual."""
@@ -72,7 +77,7 @@ class Subsets:
         clashes = self._families[self.chosen, None] == self._families[: self._count]
         return inverse, loadings, own, pull, clashes
 
-    def _make_best(self, gains: Floats, outcome: Callable[[int], list[int]]) -> bool:
+    def _make_best(self, gains: Floats, outcome: Callable[[int], list[int]], allowed: Rule) -> bool:
         for _ in range(_TRIES if len(gains) else 0):
             move = int(gains.argmax())
             if gains[move] == -np.inf:
@@ -80,7 +85,7 @@ class Subsets:
             gains[move], chosen = -np.inf, outcome(move)
             inverse = np.linalg.inv(self._gram[np.ix_(chosen, chosen)])
             distinct = inverse.diagonal().max() < 1 / self.least_own_share
-            if distinct and self._allowed(chosen, inverse @ self._moments[chosen]):
+            if distinct and allowed(chosen, inverse @ self._moments[chosen]):
                 self.chosen = chosen
                 return True
         return False
