@@ -36,6 +36,7 @@ def accuracy_against_size(results: pd.DataFrame) -> Figure:
             axes.axhline(row["r2"], color=_GREY, linestyle="--", linewidth=0.8, zorder=0)
             axes.annotate(method, (300, row["r2"]), color="dimgrey", va="center", fontsize=9)
     axes.set(xscale="log", xlim=(3, 300), xlabel="median nodes", ylabel="test R²")
+    axes.xaxis.set_major_formatter("{x:g}")
     return figure
 
 
@@ -70,11 +71,11 @@ def correlations(results: pd.DataFrame) -> pd.DataFrame:
 
 
 def train_beside_test(results: pd.DataFrame) -> Figure:
-    figure, [panels] = _panels(1, len(CURVE_SETS), (11, 2.8))
+    figure, [panels] = _panels(1, len(CURVE_SETS), (11, 3))
     for axes, (name, r) in zip(panels, correlations(results)["variance"].items(), strict=True):
         for part, colour in (("train", _BLUE), ("test", _ORANGE)):
             axes.plot(_curve(results, name, "variance", part), color=colour, label=part)
-        axes.set(title=f"{name}: r = {r:.2f}", xlabel="generation")
+        axes.set(title=f"{name}\nr = {r:.2f}", xlabel="generation")
     panels[0].set_ylabel("R² under variance")
     panels[0].legend(frameon=False)
     return figure
