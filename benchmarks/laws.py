@@ -32,6 +32,8 @@ def score(data: Path, method: str, noise: float, name: str) -> Case:
     X, y = law_table(data, name, rng)
     noisy = y[:_ROWS] + noise * y.std() * rng.normal(size=_ROWS)
     model = operon(0, for_laws=True) if method == "operon" else FormulaRegressor(random_state=0)
+    if method == "operon":  # it refuses the read-only array that pandas gives for one column
+        X = X.to_numpy(copy=True)
     start = time.process_time()
     model.fit(X[:_ROWS], noisy)
     figures = {"seconds": time.process_time() - start, **size_of(model)}
