@@ -5,7 +5,7 @@ from pathlib import Path
 
 from benchmarks import cores, evaluation, honesty, laws, pmlb, size, speed, tlgp, transfer, vrgp
 from benchmarks.runner import RESULTS, Options
-from steadfit._cli.cluster import on_cluster
+from steadfit._service.cluster import on_cluster
 
 STUDIES = {
     "pmlb": pmlb.main,
@@ -14,7 +14,7 @@ STUDIES = {
     "laws": laws.main,
     "curves": laws.curves,
     "transfer": transfer.main,
-    "ways": transfer.each_way,
+    "strategies": transfer.each_strategy,
     "speed": speed.main,
     "cores": cores.main,
     "vectors": cores.vectors,

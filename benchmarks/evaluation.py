@@ -14,16 +14,16 @@ from steadfit._engine.pool import Pool
 from steadfit._engine.trees import Inputs, evaluate_into
 from steadfit._evolution.breeding import Breeding
 from steadfit._evolution.decoding import decode
-from steadfit._formula.expression import Call, Constant, Expression, Number
-from steadfit._formula.notation import Notation, Piece, arithmetic, functions
-from steadfit._formula.operators import evaluate
+from steadfit._export.notation import Notation, Piece, arithmetic, functions
+from steadfit._expression.operators import evaluate
+from steadfit._expression.tree import Call, Constant, Expression, Numeric
 
 _TREES, _COLUMNS = 300, 10
 # The operators that all four have.
 _BREEDING = Breeding(
     functions=("add", "sub", "mul", "sin", "cos"), initial_depths=(3, 6), max_nodes=128
 )
-_LEAVES = [Number(f"X{place + 1}") for place in range(_COLUMNS)]
+_LEAVES = [Numeric(f"X{place + 1}") for place in range(_COLUMNS)]
 
 
 class _Infix(Notation):

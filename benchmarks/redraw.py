@@ -29,7 +29,7 @@ TABLES: dict[str, Summary] = {
     "laws": laws.summary,
     "curves": laws.curve_summary,
     "transfer": transfer.summary,
-    "ways": transfer.ways_summary,
+    "strategies": transfer.strategy_summary,
     "speed": _by("task"),
     "cores": _by("rows"),
     "vectors": _by("kernel"),

@@ -10,14 +10,15 @@ import pandas as pd
 from benchmarks.runner import Case, Options, grid, run
 from benchmarks.transfer_tasks import TASKS, Task, rse, shuffled, xy
 from steadfit import FormulaRegressor
-from steadfit._discovery import members, ways
-from steadfit._discovery.brief import Brief
-from steadfit._discovery.committee import Committee
-from steadfit._discovery.folds import make_folds
-from steadfit._discovery.lessons import Course
-from steadfit._discovery.sources import prepare
 from steadfit._estimators.sources import source_rows
 from steadfit._estimators.training import as_table, training_rows
+from steadfit._search.settings import Settings
+from steadfit._search.teachers.ensemble import TeacherEnsemble
+from steadfit._search.teachers.models import QUICK_TEACHERS
+from steadfit._search.teachers.sources import prepare_sources
+from steadfit._search.teachers.transfer_strategies import QUICK_STRATEGIES, SLOW_STRATEGIES
+from steadfit._search.validation.plan import CrossValidation
+from steadfit._search.validation.splits import random_splits
 
 _OWN_ROWS = 30
 
@@ -74,29 +75,30 @@ def main(options: Options) -> pd.DataFrame:
     return summary(run("transfer", score, cases, options))
 
 
-def score_ways(data: Path, name: str, seed: int) -> Case:
-    """The committee's held-out squared error without each way, over that with all of them."""
+def score_strategies(data: Path, name: str, seed: int) -> Case:
+    """The teachers' held-out squared error without each strategy, over that with all of them."""
     task, rng = PAIRS[name](data, np.random.default_rng(seed)), np.random.default_rng(seed)
     frame = as_table(task.train[0])
     rows = training_rows(frame, task.train[1], None, ())
     tables = [each for each, _ in source_rows(task.source, rows, list(frame), whole=False)]
-    brief, folds = Brief(scales=("linear",)), make_folds(rows, None, rng)
-    committee = Committee(Course.of(rows, folds, brief, seed, prepare(tables, rows, rng)[0]))
-    committee.invite([*members.QUICK, *ways.QUICK, *ways.SLOW], brief.scales, brief.report)
-    everyone = committee._answers
+    settings, splits = Settings(scales=("linear",)), random_splits(rows, None, rng)
+    sources, strategies = prepare_sources(tables, rows, rng)[0], QUICK_STRATEGIES + SLOW_STRATEGIES
+    ensemble = TeacherEnsemble(CrossValidation(rows, splits, settings, seed, sources))
+    ensemble.train(QUICK_TEACHERS + strategies, settings.scales, settings.monitor)
+    everyone = ensemble.predictions
 
     def error(without: str) -> float:
-        committee._answers = {key: found for key, found in everyone.items() if key[1] != without}
-        return float(np.mean((committee.held_out("linear") - rows.target) ** 2))
+        ensemble.predictions = {key: found for key, found in everyone.items() if key[1] != without}
+        return float(np.mean((ensemble.held_out("linear") - rows.target) ** 2))
 
-    return {way.name: error(way.name) / error("") for way in (*ways.QUICK, *ways.SLOW)}
+    return {each.name: error(each.name) / error("") for each in strategies}
 
 
-def ways_summary(results: pd.DataFrame) -> pd.DataFrame:
+def strategy_summary(results: pd.DataFrame) -> pd.DataFrame:
     return results.drop(columns="seed").groupby("name").mean()
 
 
-def each_way(options: Options) -> pd.DataFrame:
-    """What each way of using a source adds to the committee."""
+def each_strategy(options: Options) -> pd.DataFrame:
+    """What each strategy for using a source adds to the teachers."""
     cases = grid(seed=range(options.seeds or 2), name=options.methods or PAIRS)
-    return ways_summary(run("ways", score_ways, cases, options))
+    return strategy_summary(run("strategies", score_strategies, cases, options))

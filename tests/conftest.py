@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from hypothesis import HealthCheck, settings
 
-from steadfit._cli.app import main
+from steadfit._cli.main import main
 
 settings.register_profile(
     "seeded",

@@ -5,12 +5,12 @@ import pandas as pd
 from hypothesis import assume
 from hypothesis import strategies as st
 
-from steadfit._formula.columns import training_cells
-from steadfit._formula.equation import Term
-from steadfit._formula.expression import Blank, Constant, Level, Number, Standardised, call
-from steadfit._formula.operators import OPERATORS, evaluate
-from steadfit._formula.rows import Rows
-from steadfit._formula.tidy import finished, simplified
+from steadfit._expression.operators import OPERATORS, evaluate
+from steadfit._expression.tree import Blank, Constant, Level, Numeric, Standardised, call
+from steadfit._model.equation import Term
+from steadfit._model.rounding import finished, simplified
+from steadfit._model.rows import Rows
+from steadfit._tables.columns import training_cells
 
 _rng = np.random.default_rng(0)
 TRAINING = pd.DataFrame(
@@ -32,11 +32,11 @@ SAMPLE = Rows(
 ).encoded()
 
 _LEAVES = [
-    Number("u"),
-    Number("v"),
+    Numeric("u"),
+    Numeric("v"),
     Level("kind", "p"),
     Blank("v"),
-    Standardised(Number("u"), 2.1, 0.6),
+    Standardised(Numeric("u"), 2.1, 0.6),
 ]
 _NUMBERS = st.sampled_from([-2.0, -1.0, -0.37, 0.0, 0.5, 1.0, 3.0])
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from sklearn.base import clone
 
 from steadfit import SteadfitError, load
-from tests.test_estimators import QUICK
+from tests.estimators.test_estimators import QUICK
 
 
 @pytest.fixture(scope="module")

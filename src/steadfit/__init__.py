@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from steadfit._errors import SteadfitError, SteadfitWarning
     from steadfit._estimators.default import FormulaRegressor
+    from steadfit._estimators.formula import Formula
     from steadfit._estimators.loading import load
     from steadfit._estimators.tlgp import TLGPRegressor
     from steadfit._estimators.vrgp import VRGPRegressor
-    from steadfit._formula.formula import Formula
     from steadfit._tables.table import Table, read_table
 
 __version__ = "0.1.0"
@@ -28,7 +28,7 @@ __all__ = [
 
 # Imported on first use, so that `steadfit --help` does not wait for scikit-learn.
 _HOMES = {
-    "Formula": "_formula.formula",
+    "Formula": "_estimators.formula",
     "FormulaRegressor": "_estimators.default",
     "SteadfitError": "_errors",
     "SteadfitWarning": "_errors",

@@ -1,3 +1,3 @@
-from steadfit._cli.app import main
+from steadfit._cli.main import main
 
 main()

@@ -29,10 +29,12 @@ def warn(message: str) -> None:
     print(message, file=sys.stderr)
 
 
-def deliver(content: str, out: Path | None) -> None:
+def deliver(content: str | bytes, out: Path | None) -> None:
     """Send a file's content, as UTF-8, to `out` or to standard output."""
     if out is not None:
         write_whole(out, content)
+    elif isinstance(content, bytes):
+        raise SteadfitError("A workbook cannot be printed. Name its file with --out formula.xlsx.")
     elif sys.stdout.isatty():
         print(content, end="")
     else:

@@ -1,10 +1,15 @@
 """`steadfit demo`."""
 
+import sys
+
 import numpy as np
 import pandas as pd
 
-from steadfit._cli.fit import FitRequest, run_fit
-from steadfit._cli.inputs import Inputs
+from steadfit._cli.summary import summary
+from steadfit._estimators.progress_bar import monitored
+from steadfit._service.choices import Choices
+from steadfit._service.fitting import fit_inputs
+from steadfit._service.inputs import Inputs
 
 _ABOUT = """\
 A simulated table of 150 days at a water works. Use climbs by 1.9 for each degree above 22,
@@ -31,5 +36,8 @@ def demo_table(rows: int = 150) -> pd.DataFrame:
 def run_demo() -> None:
     table = demo_table()
     print(_ABOUT, table.head(4).to_string(index=False), "...\n", sep="\n", flush=True)
-    run_fit(Inputs(table.drop(columns="water_use"), table["water_use"]), FitRequest(jobs=1))
+    inputs = Inputs(table.drop(columns="water_use"), table["water_use"])
+    with monitored(verbose=sys.stderr.isatty()) as monitor:
+        result = fit_inputs(inputs, Choices(target="water_use", jobs=1), monitor)
+    print(summary(result))
     print("\nOn a table of your own: steadfit fit TABLE --target COLUMN --out result")

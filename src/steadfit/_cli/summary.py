@@ -1,10 +1,15 @@
 """A fitted model, as the terminal shows it."""
 
+import json
 import shutil
 import textwrap
+from dataclasses import asdict
 
-from steadfit._results.assessment import two_places
-from steadfit._results.ladder import Ladder
+from steadfit._export.text import headline, to_text
+from steadfit._expression.digits import roughly
+from steadfit._model.assessment import two_places
+from steadfit._model.ladder import Ladder
+from steadfit._model.result import Result
 
 _WIDEST = 100
 
@@ -15,19 +20,43 @@ def _wrapped(lines: list[str]) -> str:
     return "\n".join(map(fill, lines))
 
 
-def summary(ladder: Ladder) -> str:
-    """What follows the formula."""
+def as_json(result: Result) -> str:
+    equation, ladder = result.model.equation, result.model.ladder
+    columns = [column.name for column in equation.columns]
+    figures = {} if result.score is None else {**result.score._asdict(), "verdict": None}
+    figures |= {} if ladder is None else asdict(ladder.chosen.assessment)
+    return json.dumps(
+        {"formula": to_text(equation), "rows": result.table_rows, "columns": columns, **figures}
+    )
+
+
+def summary(result: Result) -> str:
+    ladder = result.model.ladder
+    assessed = result.score if ladder is None else _assessment(ladder)
+    return f"{to_text(result.model.equation)}\n\n{assessed}"
+
+
+def ladder_table(ladder: Ladder) -> str:
+    rows = (
+        f"{'*' if each is ladder.chosen else ' '} {each.terms:5} {two_places(each.r2):>6} "
+        f"{roughly(each.rmse):>8}  {headline(each.equation)}"
+        for each in ladder.formulas
+    )
+    return "\n".join([f"  {'terms':>5} {'R²':>6} {'error':>8}  formula", *rows])
+
+
+def _assessment(ladder: Ladder) -> str:
     score, verdict, *rest = str(ladder.chosen.assessment).split("\n")
     text = "\n".join([score, _wrapped([verdict, f"Expect {ladder.chosen.intervals}.", *rest])])
-    return text if len(ladder.rungs) == 1 else f"{text}\n\n{_sizes(ladder)}"
+    return text if len(ladder.formulas) == 1 else f"{text}\n\n{_sizes(ladder)}"
 
 
 def _sizes(ladder: Ladder) -> str:
     """The ladder, up to a little past the chosen size."""
-    rungs = [rung for rung in ladder.rungs if rung.terms <= ladder.chosen_terms + 3][-12:]
+    formulas = [each for each in ladder.formulas if each.terms <= ladder.chosen_terms + 3][-12:]
     rows = {
-        "Terms": [f"[{r.terms}]" if r is ladder.chosen else str(r.terms) for r in rungs],
-        "R²": [two_places(rung.r2) for rung in rungs],
+        "Terms": [f"[{r.terms}]" if r is ladder.chosen else str(r.terms) for r in formulas],
+        "R²": [two_places(each.r2) for each in formulas],
     }
     return "\n".join(
         f"{name:5}" + "".join(f"{cell:>7}" for cell in cells) for name, cells in rows.items()

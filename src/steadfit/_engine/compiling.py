@@ -1,16 +1,18 @@
-"""How kernels are compiled and cached, and a clock that stops while they compile."""
+"""How kernels are compiled and cached."""
 
 import hashlib
 import logging
-import time
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from numba import njit
 from numba.core import event
+from numba.core.compiler_lock import global_compiler_lock
+
+from steadfit._progress import CLOCK
 
 Compiled = Callable[..., Any]
 
@@ -34,6 +36,7 @@ def kernel(function: Compiled) -> Compiled:
     compiled = njit(**_OPTIONS)(function)
     with suppress(RuntimeError):  # no folder is writable: compile in every process instead
         compiled.enable_caching()
+    compiled.compile = partial(_compile_off_the_clock, compiled.compile)
     return compiled
 
 
@@ -42,33 +45,15 @@ def helper(function: Compiled) -> Compiled:
     return njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
 
 
-class _Stopwatch(event.Listener):
-    """Adds up the time during which any thread compiles or loads a kernel."""
+def _compile_off_the_clock(compile_or_load: Compiled, signature: Any) -> Any:
+    # Under Numba's lock nothing else compiles, so the listener hears only of our own functions.
+    with CLOCK.paused(), global_compiler_lock, event.install_listener("numba:compile", _Notice()):
+        return compile_or_load(signature)
 
-    def __init__(self) -> None:
-        self._depth = 0
-        self._since = 0.0
-        self._stopped_for = 0.0
 
+class _Notice(event.Listener):
     def on_start(self, _: event.Event) -> None:
-        if self._depth == 0:
-            self._since = time.monotonic()
-        self._depth += 1
-
-    def on_end(self, _: event.Event) -> None:
-        self._depth -= 1
-        if self._depth == 0:
-            self._stopped_for += time.monotonic() - self._since
-
-    def now(self) -> float:
-        """Seconds on a clock that stands still while compiling."""
-        return (self._since if self._depth else time.monotonic()) - self._stopped_for
-
-
-class _Announcer(event.Listener):
-    def on_start(self, started: event.Event) -> None:
-        if started.data["dispatcher"].py_func.__module__.startswith(__package__):
-            _announce_once()
+        _announce_once()
 
     def on_end(self, _: event.Event) -> None:
         pass
@@ -80,28 +65,3 @@ def _announce_once() -> None:
         "Compiling the search for this machine. That takes up to a minute, once: "
         "later runs reuse it."
     )
-
-
-_stopwatch = _Stopwatch()
-event.register("numba:compiler_lock", _stopwatch)
-event.register("numba:compile", _Announcer())
-
-
-class Deadline:
-    """A time limit in seconds, or none, that does not count compiling."""
-
-    def __init__(self, seconds: float | None = None, spent: float = 0.0) -> None:
-        self.seconds, self._start = seconds, _stopwatch.now() - spent
-
-    def has_spent(self, share: float = 1.0) -> bool:
-        return self.seconds is not None and _stopwatch.now() - self._start >= share * self.seconds
-
-    def until(self, share: float) -> "Deadline":
-        """A limit that starts now, and ends when that share of this one has gone."""
-        if self.seconds is None:
-            return self
-        return Deadline(max(0.0, share * self.seconds - (_stopwatch.now() - self._start)))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Another machine's clock starts elsewhere."""
-        return Deadline, (self.seconds, _stopwatch.now() - self._start)

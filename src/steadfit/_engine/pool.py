@@ -6,7 +6,7 @@ from steadfit._arrays import Floats, Integers
 from steadfit._engine.lanes import zeros
 from steadfit._engine.randomness import new_state
 from steadfit._engine.trees import Inputs, Trees, evaluate_into
-from steadfit._engine.variation import NEW_TREES_PER_CHILD, NO_TREE, Nursery, Variation, breed
+from steadfit._engine.variation import NEW_TREES_PER_CHILD, NO_TREE, Scratch, Variation, breed
 from steadfit._errors import SteadfitError
 
 MOST_BYTES = 4e9
@@ -42,7 +42,7 @@ class Pool:
         self._inputs = Inputs.of(columns, max_nodes)
         self.outputs = zeros(slots, self._inputs.width)
         self._rules = rules
-        self._nursery = Nursery.of(self.trees, self.state)
+        self._scratch = Scratch.of(self.trees, self.state)
         self._shape = (size, max_trees)
 
     def populate(self) -> tuple[Integers, Integers]:
@@ -59,7 +59,7 @@ class Pool:
         vacant[members] = vacant[NO_TREE] = False
         free = vacant.nonzero()[0]
         children = np.empty((len(parents), self._shape[1]), np.int32)
-        taken = breed(self.trees, self._rules, self._nursery, members, parents, free, children)
+        taken = breed(self.trees, self._rules, self._scratch, members, parents, free, children)
         evaluate_into(self.trees, free[:taken], self._inputs, self.outputs)
         return children, free[:taken]
 

@@ -45,7 +45,7 @@ def function_codes(names: tuple[str, ...]) -> Integers:
     return np.array([NAMES.index(name) for name in names], np.int32)
 
 
-class Nursery(NamedTuple):
+class Scratch(NamedTuple):
     """The buffers that making offspring needs."""
 
     state: State
@@ -54,7 +54,7 @@ class Nursery(NamedTuple):
     stack: Integers
 
     @classmethod
-    def of(cls, trees: Trees, state: State) -> "Nursery":
+    def of(cls, trees: Trees, state: State) -> "Scratch":
         slots, max_nodes = trees.codes.shape
         words = np.zeros(_MEMORY, np.uint64), np.zeros(slots, np.uint64)
         return cls(state, *words, np.zeros(max_nodes + 1, np.int64))
@@ -70,10 +70,10 @@ def tree_count(members: Integers, individual: int) -> int:
 
 @helper
 def _grow(
-    trees: Trees, slot: int, rules: Variation, nursery: Nursery, shallowest: int, deepest: int
+    trees: Trees, slot: int, rules: Variation, scratch: Scratch, shallowest: int, deepest: int
 ) -> None:
     """Write a random tree, by the full or the grow method with equal chance."""
-    state, depths = nursery.state, nursery.stack
+    state, depths = scratch.state, scratch.stack
     height = shallowest + below(state, deepest - shallowest + 1)
     leaves = rules.column_count + 1
     leaf_share = leaves / (leaves + len(rules.functions)) if uniform(state) < 0.5 else 0.0
@@ -136,17 +136,17 @@ def _depth(trees: Trees, slot: int, heights: Integers) -> int:
 
 @helper
 def _graft(
-    trees: Trees, slot: int, host: int, donor: int, start: int, end: int, nursery: Nursery
+    trees: Trees, slot: int, host: int, donor: int, start: int, end: int, scratch: Scratch
 ) -> int:
     """Write `host` with a random subtree replaced by the donor's slice; return its depth."""
-    cut, resume = _random_subtree(trees, host, nursery.state)
+    cut, resume = _random_subtree(trees, host, scratch.state)
     if trees.sizes[host] - (resume - cut) + (end - start) > trees.codes.shape[1]:
         return 2**31
     trees.sizes[slot] = 0
     _append(trees, slot, host, np.int64(0), cut)
     _append(trees, slot, donor, start, end)
     _append(trees, slot, host, resume, np.int64(trees.sizes[host]))
-    return _depth(trees, slot, nursery.stack)
+    return _depth(trees, slot, scratch.stack)
 
 
 @helper
@@ -162,7 +162,7 @@ def _fingerprint(trees: Trees, slot: int) -> np.uint64:
 def _vary(
     trees: Trees,
     rules: Variation,
-    nursery: Nursery,
+    scratch: Scratch,
     members: Integers,
     mate: int,
     child: Integers,
@@ -171,26 +171,26 @@ def _vary(
     used: int,
 ) -> tuple[int, int]:
     """Change `child`, a copy of its parent; return its tree count and the free slots used."""
-    state = nursery.state
+    state = scratch.state
     if count and uniform(state) < rules.crossover_rate:
         donor = np.int64(members[mate, below(state, tree_count(members, mate))])
         place = below(state, count)
         start, end = _random_subtree(trees, donor, state)
         host = np.int64(child[place])
-        if _graft(trees, free[used], host, donor, start, end, nursery) <= rules.max_depth:
+        if _graft(trees, free[used], host, donor, start, end, scratch) <= rules.max_depth:
             child[place] = free[used]
             used += 1
     if count and uniform(state) < rules.mutation_rate:
         donor, place = free[used + 1], below(state, count)
-        _grow(trees, donor, rules, nursery, np.int64(0), np.int64(_MUTATION_DEPTH))
+        _grow(trees, donor, rules, scratch, np.int64(0), np.int64(_MUTATION_DEPTH))
         host, start, end = np.int64(child[place]), np.int64(0), np.int64(trees.sizes[donor])
-        if _graft(trees, free[used], host, donor, start, end, nursery) <= rules.max_depth:
+        if _graft(trees, free[used], host, donor, start, end, scratch) <= rules.max_depth:
             child[place] = free[used]
             used += 1
     draw = uniform(state) * max(1.0, rules.addition_rate + rules.deletion_rate)
     if count == 0 or (draw < rules.addition_rate and count < len(child)):
         _grow(
-            trees, free[used], rules, nursery, rules.least_initial_depth, rules.most_initial_depth
+            trees, free[used], rules, scratch, rules.least_initial_depth, rules.most_initial_depth
         )
         child[count] = free[used]
         return count + 1, used + 1
@@ -205,7 +205,7 @@ def _vary(
 def breed(
     trees: Trees,
     rules: Variation,
-    nursery: Nursery,
+    scratch: Scratch,
     members: Integers,
     parents: Integers,
     free: Integers,
@@ -223,15 +223,15 @@ def breed(
             for place in range(len(child)):
                 child[place] = members[parent, place]
             inherited = tree_count(members, parent)
-            count, used = _vary(trees, rules, nursery, members, mate, child, inherited, free, taken)
+            count, used = _vary(trees, rules, scratch, members, mate, child, inherited, free, taken)
             for new in range(taken, used):
-                nursery.fingerprints[free[new]] = _fingerprint(trees, free[new])
+                scratch.fingerprints[free[new]] = _fingerprint(trees, free[new])
             word = np.uint64(0)
             for place in range(count):
-                word += nursery.fingerprints[child[place]]
+                word += scratch.fingerprints[child[place]]
             cell = word % np.uint64(_MEMORY)
-            if nursery.seen[cell] != word:
-                nursery.seen[cell] = word
+            if scratch.seen[cell] != word:
+                scratch.seen[cell] = word
                 break
         taken = used
     return taken  # type: ignore[return-value]

@@ -12,14 +12,14 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from steadfit._arrays import Floats
 from steadfit._errors import SteadfitError, SteadfitWarning, counted, listed
 from steadfit._estimators.checks import check_number
+from steadfit._estimators.formula import Formula
 from steadfit._estimators.training import as_table
 from steadfit._files import PathLike, write_whole
-from steadfit._formula.columns import Cells, new_cells
-from steadfit._formula.equation import Equation
-from steadfit._formula.formula import Formula
-from steadfit._formula.rows import Rows
-from steadfit._results.model_file import SavedModel, write_model
-from steadfit._results.subject import Subject
+from steadfit._model.equation import Equation
+from steadfit._model.model_file import SavedModel, model_text
+from steadfit._model.result import Result
+from steadfit._model.rows import Rows
+from steadfit._tables.columns import Cells, new_cells
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -59,32 +59,32 @@ class FormulaEstimator(RegressorMixin, TransformerMixin, BaseEstimator):
     def save(self, path: PathLike) -> None:
         """Write a JSON file for `steadfit.load`. It holds no training rows."""
         check_is_fitted(self)
-        write_model(self._saved(), path)
+        write_whole(path, model_text(self._saved()))
 
     def report(self, path: PathLike) -> None:
         """Write one HTML page with the formula, its assessment, plots and a calculator."""
         from steadfit._report.page import to_page
 
-        write_whole(path, to_page(self._subject()))
+        write_whole(path, to_page(self._result()))
 
     def workbook(self, path: PathLike) -> None:
         """Write an xlsx file in which the formula is live."""
         from steadfit._report.workbook import to_workbook
 
-        write_whole(path, to_workbook(self._subject()))
+        write_whole(path, to_workbook(self._result()))
 
     def plot(self, kind: str = "predictions") -> "Figure":
         """One of the report's plots: "predictions", "residuals", "effects", "ladder", "history",
         "front" or "source_weights"."""
         from steadfit._report.plots import Plots
 
-        return Plots(self._subject()).figure(kind)
+        return Plots(self._result()).figure(kind)
 
-    def _subject(self) -> Subject:
+    def _result(self) -> Result:
         check_is_fitted(self)
         extras = (getattr(self, name, None) for name in ("history_", "front_", "source_weights_"))
         history, front, source_weights = extras
-        return Subject(self._saved(), self._rows, history, front, source_weights)
+        return Result(self._saved(), self._rows, history, front, source_weights)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "formula_")
@@ -123,10 +123,10 @@ class FormulaEstimator(RegressorMixin, TransformerMixin, BaseEstimator):
     def _read(self, X: Any) -> tuple[Cells, int]:
         frame = self._table(X)
         cells = new_cells(frame, self._equation.columns)
-        if strangers := self._equation.strangers(cells):
-            count = np.any(list(strangers.values()), axis=0).sum()
+        if unfamiliar_rows := self._equation.unfamiliar_rows(cells):
+            count = np.any(list(unfamiliar_rows.values()), axis=0).sum()
             reasons = listed(
-                f"{why} ({counted(rows.sum(), 'row')})" for why, rows in strangers.items()
+                f"{why} ({counted(rows.sum(), 'row')})" for why, rows in unfamiliar_rows.items()
             )
             share = f"{count:,} of {counted(len(frame), 'row')}"
             message = f"Trust the prediction less on {share}: {reasons}."

@@ -8,15 +8,12 @@ from typing import Any
 import numpy as np
 
 from steadfit._errors import SteadfitError, unknown
-from steadfit._formula.bounds import Clip
+from steadfit._model.clipping import Clip
 
 
 def check_count(name: str, value: Any, least: int = 1, most: float = math.inf) -> int:
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, Integral)
-        or not least <= int(value) <= most
-    ):
+    whole = isinstance(value, Integral) and not isinstance(value, bool)
+    if not (whole and least <= value <= most):
         raise SteadfitError(f"{name} must be a whole number {_range(least, most)}, not {value!r}.")
     return int(value)
 
@@ -64,6 +61,12 @@ def check_clip(clip: Any) -> Clip:
             if low < high:
                 return (None if math.isinf(low) else low), (None if math.isinf(high) else high)
     raise SteadfitError(f'clip must be "auto", True, False or a rising pair, not {clip!r}.')
+
+
+def check_jobs(n_jobs: Any) -> int | None:
+    if n_jobs is not None and not (isinstance(n_jobs, Integral) and n_jobs):
+        raise SteadfitError(f"n_jobs must be a number of cores, or -1 for all, not {n_jobs!r}.")
+    return None if n_jobs is None else int(n_jobs)
 
 
 def check_seed(random_state: Any) -> np.random.Generator:

@@ -3,9 +3,8 @@
 import copy
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
-import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
@@ -17,22 +16,23 @@ from steadfit._estimators.checks import (
     check_clip,
     check_columns,
     check_count,
+    check_jobs,
     check_number,
     check_seed,
 )
-from steadfit._estimators.knowledge import check_monotonic, check_required
-from steadfit._estimators.progress import progress
+from steadfit._estimators.constraints import check_monotonic, check_required
+from steadfit._estimators.formula import Formula
+from steadfit._estimators.progress_bar import monitored
 from steadfit._estimators.sources import source_rows
 from steadfit._estimators.training import as_table, group_codes, training_rows
-from steadfit._formula.columns import require_usable
-from steadfit._formula.equation import SCALES, Scale
-from steadfit._formula.formula import Formula
-from steadfit._formula.rows import Rows
-from steadfit._results.ladder import Ladder
-from steadfit._results.model_file import SavedModel
-
-if TYPE_CHECKING:
-    from steadfit._discovery.brief import Brief
+from steadfit._model.equation import SCALES, Scale
+from steadfit._model.ladder import Ladder
+from steadfit._model.model_file import SavedModel
+from steadfit._model.rows import Rows
+from steadfit._progress import Deadline
+from steadfit._search.constraints import Constraints
+from steadfit._search.settings import Settings
+from steadfit._tables.columns import require_usable
 
 _MOST_TERMS = 60
 
@@ -85,25 +85,25 @@ class FormulaRegressor(FormulaEstimator):
         `source` is a related table as a pair (X, y), or a list of such pairs. `groups` labels the
         rows that come from one subject, so that they are held out together.
         """
-        from steadfit._discovery.search import discover
-        from steadfit._discovery.workers import one_thread
-        from steadfit._engine.compiling import Deadline
+        from steadfit._search.search import find_formulas
+        from steadfit._search.workers import one_thread
 
-        deadline, frame = Deadline(self._time_limit()), as_table(X)
+        frame = as_table(X)
         names = list(frame.columns)
         excluded = check_columns("exclude", self.exclude, names)
         codes = set(check_columns("categorical", self.categorical, names)) - set(excluded)
         rows = training_rows(frame.drop(columns=excluded), y, sample_weight, codes)
-        brief = self._brief(rows, names, excluded)
+        settings = self._settings(rows, names, excluded)
         sources = [each for each, _ in source_rows(source, rows, names, whole=False)]
         subjects = group_codes(groups, rows, len(frame))
         seed = int(check_seed(self.random_state).integers(2**63))
 
-        with one_thread(), progress("Searching", shown=self.verbose) as report:
-            brief = replace(brief, deadline=deadline, report=report)
-            ladder = discover(rows, subjects, sources, brief, seed)
+        with one_thread(), monitored(verbose=self.verbose) as monitor:
+            deadline = Deadline(self._time_limit(), stop=monitor.stop)
+            settings = replace(settings, deadline=deadline, monitor=monitor)
+            ladder = find_formulas(rows, subjects, sources, settings, seed)
         self._keep(X, ladder.chosen.equation, rows)
-        self._climb(ladder)
+        self._keep_ladder(ladder)
         return self
 
     def predict_interval(self, X: Any, level: float = 0.9) -> tuple[Floats, Floats]:
@@ -115,39 +115,34 @@ class FormulaRegressor(FormulaEstimator):
         """The row of `ladder_` with that many terms, as a fitted model. Nothing is searched."""
         check_is_fitted(self)
         model = copy.copy(self)
-        model._climb(replace(self._ladder, chosen_terms=self._ladder.rung(terms).terms))
+        model._keep_ladder(self._ladder.choosing(terms))
         return model
 
-    def _climb(self, ladder: Ladder) -> None:
+    def _keep_ladder(self, ladder: Ladder) -> None:
         self._ladder = ladder
         self.formula_ = Formula(ladder.chosen.equation)
         self.assessment_ = ladder.chosen.assessment
-        self.ladder_ = pd.DataFrame(
-            [
-                (r.terms, r.r2, r.rmse, Formula(r.equation), r is ladder.chosen)
-                for r in ladder.rungs
-            ],
-            columns=["terms", "r2", "rmse", "formula", "chosen"],
-        )
+        rows = [
+            (f.terms, f.r2, f.rmse, Formula(f.equation), f is ladder.chosen)
+            for f in ladder.formulas
+        ]
+        self.ladder_ = pd.DataFrame(rows, columns=["terms", "r2", "rmse", "formula", "chosen"])
 
-    def _brief(self, rows: Rows, names: list[str], excluded: list[str]) -> "Brief":
-        from steadfit._discovery.brief import Brief
-        from steadfit._discovery.demands import Demands
-
+    def _settings(self, rows: Rows, names: list[str], excluded: list[str]) -> Settings:
         sample = rows.encoded()
         require_usable(sample.values)
         if self.max_terms is not None:
             check_count("max_terms", self.max_terms, 1, _MOST_TERMS)
-        return Brief(
+        return Settings(
             max_terms=self.max_terms,
-            demands=Demands(
+            constraints=Constraints(
                 check_required(self.require, names, excluded, sample, self.max_terms),
                 check_monotonic(self.monotonic, names, excluded, sample),
             ),
             effort=check_number("effort", self.effort, least=0.01),
             scales=self._scales(rows),
             clip=check_clip(self.clip),
-            n_jobs=self._workers(),
+            n_jobs=check_jobs(self.n_jobs),
         )
 
     def _scales(self, rows: Rows) -> tuple[Scale, ...]:
@@ -161,15 +156,6 @@ class FormulaRegressor(FormulaEstimator):
             )
         return ("linear",)
 
-    def _workers(self) -> int | None:
-        if self.n_jobs is not None and not (
-            isinstance(self.n_jobs, int | np.integer) and self.n_jobs
-        ):
-            raise SteadfitError(
-                f"n_jobs must be a number of cores, or -1 for all, not {self.n_jobs!r}."
-            )
-        return self.n_jobs
-
     def _saved(self) -> SavedModel:
         return replace(super()._saved(), ladder=self._ladder)
 
@@ -177,5 +163,5 @@ class FormulaRegressor(FormulaEstimator):
     def _restored(cls, saved: SavedModel) -> Self:
         model = super()._restored(saved)
         assert saved.ladder is not None
-        model._climb(saved.ladder)
+        model._keep_ladder(saved.ladder)
         return model

@@ -11,11 +11,12 @@ from threadpoolctl import threadpool_limits
 from steadfit._errors import SteadfitError
 from steadfit._estimators.base import FormulaEstimator
 from steadfit._estimators.checks import check_choice, check_count, check_number
-from steadfit._estimators.progress import progress
-from steadfit._formula.bounds import Bounds
-from steadfit._formula.equation import Equation
-from steadfit._formula.formula import Formula
-from steadfit._formula.rows import Rows, Sample
+from steadfit._estimators.formula import Formula
+from steadfit._estimators.progress_bar import monitored
+from steadfit._model.clipping import Bounds
+from steadfit._model.equation import Equation
+from steadfit._model.rows import Rows, Sample
+from steadfit._progress import Deadline
 
 if TYPE_CHECKING:
     from steadfit._evolution.breeding import Breeding
@@ -32,7 +33,7 @@ _FUNCTIONS = (
 _MOST_DEPTH = 20
 
 # A model, and any further figures of its row in a table.
-Entry = tuple["Model", dict[str, float]]
+RecordedModel = tuple["Model", dict[str, float]]
 
 
 @dataclass
@@ -42,8 +43,8 @@ class Record:
     sample: Sample
     standardiser: "Standardiser"
     bounds: Bounds
-    history: list[Entry]
-    front: list[Entry]
+    history: list[RecordedModel]
+    front: list[RecordedModel]
 
     def equation(self, model: "Model") -> Equation:
         return self.standardiser.equation(model, self.sample).clipped(*self.bounds)
@@ -58,7 +59,7 @@ class Record:
     def front_table(self) -> pd.DataFrame:
         return self._table(self.front)
 
-    def _table(self, entries: list[Entry]) -> pd.DataFrame:
+    def _table(self, entries: list[RecordedModel]) -> pd.DataFrame:
         distinct = {id(model): model for model, _ in entries}
         formulas = {key: Formula(self.equation(model)) for key, model in distinct.items()}
         return pd.DataFrame(
@@ -102,13 +103,12 @@ class EvolvedEstimator(FormulaEstimator):
 
     def _follow(self, generations: Iterator[_Step]) -> list[_Step]:
         """Run a search to its end or to the time limit, for at least one generation."""
-        from steadfit._engine.compiling import Deadline
-
-        deadline, steps = Deadline(self._time_limit()), []
-        with threadpool_limits(1), progress("Evolving", shown=self.verbose) as report:
+        steps = []
+        with threadpool_limits(1), monitored(verbose=self.verbose) as monitor:
+            deadline = Deadline(self._time_limit(), stop=monitor.stop)
             for step in generations:
                 steps.append(step)
-                report(len(steps) / self.generations)
+                monitor.report("Evolving", len(steps) / self.generations)
                 if deadline.has_spent():
                     break
         return steps

@@ -7,7 +7,7 @@ from steadfit._estimators.default import FormulaRegressor
 from steadfit._estimators.tlgp import TLGPRegressor
 from steadfit._estimators.vrgp import VRGPRegressor
 from steadfit._files import PathLike
-from steadfit._results.model_file import damaged, read_model
+from steadfit._model.model_file import damaged, read_model
 
 ESTIMATORS: dict[str, type[FormulaEstimator]] = {
     kind._method: kind for kind in (FormulaRegressor, VRGPRegressor, TLGPRegressor)

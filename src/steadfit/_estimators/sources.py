@@ -1,6 +1,5 @@
 """A related table, checked and matched to the user's own."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,8 +7,8 @@ import pandas as pd
 
 from steadfit._errors import SteadfitError, listed
 from steadfit._estimators.training import as_table, as_target
-from steadfit._formula.columns import describe, new_cells
-from steadfit._formula.rows import Rows
+from steadfit._model.rows import Rows
+from steadfit._tables.columns import describe, new_cells
 
 
 def as_pairs(source: Any) -> list[tuple[Any, Any]]:
@@ -54,14 +53,8 @@ def source_rows(source: Any, own: Rows, names: list[str], *, whole: bool) -> lis
             cells = new_cells(frame.iloc[used], (columns[n] for n in columns if n not in missing))
         except SteadfitError as error:
             raise SteadfitError(f"{label} does not match the table. {error}") from None
-        rows = replace(
-            own,
-            cells=cells,
-            target=target[used],
-            weights=np.ones(len(used)),
-            positions=used,
-            labels=frame.index.to_numpy(object)[used],
-        )
+        labels = frame.index.to_numpy(object)[used]
+        rows = Rows(own.target_name, cells, target[used], np.ones(len(used)), used, labels)
         found.append((rows, len(frame)))
     return found
 

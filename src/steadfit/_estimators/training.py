@@ -9,9 +9,9 @@ from sklearn.utils import check_array, column_or_1d
 from steadfit._arrays import Floats, Integers
 from steadfit._errors import SteadfitError, counted, listed
 from steadfit._estimators.checks import check_columns
-from steadfit._formula.cells import as_frame, as_numbers
-from steadfit._formula.columns import training_cells
-from steadfit._formula.rows import Rows
+from steadfit._model.rows import Rows
+from steadfit._tables.cells import as_frame, as_numbers
+from steadfit._tables.columns import training_cells
 
 LEAST_ROWS = 5
 
@@ -79,14 +79,8 @@ def training_rows(frame: pd.DataFrame, y: Any, sample_weight: Any, categorical: 
             f"It takes at least {LEAST_ROWS} rows."
         )
     codes = check_columns("categorical", categorical, list(frame.columns))
-    return Rows(
-        name,
-        training_cells(frame.iloc[used], codes),
-        target[used],
-        weights[used],
-        used,
-        frame.index.to_numpy(object)[used],
-    )
+    cells, labels = training_cells(frame.iloc[used], codes), frame.index.to_numpy(object)
+    return Rows(name, cells, target[used], weights[used], used, labels[used])
 
 
 def group_codes(groups: Any, rows: Rows, count: int) -> Integers | None:

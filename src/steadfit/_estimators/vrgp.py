@@ -15,8 +15,8 @@ from steadfit._estimators.checks import (
 )
 from steadfit._estimators.evolved import EvolvedEstimator, Record
 from steadfit._estimators.training import as_table, training_rows
-from steadfit._formula.bounds import bounds
-from steadfit._formula.columns import require_usable
+from steadfit._model.clipping import bounds
+from steadfit._tables.columns import require_usable
 
 if TYPE_CHECKING:
     from steadfit._evolution.vrgp import Settings

@@ -8,7 +8,7 @@ import numpy as np
 from steadfit._arrays import Floats, Integers
 from steadfit._engine import pareto
 from steadfit._engine.sensitivity import mean_squared_move
-from steadfit._evolution.features import Population, Workbench
+from steadfit._evolution.features import Population, Problem
 
 
 @dataclass(frozen=True)
@@ -33,8 +33,8 @@ class Control:
     # Whether the result is the best individual ever seen, rather than the best of the last.
     keeps_archive: ClassVar[bool] = True
 
-    def __init__(self, bench: Workbench, noise: Noise, rng: np.random.Generator) -> None:
-        self.bench, self.noise, self.rng = bench, noise, rng
+    def __init__(self, problem: Problem, noise: Noise, rng: np.random.Generator) -> None:
+        self.problem, self.noise, self.rng = problem, noise, rng
 
     def measure(self, population: Population) -> Floats:
         """What the objective needs to know of each new individual."""
@@ -76,17 +76,17 @@ class Variance(Control):
             individuals = range(len(population.errors))
             return np.array([self._measure_afresh(population, each) for each in individuals])
         return mean_squared_move(
-            self.bench.pool.outputs,
+            self.problem.pool.outputs,
             population.members,
             population.coefficients,
-            self.bench.task,
+            self.problem.task,
             from_target=self._from_target,
         )
 
     def _measure_afresh(self, population: Population, individual: int) -> float:
-        bench = self.bench
-        rows = np.hstack([bench.columns, self.noise.perturb(bench.columns, self.rng)])
-        predictions = bench.model(population, individual).predict(rows)
-        clean, *noisy = predictions.reshape(-1, len(bench.target))
-        moves = np.array(noisy) - (bench.target if self._from_target else clean)
-        return float(np.mean(bench.weights * moves**2))
+        problem = self.problem
+        rows = np.hstack([problem.columns, self.noise.perturb(problem.columns, self.rng)])
+        predictions = problem.model(population, individual).predict(rows)
+        clean, *noisy = predictions.reshape(-1, len(problem.target))
+        moves = np.array(noisy) - (problem.target if self._from_target else clean)
+        return float(np.mean(problem.weights * moves**2))

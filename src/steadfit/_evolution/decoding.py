@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from steadfit._engine.functions import FIRST_UNARY, NAMES
 from steadfit._engine.trees import CONSTANT, FIRST_COLUMN, Trees
-from steadfit._formula.expression import Constant, Expression, call
+from steadfit._expression.tree import Constant, Expression, call
 
 
 def decode(trees: Trees, leaves: Sequence[Expression]) -> list[Expression]:

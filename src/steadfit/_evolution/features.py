@@ -62,7 +62,7 @@ class Model:
 
 
 @dataclass(frozen=True)
-class Workbench:
+class Problem:
     """What a search works on, and what its control may read."""
 
     columns: Floats  # (columns, rows)

@@ -40,21 +40,21 @@ class Parsimony(Knee):
     """The nodes in all trees."""
 
     def measure(self, population: Population) -> Floats:
-        return self.bench.pool.node_counts(population.members).astype(float)
+        return self.problem.pool.node_counts(population.members).astype(float)
 
 
 class Tikhonov(Knee):
     """The norm of the leave-one-out predictions."""
 
     def measure(self, population: Population) -> Floats:
-        return np.linalg.norm(self.bench.task.target - population.residuals, axis=1).astype(float)
+        return np.linalg.norm(self.problem.task.target - population.residuals, axis=1).astype(float)
 
 
 class Grand(Tikhonov):
     """The dominance rank of the norm and the node count, among all who compete."""
 
     def measure(self, population: Population) -> Floats:
-        nodes = self.bench.pool.node_counts(population.members)
+        nodes = self.problem.pool.node_counts(population.members)
         return np.column_stack([super().measure(population), nodes])
 
     def objective(self, measures: Floats) -> Floats:
@@ -66,15 +66,15 @@ class Rademacher(Knee):
 
     @cached_property
     def signs(self) -> Floats32:
-        return pad(self.rng.choice([-1, 1], (SIGN_VECTORS, self.bench.task.rows)))
+        return pad(self.rng.choice([-1, 1], (SIGN_VECTORS, self.problem.task.rows)))
 
     def measure(self, population: Population) -> Floats:
-        bench, results = self.bench, np.empty(len(population.errors))
+        problem, results = self.problem, np.empty(len(population.errors))
         rademacher_complexities(
-            bench.pool.outputs,
+            problem.pool.outputs,
             population.members,
             population.penalties,
-            bench.task,
+            problem.task,
             self.signs,
             results,
         )
@@ -86,22 +86,22 @@ class WCRV(Knee):
 
     @cached_property
     def _grids(self) -> Grids:
-        return Grids.of(self.bench.task.rows)
+        return Grids.of(self.problem.task.rows)
 
     @cached_property
     def _columns(self) -> list[Ranked]:
-        return [Ranked.of(column) for column in self.bench.columns]
+        return [Ranked.of(column) for column in self.problem.columns]
 
     @cached_property
     def _relevance(self) -> Floats:
-        target = Ranked.of(self.bench.target)
+        target = Ranked.of(self.problem.target)
         return np.array([mic(column, target, self._grids) for column in self._columns])
 
     def measure(self, population: Population) -> Floats:
-        trees, relevance = self.bench.pool.trees, self._relevance
+        trees, relevance = self.problem.pool.trees, self._relevance
         relevant = relevance >= np.median(relevance)
         results = np.zeros(len(population.errors))
-        for individual, residuals in enumerate(self.bench.residuals(population)):
+        for individual, residuals in enumerate(self.problem.residuals(population)):
             codes, _, sizes = trees.take(population.members[individual])
             codes = codes[np.arange(codes.shape[1]) < sizes[:, None]]
             ranked = Ranked.of(residuals)
@@ -118,12 +118,12 @@ class IODC(Knee):
 
     @cached_property
     def _pairs(self) -> Floats32:
-        check_memory(16 * self.bench.task.rows**2)
-        distances = pdist(self.bench.columns.T)
+        check_memory(16 * self.problem.task.rows**2)
+        distances = pdist(self.problem.columns.T)
         return pad(squareform((distances - distances.mean()) / (distances.std() or 1)))
 
     def measure(self, population: Population) -> Floats:
-        predictions = self.bench.target - self.bench.residuals(population)
+        predictions = self.problem.target - self.problem.residuals(population)
         return -distance_correlations(pad(predictions), self._pairs)
 
 
@@ -139,11 +139,11 @@ class Surrogate(Control):
     @cached_property
     def samples(self) -> Floats:
         """How often each row occurs in each sample."""
-        rows = self.bench.task.rows
+        rows = self.problem.task.rows
         return self.rng.multinomial(rows, np.full(rows, 1 / rows), BOOTSTRAP_SAMPLES).astype(float)
 
     def measure(self, population: Population) -> Floats:
-        rows = self.bench.task.rows
+        rows = self.problem.task.rows
         return np.std(population.residuals[:, :rows] ** 2 @ self.samples.T / rows, axis=1)
 
     def demerit(self, errors: Floats, objective: Floats) -> Floats:

@@ -7,13 +7,13 @@ import numpy as np
 from steadfit._arrays import Floats
 from steadfit._evolution.decoding import decode
 from steadfit._evolution.features import Model
-from steadfit._formula.columns import spread
-from steadfit._formula.digits import round_within
-from steadfit._formula.equation import Equation, Term
-from steadfit._formula.expression import Standardised
-from steadfit._formula.operators import Values, evaluate
-from steadfit._formula.rows import Sample
-from steadfit._formula.tidy import finished, simplified
+from steadfit._expression.digits import round_within
+from steadfit._expression.operators import Values, evaluate
+from steadfit._expression.tree import Standardised
+from steadfit._model.equation import Equation, Term
+from steadfit._model.rounding import finished, simplified
+from steadfit._model.rows import Sample
+from steadfit._tables.columns import spread
 
 # Means and deviations are rounded before the search, by up to this share of the deviation, so
 # that the printed ones are the ones that it used.
@@ -30,12 +30,12 @@ class Standardiser:
     def of(cls, sample: Sample, target_rows: int | None = None) -> "Standardiser":
         """With `target_rows`, the target's mean and spread come from that many first rows."""
         leaves = []
-        for reading, values in sample.values.items():
+        for feature, values in sample.values.items():
             deviation = spread(values, sample.weights)
             moments = (
                 round_within(x, _PRECISION * deviation) for x in (sample.mean(values), deviation)
             )
-            leaves.append(Standardised(reading, *moments))
+            leaves.append(Standardised(feature, *moments))
         target, weights = sample.target[:target_rows], sample.weights[:target_rows]
         centre = target[0] + np.average(target - target[0], weights=weights)  # exact if constant
         return cls(tuple(leaves), float(centre), spread(target, weights))

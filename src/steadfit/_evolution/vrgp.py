@@ -12,7 +12,7 @@ from steadfit._engine.lanes import padded
 from steadfit._engine.pool import Pool
 from steadfit._evolution.breeding import Breeding
 from steadfit._evolution.controls import Control, Noise, Variance
-from steadfit._evolution.features import Model, Population, Prepare, Workbench
+from steadfit._evolution.features import Model, Population, Prepare, Problem
 
 PAPER_BREEDING = Breeding(
     functions=(
@@ -60,20 +60,22 @@ class Search:
         rng: np.random.Generator,
     ) -> None:
         self._settings = settings
-        self._bench = _set_up(columns, target, weights, settings, rng)
-        self._control = settings.control(self._bench, settings.noise, rng)
-        self._population = self._bench.score(*self._bench.pool.populate())
+        self._problem = _set_up(columns, target, weights, settings, rng)
+        self._control = settings.control(self._problem, settings.noise, rng)
+        self._population = self._problem.score(*self._problem.pool.populate())
         self._measures = self._measure(self._population)
         self._least_demerit = np.inf
         self._consider(self._population, self._control.objective(self._measures))
 
     def run(self) -> Iterator[Scored]:
         """Evolve, and give the result so far after each generation."""
-        bench, control, size = self._bench, self._control, self._settings.population_size
+        problem, control, size = self._problem, self._control, self._settings.population_size
         for _ in range(self._settings.generations):
             parents = self._population
-            picks = lexicase.select(parents.residuals, bench.task.rows, 2 * size, bench.pool.state)
-            offspring = bench.score(*bench.pool.breed(parents.members, picks.reshape(size, 2)))
+            picks = lexicase.select(
+                parents.residuals, problem.task.rows, 2 * size, problem.pool.state
+            )
+            offspring = problem.score(*problem.pool.breed(parents.members, picks.reshape(size, 2)))
 
             everyone = parents.join(offspring)
             measures = np.concatenate([self._measures, self._measure(offspring)])
@@ -91,7 +93,7 @@ class Search:
         errors, objective = self._population.errors, self._control.objective(self._measures)
         (front,) = np.nonzero(pareto.sort(errors, objective)[0] == 0)
         distinct = front[np.unique(errors[front], return_index=True)[1]]
-        return [Scored(self._bench.model(self._population, i), objective[i]) for i in distinct]
+        return [Scored(self._problem.model(self._population, i), objective[i]) for i in distinct]
 
     def _measure(self, population: Population) -> Floats:
         return np.fmin(self._control.measure(population), _WORST)
@@ -101,12 +103,12 @@ class Search:
         best = int(demerits.argmin())
         if demerits[best] < self._least_demerit or not self._control.keeps_archive:
             self._least_demerit = demerits[best]
-            self.best = Scored(self._bench.model(population, best), float(objective[best]))
+            self.best = Scored(self._problem.model(population, best), float(objective[best]))
 
 
 def _set_up(
     columns: Floats, target: Floats, weights: Floats, settings: Settings, rng: np.random.Generator
-) -> Workbench:
+) -> Problem:
     breeding, rows = settings.breeding, len(target)
     blocks = [np.pad(columns, ((0, 0), (0, padded(rows) - rows)), mode="edge")]
     if settings.control.uses_noise and not settings.noise.fresh:
@@ -121,4 +123,4 @@ def _set_up(
     )
     penalties = np.array(settings.penalties)
     task = ridge.Regression.of(target, weights, penalties, len(pool.outputs), breeding.max_trees)
-    return Workbench(columns, target, weights, pool, task, settings.prepare)
+    return Problem(columns, target, weights, pool, task, settings.prepare)

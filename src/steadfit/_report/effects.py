@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from steadfit._arrays import Floats
-from steadfit._formula.columns import Column, NumericColumn, spread
-from steadfit._formula.equation import Equation
-from steadfit._formula.rows import Rows
+from steadfit._model.equation import Equation
+from steadfit._model.rows import Rows
+from steadfit._tables.columns import Column, NumericColumn, spread
 
 _GRID, _MOST_LEVELS, _MOST_ROWS = 60, 10, 200
 # A fold agrees where its effect correlates with the formula's by this much.
@@ -49,9 +49,7 @@ def _grid(column: Column, cells: np.ndarray) -> np.ndarray:
 
 
 def _curve(equation: Equation, rows: Rows, name: str, grid: np.ndarray) -> Floats:
-    cells = {
-        column.name: np.tile(rows.cells[column.name], len(grid)) for column in equation.columns
-    }
+    cells = {c.name: np.tile(rows.cells[c.name], len(grid)) for c in equation.columns}
     cells[name] = np.repeat(grid, len(rows))
     return equation.predict(cells, len(cells[name])).reshape(len(grid), -1).mean(axis=1)
 
@@ -68,9 +66,8 @@ def effects(equation: Equation, rows: Rows, folds: Sequence[Equation] = ()) -> l
         if isinstance(column, NumericColumn):
             places, heights = cells, np.interp(cells, grid, curve)
         else:
-            places = np.array(
-                [list(grid).index(cell) if cell in list(grid) else np.nan for cell in cells]
-            )
+            known = {label: place for place, label in enumerate(grid)}
+            places = np.array([known.get(cell, np.nan) for cell in cells])
             heights = np.interp(places, np.arange(len(grid)), curve)
         found.append(Effect(column, grid, curve, fold_curves, (places, heights + residuals)))
     return sorted(found, key=lambda effect: -effect.size)

@@ -9,14 +9,15 @@ from typing import Any
 import matplotlib
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from steadfit._formula.columns import Column, NumericColumn
-from steadfit._formula.digits import roughly
-from steadfit._formula.html import to_html
-from steadfit._formula.javascript import to_javascript
-from steadfit._formula.text import headline
+from steadfit._export.html import to_html
+from steadfit._export.javascript import to_javascript
+from steadfit._export.text import headline
+from steadfit._expression.digits import roughly
+from steadfit._model.assessment import VERDICTS, two_places
+from steadfit._model.intervals import Intervals
+from steadfit._model.result import Result
 from steadfit._report.plots import Panel, Plots, figure
-from steadfit._results.assessment import VERDICTS, two_places
-from steadfit._results.subject import Subject
+from steadfit._tables.columns import Column, NumericColumn
 from steadfit._tables.numerals import text_of
 
 
@@ -39,7 +40,12 @@ def _input(column: Column) -> dict[str, Any]:
     return shared | {"labels": [text_of(label) for label in column.labels]}
 
 
-def to_page(subject: Subject) -> str:
+def _interval(intervals: Intervals) -> dict[str, Any]:
+    level = intervals.usual_level
+    return {"level": level, "width": intervals.width(level), "relative": intervals.relative}
+
+
+def to_page(result: Result) -> str:
     environment = Environment(
         loader=PackageLoader(__package__, "."),
         autoescape=True,
@@ -49,17 +55,10 @@ def to_page(subject: Subject) -> str:
     environment.filters.update(
         image=_image, roughly=roughly, two_places=two_places, headline=headline
     )
-    model, plots, ladder = subject.model, Plots(subject), subject.model.ladder
-    interval = None
-    if ladder is not None:
-        intervals = ladder.chosen.intervals
-        interval = {
-            "level": intervals.usual_level,
-            "width": intervals.width(intervals.usual_level),
-            "relative": intervals.relative,
-        }
+    model, plots, ladder = result.model, Plots(result), result.model.ladder
+    interval = None if ladder is None else _interval(ladder.chosen.intervals)
     return environment.get_template("page.html").render(
-        subject=subject,
+        result=result,
         model=model,
         target=model.equation.target,
         formula=to_html(model.equation),

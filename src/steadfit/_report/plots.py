@@ -11,12 +11,20 @@ from matplotlib.ticker import MaxNLocator
 
 from steadfit._arrays import Floats
 from steadfit._errors import SteadfitError, unknown
-from steadfit._formula.text import printable
+from steadfit._export.text import printable
+from steadfit._model.result import Result
 from steadfit._report.effects import Effect, effects
-from steadfit._results.subject import Subject
 from steadfit._tables.numerals import text_of
 
-KINDS = ("predictions", "residuals", "effects", "ladder", "history", "front", "source_weights")
+_CAPTIONS = {
+    "predictions": "Observed values against predictions, {}.",
+    "residuals": "What those predictions missed by. A pattern here is something the formula lacks.",
+    "ladder": "Held-out R² of the best formula of each size. The ring marks this one.",
+    "history": "The result so far in each generation, in standardised units.",
+    "front": "The last generation's best trade-offs.",
+    "source_weights": "The weight of each source row.",
+}
+KINDS = (*_CAPTIONS, "effects")
 
 _INK, _ACCENT, _FAINT = "#1f5a8a", "#c2562b", "#9aa5ae"
 _PANEL = (3.7, 2.9)  # inches
@@ -57,59 +65,42 @@ def _dots(axes: Any, x: Floats, y: Floats, colour: str = _INK) -> None:
 
 
 class Plots:
-    """The panels of each kind that a subject has what it takes for."""
+    """The panels of each kind that a result has what it takes for."""
 
-    def __init__(self, subject: Subject) -> None:
-        self._subject, self._equation = subject, subject.model.equation
-        self._ladder = subject.model.ladder
-        self._trail = None if self._ladder is None else self._ladder.chosen.trail
+    def __init__(self, result: Result) -> None:
+        self._result, self._equation = result, result.model.equation
+        self._ladder = result.model.ladder
+        self._held_out = None if self._ladder is None else self._ladder.chosen.held_out
 
     @cached_property
     def effects(self) -> list[Effect]:
-        rows, folds = self._subject.rows, () if self._trail is None else self._trail.fold_equations
+        rows, folds = (
+            self._result.rows,
+            () if self._held_out is None else self._held_out.fold_equations,
+        )
         return [] if rows is None else effects(self._equation, rows, folds)
 
     @cached_property
     def panels(self) -> dict[str, list[Panel]]:
-        subject, found = self._subject, {}
-        if subject.rows is not None:
-            seen = (
-                "on the rows that it was fitted to"
-                if self._trail is None
-                else "each made without its row"
-            )
-            found["predictions"] = [
-                Panel(f"Observed values against predictions, {seen}.", self._predictions)
-            ]
-            found["residuals"] = [
-                Panel(
-                    "What those predictions missed by. A pattern here is something the formula "
-                    "lacks.",
-                    self._residuals,
-                )
-            ]
-        if self.effects:
-            found["effects"] = [
-                Panel(e.column.name, partial(self._effect, e)) for e in self.effects[:_MOST_EFFECTS]
-            ]
-        if self._ladder is not None:
-            found["ladder"] = [
-                Panel(
-                    "Held-out R² of the best formula of each size. The ring marks this one.",
-                    self._rungs,
-                )
-            ]
-        if subject.history is not None:
-            found["history"] = [
-                Panel("The result so far in each generation, in standardised units.", self._history)
-            ]
-        if subject.front is not None and len(subject.front):
-            found["front"] = [Panel("The last generation's best trade-offs.", self._front)]
-        if subject.source_weights is not None and len(subject.source_weights):
-            found["source_weights"] = [
-                Panel("The weight of each source row.", self._source_weights)
-            ]
-        return found
+        result, has_rows = self._result, self._result.rows is not None
+        available = {
+            "predictions": has_rows,
+            "residuals": has_rows,
+            "ladder": self._ladder is not None,
+            "history": result.history is not None,
+            "front": result.front is not None and len(result.front),
+            "source_weights": result.source_weights is not None and len(result.source_weights),
+        }
+        seen = (
+            "each made without its row" if self._held_out else "on the rows that it was fitted to"
+        )
+        found = {
+            kind: [Panel(caption.format(seen), getattr(self, f"_draw_{kind}"))]
+            for kind, caption in _CAPTIONS.items()
+            if available[kind]
+        }
+        drawn = [Panel(e.column.name, partial(self._draw_effect, e)) for e in self.effects]
+        return found | ({"effects": drawn[:_MOST_EFFECTS]} if drawn else {})
 
     def figure(self, kind: str) -> Figure:
         if kind not in KINDS:
@@ -122,26 +113,26 @@ class Plots:
         return figure(self.panels[kind])
 
     def _observed_and_predicted(self) -> tuple[Floats, Floats]:
-        rows = self._subject.rows
+        rows = self._result.rows
         assert rows is not None
-        if self._trail is not None:
-            return self._trail.observed, self._trail.predicted
+        if self._held_out is not None:
+            return self._held_out.observed, self._held_out.predicted
         return rows.target, self._equation.predict(rows.cells, len(rows))
 
-    def _predictions(self, axes: Any) -> None:
+    def _draw_predictions(self, axes: Any) -> None:
         observed, predicted = self._observed_and_predicted()
         ends = [observed.min(), observed.max()]
         axes.plot(ends, ends, color=_FAINT, linewidth=1)
         _dots(axes, predicted, observed)
         _label(axes, "predicted", self._equation.target)
 
-    def _residuals(self, axes: Any) -> None:
+    def _draw_residuals(self, axes: Any) -> None:
         observed, predicted = self._observed_and_predicted()
         axes.axhline(0, color=_FAINT, linewidth=1)
         _dots(axes, predicted, observed - predicted)
         _label(axes, "predicted", "observed − predicted")
 
-    def _effect(self, effect: Effect, axes: Any) -> None:
+    def _draw_effect(self, effect: Effect, axes: Any) -> None:
         _dots(axes, *effect.points, _FAINT)
         if effect.grid.dtype == object:
             places = np.arange(len(effect.grid))
@@ -159,36 +150,31 @@ class Plots:
             axes.plot(effect.grid, effect.curve, color=_ACCENT, linewidth=2.2)
         _label(axes, effect.column.name, self._equation.target)
 
-    def _rungs(self, axes: Any) -> None:
+    def _draw_ladder(self, axes: Any) -> None:
         assert self._ladder is not None
-        rungs, chosen = self._ladder.rungs, self._ladder.chosen
-        axes.plot(
-            [r.terms for r in rungs],
-            [max(r.r2, -0.5) for r in rungs],
-            "o-",
-            markersize=4,
-            color=_INK,
+        r2, chosen = (
+            {f.terms: max(f.r2, -0.5) for f in self._ladder.formulas},
+            self._ladder.chosen_terms,
         )
-        axes.plot(
-            chosen.terms, max(chosen.r2, -0.5), "o", markersize=11, fillstyle="none", color=_ACCENT
-        )
+        axes.plot(list(r2), list(r2.values()), "o-", markersize=4, color=_INK)
+        axes.plot(chosen, r2[chosen], "o", markersize=11, fillstyle="none", color=_ACCENT)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         _label(axes, "terms", "R²")
 
-    def _history(self, axes: Any) -> None:
-        history: Any = self._subject.history
+    def _draw_history(self, axes: Any) -> None:
+        history: Any = self._result.history
         for name, colour in (("error", _INK), ("control", _ACCENT)):
             if name in history:
                 axes.plot(history["generation"], history[name], color=colour, label=name)
         axes.legend(frameon=False)
         _label(axes, "generation", "")
 
-    def _front(self, axes: Any) -> None:
-        front: Any = self._subject.front
+    def _draw_front(self, axes: Any) -> None:
+        front: Any = self._result.front
         _dots(axes, front["error"].to_numpy(), front["control"].to_numpy())
         _label(axes, "error", "control")
 
-    def _source_weights(self, axes: Any) -> None:
-        weights: Any = self._subject.source_weights
+    def _draw_source_weights(self, axes: Any) -> None:
+        weights: Any = self._result.source_weights
         _dots(axes, np.arange(1.0, len(weights) + 1), weights)
         _label(axes, "source row", "weight")

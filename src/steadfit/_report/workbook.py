@@ -2,6 +2,7 @@
 
 import io
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,26 +11,26 @@ from xlsxwriter import Workbook
 from xlsxwriter.utility import xl_col_to_name, xl_rowcol_to_cell
 
 from steadfit._arrays import Floats
-from steadfit._formula.columns import CategoryColumn, Cells, Column, NumericColumn
-from steadfit._formula.digits import roughly
-from steadfit._formula.excel import Excel, steps
-from steadfit._formula.expression import Reading
-from steadfit._formula.operators import evaluate
-from steadfit._formula.rows import Rows
-from steadfit._formula.text import to_text
-from steadfit._results.subject import Subject
+from steadfit._export.excel import Excel, steps
+from steadfit._export.text import to_text
+from steadfit._expression.digits import roughly
+from steadfit._expression.operators import evaluate
+from steadfit._expression.tree import Feature
+from steadfit._model.result import Result
+from steadfit._model.rows import Rows
+from steadfit._tables.columns import CategoryColumn, Cells, Column, NumericColumn
 
 _MOST_ROWS = 1000
 _FIRST_INPUT_ROW = 3  # from 0
 
 
-def to_workbook(subject: Subject) -> bytes:
+def to_workbook(result: Result) -> bytes:
     file = io.BytesIO()
     with Workbook(file, {"in_memory": True}) as book:
-        writer = _Writer(book, subject)
+        writer = _Writer(book, result)
         writer.calculator()
-        if subject.rows is not None:
-            writer.training_rows(subject.rows.take(np.arange(min(len(subject.rows), _MOST_ROWS))))
+        if result.rows is not None:
+            writer.training_rows(result.rows.take(np.arange(min(len(result.rows), _MOST_ROWS))))
     return file.getvalue()
 
 
@@ -41,29 +42,28 @@ def _put(sheet: Any, row: int, column: int, value: Any, style: Any = None) -> No
 
 
 class _Writer:
-    def __init__(self, book: Any, subject: Subject) -> None:
+    def __init__(self, book: Any, result: Result) -> None:
         self._book = book
-        self._ladder = subject.model.ladder
-        self._equation = subject.model.equation
+        self._ladder = result.model.ladder
+        self._equation = result.model.equation
         self._steps = steps(self._equation)
         self._bold = book.add_format({"bold": True})
         self._faint = book.add_format({"font_color": "#56636e"})
 
     def _step_values(self, cells: Cells, count: int) -> list[Floats]:
         """Stored with the formulas, for viewers that do not calculate."""
-        inputs, known = self._equation.values(cells), dict[Reading, Floats]()
+        inputs, known = self._equation.values(cells), dict[Feature, Floats]()
         for cell, node in self._steps:
             known[cell] = np.full(
-                count, evaluate(node, inputs if isinstance(node, Reading) else known)
+                count, evaluate(node, inputs if isinstance(node, Feature) else known)
             )
         return list(known.values())
 
     def calculator(self) -> None:
         sheet, workings = self._book.add_worksheet("Formula"), self._book.add_worksheet("Workings")
         sheet.hide_gridlines(2)
-        sheet.set_column(
-            0, 0, min(50, 4 + max([18, *(len(c.name) for c in self._equation.columns)]))
-        )
+        longest = max([18, *(len(column.name) for column in self._equation.columns)])
+        sheet.set_column(0, 0, min(50, 4 + longest))
         sheet.set_column(1, 3, 22)
         sheet.set_landscape()
         sheet.fit_to_pages(1, 0)
@@ -90,10 +90,8 @@ class _Writer:
         fixed = self._book.add_format({"font_name": "Consolas"})
         lines = [(line, fixed) for line in to_text(self._equation).split("\n")]
         if self._ladder is not None:
-            lines += [
-                (line, self._faint)
-                for line in ["", *str(self._ladder.chosen.assessment).split("\n")]
-            ]
+            assessed = f"\n{self._ladder.chosen.assessment}"
+            lines += [(line, self._faint) for line in assessed.split("\n")]
         for place, (line, style) in enumerate(lines, row + 2):
             sheet.write_string(place, 0, line, style)
 
@@ -143,14 +141,11 @@ class _Writer:
             intervals = self._ladder.chosen.intervals
             level = intervals.usual_level
             width = repr(intervals.width(intervals.usual_level)).upper()
-            ends = (
-                f"{cell}*EXP(-{width}),{cell}*EXP({width})"
-                if intervals.relative
-                else f"{cell}-{width},{cell}+{width}"
-            )
-            for (name, pick), end in zip(
-                (("low", "MIN"), ("high", "MAX")), intervals.around(prediction, level), strict=True
-            ):
+            ends = f"{cell}-{width},{cell}+{width}"
+            if intervals.relative:
+                ends = f"{cell}*EXP(-{width}),{cell}*EXP({width})"
+            low, high = intervals.around(prediction, level)
+            for name, pick, end in (("low", "MIN", low), ("high", "MAX", high)):
                 sheet.write_string(row := row + 1, 0, f"{level:.0%} interval, {name}")
                 sheet.write_formula(row, 1, f"={pick}({ends})", plain, end[0])
         sheet.write_string(row := row + 1, 0, "Out of range?")
@@ -163,9 +158,8 @@ class _Writer:
     def training_rows(self, rows: Rows) -> None:
         sheet, names = self._book.add_worksheet("Rows"), [c.name for c in self._equation.columns]
         live, helpers = len(names) + 1, [step.cell.column for step in self._steps[:-1]]
-        for place, header in enumerate(
-            [*names, rows.target_name, "live formula", "Python's prediction", *helpers]
-        ):
+        headers = [*names, rows.target_name, "live formula", "Python's prediction", *helpers]
+        for place, header in enumerate(headers):
             sheet.write_string(0, place, header, self._bold if place <= live + 1 else self._faint)
         sheet.freeze_panes(1, 0)
         sheet.set_column(0, live + 1, 18)
@@ -175,18 +169,12 @@ class _Writer:
         for row in range(1, len(rows) + 1):
             for place, column in enumerate([*(rows.cells[name] for name in names), rows.target]):
                 _put(sheet, row, place, column[row - 1])
-            inputs = {name: xl_rowcol_to_cell(row, place) for place, name in enumerate(names)}
-            cells = {
-                name: xl_rowcol_to_cell(row, place)
-                for name, place in zip(helpers, places, strict=False)
-            }
-            excel = Excel(self._equation, inputs, cells)
+            cell = partial(xl_rowcol_to_cell, row)
+            inputs = {name: cell(place) for place, name in enumerate(names)}
+            excel = Excel(
+                self._equation, inputs, dict(zip(helpers, map(cell, places), strict=False))
+            )
             for step, place, value in zip(self._steps, places, values, strict=True):
-                sheet.write_formula(
-                    row,
-                    place,
-                    excel.formula(step),
-                    None if place == live else self._faint,
-                    value[row - 1],
-                )
+                style = None if place == live else self._faint
+                sheet.write_formula(row, place, excel.formula(step), style, value[row - 1])
             sheet.write_number(row, live + 1, predictions[row - 1])

@@ -1,1 +1,1 @@
-"""A file to a DataFrame, and what was done to it."""
+"""A file to a DataFrame, and a DataFrame's columns to numbers."""

@@ -8,6 +8,7 @@ import re
 import sys
 import zlib
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -21,7 +22,7 @@ MOST_BYTES, MOST_ROWS, MOST_COLUMNS, MOST_CELLS = 500_000_000, 2_000_000, 20_000
 
 _WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 # Left to choose among all encodings, chardet reads a French header as Chinese.
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 _DELIMITERS = [",", ";", "\t", "|", " "]
 # The dialect is found from so many lines, and so many characters at most.
 _SAMPLE_LINES, _SAMPLE_LENGTH = 200, 100_000
@@ -84,11 +85,8 @@ def _from_text(content: bytes, encoding: str | None) -> Grid:
     import chardet
     import clevercsv
 
-    used = (
-        encoding
-        or chardet.detect(content, include_encodings=_ENCODINGS, max_bytes=MOST_BYTES)["encoding"]
-    )
-    if used is None:
+    detect = partial(chardet.detect, include_encodings=_ENCODINGS, max_bytes=MOST_BYTES)
+    if (used := encoding or detect(content)["encoding"]) is None:
         raise SteadfitError("it is not text. A workbook's name must end in .xlsx, .xls or .ods.")
     try:
         text = content.decode(used).removeprefix("\ufeff")
@@ -97,10 +95,8 @@ def _from_text(content: bytes, encoding: str | None) -> Grid:
     if "\0" in text:
         raise SteadfitError("it has a NUL character, so it is damaged or is not text.")
     grid, lines = Grid([]), io.StringIO(text, newline="")
-    if encoding is None and not used.lower().startswith(("utf", "ascii")):
-        grid.notes.append(
-            f"The file is not Unicode, and was read as {used} (cp1252); --encoding overrides that."
-        )
+    if encoding is None and used == "Windows-1252":
+        grid.notes.append(f"Read the text as {used}; --encoding overrides that.")
 
     if declared := re.match(r'"?sep=([^"\r\n])"?[,;]*(?:\r\n?|\n)', text, re.IGNORECASE):
         grid.delimiter, quote = declared[1], ""

@@ -37,11 +37,7 @@ class Top:
         self._width = sorted(len(filled_places(row)) for row in sample)[len(sample) // 2]
         values, filled = Counter[int](), Counter[int]()
         for row in sample:
-            present = [
-                place
-                for place in filled_places(row)
-                if not is_blank(row[place], among_numbers=True)
-            ]
+            present = [p for p, cell in enumerate(row) if not is_blank(cell, among_numbers=True)]
             filled.update(present)
             values.update(place for place in present if not is_word(row[place]))
         self.numeric = {

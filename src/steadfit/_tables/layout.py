@@ -1,12 +1,11 @@
 """Where the table lies in a sheet: its header, its rows, and what is only decoration."""
 
 from dataclasses import dataclass, field
-from itertools import takewhile
 
 from steadfit._errors import SteadfitError, listed, rows_named
-from steadfit._tables.asides import REMARK, find_asides
 from steadfit._tables.grid import Cell, Grid, filled_places
 from steadfit._tables.header import Top
+from steadfit._tables.non_data_rows import REMARK, find_non_data_rows
 from steadfit._tables.numerals import text_of
 
 
@@ -15,7 +14,7 @@ class Layout:
     headers: list[str]  # as typed
     names: list[str]  # distinct, and not blank
     rows: dict[int, list[Cell]]  # by the number that a spreadsheet shows
-    asides: set[int] = field(default_factory=set)  # among them, those that are not data
+    non_data: set[int] = field(default_factory=set)  # among them, those that are not data
     notes: list[str] = field(default_factory=list)
 
 
@@ -28,11 +27,8 @@ def find_layout(grid: Grid, header_row: int | None) -> Layout:
     top = Top(rows)
     header = header_row or (1 if grid.has_names else top.header())
     below = [number for number in rows if number > header]
-    units = (
-        []
-        if grid.has_names
-        else list(takewhile(top.is_heading if header_row else top.is_units, below[:1]))
-    )
+    is_units = top.is_heading if header_row else top.is_units
+    units = [number for number in below[:1] if not grid.has_names and is_units(number)]
     body = {number: rows[number] for number in below[len(units) :]}
     if not body:
         raise SteadfitError(f"it has a header in row {header}, but no rows below it.")
@@ -43,11 +39,11 @@ def find_layout(grid: Grid, header_row: int | None) -> Layout:
         "as units": units,
         "as empty": [number for number in range(header + 1, max(body)) if number not in rows],
     }
-    dropped |= find_asides(layout.rows, layout.headers, set(dropped["as empty"]))
+    dropped |= find_non_data_rows(layout.rows, layout.headers, set(dropped["as empty"]))
     for why, numbers in dropped.items():
         if numbers:
             layout.notes.append(f"Skipped {rows_named(numbers)} {why}.")
-            layout.asides.update(number for number in numbers if number in body)
+            layout.non_data.update(number for number in numbers if number in body)
     return layout
 
 
@@ -59,11 +55,7 @@ def _with_columns(header: list[Cell], body: dict[int, list[Cell]], grid: Grid) -
     width = max(len(header), *map(len, body.values()))
     if grid.delimiter is not None:
         for number, row in body.items():
-            if (
-                len(row) > len(header)
-                and filled_places(row)[-1] >= len(header)
-                and not REMARK.match(text_of(row[0]))
-            ):
+            if filled_places(row)[-1] >= len(header) and not REMARK.match(text_of(row[0])):
                 raise SteadfitError(
                     f"row {number} has {len(row)} cells, but the header has {len(header)}. "
                     f"Put any cell that contains {grid.delimiter!r} in quotation marks."
@@ -79,11 +71,8 @@ def _with_columns(header: list[Cell], body: dict[int, list[Cell]], grid: Grid) -
         number: row if len(row) == width else [*row, *[""] * width][:width]
         for number, row in body.items()
     }
-    used = [
-        p
-        for p in range(width)
-        if headers[p].strip() or any(text_of(row[p]).strip() for row in padded.values())
-    ]
+    every_row = [headers, *padded.values()]
+    used = [p for p in range(width) if any(text_of(row[p]).strip() for row in every_row)]
     if len(used) < width:
         padded = {number: [row[place] for place in used] for number, row in padded.items()}
 

@@ -9,22 +9,7 @@ from steadfit._tables.grid import Cell
 # These mean "no value" in any column. The second set does so only among numbers, since "none"
 # is a fair name for a category.
 _BLANKS = {"", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>"}
-_BLANKS_AMONG_NUMBERS = {
-    "na",
-    "n/a",
-    "n.a.",
-    "nan",
-    "null",
-    "none",
-    "nil",
-    "missing",
-    "-",
-    "--",
-    "–",
-    "—",
-    "?",
-    ".",
-}
+_BLANKS_AMONG_NUMBERS = re.compile(r"(?i:n/?a|n\.a\.|nan|null|none|nil|missing)|--|[-–—?.]")
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|NV|[A-ZÀ-Ü/0]+[!?])")
 
 _CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪฿]|(?:USD|EUR|GBP|CHF|JPY) ?)"
@@ -64,9 +49,8 @@ def is_blank(cell: Cell, *, among_numbers: bool = False) -> bool:
     text = cell.strip()
     if text in _BLANKS or (text.startswith("#") and _SPREADSHEET_ERROR.fullmatch(text)):
         return True
-    return among_numbers and (
-        text.lower() in _BLANKS_AMONG_NUMBERS or bool(re.fullmatch(rf"{_CURRENCY} *-", text))
-    )
+    patterns = _BLANKS_AMONG_NUMBERS, rf"{_CURRENCY} *-"
+    return among_numbers and any(re.fullmatch(pattern, text) for pattern in patterns)
 
 
 def numeral(cell: Cell) -> Numeral | None:

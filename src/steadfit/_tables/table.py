@@ -1,4 +1,4 @@
-"""Reading a table as people save it."""
+"""Feature a table as people save it."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -9,9 +9,9 @@ import pandas as pd
 
 from steadfit._errors import SteadfitError, unknown
 from steadfit._files import PathLike
+from steadfit._tables.column_reader import MOST_CODES, ColumnReader, Conventions
 from steadfit._tables.grid import read_grid
 from steadfit._tables.layout import find_layout
-from steadfit._tables.meaning import MOST_CODES, ColumnReader, Habits
 
 _IDENTIFIER_NAME = re.compile(
     r"(?i:.*[_ .-]|)(?:ID|Id|id)|.*[a-z](?:ID|Id)|(?i:#|no\.?|nr\.?|index|idx|row|rownames|"
@@ -51,14 +51,14 @@ class Sheet:
         except SteadfitError as error:
             raise SteadfitError(f"Cannot read {self.label}: {error}") from error
         self.notes, self.names = grid.notes + self.layout.notes, self.layout.names
-        self.numbers = [number for number in self.layout.rows if number not in self.layout.asides]
+        self.numbers = [number for number in self.layout.rows if number not in self.layout.non_data]
         columns = zip(*(self.layout.rows[number] for number in self.numbers), strict=True)
         self.columns = {
             name: ColumnReader(name, next(columns, ()), self.numbers) for name in self.names
         }
         marks = {mark for column in self.columns.values() for mark in column.decimal_marks}
         decimal = hints.decimal or (marks.pop() if len(marks) == 1 else None)
-        self._habits = Habits(
+        self._conventions = Conventions(
             decimal, hints.day_first, point_by_default=grid.delimiter != ";" and "," not in marks
         )
 
@@ -87,7 +87,7 @@ class Sheet:
         read = {}
         for name, numbers in kinds.items():
             try:
-                read[name] = self.columns[name].read(self._habits, numbers=numbers)
+                read[name] = self.columns[name].read(self._conventions, numbers=numbers)
             except SteadfitError as error:
                 raise SteadfitError(f"In {self.label}, {error}") from error
             self.notes += self.columns[name].notes

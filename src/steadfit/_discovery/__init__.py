@@ -1,1 +1,0 @@
-"""The default method: candidates compete on one set of folds. `search` is the way in."""

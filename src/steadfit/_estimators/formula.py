@@ -1,0 +1,99 @@
+"""The public face of an equation."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from steadfit._arrays import Floats
+from steadfit._export.html import to_html
+from steadfit._export.latex import to_latex
+from steadfit._export.python import to_python
+from steadfit._export.sql import to_sql
+from steadfit._export.text import Text, to_text
+from steadfit._model.equation import Equation, Scale
+from steadfit._tables.cells import as_frame
+from steadfit._tables.columns import new_cells
+
+
+@dataclass(frozen=True)
+class FormulaTerm:
+    """`str` gives the term without its coefficient, as `transform` names and computes it."""
+
+    coefficient: float
+    _text: str
+
+    def __str__(self) -> str:
+        return self._text
+
+    def __repr__(self) -> str:
+        return f"{self.coefficient!r} × {self._text}"
+
+
+@dataclass(frozen=True, repr=False)
+class Formula:
+    """A fitted model. `str` prints all of it: what is printed is what predicts."""
+
+    _equation: Equation
+
+    @property
+    def terms(self) -> tuple[FormulaTerm, ...]:
+        """The terms, without the intercept."""
+        text = Text(self._equation)
+        return tuple(FormulaTerm(t.coefficient, text.term(t)) for t in self._equation.terms)
+
+    @property
+    def intercept(self) -> float:
+        """On the log scale, the logarithm of the factor that is printed first."""
+        return self._equation.intercept
+
+    @property
+    def scale(self) -> Scale:
+        """Whether the terms add up to the prediction ("linear") or to its logarithm ("log")."""
+        return self._equation.scale
+
+    @property
+    def n_nodes(self) -> int:
+        """The operators, columns and constants in the terms, without their coefficients."""
+        return self._equation.node_count
+
+    @property
+    def columns(self) -> list[str]:
+        """The names of the columns that the formula uses."""
+        return [column.name for column in self._equation.columns]
+
+    def predict(self, X: Any) -> Floats:
+        """Evaluate on a table that has the formula's columns, in any order, with no warnings."""
+        frame = as_frame(X)
+        return self._equation.predict(new_cells(frame, self._equation.columns), len(frame))
+
+    def to_python(self) -> str:
+        """The source of a module whose `predict(columns)` needs only NumPy."""
+        return to_python(self._equation)
+
+    def to_sql(self, dialect: str = "sqlite") -> str:
+        """One expression over the table's columns, for "sqlite", "postgres" or "duckdb"."""
+        return to_sql(self._equation, dialect)
+
+    def to_latex(self) -> str:
+        """An `aligned` block, for math mode with the amsmath package."""
+        return to_latex(self._equation)
+
+    def to_sympy(self) -> Any:
+        """A SymPy expression, limits included.
+
+        A column of numbers is a symbol of that name, with its blanks already filled. A condition
+        such as `Site is "coast"` is a symbol of that name, which stands for 1 or 0.
+        """
+        from steadfit._export.symbolic import to_sympy
+
+        return to_sympy(self._equation)
+
+    def _repr_html_(self) -> str:
+        return to_html(self._equation)
+
+    def _repr_latex_(self) -> str:
+        return f"$${self.to_latex()}$$"
+
+    def __str__(self) -> str:
+        return to_text(self._equation)
+
+    __repr__ = __str__

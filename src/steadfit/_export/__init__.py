@@ -1,0 +1,1 @@
+"""An equation in each notation, one module for each. `formats` lists them."""

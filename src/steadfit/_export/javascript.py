@@ -1,0 +1,42 @@
+"""An equation as a JavaScript expression, for the report's calculator."""
+
+from typing import ClassVar
+
+from steadfit._export.notation import Notation, Piece, arithmetic, functions
+from steadfit._expression.tree import Blank, Feature, Numeric, Standardised
+from steadfit._model.equation import Equation
+from steadfit._tables.columns import CategoryColumn
+
+
+class JavaScript(Notation):
+    """Over an array `x` with an item for each column: a number, a label's position, or null.
+
+    So no text of the user's ever becomes code.
+    """
+
+    spellings: ClassVar = {
+        **arithmetic(),
+        **functions(neg="(0 - ({0}))", sign="({0} < 0 ? -1 : 1)"),
+        **functions(**{f: f"Math.{f}({{0}}, {{1}})" for f in ("pow", "max", "min")}),
+        **functions(**{f: f"Math.{f}({{0}})" for f in ("abs", "sqrt", "log", "exp", "sin", "cos")}),
+    }
+
+    def __init__(self, equation: Equation) -> None:
+        self._columns = {
+            column.name: (place, column) for place, column in enumerate(equation.columns)
+        }
+        self._fills = equation.fills
+
+    def leaf(self, node: Feature | Standardised) -> Piece:
+        assert not isinstance(node, Standardised)
+        place, column = self._columns[node.column]
+        if isinstance(node, Numeric):
+            return Piece(f"(x[{place}] ?? {self._fills[node.column]!r})")
+        if isinstance(node, Blank):
+            return Piece(f"Number(x[{place}] === null)")
+        assert isinstance(column, CategoryColumn)
+        return Piece(f"Number(x[{place}] === {column.labels.index(node.label)})")
+
+
+def to_javascript(equation: Equation) -> str:
+    return JavaScript(equation).write(equation.prediction)

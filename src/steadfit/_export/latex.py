@@ -1,0 +1,111 @@
+"""An equation as LaTeX, for math mode with amsmath."""
+
+import unicodedata
+from itertools import groupby
+from typing import ClassVar
+
+from steadfit._export.notation import Binding, Piece, Spelling, arithmetic, functions
+from steadfit._export.text import Text, printable
+from steadfit._expression.digits import number
+from steadfit._expression.tree import Call, Constant, Expression
+from steadfit._model.equation import Equation
+
+_IN_TEXT = {
+    **{sign: f"\\{sign}" for sign in "#$%&_{}"},
+    "\\": r"\textbackslash{}",
+    "^": r"\^{}",
+    "~": r"\~{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    '"': r"\texttt{\char34}",
+    **{sign: f"{sign}{{}}" for sign in "-'`"},  # or pairs of them would fuse
+}
+_IN_MATH = {
+    "±": r"\pm ",
+    "°": r"{}^{\circ}",
+    "²": "{}^2",
+    "³": "{}^3",
+    "µ": r"\mu ",
+    "−": "-",
+    "×": r"\times ",
+}
+_GREEK = (
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "
+    "upsilon phi chi psi omega"
+)
+for _name in _GREEK.split():
+    _unicode = _name.upper().replace("LAMBDA", "LAMDA")
+    _IN_MATH[unicodedata.lookup(f"GREEK SMALL LETTER {_unicode}")] = f"\\{_name} "
+    if _name in "gamma delta theta lambda xi pi sigma phi psi omega".split():  # noqa: SIM905
+        _IN_MATH[unicodedata.lookup(f"GREEK CAPITAL LETTER {_unicode}")] = f"\\{_name.title()} "
+# Accents that every LaTeX font has.
+_ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True))
+
+
+def _letter(letter: str) -> str:
+    if letter.isascii():
+        return _IN_TEXT.get(letter, letter)
+    base, *marks = list(unicodedata.normalize("NFD", letter))
+    if base.isascii() and len(marks) == 1 and marks[0] in _ACCENTS:
+        return f"\\{_ACCENTS[marks[0]]}{{{base}}}"
+    return {"ß": r"\ss{}", "ø": r"\o{}", "æ": r"\ae{}"}.get(letter, f"[U+{ord(letter):04X}]")
+
+
+class Latex(Text):
+    spellings: ClassVar = {
+        **arithmetic(times=r"\times"),
+        **functions(div=r"\frac{{{0}}}{{{1}}}", sqrt=r"\sqrt{{{0}}}", abs=r"\left|{0}\right|"),
+        **functions(**{f: rf"\{f}\left({{0}}\right)" for f in ("log", "exp", "sin", "cos")}),
+        **functions(**{f: rf"\{f}\left({{0}}, {{1}}\right)" for f in ("max", "min")}),
+        **functions(
+            aq=r"\operatorname{{aq}}\left({0}, {1}\right)",
+            sign=r"\operatorname{{sign}}\left({0}\right)",
+        ),
+        **functions(
+            soft_log=r"\operatorname{{softlog}}\left({0}\right)",
+            sqrt_abs=r"\operatorname{{sqrtabs}}\left({0}\right)",
+        ),
+        "pow": Spelling("{{{0}}}^{{{1}}}", Binding.POWER, (Binding.ATOM, Binding.SUM)),
+    }
+    brackets = r"\left({0}\right)"
+    minus, times = "-", r"\times"
+
+    def name(self, name: str) -> str:
+        return self.words(printable(name))
+
+    def words(self, words: str) -> str:
+        return "".join(
+            "".join(map(_IN_MATH.__getitem__, run))
+            if is_math
+            else rf"\text{{{''.join(map(_letter, run))}}}"
+            for is_math, run in groupby(words, _IN_MATH.__contains__)
+        )
+
+    def constant(self, value: float) -> str:
+        mantissa, _, exponent = number(value).replace("−", "-").partition("e")
+        return rf"{mantissa} \cdot 10^{{{exponent}}}" if exponent else mantissa
+
+    def piece(self, node: Expression) -> Piece:
+        match node:
+            case Call("pow", (base, Constant() as exponent)):
+                is_fraction = isinstance(base, Call) and base.operator == "div"
+                text = (
+                    self.brackets.format(self.write(base))
+                    if is_fraction
+                    else self.write(base, Binding.ATOM)
+                )
+                return Piece(f"{{{text}}}^{{{self.write(exponent)}}}", Binding.POWER)
+        return super().piece(node)
+
+
+def to_latex(equation: Equation) -> str:
+    latex = Latex(equation)
+    (_, first), *rest = latex.lines()
+    rows = [
+        f"{latex.name(equation.target)} &= {first}",
+        *(rf"&\quad {{}} {sign} {part}" for sign, part in rest),
+    ]
+    rows += [f"{name} &= {meaning}" for name, meaning in latex.definitions()]
+    rows += [f"& {clause}" for clause in latex.clauses()]
+    return "\\begin{aligned}\n" + " \\\\\n".join(rows) + "\n\\end{aligned}"

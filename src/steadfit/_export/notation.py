@@ -1,0 +1,76 @@
+"""Writing an expression in some language, with no more brackets than it needs."""
+
+from collections.abc import Mapping
+from enum import IntEnum
+from typing import ClassVar, NamedTuple
+
+from steadfit._expression.tree import Call, Constant, Expression, Feature, Standardised
+
+
+class Binding(IntEnum):
+    """How tightly a piece of text holds together."""
+
+    SUM = 1
+    PRODUCT = 2
+    POWER = 3
+    ATOM = 4
+
+
+class Piece(NamedTuple):
+    text: str
+    binding: Binding = Binding.ATOM
+
+
+class Spelling(NamedTuple):
+    """A template, how tightly its result binds, and how tightly each argument must."""
+
+    template: str
+    binding: Binding = Binding.ATOM
+    needs: tuple[Binding, ...] = (Binding.SUM, Binding.SUM)
+
+
+def arithmetic(minus: str = "-", times: str = "*") -> dict[str, Spelling]:
+    # A right-hand operand binds tighter, so that every language adds and multiplies in one order.
+    sums, products = (Binding.SUM, Binding.PRODUCT), (Binding.PRODUCT, Binding.POWER)
+    return {
+        "add": Spelling("{0} + {1}", Binding.SUM, sums),
+        "sub": Spelling(f"{{0}} {minus} {{1}}", Binding.SUM, sums),
+        "mul": Spelling(f"{{0}} {times} {{1}}", Binding.PRODUCT, products),
+        "div": Spelling("{0} / {1}", Binding.PRODUCT, products),
+        "neg": Spelling(f"{minus}{{0}}", Binding.SUM, (Binding.PRODUCT,)),
+    }
+
+
+def functions(**templates: str) -> dict[str, Spelling]:
+    return {operator: Spelling(template) for operator, template in templates.items()}
+
+
+class Notation:
+    """A language: a spelling for each operator, and for the leaves."""
+
+    spellings: ClassVar[Mapping[str, Spelling]]
+    brackets: ClassVar[str] = "({0})"
+
+    def write(self, expression: Expression, needs: Binding = Binding.SUM) -> str:
+        piece = self.piece(expression)
+        return piece.text if piece.binding >= needs else self.brackets.format(piece.text)
+
+    def piece(self, node: Expression) -> Piece:
+        if isinstance(node, Constant):
+            text = self.constant(node.value)
+            return Piece(text, Binding.SUM if node.value < 0 else Binding.ATOM)
+        if not isinstance(node, Call):
+            return self.leaf(node)
+        return self.spell(self.spellings[node.operator], node.arguments)
+
+    def spell(self, spelling: Spelling, arguments: tuple[Expression, ...]) -> Piece:
+        texts = [self.write(*pair) for pair in zip(arguments, spelling.needs, strict=False)]
+        if spelling.binding == Binding.PRODUCT and isinstance(arguments[0], Constant):
+            texts[0] = self.write(arguments[0])  # −2 × x needs no brackets
+        return Piece(spelling.template.format(*texts), spelling.binding)
+
+    def constant(self, value: float) -> str:
+        return repr(value + 0.0)
+
+    def leaf(self, node: Feature | Standardised) -> Piece:
+        raise NotImplementedError

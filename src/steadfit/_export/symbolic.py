@@ -1,0 +1,62 @@
+"""An equation as a SymPy expression."""
+
+import math
+import operator
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import sympy
+
+from steadfit._export.text import Text
+from steadfit._expression.digits import without_dust
+from steadfit._expression.tree import Call, Constant, Expression, Numeric, Standardised
+from steadfit._model.equation import Equation
+
+# Max and Min would compare their arguments symbolically, which takes minutes on evolved trees.
+FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "add": operator.add,
+    "sub": operator.sub,
+    "mul": operator.mul,
+    "div": operator.truediv,
+    "pow": operator.pow,
+    "max": lambda a, b: sympy.Max(a, b, evaluate=False),
+    "min": lambda a, b: sympy.Min(a, b, evaluate=False),
+    "neg": operator.neg,
+    "abs": lambda a: sympy.Abs(a, evaluate=False),
+    "sign": lambda a: sympy.Piecewise((-1, a < 0), (1, True)),
+    "sqrt": sympy.sqrt,
+    "log": sympy.log,
+    "exp": sympy.exp,
+    "sin": sympy.sin,
+    "cos": sympy.cos,
+}
+
+
+def to_sympy(equation: Equation) -> Any:
+    text = Text(equation)
+
+    def convert(node: Expression) -> Any:
+        if isinstance(node, Constant):
+            whole = node.value.is_integer() and abs(node.value) < 2**53
+            return sympy.Integer(int(node.value)) if whole else sympy.Float(repr(node.value))
+        if isinstance(node, Call):
+            return FUNCTIONS[node.operator](*map(convert, node.arguments))
+        assert not isinstance(node, Standardised)
+        return sympy.Symbol(node.column if isinstance(node, Numeric) else text.condition(node))
+
+    # SymPy's numbers do not overflow, so the limits against that would only be clutter.
+    bare = replace(equation, limits=tuple(x for x in equation.limits if not x.against_overflow))
+    parts = [
+        convert(Constant(term.coefficient)) * convert(feature)
+        for term, feature in zip(bare.terms, bare.limited_terms, strict=True)
+    ]
+    if equation.scale == "log":
+        lead = convert(Constant(without_dust(math.exp(equation.intercept))))
+        result = sympy.Mul(lead, *map(sympy.exp, parts))
+    else:
+        result = sympy.Add(convert(Constant(equation.intercept)), *parts)
+    for name, bound in (("max", equation.low), ("min", equation.high)):
+        if bound is not None:
+            result = FUNCTIONS[name](result, convert(Constant(bound)))
+    return result

@@ -1,0 +1,234 @@
+"""An equation for people to read."""
+
+import math
+import re
+from itertools import groupby
+from typing import ClassVar
+
+from steadfit._export.notation import Binding, Notation, Piece, Spelling, arithmetic, functions
+from steadfit._expression.digits import number, without_dust
+from steadfit._expression.operators import GUARDED
+from steadfit._expression.tree import (
+    ONE,
+    Blank,
+    Call,
+    Constant,
+    Expression,
+    Feature,
+    Level,
+    Numeric,
+    Standardised,
+    call,
+    factors,
+    plus,
+    product,
+    spelled_out,
+    times,
+    walk,
+)
+from steadfit._model.equation import LARGEST, Equation, Limit, Term
+from steadfit._tables.numerals import text_of
+
+# A formula of up to this many characters, with no condition in it, stands on one line.
+_ONE_LINE = 64
+# Likewise the clauses below it.
+_ONE_LINE_OF_CLAUSES = 100
+
+_POWERS = {2.0: "²", 3.0: "³"}
+
+
+def printable(text: str) -> str:
+    """Line breaks and terminal codes in a name are shown, not obeyed."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+class Text(Notation):
+    """Also the layout of an equation, which other notations for people share."""
+
+    spellings: ClassVar = {
+        **arithmetic(minus="−", times="×"),
+        **functions(max="max({0}, {1})", min="min({0}, {1})", abs="abs({0})", sign="sign({0})"),
+        **functions(log="log({0})", exp="exp({0})", sin="sin({0})", cos="cos({0})"),
+        **functions(aq="aq({0}, {1})", soft_log="soft_log({0})", sqrt_abs="sqrt_abs({0})"),
+        "sqrt": Spelling("√{0}", Binding.POWER, (Binding.ATOM,)),
+        "pow": Spelling("{0}^{1}", Binding.POWER, (Binding.ATOM, Binding.SUM)),
+    }
+    minus: ClassVar[str] = "−"
+    times: ClassVar[str] = "×"
+
+    def __init__(self, equation: Equation) -> None:
+        self.equation = equation
+        self._nodes = [node for term in equation.terms for node in walk(term.expression)]
+        self._aliases: dict[Standardised, str] = {}
+        taken = {column.name for column in equation.columns}
+        for node in dict.fromkeys(self._nodes):
+            if isinstance(node, Standardised):
+                alias = _alias(node.feature)
+                while alias in taken:
+                    alias += "_"
+                taken.add(alias)
+                self._aliases[node] = alias
+
+    def name(self, name: str) -> str:
+        plain = re.fullmatch(r"[^\W\d][\w.]*", name) and not re.search("[²³]", name)
+        return name if plain else f"`{printable(name)}`"
+
+    def words(self, words: str) -> str:
+        return words
+
+    def constant(self, value: float) -> str:
+        return number(value)
+
+    def piece(self, node: Expression) -> Piece:
+        match node:
+            case Call("pow", (base, Constant(exponent))) if exponent in _POWERS:
+                return self.small_power(base, exponent)
+        return super().piece(node)
+
+    def small_power(self, base: Expression, exponent: float) -> Piece:
+        return Piece(self.write(base, Binding.ATOM) + _POWERS[exponent], Binding.POWER)
+
+    def leaf(self, node: Feature | Standardised) -> Piece:
+        if isinstance(node, Standardised):
+            return Piece(self.name(self._aliases[node]))
+        if isinstance(node, Numeric):
+            return Piece(self.name(node.column))
+        return Piece(f"[{self.condition(node)}]")
+
+    def condition(self, node: Level | Blank) -> str:
+        if isinstance(node, Blank):
+            state = "blank"
+        elif isinstance(node.label, str):
+            state = f'"{printable(node.label)}"'
+        else:
+            state = text_of(node.label).lower()
+        return self.name(node.column) + self.words(f" is {state}")
+
+    def lines(self) -> list[tuple[str, str]]:
+        """The right-hand side: each part, after the sign that joins it to those before."""
+        equation = self.equation
+        if equation.scale == "log":
+            lead = self.constant(without_dust(math.exp(equation.intercept)))
+            return [("", lead), *((self.times, self._factor(term)) for term in equation.terms)]
+        lines = []
+        if equation.intercept or not equation.terms:
+            lines.append(("", self.constant(equation.intercept)))
+        for term in equation.terms:
+            sign = "" if not lines else "+" if term.coefficient >= 0 else self.minus
+            coefficient = abs(term.coefficient) if sign else term.coefficient
+            amount, conditions = self._split(term.expression)
+            needs = Binding.PRODUCT if sign or conditions else Binding.SUM
+            lines.append((sign, self.write(plus(None, coefficient, amount), needs) + conditions))
+        return lines
+
+    def _factor(self, term: Term) -> str:
+        amount, conditions = self._split(term.expression)
+        if term.is_condition:
+            return self.constant(without_dust(math.exp(term.coefficient))) + conditions
+        match amount:
+            case Call("log", (base,)):
+                power = base if term.coefficient == 1 else call("pow", base, term.coefficient)
+                return self.write(power, Binding.POWER) + conditions
+        return self.write(call("exp", times(term.coefficient, amount))) + conditions
+
+    def _split(self, expression: Expression) -> tuple[Expression, str]:
+        """A product's numeric factors, and its indicators as words."""
+        parts = factors(expression)
+        tests = [self.condition(part) for part in parts if isinstance(part, Level | Blank)]
+        if not tests:
+            return expression, ""
+        amount = product([part for part in parts if not isinstance(part, Level | Blank)])
+        return amount, self.words(" if ") + self.words(" and ").join(tests)
+
+    def term(self, term: Term) -> str:
+        """Without its coefficient."""
+        amount, conditions = self._split(term.expression)
+        return conditions.removeprefix(" if ") if amount == ONE else self.write(amount) + conditions
+
+    def definitions(self) -> list[tuple[str, str]]:
+        """The standardised columns and the guarded operators."""
+        found = [(self.write(node), self.write(spelled_out(node))) for node in self._aliases]
+        used = {node.operator for node in self._nodes if isinstance(node, Call)}
+        for name, operator in GUARDED.items():
+            if name in used:
+                arguments = (Numeric("a"), Numeric("b"))[: operator.arity]
+                meaning = operator.definition(*arguments)
+                found.append((self.write(Call(name, arguments)), self.write(meaning)))
+        return found
+
+    def clauses(self) -> list[str]:
+        """The range of the predictions, the limits and the fills, as phrases."""
+        equation, found = self.equation, []
+        high = LARGEST if equation.high is None and equation.scale == "log" else equation.high
+        if equation.low is not None or high is not None:
+            found.append(self.words("kept ") + self._range(equation.low, high))
+        holds = [limit for limit in equation.limits if not limit.against_overflow]
+        if holds:
+            found.append(self._holds(holds))
+        used = equation.features
+        fills = [
+            (self.name(n), self.constant(x))
+            for n, x in equation.fills.items()
+            if Numeric(n) in used
+        ]
+        phrases = [
+            name + self.words(" as " if place else " counts as ") + fill
+            for place, (name, fill) in enumerate(fills)
+        ]
+        if phrases:
+            found.append(self.words("a blank ") + self.words(", ").join(phrases))
+        if guards := [limit for limit in equation.limits if limit.against_overflow]:
+            found.append(self.words("against overflow, ") + self._holds(guards))
+        return found
+
+    def _holds(self, limits: list[Limit]) -> str:
+        phrases: list[str] = []
+        for bounds, group in groupby(limits, lambda limit: (limit.low, limit.high, limit.gap)):
+            subjects = [self.write(limit.subject) for limit in group]
+            verb = "" if phrases else " is held" if len(subjects) == 1 else " are held"
+            leading = self.words(", ").join(subjects[:-1])
+            joined = self.words(" and ").join(filter(None, [leading, subjects[-1]]))
+            phrases.append(joined + self.words(verb + " ") + self._range(*bounds))
+        return self.words(", ").join(phrases)
+
+    def _range(self, low: float | None, high: float | None, gap: float = 0.0) -> str:
+        if gap:
+            return self.words("at least ") + self.constant(gap) + self.words(" from zero")
+        if low is None or high is None:
+            bound = self.constant(low if low is not None else high or 0.0)
+            return self.words("to at least " if high is None else "to at most ") + bound
+        if low == -high and high > 0:
+            return self.words("within ±") + self.constant(high)
+        return self.words("within ") + self.constant(low) + self.words(" to ") + self.constant(high)
+
+
+def _alias(feature: Feature) -> str:
+    if isinstance(feature, Numeric):
+        return f"z_{feature.column}"
+    state = "blank" if isinstance(feature, Blank) else text_of(feature.label)
+    return f"z_{feature.column}_{state}"
+
+
+def headline(equation: Equation) -> str:
+    """The equation alone, on one line."""
+    parts = (f"{sign} {part}".strip() for sign, part in Text(equation).lines())
+    return f"{printable(equation.target)} = {' '.join(parts)}"
+
+
+def to_text(equation: Equation) -> str:
+    text, target = Text(equation), printable(equation.target)
+    rows = [headline(equation)]
+    has_conditions = any(not isinstance(feature, Numeric) for feature in equation.features)
+    if len(rows[0]) > _ONE_LINE or has_conditions:
+        (_, first), *rest = text.lines()
+        rows = [
+            f"{target} = {first}",
+            *(f"{' ' * len(target)} {sign} {part}" for sign, part in rest),
+        ]
+    for place, (name, meaning) in enumerate(text.definitions()):
+        rows.append(f"{'     ' if place else 'where'} {name} = {meaning}")
+    clauses = text.clauses()
+    joined = "; ".join(clauses)
+    return "\n".join(
+        rows + (clauses if len(joined) > _ONE_LINE_OF_CLAUSES or not joined else [joined])
+    )

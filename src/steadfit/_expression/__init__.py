@@ -1,0 +1,1 @@
+"""Expression trees: their operators, their values and their algebra."""

@@ -1,0 +1,110 @@
+"""The operator table, and evaluation in float64.
+
+A core operator has a NumPy function, and every export spells it. A guarded one is defined in
+terms of core ones, so no export needs to know it.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from steadfit._arrays import Floats
+from steadfit._expression.tree import (
+    Call,
+    Constant,
+    Expression,
+    Feature,
+    Standardised,
+    call,
+    rewrite,
+    spelled_out,
+)
+
+Values: TypeAlias = Mapping[Feature, Floats]
+Domain: TypeAlias = Literal["any", "nonnegative", "positive", "nonzero"]
+
+
+@dataclass(frozen=True)
+class Core:
+    arity: int
+    function: Callable[..., Any]
+    # Of the last argument. A formula holds that argument to a stated limit inside it.
+    domain: Domain = "any"
+
+
+@dataclass(frozen=True)
+class Guarded:
+    arity: int
+    definition: Callable[..., Expression]
+
+
+def _root_of_one_plus_square(a: Expression) -> Expression:
+    return call("sqrt", call("add", call("pow", a, 2), 1))
+
+
+CORE = {
+    "add": Core(2, np.add),
+    "sub": Core(2, np.subtract),
+    "mul": Core(2, np.multiply),
+    "div": Core(2, np.divide, "nonzero"),
+    "pow": Core(2, np.power),  # the exponent is a constant, and decides the base's domain
+    "max": Core(2, np.maximum),
+    "min": Core(2, np.minimum),
+    "neg": Core(1, np.negative),
+    "abs": Core(1, np.abs),
+    "sign": Core(1, lambda a: np.where(a < 0, -1.0, 1.0)),  # 1 at zero
+    "sqrt": Core(1, np.sqrt, "nonnegative"),
+    "log": Core(1, np.log, "positive"),
+    "exp": Core(1, np.exp),
+    "sin": Core(1, np.sin),
+    "cos": Core(1, np.cos),
+}
+
+GUARDED = {
+    "aq": Guarded(2, lambda a, b: call("div", a, _root_of_one_plus_square(b))),
+    "soft_log": Guarded(1, lambda a: call("log", _root_of_one_plus_square(a))),
+    "sqrt_abs": Guarded(1, lambda a: call("sqrt", call("abs", a))),
+}
+
+OPERATORS: dict[str, Core | Guarded] = {**CORE, **GUARDED}
+
+
+def restriction(node: Call) -> tuple[Expression, Domain]:
+    """The argument that may leave its domain, and that domain."""
+    match node:
+        case Call("pow", (base, Constant(exponent))):
+            if exponent.is_integer():
+                return base, "nonzero" if exponent < 0 else "any"
+            return base, "positive" if exponent < 0 else "nonnegative"
+    return node.arguments[-1], CORE[node.operator].domain if node.operator in CORE else "any"
+
+
+def unfold(node: Expression) -> Expression:
+    """A guarded operator or a standardised column, replaced by its definition."""
+    if isinstance(node, Standardised):
+        return spelled_out(node)
+    if isinstance(node, Call) and node.operator in GUARDED:
+        return GUARDED[node.operator].definition(*node.arguments)
+    return node
+
+
+def in_core_operators(expression: Expression) -> Expression:
+    return rewrite(expression, unfold)
+
+
+def evaluate(expression: Expression, values: Values) -> Any:
+    """An array, or one number for an expression without columns. It may hold NaN or infinity."""
+    with np.errstate(all="ignore"):
+        return _evaluate(expression, values)
+
+
+def _evaluate(node: Expression, values: Values) -> Any:
+    if isinstance(node, Call) and node.operator in CORE:
+        return CORE[node.operator].function(*[_evaluate(a, values) for a in node.arguments])
+    if isinstance(node, Constant):
+        return node.value
+    if isinstance(node, Call | Standardised):
+        return _evaluate(unfold(node), values)
+    return values[node]

@@ -1,0 +1,142 @@
+"""Expression trees over a table's columns."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import reduce
+from typing import TypeAlias
+
+Label: TypeAlias = str | float | bool
+
+
+@dataclass(frozen=True, slots=True)
+class Constant:
+    value: float
+
+
+@dataclass(frozen=True, slots=True)
+class Numeric:
+    """A column of numbers, with its blanks filled."""
+
+    column: str
+
+
+@dataclass(frozen=True, slots=True)
+class Level:
+    """1 where a column of categories has this label, else 0."""
+
+    column: str
+    label: Label
+
+
+@dataclass(frozen=True, slots=True)
+class Blank:
+    """1 where a column is blank, else 0."""
+
+    column: str
+
+
+Feature: TypeAlias = Numeric | Level | Blank
+
+
+@dataclass(frozen=True, slots=True)
+class Standardised:
+    """(feature − centre) / spread, which is printed under a name of its own."""
+
+    feature: Feature
+    centre: float
+    spread: float
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    operator: str
+    arguments: tuple["Expression", ...]
+
+
+Expression: TypeAlias = Constant | Feature | Standardised | Call
+
+ONE = Constant(1.0)
+
+
+def call(operator: str, *arguments: Expression | float) -> Call:
+    nodes = (Constant(float(a)) if isinstance(a, int | float) else a for a in arguments)
+    return Call(operator, tuple(nodes))
+
+
+def walk(expression: Expression) -> Iterator[Expression]:
+    """Every node, children before their parent."""
+    if isinstance(expression, Call):
+        for argument in expression.arguments:
+            yield from walk(argument)
+    yield expression
+
+
+def size(expression: Expression) -> int:
+    return sum(1 for _ in walk(expression))
+
+
+def features_in(expression: Expression) -> Iterator[Feature]:
+    for node in walk(expression):
+        if isinstance(node, Standardised):
+            yield node.feature
+        elif isinstance(node, Feature):
+            yield node
+
+
+def rewrite(expression: Expression, change: Callable[[Expression], Expression]) -> Expression:
+    """Apply `change` to every node, in the order of `walk`."""
+    if isinstance(expression, Call):
+        arguments = tuple(rewrite(argument, change) for argument in expression.arguments)
+        expression = Call(expression.operator, arguments)
+    return change(expression)
+
+
+def constants(expression: Expression) -> list[float]:
+    return [node.value for node in walk(expression) if isinstance(node, Constant)]
+
+
+def with_constants(expression: Expression, values: Iterator[float]) -> Expression:
+    """The same tree with its constants taken from `values`, in the order of `constants`."""
+    return rewrite(
+        expression,
+        lambda node: Constant(float(next(values))) if isinstance(node, Constant) else node,
+    )
+
+
+def factors(expression: Expression) -> list[Expression]:
+    match expression:
+        case Call("mul", (left, right)):
+            return factors(left) + factors(right)
+    return [expression]
+
+
+def product(parts: list[Expression]) -> Expression:
+    return reduce(lambda left, right: call("mul", left, right), parts) if parts else ONE
+
+
+def times(coefficient: float, expression: Expression) -> Expression:
+    """The product as one would write it: 3 times 1 / x is 3 / x."""
+    if coefficient == 1:
+        return expression
+    match expression:
+        case Constant(value):
+            return Constant(coefficient * value)
+        case Call("mul" | "div" as operator, (left, right)):
+            return call(operator, times(coefficient, left), right)
+    return call("mul", coefficient, expression)
+
+
+def plus(expression: Expression | None, coefficient: float, addend: Expression) -> Expression:
+    """`expression + coefficient × addend`, with a negative coefficient written as a subtraction."""
+    if expression is not None:
+        return call(
+            "add" if coefficient >= 0 else "sub", expression, times(abs(coefficient), addend)
+        )
+    if coefficient == -1 and not isinstance(addend, Constant):
+        return call("neg", addend)
+    return times(coefficient, addend)
+
+
+def spelled_out(node: Standardised) -> Expression:
+    centred = plus(node.feature, -node.centre, ONE) if node.centre else node.feature
+    return call("div", centred, node.spread)

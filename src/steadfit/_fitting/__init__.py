@@ -1,0 +1,1 @@
+"""Fitting constants, and choosing regressors. Everything else calls these."""

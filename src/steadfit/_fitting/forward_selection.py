@@ -1,0 +1,96 @@
+"""Choosing a few regressors among many, by forward selection and replacement."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from steadfit._arrays import Flags, Floats, Integers
+
+# Whether regressors may be chosen together, given their coefficients.
+Rule: TypeAlias = Callable[[list[int], Floats], bool]
+
+# How many of the most promising moves are put to `allowed` before giving up.
+_TRIES = 60
+
+
+class ForwardSelection:
+    """Works on the Gram matrix of regressors that are centred and of length one."""
+
+    def __init__(
+        self, target: Floats, capacity: int, dtype: type = np.float32, least_own_share: float = 1e-3
+    ) -> None:
+        self.chosen: list[int] = []
+        self.least_own_share = least_own_share  # of its variance, beside the other chosen ones
+        self._target, self._count = target, 0
+        self._regressors: Floats = np.empty((capacity, len(target)), dtype)
+        self._gram = np.empty((capacity, capacity))
+        self._moments, self._costs = np.empty(capacity), np.empty(capacity)
+        self._exclusive: Integers = np.empty(capacity, int)
+
+    def offer(self, regressors: Floats, costs: Any = 0.0, exclusive: Any = None) -> None:
+        """Add regressors to choose from. Of those equal in `exclusive`, at most one is chosen."""
+        new = slice(self._count, self._count + len(regressors))
+        self._count, self._regressors[new] = new.stop, regressors
+        block = self._regressors[new] @ self._regressors[: new.stop].T
+        self._gram[new, : new.stop], self._gram[: new.stop, new] = block, block.T
+        self._moments[new] = regressors @ self._target.astype(regressors.dtype)
+        self._costs[new] = costs
+        self._exclusive[new] = range(new.start, new.stop) if exclusive is None else exclusive
+
+    def coefficients(self, chosen: list[int]) -> Floats:
+        return np.linalg.solve(self._gram[np.ix_(chosen, chosen)], self._moments[chosen])
+
+    def residuals(self) -> Floats:
+        return self._target - self.coefficients(self.chosen) @ self._regressors[self.chosen]
+
+    def grow(
+        self, price: float = 0.0, allowed: Rule = lambda *_: True, among: Flags | None = None
+    ) -> bool:
+        """Add the regressor whose gain, less `price` for each unit of its cost, is greatest."""
+        _, _, own, pull, clashes = self._state()
+        usable = (
+            (own > self.least_own_share) & ~clashes.any(axis=0) & (True if among is None else among)
+        )
+        gains = pull**2 / np.maximum(own, self.least_own_share) - price * self._costs[: self._count]
+        gains = np.where(usable, gains, -np.inf)
+        return self._make_best(gains, lambda new: [*self.chosen, new], allowed)
+
+    def replace(self, price: float, allowed: Rule) -> bool:
+        """Make the best exchange of one chosen regressor for another, if any gains."""
+        inverse, loadings, own, pull, clashes = self._state()
+        alone = 1 / np.diag(inverse)[:, None]
+        slopes = (inverse @ self._moments[self.chosen])[:, None]
+        own, pull = own + loadings**2 * alone, pull + loadings * slopes * alone
+        gains = pull**2 / np.maximum(own, self.least_own_share) - slopes**2 * alone
+        gains -= price * (self._costs[: self._count] - self._costs[self.chosen, None])
+        usable = (own > self.least_own_share) & (clashes.sum(axis=0) == clashes) & (gains > 1e-6)
+
+        def exchanged(move: int) -> list[int]:
+            place, new = divmod(move, self._count)
+            return [*self.chosen[:place], new, *self.chosen[place + 1 :]]
+
+        return self._make_best(np.where(usable, gains, -np.inf).ravel(), exchanged, allowed)
+
+    def _state(self) -> tuple[Floats, Floats, Floats, Floats, np.ndarray]:
+        """Of each regressor: what the chosen ones leave of it, and its moment with the residual."""
+        rows = self._gram[self.chosen, : self._count]
+        inverse = np.linalg.inv(rows[:, self.chosen])
+        loadings = inverse @ rows
+        own = 1 - (rows * loadings).sum(axis=0)
+        pull = self._moments[: self._count] - self._moments[self.chosen] @ loadings
+        clashes = self._exclusive[self.chosen, None] == self._exclusive[: self._count]
+        return inverse, loadings, own, pull, clashes
+
+    def _make_best(self, gains: Floats, outcome: Callable[[int], list[int]], allowed: Rule) -> bool:
+        for _ in range(_TRIES if len(gains) else 0):
+            move = int(gains.argmax())
+            if gains[move] == -np.inf:
+                break
+            gains[move], chosen = -np.inf, outcome(move)
+            inverse = np.linalg.inv(self._gram[np.ix_(chosen, chosen)])
+            distinct = inverse.diagonal().max() < 1 / self.least_own_share
+            if distinct and allowed(chosen, inverse @ self._moments[chosen]):
+                self.chosen = chosen
+                return True
+        return False

@@ -1,1 +1,0 @@
-"""Formulas as plain data: how they are evaluated, tidied and printed."""

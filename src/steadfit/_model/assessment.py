@@ -1,0 +1,70 @@
+"""How far to trust a formula."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, TypeAlias
+
+from steadfit._expression.digits import roughly
+
+Verdict: TypeAlias = Literal["no signal", "linear", "formula"]
+
+VERDICTS: dict[Verdict, str] = {
+    "no signal": "No signal: nothing predicts clearly better than the mean.",
+    "linear": "A straight line does as well as any curve or interaction, so this is one.",
+    "formula": "The relation is not straight: this beat a straight line of a few terms.",
+}
+
+
+def two_places(r2: float) -> str:
+    """More where it would otherwise read as a perfect 1.00."""
+    places = next((p for p in (2, 3, 4) if round(r2, p) != 1), 2)
+    return f"{round(r2, places) + 0.0:.{places}f}".replace("-", "−")
+
+
+class Score(NamedTuple):
+    r2: float
+    r2_spread: float  # its standard error, with each group as one observation
+    rmse: float
+
+    def __str__(self) -> str:
+        spread = f" ± {self.r2_spread:.2f}" if self.r2_spread >= 0.005 else ""
+        error = f"typical error {roughly(self.rmse)}"
+        return f"On rows it had not seen: R² {two_places(self.r2)}{spread}, {error}"
+
+
+@dataclass(frozen=True)
+class Transfer:
+    """Judged on held-out rows of the user's own table. A source that did not help is left out."""
+
+    verdict: Literal["helped", "did not help"]
+    rmse_alone: float
+    rmse_with_source: float
+
+    def __str__(self) -> str:
+        outcome = (
+            "helped" if self.verdict == "helped" else "did not clearly help, so it was left out"
+        )
+        errors = f"{roughly(self.rmse_with_source)} with it, {roughly(self.rmse_alone)} without"
+        return f"The source {outcome}: typical error {errors}."
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """Every figure comes from rows that the formula, and the choice of it, had not seen."""
+
+    r2: float
+    r2_spread: float  # its standard error
+    rmse: float
+    baselines: dict[str, float]  # R² on the same folds
+    verdict: Verdict
+    transfer: Transfer | None
+    suspect_rows: list[int]  # positions, from 0, of rows whose target looks mistyped
+    notes: list[str]
+
+    def __str__(self) -> str:
+        rivals = (
+            f"{name} {two_places(r2)}" for name, r2 in self.baselines.items() if name != "mean"
+        )
+        scores = f"{Score(self.r2, self.r2_spread, self.rmse)} ({', '.join(rivals)})"
+        transfer = [] if self.transfer is None else [str(self.transfer)]
+        notes = (f"Note: {note}" for note in self.notes)
+        return "\n".join([scores, VERDICTS[self.verdict], *transfer, *notes])

@@ -1,0 +1,23 @@
+"""The range that predictions are held to."""
+
+from typing import TypeAlias
+
+from steadfit._arrays import Floats
+from steadfit._expression.digits import round_outwards
+
+Bounds: TypeAlias = tuple[float | None, float | None]
+# The estimators' parameter once it is checked, with None for "auto".
+Clip: TypeAlias = bool | Bounds | None
+
+# A measured target has fewer digits than this; a computed one is shortened, to within its range.
+_DIGITS = 7
+
+
+def bounds(clip: Clip, targets: Floats, *, extrapolates: bool = False) -> Bounds:
+    if isinstance(clip, tuple):
+        return clip
+    if clip or (clip is None and not extrapolates):
+        exact = float(targets.min()), float(targets.max())
+        high, low = round_outwards(exact[1], exact[0], _DIGITS)  # swapped, so inwards
+        return (low, high) if high - low >= 0.999 * (exact[1] - exact[0]) else exact
+    return None, None

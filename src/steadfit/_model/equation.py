@@ -1,0 +1,173 @@
+"""The model that every method returns: an intercept plus coefficients times expressions."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from steadfit._arrays import Flags, Floats
+from steadfit._expression.operators import Values, evaluate, in_core_operators
+from steadfit._expression.tree import (
+    ONE,
+    Blank,
+    Call,
+    Constant,
+    Expression,
+    Feature,
+    Level,
+    Numeric,
+    Standardised,
+    call,
+    factors,
+    features_in,
+    size,
+    spelled_out,
+)
+from steadfit._tables.columns import Cells, Column, NumericColumn, read
+
+Scale: TypeAlias = Literal["linear", "log"]
+SCALES: tuple[Scale, ...] = ("linear", "log")
+
+# A prediction on the log scale stays between this and its inverse, or it could overflow.
+LARGEST = 1e300
+# Rows at a time, so that the parts of a formula stay in the cache.
+_BATCH = 16_384
+
+
+def on_scale(target: Floats, scale: Scale) -> Floats:
+    return np.log(target) if scale == "log" else target
+
+
+@dataclass(frozen=True)
+class Term:
+    coefficient: float
+    expression: Expression
+
+    @property
+    def is_condition(self) -> bool:
+        return all(isinstance(factor, Level | Blank) for factor in factors(self.expression))
+
+
+@dataclass(frozen=True)
+class Limit:
+    """Wherever `subject` occurs, it is held within these bounds, and `gap` away from zero."""
+
+    subject: Expression
+    low: float | None = None
+    high: float | None = None
+    gap: float = 0.0
+    # Whether its only purpose is to keep absurdly large inputs from overflowing a float.
+    against_overflow: bool = False
+
+    def apply(self, value: Expression) -> Expression:
+        if self.gap:
+            value = call("mul", call("sign", value), call("max", call("abs", value), self.gap))
+        return held(value, self.low, self.high)
+
+
+def held(value: Expression, low: float | None, high: float | None) -> Expression:
+    if low is not None:
+        value = call("max", value, low)
+    return value if high is None else call("min", value, high)
+
+
+@dataclass(frozen=True)
+class Equation:
+    """On the log scale, the sum is the logarithm of the prediction."""
+
+    target: str
+    intercept: float
+    terms: tuple[Term, ...]
+    columns: tuple[Column, ...]  # those that the terms use
+    scale: Scale = "linear"
+    limits: tuple[Limit, ...] = ()
+    low: float | None = None  # of the predictions
+    high: float | None = None
+
+    @property
+    def node_count(self) -> int:
+        return sum(size(term.expression) for term in self.terms)
+
+    @property
+    def features(self) -> list[Feature]:
+        return list(dict.fromkeys(r for term in self.terms for r in features_in(term.expression)))
+
+    @property
+    def is_straight(self) -> bool:
+        def is_plain(term: Expression) -> bool:
+            match term:
+                case Call("add" | "sub", (Numeric(), Constant())):
+                    return True
+            return isinstance(term, Feature)
+
+        return self.scale == "linear" and all(is_plain(term.expression) for term in self.terms)
+
+    @property
+    def fills(self) -> dict[str, float]:
+        """What a blank counts as, for each column of numbers."""
+        return {c.name: c.fill for c in self.columns if isinstance(c, NumericColumn)}
+
+    def limited(self, expression: Expression) -> Expression:
+        """A part of this equation with the limits written in, in core operators."""
+
+        def visit(node: Expression) -> Expression:
+            value = node
+            if isinstance(node, Call):
+                value = Call(node.operator, tuple(map(visit, node.arguments)))
+            elif isinstance(node, Standardised):
+                value = visit(spelled_out(node))
+            for limit in self.limits:
+                if limit.subject == node:
+                    value = limit.apply(value)
+            return value
+
+        return in_core_operators(visit(expression))
+
+    @cached_property
+    def limited_terms(self) -> tuple[Expression, ...]:
+        """Each term without its coefficient, ready to evaluate."""
+        return tuple(self.limited(term.expression) for term in self.terms)
+
+    def total(self, parts: tuple[Expression, ...]) -> Expression:
+        """The prediction, given expressions that stand for the `limited_terms`."""
+        total: Expression = Constant(self.intercept)
+        for term, part in zip(self.terms, parts, strict=True):
+            operator = "add" if term.coefficient >= 0 else "sub"
+            total = call(operator, total, call("mul", abs(term.coefficient), part))
+        return self.from_sum(total)
+
+    def from_sum(self, total: Expression) -> Expression:
+        if self.scale == "log":
+            total = call("exp", held(total, -math.log(LARGEST), math.log(LARGEST)))
+        return held(total, self.low, self.high)
+
+    @cached_property
+    def prediction(self) -> Expression:
+        """The whole model as one tree. `predict` and every export come from this."""
+        return self.total(self.limited_terms)
+
+    def clipped(self, low: float | None, high: float | None) -> "Equation":
+        return replace(self, low=low, high=high)
+
+    def values(self, cells: Cells) -> Values:
+        by_name = {column.name: column for column in self.columns}
+        return {feature: read(feature, by_name, cells) for feature in self.features}
+
+    def predict(self, cells: Cells, rows: int) -> Floats:
+        predictions = np.empty(rows)
+        for start in range(0, rows, _BATCH):
+            batch = slice(start, start + _BATCH)
+            values = self.values({c.name: cells[c.name][batch] for c in self.columns})
+            predictions[batch] = evaluate(self.prediction, values)
+        return predictions
+
+    def transform(self, values: Values, rows: int) -> Floats:
+        parts = self.limited_terms or (ONE,)
+        return np.column_stack([np.full(rows, evaluate(part, values), float) for part in parts])
+
+    def unfamiliar_rows(self, cells: Cells) -> dict[str, Flags]:
+        """The rows that are unlike any in training, under the reason why."""
+        found = (column.unfamiliar_rows(cells[column.name]) for column in self.columns)
+        return {reason: rows for each in found for reason, rows in each.items() if rows.any()}

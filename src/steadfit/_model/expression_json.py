@@ -1,0 +1,60 @@
+"""An expression as nested lists, and back. docs/model-file.md describes the format."""
+
+import sys
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from steadfit._expression.operators import OPERATORS
+from steadfit._expression.tree import (
+    Blank,
+    Call,
+    Constant,
+    Expression,
+    Level,
+    Numeric,
+    Standardised,
+)
+from steadfit._tables.columns import CategoryColumn, Column, NumericColumn
+
+# Far beyond any search, and far within what every recursive printer can take.
+MOST_NESTING = 100
+
+
+def dump_expression(node: Expression) -> Any:
+    match node:
+        case Constant(value):
+            return value
+        case Numeric(column):
+            return ["number", column]
+        case Level(column, label):
+            return ["level", column, label]
+        case Blank(column):
+            return ["blank", column]
+        case Standardised(feature, centre, spread):
+            return ["standardised", dump_expression(feature), centre, spread]
+        case Call(operator, arguments):
+            return [operator, *map(dump_expression, arguments)]
+
+
+def parse_expression(data: Any, columns: Mapping[str, Column], depth: int = 0) -> Expression:
+    if depth > MOST_NESTING:
+        raise ValueError(f"it is nested more than {MOST_NESTING} deep")
+    parse = partial(parse_expression, columns=columns, depth=depth + 1)
+    match data:
+        case ["number", str(name)] if isinstance(columns.get(name), NumericColumn):
+            return Numeric(name)
+        case ["level", str(name), label] if isinstance(own := columns.get(name), CategoryColumn):
+            return Level(name, own.labels[own.labels.index(label)])
+        case ["blank", str(name)] if name in columns:
+            return Blank(name)
+        case ["standardised", *parts]:
+            match list(map(parse, parts)):
+                case [Numeric() | Level() | Blank() as x, Constant(mean), Constant(sd)] if sd > 0:
+                    return Standardised(x, mean, sd)
+        case [str(name), *parts] if name in OPERATORS and len(parts) == OPERATORS[name].arity:
+            if name != "pow" or isinstance(parts[1], int | float):
+                return Call(name, tuple(map(parse, parts)))
+        case int() | float() if abs(data) <= sys.float_info.max and not isinstance(data, bool):
+            return Constant(float(data))
+    raise ValueError(f"{str(data)[:40]!r} is not an expression")

@@ -1,0 +1,78 @@
+"""Cross-conformal prediction intervals, from the errors on held-out rows."""
+
+import math
+from bisect import bisect_left
+from dataclasses import dataclass
+from itertools import pairwise
+from numbers import Real
+
+import numpy as np
+
+from steadfit._arrays import Floats
+from steadfit._errors import SteadfitError
+from steadfit._expression.digits import roughly
+
+USUAL_LEVEL = 0.9
+
+# Of more errors than twice this, the largest so many are kept, and so many evenly spaced others.
+_KEPT = 200
+
+
+@dataclass(frozen=True)
+class Intervals:
+    relative: bool  # whether errors are logarithms of ratios, rather than differences
+    ranks: tuple[int, ...]  # rising; the last is the number of rows
+    errors: tuple[float, ...]  # the absolute error at each of those ranks
+
+    def __post_init__(self) -> None:
+        rising = all(a < b for a, b in pairwise((0, *self.ranks, 2**53)))
+        if not (rising and 0 < len(self.ranks) == len(self.errors)):
+            raise ValueError("the intervals' ranks do not rise, or do not match their errors")
+
+    @classmethod
+    def of(cls, target: Floats, predictions: Floats) -> "Intervals":
+        """Relative where errors grow with the prediction, judged by Laplace likelihood."""
+        errors, relative = np.abs(target - predictions), False
+        if target.min() > 0 and predictions.min() > 0:
+            ratios = np.abs(np.log(target / predictions))
+            if ratios.mean() * np.exp(np.log(target).mean()) < errors.mean():
+                errors, relative = ratios, True
+        count = len(errors)
+        spaced = np.ceil(np.arange(1, _KEPT + 1) * count / _KEPT).astype(int)
+        ranks = np.union1d(spaced, np.arange(max(count - _KEPT, 0), count) + 1)
+        return cls(relative, tuple(ranks.tolist()), tuple(np.sort(errors)[ranks - 1].tolist()))
+
+    @property
+    def usual_level(self) -> float:
+        """Or as near as so few rows allow."""
+        count = self.ranks[-1]
+        return min(USUAL_LEVEL, math.floor(100 * count / (count + 1)) / 100)
+
+    def width(self, level: float) -> float:
+        if not isinstance(level, Real) or not 0 < level < 1:
+            raise SteadfitError(f"level must lie between 0 and 1, like 0.9, not {level!r}.")
+        count = self.ranks[-1]
+        rank = math.ceil(level * (count + 1) - 1e-9)
+        if rank > count:
+            raise SteadfitError(
+                f"{count} rows support a level of at most {count}/{count + 1} = "
+                f"{count / (count + 1):.3f}, not {level}: a wider interval would rest on no data."
+            )
+        return self.errors[bisect_left(self.ranks, rank)]
+
+    def __str__(self) -> str:
+        width = self.width(self.usual_level)
+        reach = roughly(width)
+        if self.relative:
+            factor = math.exp(min(width, 700))
+            reach = f"a factor of {roughly(factor, 2)}"
+            if factor < 1.3:  # where "20% more or less" is still about symmetric
+                reach = f"{roughly(100 * (factor - 1), 2)}%"
+        return f"{self.usual_level:.0%} of new values to lie within {reach} of the prediction"
+
+    def around(self, predictions: Floats, level: float) -> tuple[Floats, Floats]:
+        width = self.width(level)
+        if not self.relative:
+            return predictions - width, predictions + width
+        ends = predictions * np.exp(-width), predictions * np.exp(width)
+        return np.minimum(*ends), np.maximum(*ends)

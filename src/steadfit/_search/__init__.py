@@ -1,0 +1,1 @@
+"""The default method: candidates compete on one set of splits. Start at `search.py`."""

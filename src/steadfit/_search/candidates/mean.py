@@ -1,0 +1,27 @@
+"""The formula of no terms, which stands where there is no signal."""
+
+from collections.abc import Iterator
+from typing import Self
+
+from steadfit._model.rows import Sample
+from steadfit._search.candidates.base import Candidate, FormulaPath
+from steadfit._search.candidates.context import SearchContext
+from steadfit._search.validation.plan import TrainingSet
+
+_MARGIN = 1.0  # a claim of signal needs more than one of a curve does
+
+
+class Mean(Candidate):
+    is_slow = False
+
+    @classmethod
+    def applicable(cls, context: SearchContext) -> Iterator[Self]:
+        yield cls("linear", _MARGIN)
+
+    def fit(self, training: TrainingSet) -> FormulaPath:
+        return mean_path(training.sample)
+
+
+def mean_path(sample: Sample) -> FormulaPath:
+    mean = sample.target[0] + sample.mean(sample.target - sample.target[0])  # exact if constant
+    return FormulaPath.of(sample.equation(mean, ()))

@@ -1,0 +1,105 @@
+"""The student: a sum of readable terms, fitted to the teachers' labels."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import ClassVar, Self
+
+import numpy as np
+
+from steadfit._model.clipping import bounds
+from steadfit._model.equation import on_scale
+from steadfit._search.candidates.base import Candidate, FormulaPath
+from steadfit._search.candidates.context import SearchContext
+from steadfit._search.candidates.mean import mean_path
+from steadfit._search.constraints import ConstraintCheck, input_limits
+from steadfit._search.evaluation import Evaluator, unbiased
+from steadfit._search.student.factors import Vocabulary
+from steadfit._search.student.term_search import LabelledRows, TermSearch
+from steadfit._search.teachers.ensemble import DistillationSet
+from steadfit._search.validation.plan import TrainingSet
+from steadfit._search.validation.splits import Split
+
+_MARGIN = 0.5
+# However many rows there are, a term that gains a smaller share than this is not worth reading.
+_LEAST_GAIN = 0.005
+# The path goes this far past the supported size, in case the error falls again.
+_SPARE_TERMS = 3
+# Errors as shares of the target's spread. Under the first (R² 0.95), a straight line is clean
+# enough to extrapolate. Under the second (R² 0.8), the teachers' mistakes may outweigh the noise.
+_CLEAN_LINE, _CLEAN_TABLE = 0.22, 0.45
+# Under a time limit, a path stops growing once this share of it has gone.
+_TIME_SHARE, _LEAST_TERMS = 0.7, 3
+
+
+@dataclass(frozen=True)
+class Student(Candidate):
+    distillation_sets: dict[Split, DistillationSet]
+
+    straight: ClassVar[bool] = False
+    # How many real rows the teachers' labels count as, beside the real targets themselves.
+    label_rows: ClassVar[float] = 1500.0
+    # Pruning, after AICc: a term must cut the error by this many parts in the number of rows. AICc
+    # asks for 2. Less will do where the teachers have smoothed the noise away.
+    term_price: ClassVar[float] = 0.8
+
+    @classmethod
+    def applicable(cls, context: SearchContext) -> Iterator[Self]:
+        for scale in () if context.plan.is_empty else context.scales:
+            yield cls(scale, _MARGIN, context.teachers.distillation_sets(scale))
+
+    def fit(self, training: TrainingSet) -> FormulaPath:
+        sample, settings = training.sample, training.settings
+        if training.is_empty:
+            return mean_path(sample)
+        check = ConstraintCheck(settings.constraints, sample)
+        vocabulary = Vocabulary(training.pooled.values, self.scale, straight=self.straight)
+        search = TermSearch(self._labelled_rows(training), vocabulary, check)
+        fitted, limits = Evaluator(sample.values, len(training.rows)), input_limits(sample)
+        by_size, criteria, supported = {}, {}, 0
+        for intercept, terms, unexplained in search.path(settings.most_terms(training.support)):
+            if check.missing(term.expression for term in terms):
+                continue
+            size = len(terms)
+            equation = unbiased(sample.equation(intercept, terms, self.scale), sample, fitted)
+            clean = equation.is_straight and math.sqrt(unexplained) < _CLEAN_LINE
+            equation = replace(equation, limits=() if equation.is_straight else limits)
+            by_size[size] = equation.clipped(
+                *bounds(settings.clip, training.extremes, extrapolates=clean)
+            )
+            price = self.term_price / max(training.support - size - 2, 1) + _LEAST_GAIN
+            criteria[size] = math.log(unexplained + 1e-12) + price * size
+            supported = min(criteria, key=criteria.__getitem__)
+            if size >= _LEAST_TERMS and settings.deadline.has_spent(_TIME_SHARE):
+                break
+            if settings.max_terms is None and size >= supported + _SPARE_TERMS:
+                break
+        return FormulaPath(by_size, supported) if by_size else mean_path(sample)
+
+    def _labelled_rows(self, training: TrainingSet) -> LabelledRows:
+        cells, labels, noise = self.distillation_sets[training.split]
+        sample, real = training.sample, slice(len(training.rows))
+        weights = np.full(len(labels), self.label_rows / len(labels))
+        weights[real] *= sample.weights
+        totals = weights * labels
+        totals[real] += sample.weights * on_scale(sample.target, self.scale)
+        weights[real] += sample.weights
+        values, price = training.values(cells), self.term_price / 2
+        return LabelledRows(values, totals / weights, weights, noise, training.support, price)
+
+
+class DirectStudent(Student):
+    """Fitted to the real rows, since on a clean table the teachers blur the truth."""
+
+    label_rows = 2.0
+    term_price = 12.0  # with the noise still there, the best of thousands must show much more
+
+    @classmethod
+    def applicable(cls, context: SearchContext) -> Iterator[Self]:
+        plan = context.plan
+        if not (plan.is_empty or plan.sources) and context.teachers.error() < _CLEAN_TABLE:
+            yield from islice(super().applicable(context), 1)
+
+    def _labelled_rows(self, training: TrainingSet) -> LabelledRows:
+        return replace(super()._labelled_rows(training), noise=0.0)  # its labels hold their own

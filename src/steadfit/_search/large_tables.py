@@ -1,0 +1,46 @@
+"""Large tables: the search sees a sample of the rows, and the final fit sees them all."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from steadfit._arrays import Flags
+from steadfit._fitting.least_squares import regress
+from steadfit._model.clipping import bounds
+from steadfit._model.equation import Equation, Term, on_scale
+from steadfit._model.rows import Sample
+from steadfit._progress import Deadline
+from steadfit._search.constraints import ConstraintCheck
+from steadfit._search.evaluation import Evaluator, unbiased
+from steadfit._search.settings import Settings
+
+# More rows than this no longer change which terms a short formula should have.
+MOST_ROWS = 5000
+# Under a time limit, a finished search of a sample beats a stunted one of all rows. A search takes
+# about a second for each hundred rows.
+_ROWS_A_SECOND, _LEAST_ROWS = 100, 200
+
+
+def searched_rows(count: int, deadline: Deadline, rng: np.random.Generator) -> Flags:
+    affordable = math.inf if deadline.seconds is None else _ROWS_A_SECOND * deadline.seconds
+    return rng.permutation(count) < np.clip(affordable, _LEAST_ROWS, MOST_ROWS)
+
+
+def refitted(draft: Equation, whole: Sample, settings: Settings) -> Equation:
+    """The same terms, with coefficients, ranges and fills from all rows."""
+    count = len(whole.target)
+    draft = replace(draft, columns=whole.equation(0, draft.terms).columns)
+    if (draft.low, draft.high) != (None, None):
+        draft = draft.clipped(*bounds(settings.clip, whole.target))
+    if not draft.terms:
+        return replace(draft, intercept=whole.mean(whole.target))
+    outputs, target = draft.transform(whole.values, count).T, on_scale(whole.target, draft.scale)
+    intercept, slopes = regress(outputs, target, whole.weights, intercept=bool(draft.intercept))
+    terms = [
+        Term(float(slope), term.expression) for slope, term in zip(slopes, draft.terms, strict=True)
+    ]
+    if not ConstraintCheck(settings.constraints, whole).accepts(terms):
+        return draft
+    fitted = replace(draft, intercept=float(intercept), terms=tuple(terms))
+    return unbiased(fitted, whole, Evaluator(whole.values, count))

@@ -1,0 +1,104 @@
+"""The rows that a law must explain, and a law's BIC on them."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from steadfit._arrays import Floats
+from steadfit._expression.operators import evaluate
+from steadfit._expression.tree import Expression, Feature, call, constants, size
+from steadfit._model.equation import Scale, on_scale
+from steadfit._tables.columns import spread
+
+# An error under this share of the target's spread is the rounding of the numbers themselves.
+EXACT = 3e-6
+# ...unless it took more constants than this, with which an approximation can come as close.
+_FEW_CONSTANTS = 3
+# A law is not clipped, so one that leaves more than this (R² 0.85) is not offered.
+NOISY = 0.39
+# Errors are counted as at least this, so that exact laws compare by their length alone.
+_LEAST_ERROR = 1e-9
+# What each node must earn of the BIC, so that no constant comes free by being simple. A searched
+# expression is one of very many, and must earn more.
+_NODE_PRICE, _SEARCHED_NODE_PRICE = 1.5, 2.5
+# Multiples of 1/n up to this are "simple": they are not counted as fitted.
+DENOMINATORS = (1, 2, 3, 4)
+_LARGEST_SIMPLE = 12
+
+
+def is_simple(value: float) -> bool:
+    return abs(value) <= _LARGEST_SIMPLE and any((value * n).is_integer() for n in DENOMINATORS)
+
+
+@dataclass(frozen=True)
+class Law:
+    expression: Expression
+    error: float  # as a share of the target's spread
+    cost: float  # the BIC: lower is better
+    searched: bool  # rather than one of the few standard curves
+
+    @property
+    def is_exact(self) -> bool:
+        fitted = sum(not is_simple(value) for value in constants(self.expression))
+        return self.error < (EXACT if fitted <= _FEW_CONSTANTS else _LEAST_ERROR)
+
+
+@dataclass(frozen=True)
+class LawSample:
+    values: dict[Feature, Floats]
+    target: Floats
+    weights: Floats
+    scale: Scale  # on which the noise is taken to be even
+
+    def __len__(self) -> int:
+        return len(self.target)
+
+    @cached_property
+    def _unit(self) -> float:
+        return spread(on_scale(self.target, self.scale), self.weights)
+
+    def misses(self, predictions: Floats) -> Floats:
+        """Scaled so that their sum of squares is the share of the variance left unexplained."""
+        with np.errstate(all="ignore"):
+            plain = (
+                np.log(predictions / self.target)
+                if self.scale == "log"
+                else predictions - self.target
+            )
+            return plain / self._unit * np.sqrt(self.weights / len(self))
+
+    def output(self, expression: Expression) -> Floats:
+        return np.full(len(self), evaluate(expression, self.values))
+
+    def is_positive(self, expression: Expression) -> bool:
+        return bool(self.output(expression).min() > 0)
+
+    def scaled(self, shape: Expression) -> Expression:
+        """Times the factor that typically takes it to the target."""
+        with np.errstate(all="ignore"):
+            return call("mul", float(np.median(self.target / self.output(shape))), shape)
+
+    def deviance(self, unexplained: float) -> float:
+        return len(self) * math.log(unexplained + _LEAST_ERROR**2)
+
+    @property
+    def constant_price(self) -> float:
+        return math.log(len(self)) + 1
+
+    def score(self, expression: Expression, *, searched: bool) -> Law:
+        with np.errstate(all="ignore"):
+            unexplained = float(np.sum(self.misses(self.output(expression)) ** 2))
+        fitted = sum(not is_simple(value) for value in constants(expression))
+        if not math.isfinite(unexplained) or fitted > len(self) - 2:
+            return Law(expression, math.inf, math.inf, searched)
+        cost = self.deviance(unexplained) + self.constant_price * fitted
+        cost += 2 * fitted**2 / (len(self) - fitted - 1)  # AICc's correction for few rows
+        cost += size(expression) * (_SEARCHED_NODE_PRICE if searched else _NODE_PRICE)
+        # A fraction was picked from many, so it is half way to being fitted.
+        fractions = sum(
+            is_simple(value) and not value.is_integer() for value in constants(expression)
+        )
+        cost += fractions * self.constant_price / 2
+        return Law(expression, math.sqrt(unexplained), cost, searched)

@@ -1,0 +1,99 @@
+"""The shortest way to write a law: a search finds it in any of many equal forms."""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+import numpy as np
+
+from steadfit._expression.simplify import (
+    Powers,
+    Sum,
+    as_sum,
+    collect,
+    from_powers,
+    from_sum,
+    simplify,
+)
+from steadfit._expression.tree import Call, Expression, call, size
+from steadfit._search.laws.sample import LawSample
+
+_MOST_ADDENDS = 16
+# An addend that cancels to this share of its parts is zero.
+_CANCELLED = 1e-9
+
+
+def shortest(expression: Expression, sample: LawSample) -> Expression:
+    """Rewrite while that shortens it. A form that differs on the rows is never taken."""
+    output = sample.output(expression)
+    tolerance = 1e-9 * np.abs(output).max()
+    while True:
+        forms = (simplify(form, sample.is_positive) for form in _forms(expression, sample))
+        shorter = sorted((form for form in forms if size(form) < size(expression)), key=size)
+        for form in shorter:
+            if np.abs(sample.output(form) - output).max() <= tolerance:
+                expression = form
+                break
+        else:
+            return expression
+
+
+def _forms(node: Expression, sample: LawSample) -> Iterator[Expression]:
+    """The expression with one part of it written another way."""
+    if not isinstance(node, Call):
+        return
+    total = as_sum(node, sample.is_positive)
+    yield from _factored(_expanded(total))
+    if len(total) > 1:
+        yield from _factored(total)
+    for powers, coefficient in total.items() if len(total) == 1 else ():
+        for first, second in combinations(powers, 2):
+            if first[1] == second[1]:  # √(a + b) × √(a − b) is √(a² − b²)
+                joined = from_sum(_expanded({((first[0], 1.0), (second[0], 1.0)): 1.0}))
+                rest = from_powers(tuple(power for power in powers if power not in (first, second)))
+                yield call("mul", call("mul", coefficient, rest), call("pow", joined, first[1]))
+    for place, argument in enumerate(node.arguments):
+        for form in _forms(argument, sample):
+            yield Call(node.operator, (*node.arguments[:place], form, *node.arguments[place + 1 :]))
+
+
+def _expanded(total: Sum) -> Sum:
+    """With products of sums multiplied out, unless that makes too many addends."""
+    result: Sum = {}
+    sizes: Sum = {}
+    for powers, coefficient in total.items():
+        addends: list[tuple[Powers, float]] = [((), coefficient)]
+        for base, exponent in powers:
+            is_sum = (
+                isinstance(base, Call) and base.operator in {"add", "sub"} and exponent in {1, 2}
+            )
+            part = _expanded(as_sum(base)) if is_sum else {((base, exponent),): 1.0}
+            for _ in range(int(exponent) if is_sum else 1):
+                addends = [(collect([*p, *q]), c * d) for p, c in addends for q, d in part.items()]
+            if len(addends) > _MOST_ADDENDS:
+                return total
+        for addend, factor in addends:
+            result[addend] = result.get(addend, 0.0) + factor
+            sizes[addend] = sizes.get(addend, 0.0) + abs(factor)
+    return {addend: c for addend, c in result.items() if abs(c) > _CANCELLED * sizes[addend]}
+
+
+def _factored(total: Sum) -> Iterator[Expression]:
+    """As it is, and with a factor taken out: the common one, or any one addend or part of it."""
+    yield from_sum(total)
+    if len(total) < 2:
+        return
+    exponents = [dict(powers) for powers in total]
+    bases = dict.fromkeys(base for powers in total for base, _ in powers)
+    lowest = collect([(base, min(each.get(base, 0.0) for each in exponents)) for base in bases])
+    shared = collect(
+        [(base, min((each.get(base, 0.0) for each in exponents), key=abs)) for base in bases]
+    )
+    singles = [(power,) for powers in total for power in powers]
+    for factor in dict.fromkeys([lowest, shared, *total, *singles]):
+        inverse = [(base, -exponent) for base, exponent in factor]
+        for unit in dict.fromkeys([1.0, *map(abs, total.values())]):
+            rest = {
+                collect([*powers, *inverse]): float(f"{c / unit:.13g}")
+                for powers, c in total.items()
+            }
+            yield call("mul", call("mul", unit, from_powers(factor)), from_sum(rest))

@@ -1,0 +1,1 @@
+"""Choosing among the candidates, and assessing the best formula of each size."""

@@ -1,0 +1,91 @@
+"""Every candidate that applies is fitted to every training set, and one is chosen."""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Self
+
+from steadfit._arrays import Floats
+from steadfit._errors import SteadfitError, listed
+from steadfit._export.text import headline
+from steadfit._model.rounding import finished
+from steadfit._search.candidates import CANDIDATES
+from steadfit._search.candidates.base import Candidate, FormulaPath
+from steadfit._search.candidates.context import SearchContext
+from steadfit._search.candidates.mean import Mean
+from steadfit._search.evaluation import Evaluator
+from steadfit._search.selection.choice import ScoredCandidate, choose
+from steadfit._search.validation.comparison import Comparison
+from steadfit._search.validation.plan import CrossValidation
+from steadfit._search.validation.splits import Split
+from steadfit._search.workers import run_jobs
+
+
+@dataclass(frozen=True)
+class Selection:
+    context: SearchContext
+    options: list[ScoredCandidate]  # from the simplest
+    chosen: ScoredCandidate
+    predictions: Floats  # held out from the fitting, and from the choice of candidate
+
+    @classmethod
+    def among(
+        cls, context: SearchContext, options: list[ScoredCandidate], size: int | None
+    ) -> Self:
+        plan, rivals = context.plan, [each for each in options if each.size == size]
+        predictions = plan.splits.gather(
+            choose(rivals, Comparison(plan, fold)).predictions[fold.split.held_out]
+            for fold in plan.folds
+        )
+        return cls(context, options, choose(rivals, Comparison(plan, plan.final)), predictions)
+
+    @property
+    def plan(self) -> CrossValidation:
+        return self.context.plan
+
+
+def select_model(plan: CrossValidation) -> Selection:
+    context, required = SearchContext(plan), plan.settings.constraints.required
+    candidates = [each for kind in CANDIDATES for each in kind.applicable(context)]
+    held_out = [plan.held_out(fold) for fold in plan.folds]
+    evaluators = [
+        Evaluator(fold.values(rows.cells), len(rows))
+        for fold, rows in zip(plan.folds, held_out, strict=True)
+    ]
+    options: list[ScoredCandidate] = []
+    for done, (candidate, paths) in enumerate(_fitted(candidates, plan), 1):
+        final = paths[plan.final.split]
+        if not final.supported and not (
+            isinstance(candidate, Mean) and (plan.is_empty or not required)
+        ):
+            continue
+        for size in (None, *final.by_size):
+            equations = [paths[split].at_most(size) for split in plan.splits.folds]
+            predictions = plan.splits.gather(map(Evaluator.predict, evaluators, equations))
+            options.append(
+                ScoredCandidate(candidate, size, final.at_most(size), equations, predictions)
+            )
+        if plan.settings.monitor.listener is not None:
+            best = choose([o for o in options if o.size is None], Comparison(plan, plan.final))
+            text = headline(finished(best.equation, plan.final.sample))
+            plan.settings.monitor.report(
+                "Fitting formulas", 0.7 + 0.2 * done / len(candidates), text
+            )
+    if not options:
+        raise SteadfitError(
+            f"No formula uses {listed(sorted(required))} as asked. The rows may contradict "
+            "the direction given in `monotonic`, or one column may only repeat another."
+        )
+    return Selection.among(context, options, None)
+
+
+def _fitted(
+    candidates: list[Candidate], plan: CrossValidation
+) -> Iterator[tuple[Candidate, dict[Split, FormulaPath]]]:
+    sets = plan.training_sets
+    jobs = [partial(each.fit, training) for each in candidates if each.is_slow for training in sets]
+    results = run_jobs(jobs, plan.settings)
+    for each in candidates:
+        yield each, {t.split: next(results) if each.is_slow else each.fit(t) for t in sets}
+    deque(results)  # joblib warns of a generator that is left open

@@ -1,0 +1,51 @@
+"""With a source and without it: two selections on one set of splits of the user's own rows."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.stats import rankdata
+
+from steadfit._model.assessment import Transfer
+from steadfit._search.selection.model_selection import Selection, select_model
+from steadfit._search.settings import Settings
+from steadfit._search.teachers.sources import Source
+from steadfit._search.validation.comparison import Comparison
+from steadfit._search.validation.plan import CrossValidation, TrainingSet
+from steadfit._search.validation.scores import score
+
+# The source must lead by this many standard errors, averaged over the teachers and the formula.
+# The formula's lead is what matters, but on few rows the teachers' is the steadier sign.
+_MARGIN = 1.5
+# Any lead will do where the source's own model, which has seen none of the user's rows,
+# correlates with their targets by this many standard errors: it is then clearly related.
+_RELATED = 2.0
+
+
+def with_sources(
+    alone: Selection, sources: list[Source], settings: Settings
+) -> tuple[Selection, Transfer]:
+    """The selection that stands, and whether the sources helped."""
+    plan, rows = alone.plan, alone.plan.rows
+    rmse_alone = score(rows, plan.splits, alone.predictions).rmse
+    if not sources or plan.is_empty:
+        return alone, Transfer("did not help", rmse_alone, rmse_alone)
+    helped = select_model(CrossValidation(rows, plan.splits, settings, plan.seed, sources))
+
+    theirs = [source.model(settings.scales[0]).predict(rows.cells) for source in sources]
+    ranks = rankdata([rows.target, *theirs], axis=1)
+    by_teachers = [s.context.teachers.held_out(s.context.scales[0]) for s in (helped, alone)]
+
+    def better(training: TrainingSet) -> Selection:
+        comparison = Comparison(plan, training)
+        formulas = comparison.lead(helped.predictions, alone.predictions)
+        with np.errstate(all="ignore"):  # a constant prediction has no correlation
+            agreement = np.abs(np.corrcoef(ranks[:, comparison.rows])[0, 1:])
+        related = (agreement * np.sqrt(comparison.rows.sum() - 1) > _RELATED).any()
+        clear = related or (formulas + comparison.lead(*by_teachers)) / 2 > _MARGIN
+        return helped if formulas > 0 and clear else alone
+
+    rmse = score(rows, plan.splits, helped.predictions).rmse
+    if better(plan.final) is alone:
+        return alone, Transfer("did not help", rmse_alone, rmse)
+    predictions = plan.splits.gather(better(f).predictions[f.split.held_out] for f in plan.folds)
+    return replace(helped, predictions=predictions), Transfer("helped", rmse_alone, rmse)

@@ -1,0 +1,32 @@
+"""What the user asks of a search."""
+
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+from steadfit._model.clipping import Clip
+from steadfit._model.equation import SCALES, Scale
+from steadfit._progress import Deadline, Monitor
+from steadfit._search.constraints import Constraints
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    max_terms: int | None = None
+    effort: float = 1.0  # zero leaves out all that evolves
+    scales: tuple[Scale, ...] = SCALES
+    clip: Clip = None
+    constraints: Constraints = field(default_factory=Constraints)
+    n_jobs: int | None = None
+    deadline: Deadline = field(default_factory=Deadline)
+    monitor: Monitor = field(default_factory=Monitor)
+
+    def part(self, start: float, end: float) -> Self:
+        """For a part of the work, which gets that part of the progress and of the time."""
+        return replace(
+            self, monitor=self.monitor.part(start, end), deadline=self.deadline.until(end)
+        )
+
+    def most_terms(self, rows: int) -> int:
+        """12 for 100 rows, and 20 for 1,000; but always rows enough to fit them."""
+        wanted = self.max_terms or min(20, round(12 * (rows / 100) ** 0.25))
+        return max(1, min(wanted, rows // 3), len(self.constraints.required))

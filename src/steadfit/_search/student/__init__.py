@@ -1,0 +1,1 @@
+"""The search for a sum of readable terms that reproduces the teachers' predictions."""

@@ -1,0 +1,115 @@
+"""The student's vocabulary: readable functions of one column, in its own units."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from steadfit._arrays import Floats
+from steadfit._expression.digits import round_within
+from steadfit._expression.operators import Values
+from steadfit._expression.tree import ONE, Expression, Feature, Numeric, call, plus
+from steadfit._model.equation import Scale
+from steadfit._tables.columns import bulk_spread, spread
+
+Shape = Literal["plain", "centred", "sqrt", "log", "inverse", "above", "below", "capped"]
+
+# What a shape adds to a term's cost, in units of a plain term's. Plainer factors cost less.
+COSTS: dict[Shape, float] = {
+    "plain": 0.0,
+    "centred": 0.1,
+    "log": 0.3,
+    "sqrt": 0.4,
+    "inverse": 0.4,
+    "above": 0.6,
+    "below": 0.65,
+    "capped": 0.6,
+}
+HINGES: tuple[Shape, ...] = ("above", "below", "capped")
+
+# Hinges may stand at these quantiles. They start at 0.2, 0.5 and 0.8, and move once chosen.
+_KNOTS = np.linspace(0.05, 0.95, 19)
+_FIRST_KNOTS = slice(3, None, 6)
+# Knots and centres are rounded by up to these shares of the column's standard deviation.
+_KNOT_PRECISION, _CENTRE_PRECISION = 0.04, 0.2
+# Over a narrower ratio of largest to least, a root or a logarithm is only a slightly bent line.
+_LEAST_RATIO = 2.5
+# A column this many deviations from zero, like a year, is only ever shown centred.
+_FAR_FROM_ZERO = 20.0
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Factor:
+    """A vocabulary makes each one once, so that they compare quickly, by identity."""
+
+    feature: Feature
+    shape: Shape = "plain"
+    knot: float = 0.0
+
+    @property
+    def expression(self) -> Expression:
+        x = self.feature
+        shifted = plus(x, -self.knot, ONE) if self.knot else x
+        match self.shape:
+            case "plain" | "centred":
+                return shifted
+            case "sqrt" | "log":
+                return call(self.shape, x)
+            case "inverse":
+                return call("div", 1, x)
+            case "above":
+                return call("max", 0, shifted)
+            case "below":
+                return call("max", 0, call("sub", self.knot, x) if self.knot else call("neg", x))
+            case "capped":
+                return call("min", x, self.knot)
+
+
+class Vocabulary:
+    """The factors that suit some real rows."""
+
+    def __init__(self, values: Values, scale: Scale, *, straight: bool) -> None:
+        self.scale, self.straight = scale, straight
+        self._hinges: dict[tuple[Feature, Shape], list[Factor]] = {}
+        self.factors = [f for pair in values.items() for f in self._factors_of(*pair)]
+        # The centred factor, or the plain one of a column that needs no centring.
+        self.about_centre = {f.feature: f for f in self.factors if f.shape in {"plain", "centred"}}
+
+    def _factors_of(self, feature: Feature, values: Floats) -> Iterator[Factor]:
+        if not isinstance(feature, Numeric):
+            yield Factor(feature)
+            return
+        ordered, deviation = np.sort(values), spread(values)
+        low, high = ordered[0], ordered[-1]
+        centre = round_within(float(values.mean()), _CENTRE_PRECISION * deviation)
+        if abs(centre) > _FAR_FROM_ZERO * deviation:
+            yield Factor(feature, "plain", centre)
+        else:
+            yield Factor(feature)
+            if centre and not self.straight:
+                yield Factor(feature, "centred", centre)
+        if self.straight or not ((ordered > low) & (ordered < high)).any():
+            return
+        wide, multiplied = high > _LEAST_RATIO * low, self.scale == "log"
+        if low > 0 and (wide or multiplied):  # on the log scale, a logarithm prints as a power
+            yield Factor(feature, "log")
+        if low > 0 and wide:
+            yield Factor(feature, "inverse")
+        if low >= 0 and wide and not multiplied:
+            yield Factor(feature, "sqrt")
+
+        precision = _KNOT_PRECISION * bulk_spread(values)
+
+        shares = (_KNOTS * len(ordered)).astype(int)
+        knots = [round_within(knot, precision) for knot in ordered[shares].tolist()]
+        for shape in HINGES:
+            hinges = {knot: Factor(feature, shape, knot) for knot in knots if low < knot < high}
+            self._hinges[feature, shape] = list(hinges.values())
+            yield from (
+                hinges[knot] for knot in dict.fromkeys(knots[_FIRST_KNOTS]) if knot in hinges
+            )
+
+    def moved(self, factor: Factor) -> list[Factor]:
+        """The same hinge at each knot."""
+        return self._hinges.get((factor.feature, factor.shape), [])

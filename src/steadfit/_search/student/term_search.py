@@ -1,0 +1,258 @@
+"""Forward selection among products of factors, which are proposed as the sum grows."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import combinations
+from typing import TypeAlias
+
+import numpy as np
+
+from steadfit._arrays import Floats, Floats32
+from steadfit._expression.operators import Values, evaluate
+from steadfit._expression.tree import Expression, Numeric, call, product
+from steadfit._fitting.forward_selection import ForwardSelection
+from steadfit._model.equation import Scale, Term
+from steadfit._search.constraints import ConstraintCheck
+from steadfit._search.student.factors import COSTS, HINGES, Factor, Vocabulary
+from steadfit._tables.columns import spread
+
+Product: TypeAlias = tuple[Factor, ...]
+
+_MOST_FACTORS = 3
+# What each factor after the first adds to a term's cost.
+_FACTOR_COST = 0.7
+# However many rows there are, a unit of cost must cut the error by this share, for the reader.
+_LEAST_PRICE = 0.004
+# A term must keep a share of its variance beside the others, or it enters with a large coefficient
+# that another one cancels. The noisier the table, the less such a fine difference is worth.
+_OWN_SHARE, _OWN_SHARE_RANGE = 0.25, (0.02, 0.15)
+# A product must be other than zero on so many real rows, and on this share of them.
+_LEAST_SUPPORT, _LEAST_SUPPORT_SHARE = 5, 0.04
+# How many new products are scored exactly in each step; a cheap estimate picks them.
+_SHORTLIST = 40
+_MOST_EXCHANGES = 8
+_CAPACITY = 1500
+# A term whose size is beyond this, or its inverse, would overflow in the user's units.
+_LARGEST_UNIT = 1e200
+
+
+@dataclass(frozen=True)
+class LabelledRows:
+    values: Values
+    labels: Floats
+    weights: Floats
+    noise: float  # the teacher's error on rows it has not seen, as a standard deviation
+    real_rows: int
+    price: float  # a unit of cost must cut the error by this many parts in the number of rows
+
+
+class TermSearch:
+    def __init__(self, rows: LabelledRows, vocabulary: Vocabulary, check: ConstraintCheck) -> None:
+        self._rows, self._vocabulary = rows, vocabulary
+        self._weights = (rows.weights / rows.weights.sum()).astype(np.float32)
+        self._roots = np.sqrt(self._weights)
+        self._mean = float(np.average(rows.labels, weights=rows.weights))
+        self._spread = spread(rows.labels, rows.weights)
+        self._outputs: dict[Factor, tuple[Floats32, float]] = {}
+        self._factors = vocabulary.factors
+        self._table = np.array([self._output(factor)[0] for factor in self._factors])
+        self._squares = self._table**2
+        self._factor_costs = np.array([COSTS[factor.shape] for factor in self._factors])
+        self._variances: dict[Product, Floats] = {}
+        self._offered: list[tuple[Product, float, float]] = []  # with its mean and deviation
+        self._known: set[frozenset[Factor] | Product] = set()
+        self._exclusive: dict[object, int] = {}
+        target = self._roots * (rows.labels - self._mean) / (self._spread or 1)
+        self._selection = ForwardSelection(target, _CAPACITY)
+        self._check = check
+        self._signs: list[int] = []  # that each offered term's coefficient must have, or 0
+
+    def path(self, most_terms: int) -> Iterator[tuple[float, list[Term], float]]:
+        """For one term, then two, and so on: intercept, terms, and the expected share of error."""
+        selection, rows = self._selection, self._rows
+        noise = (rows.noise / (self._spread or 1)) ** 2
+        residuals, required = selection.residuals(), self._check.constraints.required
+        singles = ((f,) for f in self._factors if f.feature.column in required)
+        self._offer(filter(self._is_new, singles))
+        while len(selection.chosen) < most_terms and self._spread:
+            unexplained = float(residuals @ residuals + noise)
+            price = unexplained * (rows.price / rows.real_rows + _LEAST_PRICE)
+            selection.least_own_share = float(np.clip(_OWN_SHARE * noise, *_OWN_SHARE_RANGE))
+            self._offer(self._promising(residuals, price))
+            among = None
+            if missing := required - _columns(self._chosen()):
+                among = np.array(
+                    [bool(missing & _columns([term])) for term, *_ in self._offered], bool
+                )
+            if not selection.grow(price, self._is_allowed, among):
+                return
+            for _ in range(_MOST_EXCHANGES):
+                self._offer(self._with_moved_knots())
+                if not selection.replace(price, self._is_allowed):
+                    break
+            residuals = selection.residuals()
+            yield *self._result(), float(residuals @ residuals + noise) / (1 + noise)
+
+    def _is_allowed(self, chosen: list[int], slopes: Floats) -> bool:
+        """Every coefficient has a sign that it may, and no required column is lost."""
+        kept = _columns([self._offered[index][0] for index in chosen])
+        lost = self._check.constraints.required & (_columns(self._chosen()) - kept)
+        return not lost and all(
+            self._signs[i] * slope >= 0 for i, slope in zip(chosen, slopes, strict=True)
+        )
+
+    def _output(self, factor: Factor) -> tuple[Floats32, float]:
+        """Scaled to at most one, and the unit that undoes this."""
+        if factor not in self._outputs:
+            values = evaluate(factor.expression, self._rows.values)
+            unit = float(np.abs(values).max()) or 1.0
+            self._outputs[factor] = (values / unit).astype(np.float32), unit
+        return self._outputs[factor]
+
+    def _multiplied(self, terms: list[Product]) -> Floats32:
+        results = np.ones((len(terms), len(self._weights)), np.float32)
+        for result, term in zip(results, terms, strict=True):
+            for factor in term:
+                result *= self._output(factor)[0]
+        return results
+
+    def _chosen(self) -> list[Product]:
+        return [self._offered[index][0] for index in self._selection.chosen]
+
+    def _promising(self, residuals: Floats, price: float) -> Iterator[Product]:
+        """Each part of a chosen term, times each factor, by its likely gain."""
+        parents: dict[Product, None] = {(): None}
+        for term in [] if self._vocabulary.straight else self._chosen():
+            for length in range(1, _MOST_FACTORS):
+                parents |= dict.fromkeys(combinations(term, length))
+            parents[self._vocabulary.about_centre[term[0].feature],] = None
+        outputs = self._multiplied(list(parents))
+        pulls = (outputs * (self._roots * residuals).astype(np.float32)) @ self._table.T
+        variances = [self._own_variances(*pair) for pair in zip(parents, outputs, strict=True)]
+        costs = np.add.outer(
+            [_cost(parent) + _FACTOR_COST * bool(parent) for parent in parents], self._factor_costs
+        )
+        order = np.argsort((price * costs - pulls**2 / np.array(variances)).ravel())
+        listed, found = list(parents), 0
+        for parent, factor in (divmod(index, len(self._factors)) for index in map(int, order)):
+            term = (*listed[parent], self._factors[factor])
+            if _is_readable(term, self._vocabulary.scale) and self._is_new(term):
+                yield term
+                if (found := found + 1) == _SHORTLIST:
+                    return
+
+    def _own_variances(self, parent: Product, output: Floats32) -> Floats:
+        """Of the parent times each factor: what the parent and the intercept leave of it."""
+        if parent not in self._variances:
+            centred = output - self._weights @ output
+            direction = centred / (np.sqrt(self._weights @ centred**2) + 1e-20)
+            weighted = self._weights * output
+            means, along = np.array([weighted, weighted * direction]) @ self._table.T
+            squares = self._squares @ (weighted * output)
+            self._variances[parent] = np.maximum(
+                squares - means**2 - along**2, 1e-4 * squares + 1e-20
+            )
+        return self._variances[parent]
+
+    def _with_moved_knots(self) -> Iterator[Product]:
+        for term in self._chosen():
+            if term not in self._known:
+                self._known.add(term)
+                for place, factor in enumerate(term):
+                    others = (*term[:place], *term[place + 1 :])
+                    options = [(*others, moved) for moved in self._vocabulary.moved(factor)]
+                    yield from filter(self._is_new, options + [others] * bool(others))
+
+    def _is_new(self, term: Product) -> bool:
+        key = frozenset(term) if len(set(term)) == len(term) else (*term, *term)
+        if key in self._known:
+            return False
+        self._known.add(key)
+        return True
+
+    def _offer(self, proposals: Iterator[Product]) -> None:
+        terms = list(proposals)[: _CAPACITY - len(self._offered)]
+        if not terms:
+            return
+        outputs = self._multiplied(terms)
+        real = self._rows.real_rows
+        support = np.count_nonzero(outputs[:, :real], axis=1)
+        least = [
+            (len(term) > 1) * max(_LEAST_SUPPORT, _LEAST_SUPPORT_SHARE * real) for term in terms
+        ]
+        means = outputs @ self._weights
+        outputs -= means[:, None]
+        outputs *= self._roots
+        deviations = np.sqrt(np.einsum("ij,ij->i", outputs, outputs))
+        units = np.array([self._unit(term) / self._spread for term in terms])
+        usable = (deviations > 1e-4 * np.abs(means) + 1e-12) & (support >= least)
+        usable &= (units < _LARGEST_UNIT) & (units > 1 / _LARGEST_UNIT)
+        signs: list[int | None] = [0] * len(terms)
+        if self._check.constraints.monotonic:
+            signs = [self._check.needed_sign(_expression(term)) for term in terms]
+            usable &= [sign is not None for sign in signs]
+        self._signs += [sign or 0 for sign, kept in zip(signs, usable, strict=True) if kept]
+        terms = [term for term, kept in zip(terms, usable, strict=True) if kept]
+        self._offered += zip(
+            terms, means[usable].tolist(), deviations[usable].tolist(), strict=True
+        )
+        exclusive = [
+            self._exclusive.setdefault(_exclusion_key(term), len(self._exclusive)) for term in terms
+        ]
+        self._selection.offer(
+            outputs[usable] / deviations[usable, None], list(map(_cost, terms)), exclusive
+        )
+
+    def _unit(self, term: Product) -> float:
+        return math.prod(self._output(factor)[1] for factor in term)
+
+    def _result(self) -> tuple[float, list[Term]]:
+        chosen, intercept, terms = self._selection.chosen, self._mean, []
+        slopes = self._selection.coefficients(chosen)
+        for place in np.argsort(-np.abs(slopes), kind="stable"):
+            factors, mean, deviation = self._offered[chosen[place]]
+            slope = float(slopes[place]) * self._spread / deviation
+            intercept -= slope * mean
+            terms.append(Term(slope / self._unit(factors), _expression(factors)))
+        return intercept, terms
+
+
+def _columns(terms: list[Product]) -> set[str]:
+    return {factor.feature.column for term in terms for factor in term}
+
+
+def _cost(term: Product) -> float:
+    return sum(COSTS[factor.shape] for factor in term) + _FACTOR_COST * max(0, len(term) - 1)
+
+
+def _is_readable(term: Product, scale: Scale) -> bool:
+    """One factor for each column, but for a square. On the log scale, a logarithm stays a power."""
+    numeric = [factor.shape for factor in term if isinstance(factor.feature, Numeric)]
+    if scale == "log" and "log" in numeric and len(numeric) > 1:
+        return False
+    *others, last = term
+    twins = [factor for factor in others if factor.feature.column == last.feature.column]
+    squarable = isinstance(last.feature, Numeric) and last.shape in {"plain", "centred"}
+    return not twins or (squarable and twins == [last])
+
+
+def _exclusion_key(term: Product) -> object:
+    """x, √x, log x and 1/x would only offset one another; so would two hinges that face one way."""
+    if len(term) > 1:
+        return term
+    return term[0].feature, term[0].shape in HINGES, term[0].shape == "above"
+
+
+def _expression(term: Product) -> Expression:
+    order = list(COSTS)
+    ordered = sorted(set(term), key=lambda f: (order.index(f.shape), f.feature.column))
+    below: list[Expression] = [f.feature for f in ordered if f.shape == "inverse"]
+    above = product(
+        [
+            f.expression if term.count(f) == 1 else call("pow", f.expression, 2)
+            for f in ordered
+            if f.shape != "inverse"
+        ]
+    )
+    return call("div", above, product(below)) if below else above

@@ -1,0 +1,1 @@
+"""Accurate models that nobody has to read, whose predictions the student learns."""

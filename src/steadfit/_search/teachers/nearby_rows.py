@@ -1,0 +1,60 @@
+"""The distillation set: real rows, and synthetic ones between neighbours."""
+
+import numpy as np
+
+from steadfit._arrays import Floats
+from steadfit._search.validation.plan import TrainingSet
+from steadfit._search.validation.scaling import Scaler
+from steadfit._tables.column_reader import MOST_CODES
+from steadfit._tables.columns import Cells
+
+# Enough to make up this many with the real ones, but never fewer than the second figure.
+_ALL_ROWS, _LEAST_ROWS = 1500, 500
+_NEIGHBOURS = 10
+# How far along the line to the neighbour. Starting behind the row offsets the pull to the centre.
+_STEP = (-0.25, 0.75)
+# In this share of the new rows, each column takes the neighbour's value with the second chance.
+# That loosens columns which move together, so that the student can tell them apart.
+_MIXED_SHARE, _SWAP_CHANCE = 0.5, 0.3
+
+
+def distillation_rows(training: TrainingSet, names: set[str]) -> Cells:
+    """The user's rows, then any sources', then synthetic ones; in the named columns."""
+    known, own = training.pooled_rows, len(training.rows)
+    cells = {name: column for name, column in known.cells.items() if name in names}
+    # The user's own rows are what the formula is for, so they anchor half of the nearby rows.
+    weights = known.weights.copy()
+    weights[:own] *= max(1.0, len(weights) / own - 1)
+    nearby = _nearby_rows(cells, Scaler(training.pooled)(cells), weights, training.rng("nearby"))
+    return {name: np.concatenate([cells[name], nearby[name]]) for name in cells}
+
+
+def _nearby_rows(cells: Cells, places: Floats, weights: Floats, rng: np.random.Generator) -> Cells:
+    """`places` (coordinates, rows) says which rows are neighbours."""
+    count = len(weights)
+    made = max(_LEAST_ROWS, _ALL_ROWS - count)
+    anchors = rng.choice(count, made, p=weights / weights.sum())
+    distinct, which = np.unique(anchors, return_inverse=True)
+    places = places.astype(np.float32)
+    distances = (places**2).sum(axis=0) - 2 * places[:, distinct].T @ places
+    distances[np.arange(len(distinct)), distinct] = np.inf
+    choices = min(_NEIGHBOURS, count - 1)
+    nearest = np.sort(np.argpartition(distances, choices - 1, axis=1)[:, :choices])
+    neighbours = nearest[which, rng.integers(choices, size=made)]
+
+    steps, mixed = rng.uniform(*_STEP, made), rng.random(made) < _MIXED_SHARE
+    result = {}
+    for name, column in cells.items():
+        own, other = column[anchors], column[neighbours]
+        swapped = mixed & (rng.random(made) < _SWAP_CHANCE)
+        result[name] = np.where(swapped | (steps > 0.5), other, own)
+        if column.dtype != object and not _is_coded(column):
+            between = np.clip(own + steps * (other - own), np.nanmin(column), np.nanmax(column))
+            result[name] = np.where(swapped | np.isnan(between), result[name], between)
+    return result
+
+
+def _is_coded(column: Floats) -> bool:
+    """Few whole numbers, each repeated: nothing lies between them."""
+    distinct = np.unique(column[~np.isnan(column)])
+    return len(distinct) <= min(MOST_CODES, len(column) / 4) and bool((distinct % 1 == 0).all())

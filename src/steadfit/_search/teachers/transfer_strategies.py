@@ -1,0 +1,91 @@
+"""Strategies for using a source. Each is a teacher, weighed on the user's own rows."""
+
+from collections import deque
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from steadfit._arrays import Floats
+from steadfit._evolution import tlgp
+from steadfit._evolution.features import Data
+from steadfit._fitting.least_squares import regress
+from steadfit._search.teachers.models import Predictor, Teacher, boost, gaussian_process
+
+# In a pooled table, a source row counts this much, and at most so many take part.
+_SOURCE_WEIGHT, _POOLED_ROWS = 0.3, 400
+# Short runs, as for VR-GP.
+_TLGP = tlgp.Settings(population_size=200, generations=30, weight_vectors=20)
+# Keeps the rescaling steady where two sources say the same.
+_RIDGE = 1e-3
+
+
+# Each source's rows, with its own standardised target. The data and the queries of a strategy end
+# in one column for each source: the prediction of that source's own model.
+SourceRows: TypeAlias = list[Data]
+
+
+class _Composed(NamedTuple):
+    predict: Callable[[Floats], Floats]
+
+
+def _in_own_units(sources: SourceRows, data: Data, rng: np.random.Generator) -> Data:
+    parts = []
+    for predictions, rows in zip(data.columns[-len(sources) :], sources, strict=True):
+        intercept, (slope,) = regress(predictions[None], *data[1:], ridge=_RIDGE)
+        parts.append(rows._replace(target=intercept + slope * rows.target))
+    return Data(*(np.hstack(field) for field in zip(*parts, strict=True))).sample(_POOLED_ROWS, rng)
+
+
+def rescaled(sources: SourceRows, data: Data, _: np.random.Generator) -> Predictor:
+    """The source's own model, on the target's scale and offset."""
+    intercept, slopes = regress(data.columns[-len(sources) :], *data[1:], ridge=_RIDGE)
+    return _Composed(lambda columns: intercept + slopes @ columns[-len(sources) :])
+
+
+def corrected(sources: SourceRows, data: Data, rng: np.random.Generator) -> Predictor:
+    """That, plus a smooth model of what it leaves."""
+    base = rescaled(sources, data, rng)
+    left = data.target - base.predict(data.columns)
+    unit = float(left.std()) or 1.0
+    rest = gaussian_process(data._replace(target=left / unit), rng)
+    return _Composed(lambda columns: base.predict(columns) + unit * rest.predict(columns))
+
+
+def pooled(
+    learn: Callable[[Data, np.random.Generator], Predictor],
+    sources: SourceRows,
+    data: Data,
+    rng: np.random.Generator,
+) -> Predictor:
+    """One model of both tables, with a column that tells them apart."""
+    borrowed = _in_own_units(sources, data, rng)
+
+    def marked(columns: Floats, mark: float) -> Floats:
+        return np.vstack([columns, np.full(columns.shape[1], mark)])
+
+    columns = np.hstack([marked(data.columns[: -len(sources)], 0), marked(borrowed.columns, 1)])
+    weights = np.concatenate([data.weights, _SOURCE_WEIGHT * borrowed.weights])
+    model = learn(Data(columns, np.concatenate([data.target, borrowed.target]), weights), rng)
+    return _Composed(lambda new: model.predict(marked(new[: -len(sources)], 0)))
+
+
+def reweighted(sources: SourceRows, data: Data, rng: np.random.Generator) -> Predictor:
+    """TLGP."""
+    own = data._replace(columns=data.columns[: -len(sources)])
+    model = deque(tlgp.evolve(own, _in_own_units(sources, data, rng), _TLGP, rng), maxlen=1)[
+        0
+    ].model
+    return _Composed(lambda columns: model.predict(columns[: -len(sources)]))
+
+
+QUICK_STRATEGIES = [
+    Teacher("rescaled", rescaled, uses_sources=True),
+    Teacher("corrected", corrected, uses_sources=True),
+]
+SLOW_STRATEGIES = [
+    Teacher("pooled kernel", partial(pooled, gaussian_process), uses_sources=True),
+    Teacher("pooled boosting", partial(pooled, boost), uses_sources=True),
+    Teacher("TLGP", reweighted, uses_sources=True),
+]

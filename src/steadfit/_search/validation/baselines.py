@@ -1,0 +1,43 @@
+"""What a formula is compared with: the mean, a straight line and a forest, on the same folds."""
+
+from functools import partial
+
+import numpy as np
+from sklearn.linear_model import RidgeCV
+
+from steadfit._arrays import Floats
+from steadfit._engine.decision_trees import Growth, grow
+from steadfit._model.rows import Rows
+from steadfit._search.validation.plan import CrossValidation, TrainingSet
+from steadfit._search.validation.scaling import Scaler
+from steadfit._search.validation.scores import score
+from steadfit._search.workers import run_jobs
+from steadfit._tables.columns import spread
+
+BASELINES = ("mean", "straight line", "random forest")
+_FOREST = Growth(
+    trees=40, max_depth=14, least_leaf=2, column_share=0.4, row_share=0.7, learning_rate=0.0
+)
+_RIDGE_PENALTIES = np.logspace(-3, 4, 15)
+
+
+def _predictions(fold: TrainingSet, held_out: Rows) -> Floats:
+    sample, predictions = fold.sample, np.zeros((len(BASELINES), len(held_out)))
+    mean, unit = sample.mean(sample.target), spread(sample.target)
+    if not fold.is_empty:
+        scaler, target = Scaler(fold.pooled, may_log=False), (sample.target - mean) / unit
+        columns, new = scaler(fold.rows.cells), scaler(held_out.cells)
+        ridge = RidgeCV(_RIDGE_PENALTIES).fit(columns.T, target, sample.weights)
+        predictions[1] = np.clip(ridge.predict(new.T), target.min(), target.max())
+        predictions[2] = grow(columns, target, sample.weights, _FOREST, fold.rng("forest")).predict(
+            new
+        )
+    return mean + unit * predictions
+
+
+def baseline_scores(plan: CrossValidation) -> dict[str, float]:
+    jobs = [partial(_predictions, fold, plan.held_out(fold)) for fold in plan.folds]
+    return {
+        name: score(plan.rows, plan.splits, plan.splits.gather(by_fold)).r2
+        for name, *by_fold in zip(BASELINES, *run_jobs(jobs, plan.settings), strict=True)
+    }

@@ -1,0 +1,52 @@
+"""Paired comparisons of held-out predictions, in standard errors."""
+
+import numpy as np
+
+from steadfit._arrays import Floats
+from steadfit._model.equation import Scale, on_scale
+from steadfit._search.validation.plan import CrossValidation, TrainingSet
+
+# Each standard error by which the log scale trails in the user's own units counts against its
+# lead in likelihood so many times, and conversely.
+_OWN_UNITS_WEIGHT = 2.0
+# Errors under this share of the target's spread are rounding, and all alike.
+_EXACT = 1e-9
+
+
+class Comparison:
+    """On the rows that may guide one training set's choices."""
+
+    def __init__(self, plan: CrossValidation, training: TrainingSet) -> None:
+        self.rows = rows = plan.choosing_rows(training)
+        self._target = plan.rows.target[rows]
+        self.weights = plan.rows.weights[rows] / plan.rows.weights[rows].sum()
+        self._groups = np.unique(plan.splits.groups[rows], return_inverse=True)[1]
+
+    def lead(self, first: Floats, second: Floats) -> float:
+        """By how many standard errors the first predictions are the better."""
+        return self.loss_lead(self.loss(first, "linear"), self.loss(second, "linear"))
+
+    def log_lead(self, linear: Floats, log: Floats) -> float:
+        """By how much predictions made on the log scale beat those made on the linear one."""
+        likelihood = self.loss(log, "log") + np.log(self._target)
+        lead = self.loss_lead(likelihood, self.loss(linear, "linear"))
+        return lead + _OWN_UNITS_WEIGHT * self.lead(log, linear)
+
+    def loss(self, predictions: Floats, scale: Scale) -> Floats:
+        """Each row's negative log-likelihood, under normal errors of the predictions' own spread.
+
+        Its mean ranks predictions as their squared error does. But one row that dwarfs the rest
+        cannot hide a tenfold gain, as it would in a difference of squared errors.
+        """
+        target, found = on_scale(self._target, scale), predictions[self.rows]
+        misses = (np.log(np.maximum(found, 1e-300)) if scale == "log" else found) - target
+        unit = max(np.abs(misses).max(), np.ptp(target)) or 1.0
+        squares = (misses / unit) ** 2 + (_EXACT * np.ptp(target) / unit) ** 2 + 1e-300
+        variance = self.weights @ squares
+        return np.log(unit) + (np.log(variance) + squares / variance) / 2
+
+    def loss_lead(self, first: Floats, second: Floats) -> float:
+        """By how many standard errors the first loss is the smaller, over paired groups."""
+        gain = self.weights @ (second - first)
+        by_group = np.bincount(self._groups, self.weights * (second - first - gain))
+        return float(gain / (np.linalg.norm(by_group) + 1e-6))

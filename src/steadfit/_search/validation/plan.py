@@ -1,0 +1,93 @@
+"""The cross-validation plan: a training set for each fold, and one for the final fit."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, TypeVar
+
+import numpy as np
+
+from steadfit._arrays import Flags
+from steadfit._expression.operators import Values
+from steadfit._model.rows import Rows, stacked
+from steadfit._search.settings import Settings
+from steadfit._search.validation.screening import screened
+from steadfit._search.validation.splits import Split, Splits
+from steadfit._search.workers import run_jobs
+from steadfit._tables.columns import Cells, read, spread
+
+if TYPE_CHECKING:
+    from steadfit._search.teachers.sources import Source
+
+_Result = TypeVar("_Result")
+
+# However large a source is, it counts as at most this many rows.
+_MOST_SOURCE_SUPPORT = 700
+
+
+class TrainingSet:
+    """A split's training rows, and any that sources add. It knows nothing of the held-out ones."""
+
+    def __init__(
+        self,
+        table: Rows,
+        split: Split,
+        settings: Settings,
+        sources: Sequence["Source"],
+        seed: list[int],
+    ) -> None:
+        self.split, self.settings, self._seed = split, settings, seed
+        self.rows = rows = table.take(split.training)
+        self.source_rows = [s.rows_for(rows, len(sources), self.rng("lent")) for s in sources]
+        # Levels, fills, knots and ranges come from the sources' rows too.
+        self.pooled_rows = comparable = stacked([rows, *self.source_rows]) if sources else rows
+        if sources:
+            targets = [each.target for each in (rows, *self.source_rows)]
+            scores = [(target - target.mean()) / (spread(target) or 1) for target in targets]
+            comparable = replace(comparable, target=np.concatenate(scores))
+        self.pooled = screened(comparable, settings.constraints.required)
+        own = {feature: values[: len(rows)] for feature, values in self.pooled.values.items()}
+        weights = rows.weights / rows.weights.mean()
+        self.sample = replace(self.pooled, values=own, target=rows.target, weights=weights)
+        self.extremes = np.concatenate([rows.target, *(source.extremes for source in sources)])
+        self.is_empty = not own or not spread(rows.target)
+        # How many rows stand behind the teachers, which sets how many terms they support.
+        self.support = len(rows) + min(len(self.pooled_rows) - len(rows), _MOST_SOURCE_SUPPORT)
+
+    def rng(self, purpose: str) -> np.random.Generator:
+        """A stream that depends on the seed and the purpose, not on who runs first."""
+        return np.random.default_rng([*self._seed, *purpose.encode()])
+
+    def values(self, cells: Cells) -> Values:
+        return {each: read(each, self.sample.columns, cells) for each in self.sample.values}
+
+
+class CrossValidation:
+    def __init__(
+        self,
+        rows: Rows,
+        splits: Splits,
+        settings: Settings,
+        seed: int,
+        sources: Sequence["Source"] = (),
+    ) -> None:
+        self.rows, self.splits, self.settings = rows, splits, settings
+        self.seed, self.sources = seed, sources
+        everything = Split(np.ones(len(rows), bool), np.zeros(len(rows), bool))
+        self.training_sets = [
+            TrainingSet(rows, split, settings, sources, [seed, place])
+            for place, split in enumerate([*splits.folds, everything])
+        ]
+        *self.folds, self.final = self.training_sets
+        self.is_empty = self.final.is_empty or all(fold.is_empty for fold in self.folds)
+
+    def held_out(self, fold: TrainingSet) -> Rows:
+        return self.rows.take(fold.split.held_out)
+
+    def choosing_rows(self, training: TrainingSet) -> Flags:
+        """The rows whose held-out errors may guide a training set's choices: only its own."""
+        return training.split.training & self.splits.scored
+
+    def map(self, work: Callable[[TrainingSet], _Result]) -> dict[Split, _Result]:
+        results = run_jobs([partial(work, each) for each in self.training_sets], self.settings)
+        return dict(zip([each.split for each in self.training_sets], results, strict=True))

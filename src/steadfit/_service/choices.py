@@ -1,0 +1,27 @@
+"""All that a user decides about a fit. Columns are named as they were typed."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from steadfit._tables.table import Hints
+
+
+@dataclass(frozen=True, kw_only=True)
+class Choices:
+    target: str
+    hints: Hints = field(default_factory=Hints)
+    source: Sequence[Path] = ()
+    method: str = "formula"
+    group: str | None = None
+    weight: str | None = None
+    exclude: Sequence[str] = ()
+    require: Sequence[str] = ()
+    rising: Sequence[str] = ()
+    falling: Sequence[str] = ()
+    categorical: Sequence[str] = ()
+    options: Mapping[str, Any] = field(default_factory=dict)  # the estimator's; None if not given
+    seed: int = 0
+    jobs: int = -1
+    scheduler: str | None = None

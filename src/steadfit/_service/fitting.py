@@ -1,0 +1,73 @@
+"""A file and choices in, a result out."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.utils.validation import has_fit_parameter
+
+from steadfit._errors import SteadfitError
+from steadfit._estimators.checks import check_choice
+from steadfit._estimators.default import FormulaRegressor
+from steadfit._estimators.loading import ESTIMATORS
+from steadfit._estimators.training import LEAST_ROWS, group_codes, training_rows
+from steadfit._model.assessment import Score
+from steadfit._model.result import Result
+from steadfit._progress import Monitor
+from steadfit._search.validation.scores import score
+from steadfit._search.validation.splits import random_splits
+from steadfit._service.choices import Choices
+from steadfit._service.cluster import on_cluster
+from steadfit._service.inputs import Inputs, OnNote, read_inputs
+
+
+def fit_file(path: Path, choices: Choices, monitor: Monitor, on_note: OnNote) -> Result:
+    """`monitor` hears of the progress. Setting its `stop` ends the fit with what there is."""
+    return fit_inputs(read_inputs(path, choices, on_note), choices, monitor)
+
+
+def fit_inputs(inputs: Inputs, choices: Choices, monitor: Monitor) -> Result:
+    model, found = _estimator(inputs, choices), None
+    with on_cluster(choices.scheduler), monitor.attached():
+        if isinstance(model, FormulaRegressor):
+            model.fit(inputs.X, inputs.y, **inputs.extras)
+        else:
+            found = _fit_and_cross_validate(model, inputs, monitor)
+    return replace(model._result(), table_rows=len(inputs.y), table_notes=inputs.notes, score=found)
+
+
+def _estimator(inputs: Inputs, choices: Choices) -> Any:
+    model = ESTIMATORS[check_choice("method", choices.method, ESTIMATORS)]()
+    given = {name: value for name, value in choices.options.items() if value is not None}
+    given |= {name: value for name, value in inputs.parameters.items() if value}
+    strange = [name for name in given if name not in model.get_params()]
+    if "source" in inputs.extras and not has_fit_parameter(model, "source"):
+        strange.append("source")
+    if strange:
+        flag = strange[0].replace("_", "-").replace("monotonic", "rising or --falling")
+        raise SteadfitError(f"--{flag} does not go with --method {choices.method}.")
+    if "n_jobs" in model.get_params():
+        given["n_jobs"] = choices.jobs
+    return model.set_params(random_state=choices.seed, **given)
+
+
+def _fit_and_cross_validate(model: Any, inputs: Inputs, monitor: Monitor) -> Score:
+    """The published methods do not assess themselves, so they are refitted on each fold."""
+    X, extras = inputs.X, dict(inputs.extras)
+    weights, groups = extras.pop("sample_weight", None), extras.pop("groups", None)
+    rows = training_rows(X, inputs.y, weights, model.categorical)
+    rng = np.random.default_rng(model.random_state)
+    splits = random_splits(rows, group_codes(groups, rows, len(X)), rng)
+    if min(split.training.sum() for split in splits.folds) < LEAST_ROWS:
+        raise SteadfitError(f"Too few rows: each fold must leave {LEAST_ROWS} to fit.")
+    predictions, share = [], 1 / (1 + len(splits.folds))
+    with monitor.part(0, share).attached():
+        model.fit(X, inputs.y, weights, **extras)
+    for done, split in enumerate(splits.folds, 1):
+        own = rows.take(split.training)
+        with monitor.part(done * share, (done + 1) * share).attached():
+            refit = clone(model).fit(X.iloc[own.positions], own.target, own.weights, **extras)
+        predictions.append(refit.formula_.predict(X.iloc[rows.positions[split.held_out]]))
+    return score(rows, splits, splits.gather(predictions))

@@ -1,0 +1,71 @@
+"""A saved model and a file in, the file's rows with their predictions out."""
+
+from collections import defaultdict
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from steadfit._errors import counted
+from steadfit._model.equation import Equation
+from steadfit._model.intervals import USUAL_LEVEL
+from steadfit._model.model_file import SavedModel
+from steadfit._service.inputs import OnNote, opened, respelled
+from steadfit._tables.columns import CategoryColumn, Cells, new_cells
+from steadfit._tables.grid import Cell
+from steadfit._tables.table import Hints, Sheet
+
+
+class PredictedTable(NamedTuple):
+    headers: list[str]
+    rows: list[list[Cell]]  # the cells as typed, then the prediction, its interval and a note
+
+
+def predict_file(
+    model: SavedModel, path: Path, hints: Hints, level: float | None, on_note: OnNote
+) -> PredictedTable:
+    with opened(path, hints, on_note) as sheet:
+        cells = _cells(sheet, model.equation)
+    predictions = model.equation.predict(cells, len(sheet.numbers))
+    low = high = np.full(len(predictions), np.nan)
+    if model.ladder is not None:
+        intervals = model.ladder.chosen.intervals
+        low, high = intervals.around(predictions, intervals.usual_level if level is None else level)
+        if level is None and intervals.usual_level != USUAL_LEVEL:
+            on_note(f"So few training rows allow only {intervals.usual_level:.0%} intervals.")
+    added = dict(
+        zip(sheet.numbers, np.column_stack([predictions, low, high]).tolist(), strict=True)
+    )
+    doubts = _doubts(sheet, model.equation, cells)
+    for number, results in added.items():
+        # A note opens with our own word, so that no name in it can start a spreadsheet formula.
+        results.append(f"Trust less: {'; '.join(doubts[number])}" if number in doubts else "")
+    if doubts:
+        count = counted(len(doubts), "row")
+        on_note(f"Warning: trust the prediction less on {count}; see the note column.")
+    skipped = ["", "", "", "Not a row of data"]
+    rows = [[*typed, *added.get(number, skipped)] for number, typed in sheet.layout.rows.items()]
+    return PredictedTable([*sheet.layout.headers, "prediction", "low", "high", "note"], rows)
+
+
+def _cells(sheet: Sheet, equation: Equation) -> Cells:
+    frame = pd.DataFrame(index=sheet.numbers)
+    for column in equation.columns:
+        name = sheet.name(column.name)
+        labels = column.labels if isinstance(column, CategoryColumn) else None
+        found = sheet.frame({name: labels is None})[name]
+        frame[column.name] = found if labels is None else respelled(found, labels)
+    return new_cells(frame, equation.columns)
+
+
+def _doubts(sheet: Sheet, equation: Equation, cells: Cells) -> dict[int, list[str]]:
+    """By row number."""
+    doubts = defaultdict(list)
+    for why, rows in equation.unfamiliar_rows(cells).items():
+        for number in np.array(sheet.numbers)[rows].tolist():
+            doubts[number].append(why)
+    for name, column in sheet.columns.items():
+        for number, word in column.unread.items():
+            doubts[number].append(f"{word!r} in {name} was counted as blank")
+    return doubts

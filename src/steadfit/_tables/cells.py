@@ -1,0 +1,95 @@
+"""How a user's columns become numbers or labels."""
+
+import re
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api import types as dtypes
+
+from steadfit._arrays import Floats
+from steadfit._errors import SteadfitError
+from steadfit._expression.tree import Label
+from steadfit._tables.column_reader import MOST_CODES
+from steadfit._tables.numerals import text_of
+
+
+def as_frame(table: Any) -> pd.DataFrame:
+    """A DataFrame with text for names: the table's own, or else x0, x1 and so on."""
+    if isinstance(table, pd.DataFrame):
+        frame = table
+    elif hasattr(table, "columns"):  # Polars and the like, without their optional dependencies
+        frame = pd.DataFrame({name: list(table[name]) for name in table.columns})
+    else:
+        frame = pd.DataFrame(dict(table) if isinstance(table, Mapping) else table)
+    if not all(isinstance(name, str) for name in frame.columns):
+        frame = frame.set_axis([f"x{place}" for place in range(frame.shape[1])], axis=1)
+    if frame.columns.has_duplicates:
+        name = frame.columns[frame.columns.duplicated()][0]
+        raise SteadfitError(f"Two columns are named {name!r}. Rename one.")
+    return frame
+
+
+def name_order(name: str) -> tuple[list[str], str]:
+    """Alphabetical, but with x2 before x10."""
+    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)], name
+
+
+def is_categorical(column: pd.Series) -> bool:
+    if isinstance(column.dtype, pd.CategoricalDtype) or dtypes.is_bool_dtype(column.dtype):
+        return True
+    if dtypes.is_numeric_dtype(column.dtype):
+        return False
+    distinct = {label for label in as_labels(column) if label is not None}
+    if all(type(label) is float for label in distinct):
+        return False
+    numerals = pd.to_numeric(pd.Series(list(map(text_of, distinct))), errors="coerce").count()
+    return bool(numerals <= MOST_CODES or 2 * numerals < len(distinct))
+
+
+def as_numbers(column: pd.Series) -> Floats:
+    """Float64, with NaN for a blank."""
+    if dtypes.is_numeric_dtype(column.dtype) and not dtypes.is_complex_dtype(column.dtype):
+        numbers = column.to_numpy(dtype=float, na_value=np.nan)
+    else:
+        numbers = np.empty(len(column))
+        for place, label in enumerate(as_labels(column)):
+            try:
+                numbers[place] = np.nan if label is None else float(label)
+            except ValueError:
+                raise SteadfitError(
+                    f"Column {column.name!r} should hold numbers, but row "
+                    f"{column.index[place]} has {label!r}."
+                ) from None
+    if np.isinf(numbers).any():
+        row = column.index[int(np.isinf(numbers).argmax())]
+        raise SteadfitError(f"Column {column.name!r} has an infinite value in row {row}.")
+    return numbers
+
+
+def as_labels(column: pd.Series) -> np.ndarray:
+    """An object array of text, floats and booleans, with None for a blank."""
+    try:
+        codes, distinct = pd.factorize(column)
+    except TypeError:  # a cell is a list or the like; `_label` names it
+        codes, distinct = np.arange(len(column)), pd.Index(column)
+    return np.array([*(_label(cell, column.name) for cell in distinct), None], object)[codes]
+
+
+class _CellTypeError(SteadfitError, TypeError):
+    """scikit-learn expects a TypeError here, and its wording."""
+
+
+def _label(cell: object, column: object) -> Label | None:
+    if isinstance(cell, bool | np.bool_):
+        return bool(cell)
+    if isinstance(cell, str):
+        return str(cell) or None
+    if isinstance(cell, Real) or hasattr(cell, "as_integer_ratio"):  # Decimal is not Real
+        return float(cell)  # type: ignore[arg-type]
+    raise _CellTypeError(
+        f"Column {column!r} holds a {type(cell).__name__}, but each cell of the argument must be "
+        "a string or a number. Leave the column out, or convert it (a date to days, say)."
+    )

@@ -1,0 +1,187 @@
+"""What is remembered of each training column, and how new rows are read against it."""
+
+import math
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from steadfit._arrays import Flags, Floats
+from steadfit._errors import SteadfitError, unknown
+from steadfit._expression.digits import roughly, round_within
+from steadfit._expression.tree import Blank, Feature, Label, Level, Numeric
+from steadfit._tables.cells import as_labels, as_numbers, is_categorical, name_order
+from steadfit._tables.numerals import text_of
+
+# By column name: floats with NaN for a blank, or labels with None.
+Cells: TypeAlias = Mapping[str, np.ndarray]
+
+MOST_LEVELS = 1000
+
+# A fill is the median, rounded by up to this share of the column's standard deviation.
+_FILL_PRECISION = 0.02
+
+
+@dataclass(frozen=True)
+class NumericColumn:
+    name: str
+    fill: float
+    low: float
+    high: float
+    had_blanks: bool
+
+    def read(self, column: pd.Series) -> np.ndarray:
+        return as_numbers(column)
+
+    def unfamiliar_rows(self, cells: np.ndarray) -> dict[str, Flags]:
+        """The rows that are unlike any in training, under the reason why."""
+        outside = f"{self.name} is outside {roughly(self.low, 6)} to {roughly(self.high, 6)}"
+        return {
+            outside: (cells < self.low) | (cells > self.high),
+            f"{self.name} is blank": np.isnan(cells) & (not self.had_blanks),
+        }
+
+
+@dataclass(frozen=True)
+class CategoryColumn:
+    name: str
+    labels: tuple[Label, ...]  # all of one type
+    had_blanks: bool
+
+    def __post_init__(self) -> None:
+        if len(set(map(type, self.labels))) != 1:
+            raise ValueError(f"the labels of column {self.name!r} are not of one kind")
+
+    def read(self, column: pd.Series) -> np.ndarray:
+        """A code is the same label whether it comes as 4, 4.0 or "4"."""
+        known = {text_of(label): label for label in self.labels}
+        numeric = not isinstance(self.labels[0], str)
+
+        def recognise(cell: Label | None) -> Label | None:
+            if cell is None:
+                return None
+            text = text_of(cell)
+            if numeric:
+                text = text.capitalize()
+                with suppress(ValueError):
+                    text = text_of(type(self.labels[0])(float(cell)))
+            return known.get(text, text)
+
+        return np.array([recognise(cell) for cell in as_labels(column)], object)
+
+    def unfamiliar_rows(self, cells: np.ndarray) -> dict[str, Flags]:
+        blank = pd.isna(cells)
+        unseen = ~pd.Series(cells, dtype=object).isin(self.labels).to_numpy() & ~blank
+        return {
+            f"{self.name} is a category that training did not have": unseen,
+            f"{self.name} is blank": blank & (not self.had_blanks),
+        }
+
+
+Column: TypeAlias = NumericColumn | CategoryColumn
+
+
+def training_cells(frame: pd.DataFrame, categorical: Collection[str] = ()) -> dict[str, np.ndarray]:
+    """Decide each column's kind and read it. Columns come in the order of their names."""
+    cells = {}
+    for name in sorted(frame.columns, key=name_order):
+        if name in categorical or is_categorical(frame[name]):
+            labels = as_labels(frame[name])
+            if len({type(label) for label in labels if label is not None}) > 1:
+                labels = np.array([a if a is None else text_of(a) for a in labels], object)
+            repeated = int((pd.Series(labels).value_counts() > 1).sum())
+            if repeated > MOST_LEVELS:
+                raise SteadfitError(
+                    f"Column {name!r} has {repeated:,} levels that recur, and the limit is "
+                    f"{MOST_LEVELS:,}. Exclude it, or merge its rare levels."
+                )
+            cells[name] = labels
+        else:
+            cells[name] = as_numbers(frame[name])
+    return cells
+
+
+def describe(cells: Cells) -> dict[str, Column]:
+    """Summaries of the columns that are not wholly blank."""
+    columns: dict[str, Column] = {}
+    for name, column in cells.items():
+        present = column[~pd.isna(column)]
+        had_blanks = len(present) < len(column)
+        if len(present) and column.dtype == object:
+            columns[name] = CategoryColumn(name, tuple(sorted(set(present))), had_blanks)
+        elif len(present):
+            low, high = float(present.min()), float(present.max())
+            fill = round_within(float(np.median(present)), _FILL_PRECISION * bulk_spread(present))
+            if not low <= fill <= high:
+                fill = float(np.median(present))
+            columns[name] = NumericColumn(name, fill, low, high, had_blanks)
+    return columns
+
+
+def spread(values: Floats, weights: Floats | None = None) -> float:
+    """The standard deviation, safe from overflow and underflow whatever the units."""
+    low, high = float(values.min()), float(values.max())
+    if low == high:
+        return 0.0
+
+    def mean(of: Floats) -> float:  # np.average spends most of its time on checks
+        return of.sum() / len(of) if weights is None else (of * weights).sum() / weights.sum()
+
+    unit = max(-low, high)
+    scaled = values / unit
+    return unit * math.sqrt(mean((scaled - mean(scaled)) ** 2))
+
+
+def bulk_spread(values: Floats) -> float:
+    """The standard deviation, or the interquartile range where a long tail inflates the first."""
+    ordered, deviation = np.sort(values), spread(values)
+    quartiles = float(ordered[3 * len(ordered) // 4] - ordered[len(ordered) // 4])
+    return min(deviation, quartiles or deviation)
+
+
+def new_cells(frame: pd.DataFrame, columns: Iterable[Column]) -> dict[str, np.ndarray]:
+    cells = {}
+    for column in columns:
+        if column.name not in frame.columns:
+            raise unknown("column", column.name, frame.columns, "the table")
+        cells[column.name] = column.read(frame[column.name])
+    return cells
+
+
+def read(feature: Feature, columns: Mapping[str, Column], cells: Cells) -> Floats:
+    column, found = columns[feature.column], cells[feature.column]
+    if isinstance(feature, Blank):
+        return pd.isna(found).astype(float)
+    if isinstance(feature, Level):
+        return (found == feature.label).astype(float)
+    assert isinstance(column, NumericColumn)
+    return np.where(np.isnan(found), column.fill, found)
+
+
+def encode(columns: Mapping[str, Column], cells: Cells) -> dict[Feature, Floats]:
+    """Every feature that can teach something: numbers, one-hot levels, and which are blank."""
+    values = {}
+    for name, column in columns.items():
+        options: list[Feature] = [Numeric(name)]
+        if isinstance(column, CategoryColumn):
+            # Of two levels, one says it all.
+            first = 1 if len(column.labels) == 2 and not column.had_blanks else 0
+            counts = Counter(cells[name])
+            options = [Level(name, label) for label in column.labels[first:] if counts[label] > 1]
+        for feature in [*options, *[Blank(name)] * column.had_blanks]:
+            value = read(feature, columns, cells)
+            # An indicator of a single row could only memorise that row.
+            if value.min() < value.max() and (isinstance(feature, Numeric) or value.sum() > 1):
+                values[feature] = value
+    return values
+
+
+def require_usable(values: Mapping[Feature, Floats]) -> None:
+    if not values:
+        raise SteadfitError(
+            "There is no usable column: each is blank, constant, or text that never repeats."
+        )

@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+from scipy.optimize import curve_fit
+from sklearn.linear_model import LinearRegression
+
+from steadfit._fitting.forward_selection import ForwardSelection
+from steadfit._fitting.least_squares import LevenbergMarquardt, regress
+
+RNG = np.random.default_rng(0)
+COLUMNS, TARGET, WEIGHTS = RNG.normal(3, 1, (3, 40)), RNG.normal(size=40), RNG.uniform(1, 4, 40)
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+def test_regression_is_scikit_learns_in_any_units(intercept):
+    units = np.array([1e-150, 1, 1e150])
+    theirs = LinearRegression(fit_intercept=intercept).fit(COLUMNS.T, TARGET, WEIGHTS)
+    offset, slopes = regress(COLUMNS * units[:, None], TARGET, WEIGHTS, intercept=intercept)
+    assert [offset, *(slopes * units)] == pytest.approx([theirs.intercept_, *theirs.coef_])
+
+
+def test_one_bad_problem_does_not_spoil_its_batch():
+    slopes = regress(np.array([COLUMNS, COLUMNS * np.inf]), TARGET)[1]
+    assert slopes[0] == pytest.approx(regress(COLUMNS, TARGET)[1])
+    assert np.isnan(slopes[1]).all()
+
+
+def test_levenberg_marquardt_agrees_with_scipy():
+    x = np.linspace(0, 5, 40)
+    y = 9 * np.exp(-0.7 * x) + 0.1 * TARGET
+    best, covariance = curve_fit(lambda x, a, k: a * np.exp(-k * x), x, y)
+    solver = LevenbergMarquardt(
+        lambda c: c[:, :1] * np.exp(-c[:, 1:] * x) - y, np.ones(2), np.ones(2, bool)
+    )
+    solver.run()
+    assert solver.constants == pytest.approx(best, rel=1e-4)
+    assert solver.variances() * solver.error / 38 == pytest.approx(np.diag(covariance), rel=1e-2)
+
+
+def test_forward_selection_replaces_an_early_choice_that_became_useless():
+    a, b, noise = np.linalg.qr(COLUMNS.T - COLUMNS.mean(axis=1))[0].T
+    selection = ForwardSelection(a + b, 3, float)
+    selection.offer(np.array([a, b, (a + b + 0.5 * noise) / 1.5]))
+    assert [selection.grow(), selection.grow(), selection.chosen[0]] == [True, True, 2]
+    assert selection.replace(0.0, lambda *_: True)
+    assert sorted(selection.chosen) == [0, 1]
+    assert np.abs(selection.residuals()).max() < 1e-12

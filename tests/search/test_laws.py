@@ -1,0 +1,113 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from benchmarks.laws import CURVES, score_curve
+from steadfit import FormulaRegressor
+from steadfit._export.text import Text
+from steadfit._expression.tree import Numeric, call
+from steadfit._model.equation import Equation
+from steadfit._search.laws.sample import LawSample
+from steadfit._search.laws.shorten import shortest
+from steadfit._search.laws.tuning import polished
+from tests.printed import from_text
+
+M, V = Numeric("m"), Numeric("v")
+TABLE = pd.DataFrame(
+    np.random.default_rng(0).uniform([4, 1, 0], [9, 3, 5], (80, 3)), columns=list("mvz")
+)
+
+
+def sample_for(target):
+    values = {Numeric(name): TABLE[name].to_numpy() for name in TABLE}
+    return LawSample(values, target.to_numpy(), np.ones(80), "linear")
+
+
+def written(expression):
+    return Text(Equation("y", 0, (), ())).write(expression)
+
+
+def headline(model):
+    return str(model.formula_).split("\n")[0]
+
+
+def test_constants_snap_and_a_useless_intercept_goes():
+    sample = sample_for(0.5 * TABLE.m * TABLE.v**2)
+    powers = call("mul", call("pow", M, 1.0001), call("pow", V, 1.9997))
+    rough = sample.score(call("add", call("mul", 0.49998, powers), 3e-9), searched=False)
+    assert written(polished(rough, sample).expression) == "0.5 × m × v²"
+
+
+def test_an_exponent_that_the_rows_reject_does_not_snap():
+    sample = sample_for(TABLE.v**1.93 + np.random.default_rng(1).normal(0, 0.01, 80))
+    law = polished(sample.score(call("mul", 1, call("pow", V, 2)), searched=False), sample)
+    assert written(law.expression).startswith("v^1.9")
+
+
+@pytest.mark.parametrize(
+    ("expression", "text"),
+    [
+        (
+            call("mul", call("sqrt", call("add", M, V)), call("sqrt", call("sub", M, V))),
+            "√(m² − v²)",
+        ),
+        (call("div", M, call("mul", V, call("add", 1, call("div", 1, V)))), "m / (1 + v)"),
+    ],
+)
+def test_a_law_is_written_in_its_shortest_form(expression, text):
+    assert written(shortest(expression, sample_for(TABLE.m))) == text
+
+
+@pytest.mark.parametrize(
+    ("target", "text", "verdict"),
+    [
+        (0.5 * TABLE.m * TABLE.v**2, "y = 0.5 × m × v²", "formula"),
+        (7 + 2 * TABLE.z, "y = 7 + 2 × z", "linear"),
+    ],
+)
+def test_an_exact_law_prints_exactly_and_is_not_clipped(target, text, verdict):
+    model = FormulaRegressor(random_state=0).fit(TABLE, target.rename("y"))
+    assert (headline(model), model.assessment_.verdict) == (text, verdict)
+    assert model.formula_.predict(10 * TABLE).min() > target.min()
+    assert model.formula_.predict(10 * TABLE).max() > 3 * target.max()
+
+
+def test_the_search_finds_a_law_and_guards_its_domain():
+    model = FormulaRegressor(random_state=0).fit(TABLE, 1 / np.sqrt(1 - (TABLE.v / TABLE.m) ** 2))
+    assert model.assessment_.r2 > 1 - 1e-9
+    assert model.formula_.columns == ["m", "v"]
+    assert model.formula_.predict({"m": [50], "v": [40]}) == pytest.approx(5 / 3)
+    outside = pd.DataFrame({"m": [1, 2, 0, -3], "v": [2, 2, 0, 1]})
+    assert np.isfinite(model.formula_.predict(outside)).all()
+    np.testing.assert_allclose(from_text(model.formula_, outside), model.formula_.predict(outside))
+
+
+@pytest.mark.parametrize("name", CURVES)
+def test_a_textbook_curve_is_found_in_noise_and_extrapolates(name):
+    result = score_curve(None, name, relative=False, seed=0, effort=0.1)
+    assert result["as_that_curve"], result["formula"]
+    assert result["holds_beyond"]
+
+
+@pytest.mark.parametrize("unit", [1e-30, 1e25])
+def test_a_curve_does_not_depend_on_its_units(unit):
+    x = pd.DataFrame({"x": TABLE.z * unit})
+    model = FormulaRegressor(effort=0.1, random_state=0).fit(x, np.exp(-TABLE.z / 1.7) / unit)
+    assert model.formula_.predict({"x": [8 * unit]}) * unit == pytest.approx(
+        np.exp(-8 / 1.7), rel=1e-4
+    )
+
+
+def test_an_exact_law_may_have_signs_and_levels():
+    signed = TABLE - [6, 2, 2]
+    model = FormulaRegressor(effort=0.1, random_state=0)
+    assert headline(model.fit(signed, 3 * signed.m / signed.v)) == "y = 3 × m / v"
+    assert np.isfinite(model.formula_.predict({"m": [1], "v": [0]})).all()
+    model.fit(TABLE.assign(wet=TABLE.v > 2), 2 * TABLE.z + 5 * (TABLE.v > 2))
+    assert sorted(term.coefficient for term in model.formula_.terms) == [2, 5]
+
+
+def test_a_step_that_overflows_exp_still_saves(tmp_path):
+    model = FormulaRegressor(effort=0.1, random_state=0).fit(TABLE[["z"]], 1.0 * (TABLE.z > 3))
+    model.save(tmp_path / "model.json")
+    assert model.formula_.predict({"z": [-1e9, 1e9]}) == pytest.approx([0, 1], abs=0.05)

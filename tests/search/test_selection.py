@@ -1,0 +1,96 @@
+"""The rule that chooses among candidates, on predictions made for the purpose."""
+
+import numpy as np
+import pandas as pd
+
+from steadfit._estimators.training import training_rows
+from steadfit._expression.tree import Numeric, call
+from steadfit._model.equation import Term
+from steadfit._search.candidates.base import Candidate, FormulaPath
+from steadfit._search.candidates.context import SearchContext
+from steadfit._search.candidates.line import Line
+from steadfit._search.candidates.mean import Mean
+from steadfit._search.candidates.student import Student
+from steadfit._search.selection.choice import ScoredCandidate, choose
+from steadfit._search.selection.model_selection import Selection, select_model
+from steadfit._search.settings import Settings
+from steadfit._search.validation.comparison import Comparison
+from steadfit._search.validation.plan import CrossValidation
+from steadfit._search.validation.splits import random_splits
+
+RNG = np.random.default_rng(0)
+TRUTH = RNG.uniform(10, 30, 200)
+TARGET = TRUTH + RNG.normal(size=200)
+MEAN = np.full(200, TARGET.mean())
+
+
+def plan_for(target, groups=None):
+    rows = training_rows(pd.DataFrame({"x": TRUTH}), target, None, ())
+    return CrossValidation(
+        rows, random_splits(rows, groups, np.random.default_rng(0)), Settings(), 0
+    )
+
+
+def option(kind, predictions, scale="linear", margin=0.5):
+    candidate = Mean(scale, 1.0) if kind is Mean else kind(scale, margin, {})
+    return ScoredCandidate(candidate, None, None, [], predictions)
+
+
+def chosen(*options, target=TARGET, groups=None):
+    plan = plan_for(target, groups)
+    return choose(
+        [option(Mean, np.full(200, target.mean())), *options], Comparison(plan, plan.final)
+    ).candidate
+
+
+def off_by(size):
+    return TRUTH + size * np.random.default_rng(1).normal(size=200)
+
+
+def test_the_simpler_wins_unless_it_is_clearly_worse():
+    closer = np.where(np.arange(200) < 2, TARGET, TRUTH)
+    assert type(chosen(option(Line, TRUTH, margin=3), option(Student, closer))) is Line
+    assert type(chosen(option(Line, TRUTH, margin=0), option(Student, closer))) is Student
+    assert type(chosen(option(Line, off_by(1)), option(Student, TRUTH))) is Student
+
+
+def test_the_mean_stands_where_nothing_beats_it():
+    assert type(chosen(option(Student, MEAN + np.random.default_rng(1).normal(size=200)))) is Mean
+
+
+def test_a_gain_within_one_group_is_one_observation():
+    better = np.where(np.arange(200) < 50, TRUTH, off_by(2))
+    options = option(Line, off_by(2), margin=2), option(Student, better)
+    assert type(chosen(*options)) is Student
+    assert type(chosen(*options, groups=np.arange(200) // 50)) is Line
+
+
+def test_the_log_scale_needs_errors_that_grow_with_the_target():
+    truth = np.exp(TRUTH / 4)
+    options = option(Student, truth), option(Student, truth, "log")
+    relative = truth * np.random.default_rng(1).lognormal(0, 0.2, 200)
+    assert chosen(*options, target=relative).scale == "log"
+    assert chosen(*options, target=truth + 2 * (TARGET - TRUTH)).scale == "linear"
+
+
+def test_a_fold_is_scored_with_the_choice_of_the_other_folds():
+    plan = plan_for(TARGET)
+    rows = plan.folds[0].split.held_out
+    line, lucky = np.where(rows, TRUTH + 9, TRUTH), np.where(rows, TARGET, off_by(1))
+    options = [option(Mean, MEAN), option(Line, line), option(Student, lucky)]
+    selection = Selection.among(SearchContext(plan), options, None)
+    assert selection.chosen is options[2]
+    assert np.array_equal(selection.predictions, np.where(rows, line, lucky))
+
+
+def test_a_new_candidate_needs_only_to_be_listed(monkeypatch):
+    class Wave(Candidate):
+        @classmethod
+        def applicable(cls, context):
+            yield cls("linear", 0.0)
+
+        def fit(self, training):
+            return FormulaPath.of(training.sample.equation(0, [Term(1, call("sin", Numeric("x")))]))
+
+    monkeypatch.setattr("steadfit._search.selection.model_selection.CANDIDATES", (Mean, Wave))
+    assert type(select_model(plan_for(np.sin(TRUTH))).chosen.candidate) is Wave

@@ -1,0 +1,62 @@
+"""The search for terms, on labels without noise."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from steadfit._estimators.training import training_rows
+from steadfit._export.text import Text
+from steadfit._search.constraints import ConstraintCheck, Constraints
+from steadfit._search.student.factors import Vocabulary
+from steadfit._search.student.term_search import LabelledRows, TermSearch
+
+TABLE = pd.DataFrame(np.random.default_rng(0).uniform(1, 9, (400, 3)), columns=list("abc"))
+
+
+def path(labels, most=3, straight=False, **constraints):
+    sample = training_rows(TABLE, labels, None, ()).encoded()
+    rows = LabelledRows(sample.values, sample.target, sample.weights, 0.0, 400, 0.4)
+    vocabulary = Vocabulary(sample.values, "linear", straight=straight)
+    search = TermSearch(rows, vocabulary, ConstraintCheck(Constraints(**constraints), sample))
+    return [sample.equation(intercept, terms) for intercept, terms, _ in search.path(most)]
+
+
+def coefficients(equation):
+    return {Text(equation).term(term): term.coefficient for term in equation.terms}
+
+
+@pytest.mark.parametrize(
+    ("labels", "terms"),
+    [
+        (4 + 2 * TABLE.a - 3 * TABLE.b, {"a": 2, "b": -3}),
+        (4 + TABLE.c + 20 / TABLE.a, {"c": 1, "1 / a": 20}),
+        (4 + 0.5 * TABLE.a * TABLE.b + np.log(TABLE.c), {"a × b": 0.5, "log(c)": 1}),
+    ],
+)
+def test_the_terms_that_made_the_labels_are_found(labels, terms):
+    equation = path(labels, 2)[-1]
+    assert coefficients(equation) == pytest.approx(terms, rel=1e-4)
+    assert equation.intercept == pytest.approx(4, rel=1e-3)
+
+
+def test_a_knot_moves_to_the_kink():
+    ((text, slope),) = coefficients(path(3 * np.maximum(0, TABLE.a - 6.2), 1)[0]).items()
+    assert float(text.removeprefix("max(0, a − ")[:-1]) == pytest.approx(6.2, abs=0.25)
+    assert slope == pytest.approx(3, rel=0.12)
+
+
+def test_a_straight_vocabulary_gives_only_lines():
+    found = path(TABLE.a * TABLE.b, straight=True)
+    assert [(len(each.terms), each.is_straight) for each in found] == [
+        (1, True),
+        (2, True),
+        (3, True),
+    ]
+
+
+def test_constraints_bind_every_step():
+    labels = 5 * TABLE.a - 3 * TABLE.b
+    assert all("c" in each.fills for each in path(labels, required=frozenset("c")))
+    assert all(
+        coefficients(e).get("b", 0) >= 0 for e in path(labels, straight=True, monotonic={"b": 1})
+    )

@@ -1,0 +1,34 @@
+import pytest
+
+from steadfit._export.text import headline
+from steadfit._progress import Monitor
+from steadfit._service.choices import Choices
+from steadfit._service.fitting import fit_file
+
+
+@pytest.fixture
+def table(trial, tmp_path):
+    trial[0].assign(Ozone=trial[1], same=1).to_csv(tmp_path / "air.csv", index=False)
+    return tmp_path / "air.csv"
+
+
+def test_a_fit_reports_its_progress_and_prints_nothing(table, capfd):
+    events, notes = [], []
+    choices = Choices(target="ozone", options={"effort": 0.05})
+    result = fit_file(table, choices, Monitor(events.append), notes.append)
+    assert capfd.readouterr() == ("", "")
+    assert notes == result.table_notes == ["Left out column 'same', which is constant."]
+    shares = [event.share for event in events]
+    assert (shares, shares[-1]) == (sorted(shares), 1)
+    formulas = [event.best for event in events if event.best]
+    assert len(set(formulas)) > 1
+    assert formulas[-1] == headline(result.model.equation)
+
+
+@pytest.mark.parametrize("method", ["formula", "vrgp"])
+def test_a_fit_that_is_stopped_keeps_what_there_is(table, method):
+    events = []
+    monitor = Monitor(lambda event: (events.append(event), monitor.stop.set()))
+    result = fit_file(table, Choices(target="Ozone", method=method, jobs=1), monitor, print)
+    assert len(events) < 20
+    assert (result.score or result.model.ladder.chosen).r2 > 0.3
