@@ -29,7 +29,7 @@ def test_levenberg_marquardt_agrees_with_scipy():
     y = 9 * np.exp(-0.7 * x) + 0.1 * TARGET
     best, covariance = curve_fit(lambda x, a, k: a * np.exp(-k * x), x, y)
     solver = LevenbergMarquardt(
-        lambda c: c[:, :1] * np.exp(-c[:, 1:] * x) - y, np.ones(2), np.ones(2, bool)
+        lambda c: c[:, :1] * np.exp(-c[:, 1:] * x) - y, np.array([5, 0.4]), np.ones(2, bool)
     )
     solver.run()
     assert solver.constants == pytest.approx(best, rel=1e-4)

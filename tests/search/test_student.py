@@ -30,7 +30,7 @@ def coefficients(equation):
     [
         (4 + 2 * TABLE.a - 3 * TABLE.b, {"a": 2, "b": -3}),
         (4 + TABLE.c + 20 / TABLE.a, {"c": 1, "1 / a": 20}),
-        (4 + 0.5 * TABLE.a * TABLE.b + np.log(TABLE.c), {"a × b": 0.5, "log(c)": 1}),
+        (4 + 0.5 * TABLE.a * TABLE.b + 9 * np.log(TABLE.c), {"a × b": 0.5, "log(c)": 9}),
     ],
 )
 def test_the_terms_that_made_the_labels_are_found(labels, terms):

@@ -1,5 +1,6 @@
 """Where the table lies in a sheet: its header, its rows, and what is only decoration."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from steadfit._errors import SteadfitError, listed, rows_named
@@ -71,7 +72,7 @@ def _with_columns(header: list[Cell], body: dict[int, list[Cell]], grid: Grid) -
         number: row if len(row) == width else [*row, *[""] * width][:width]
         for number, row in body.items()
     }
-    every_row = [headers, *padded.values()]
+    every_row: list[Sequence[Cell]] = [headers, *padded.values()]
     used = [p for p in range(width) if any(text_of(row[p]).strip() for row in every_row)]
     if len(used) < width:
         padded = {number: [row[place] for place in used] for number, row in padded.items()}
