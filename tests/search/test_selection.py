@@ -11,8 +11,8 @@ from steadfit._search.candidates.context import SearchContext
 from steadfit._search.candidates.line import Line
 from steadfit._search.candidates.mean import Mean
 from steadfit._search.candidates.student import Student
-from steadfit._search.selection.choice import ScoredCandidate, choose
 from steadfit._search.selection.model_selection import Selection, select_model
+from steadfit._search.selection.simplest_rule import ScoredCandidate, choose
 from steadfit._search.settings import Settings
 from steadfit._search.validation.comparison import Comparison
 from steadfit._search.validation.plan import CrossValidation

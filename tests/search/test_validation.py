@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 
 from steadfit._estimators.training import training_rows
-from steadfit._search.assessing import assessed_ladder
 from steadfit._search.candidates.context import SearchContext
 from steadfit._search.candidates.student import Student
 from steadfit._search.diagnostics.findings import Findings
 from steadfit._search.diagnostics.outliers import find_outliers
+from steadfit._search.ladder_building import assessed_ladder
 from steadfit._search.selection.model_selection import select_model
 from steadfit._search.settings import Settings
 from steadfit._search.validation.baselines import baseline_scores

@@ -12,7 +12,7 @@ from steadfit._model.equation import Equation, Term, on_scale
 from steadfit._model.rows import Sample
 from steadfit._progress import Deadline
 from steadfit._search.constraints import ConstraintCheck
-from steadfit._search.evaluation import Evaluator, unbiased
+from steadfit._search.path_evaluation import Evaluator, unbiased
 from steadfit._search.settings import Settings
 
 # More rows than this no longer change which terms a short formula should have.

@@ -8,9 +8,9 @@ from steadfit._arrays import Integers
 from steadfit._export.text import headline
 from steadfit._model.ladder import Ladder
 from steadfit._model.rows import Rows
-from steadfit._search.assessing import assessed_ladder
 from steadfit._search.diagnostics.findings import Findings
 from steadfit._search.diagnostics.outliers import find_outliers
+from steadfit._search.ladder_building import assessed_ladder
 from steadfit._search.large_tables import searched_rows
 from steadfit._search.selection.model_selection import select_model
 from steadfit._search.selection.transfer import with_sources

@@ -14,7 +14,7 @@ from steadfit._search.candidates.base import Candidate, FormulaPath
 from steadfit._search.candidates.context import SearchContext
 from steadfit._search.candidates.mean import mean_path
 from steadfit._search.constraints import ConstraintCheck, input_limits
-from steadfit._search.evaluation import Evaluator, unbiased
+from steadfit._search.path_evaluation import Evaluator, unbiased
 from steadfit._search.student.factors import Vocabulary
 from steadfit._search.student.term_search import LabelledRows, TermSearch
 from steadfit._search.teachers.ensemble import DistillationSet

@@ -12,7 +12,7 @@ from steadfit._expression.operators import evaluate
 from steadfit._expression.tree import Numeric
 from steadfit._model.equation import Scale
 from steadfit._search.laws.curves import best_curve
-from steadfit._search.laws.evolution import evolve_laws
+from steadfit._search.laws.law_search import evolve_laws
 from steadfit._search.laws.sample import EXACT, Law, LawSample
 from steadfit._search.validation.plan import CrossValidation, TrainingSet
 from steadfit._search.validation.splits import Split

@@ -14,8 +14,8 @@ from steadfit._search.candidates import CANDIDATES
 from steadfit._search.candidates.base import Candidate, FormulaPath
 from steadfit._search.candidates.context import SearchContext
 from steadfit._search.candidates.mean import Mean
-from steadfit._search.evaluation import Evaluator
-from steadfit._search.selection.choice import ScoredCandidate, choose
+from steadfit._search.path_evaluation import Evaluator
+from steadfit._search.selection.simplest_rule import ScoredCandidate, choose
 from steadfit._search.validation.comparison import Comparison
 from steadfit._search.validation.plan import CrossValidation
 from steadfit._search.validation.splits import Split
