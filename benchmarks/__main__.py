@@ -3,14 +3,29 @@
 from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from pathlib import Path
 
-from benchmarks import cores, evaluation, honesty, laws, pmlb, size, speed, tlgp, transfer, vrgp
+from benchmarks import (
+    calibration,
+    cores,
+    evaluation,
+    honesty,
+    laws,
+    pmlb,
+    size,
+    speed,
+    suites,
+    tlgp,
+    transfer,
+    vrgp,
+)
 from benchmarks.runner import RESULTS, Options
 from steadfit._service.cluster import on_cluster
 
 STUDIES = {
     "pmlb": pmlb.main,
     "pmlb-1000": pmlb.larger,
+    "tables": suites.tables,
     "honesty": honesty.main,
+    "calibration": calibration.main,
     "laws": laws.main,
     "curves": laws.curves,
     "transfer": transfer.main,

@@ -1,21 +1,25 @@
 """The rule that chooses among candidates, on predictions made for the purpose."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
+import pytest
 
 from steadfit._estimators.training import training_rows
 from steadfit._expression.tree import Numeric, call
 from steadfit._model.equation import Term
 from steadfit._search.candidates.base import Candidate, FormulaPath
-from steadfit._search.candidates.context import SearchContext
 from steadfit._search.candidates.line import Line
 from steadfit._search.candidates.mean import Mean
 from steadfit._search.candidates.student import Student
-from steadfit._search.selection.model_selection import Selection, select_model
+from steadfit._search.selection.final_formula import final_formula
+from steadfit._search.selection.model_selection import select_model
 from steadfit._search.selection.simplest_rule import ScoredCandidate, choose
 from steadfit._search.settings import Settings
 from steadfit._search.validation.comparison import Comparison
 from steadfit._search.validation.plan import CrossValidation
+from steadfit._search.validation.scores import score
 from steadfit._search.validation.splits import random_splits
 
 RNG = np.random.default_rng(0)
@@ -73,14 +77,15 @@ def test_the_log_scale_needs_errors_that_grow_with_the_target():
     assert chosen(*options, target=truth + 2 * (TARGET - TRUTH)).scale == "linear"
 
 
-def test_a_fold_is_scored_with_the_choice_of_the_other_folds():
+@pytest.mark.parametrize(("folds", "rescored"), [(TRUTH, False), (MEAN, True)])
+def test_a_score_that_cannot_be_the_formulas_is_replaced(folds, rescored):
     plan = plan_for(TARGET)
-    rows = plan.folds[0].split.held_out
-    line, lucky = np.where(rows, TRUTH + 9, TRUTH), np.where(rows, TARGET, off_by(1))
-    options = [option(Mean, MEAN), option(Line, line), option(Student, lucky)]
-    selection = Selection.among(SearchContext(plan), options, None)
-    assert selection.chosen is options[2]
-    assert np.array_equal(selection.predictions, np.where(rows, line, lucky))
+    equation = plan.final.sample.equation(0, [Term(1, Numeric("x"))])
+    found = final_formula(replace(option(Line, folds), equation=equation), plan, None)
+    assert found.is_rescored == rescored
+    assert score(plan.rows, plan.splits, found.predictions).rmse == pytest.approx(
+        np.std(TARGET - TRUTH), rel=0.06
+    )
 
 
 def test_a_new_candidate_needs_only_to_be_listed(monkeypatch):

@@ -8,11 +8,10 @@ from steadfit._estimators.training import training_rows
 from steadfit._search.candidates.context import SearchContext
 from steadfit._search.candidates.student import Student
 from steadfit._search.diagnostics.findings import Findings
-from steadfit._search.diagnostics.outliers import find_outliers
 from steadfit._search.ladder_building import assessed_ladder
+from steadfit._search.selection.final_formula import final_formula
 from steadfit._search.selection.model_selection import select_model
 from steadfit._search.settings import Settings
-from steadfit._search.validation.baselines import baseline_scores
 from steadfit._search.validation.plan import CrossValidation
 from steadfit._search.validation.splits import Split, Splits, random_splits
 from tests.conftest import field_trial
@@ -27,12 +26,50 @@ def plan_for(target, splits=SPLITS, columns=X):
     return CrossValidation(training_rows(columns, target, None, ()), splits, SETTINGS, seed=0)
 
 
-def test_groups_and_duplicate_rows_share_a_fold():
-    rows = training_rows(pd.concat([X, X[:30]]), pd.concat([Y, Y[:30]]), None, ())
-    folds = random_splits(rows, np.arange(150) // 3, np.random.default_rng(0)).gather(range(5))
+def folds_of(table, target, groups=None):
+    rows = training_rows(pd.DataFrame(table), target, None, ())
+    return random_splits(rows, groups, np.random.default_rng(0))
+
+
+def test_duplicate_rows_share_a_fold_but_do_not_merge_the_users_groups():
+    table, target = pd.concat([X, X[:30]]), pd.concat([Y, Y[:30]])
+    folds = folds_of(table, target).gather(range(5))
     assert (folds[:30] == folds[120:]).all()
-    assert (folds.reshape(-1, 3) == folds[::3, None]).all()
-    assert np.ptp(np.bincount(folds.astype(int))) <= 6
+    assert np.ptp(np.bincount(folds.astype(int))) <= 2
+    splits = folds_of(table, target, np.arange(150) // 3)
+    assert np.array_equal(splits.groups, np.arange(150) // 3)
+    assert not np.ptp(splits.gather(range(5)).reshape(-1, 3), axis=1).any()
+
+
+@pytest.mark.parametrize(("samples", "copies", "columns"), [(25, 4, 3), (150, 2, 2), (12, 8, 6)])
+def test_near_copies_share_a_fold(samples, copies, columns):
+    rng = np.random.default_rng(0)
+    sample = rng.permutation(np.repeat(np.arange(samples), copies))
+    table = rng.normal(size=(samples, columns))[sample] + rng.normal(
+        0, 0.005, (len(sample), columns)
+    )
+    splits = folds_of(pd.DataFrame(table).add_prefix("c"), rng.normal(size=len(sample)))
+    assert (pd.Series(splits.gather(range(5))).groupby(sample).nunique() == 1).mean() > 0.97
+    assert splits.groups.max() + 1 > 0.9 * samples
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        {
+            "dose": np.repeat(np.arange(1.0, 21), 3),
+            "logged": np.repeat(np.log(np.arange(1, 21)), 3),
+        },
+        {
+            "dose": np.repeat(np.arange(15.0), 45),
+            "hours": np.tile(np.repeat(np.arange(15.0), 3), 15),
+        },
+        dict(zip("ab", np.random.default_rng(0).normal(size=(2, 300)), strict=True)),
+        dict(zip("ab", np.random.default_rng(0).normal(size=(2, 300)).cumsum(axis=1), strict=True)),
+    ],
+)
+def test_planned_replicates_and_ordinary_rows_are_not_copies(table):
+    assert not folds_of(table, np.arange(len(pd.DataFrame(table)))).copied_columns
 
 
 def test_rows_that_are_never_held_out_train_but_are_not_scored():
@@ -42,10 +79,11 @@ def test_rows_that_are_never_held_out_train_but_are_not_scored():
     )
     selection = select_model(plan := plan_for(Y, splits))
     assert all(len(fold.rows) > 96 for fold in plan.folds)
-    assert np.array_equal(np.isnan(selection.predictions), kept)
-    found = Findings(selection, None, 120, baseline_scores(plan), find_outliers(selection, None))
+    predictions = selection.chosen.predictions
+    assert np.array_equal(np.isnan(predictions), kept)
+    found = Findings(selection, final_formula(selection.chosen, plan, None), False, 120)
     assessment = assessed_ladder(found).chosen.assessment
-    misses = (selection.predictions - Y)[~kept]
+    misses = (predictions - Y)[~kept]
     assert assessment.r2 == pytest.approx(1 - np.mean(misses**2) / Y[~kept].var(ddof=0))
     assert assessment.r2 > assessment.baselines["straight line"] > 0.5
 

@@ -1,17 +1,24 @@
 """Choosing a few regressors among many, by forward selection and replacement."""
 
-from collections.abc import Callable
-from typing import Any, TypeAlias
+from collections.abc import Callable, Iterable
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
 from steadfit._arrays import Flags, Floats, Integers
+from steadfit._tables.columns import spread
 
 # Whether regressors may be chosen together, given their coefficients.
 Rule: TypeAlias = Callable[[list[int], Floats], bool]
 
 # How many of the most promising moves are put to `allowed` before giving up.
 _TRIES = 60
+
+
+def normalised(values: Floats, weights: Floats) -> Floats:
+    """Centred and of length one, with the weights multiplied in."""
+    centred = values - np.average(values, weights=weights)
+    return centred / (spread(values, weights) or 1.0) * np.sqrt(weights / weights.sum())
 
 
 class ForwardSelection:
@@ -27,6 +34,14 @@ class ForwardSelection:
         self._gram = np.empty((capacity, capacity))
         self._moments, self._costs = np.empty(capacity), np.empty(capacity)
         self._exclusive: Integers = np.empty(capacity, int)
+
+    @classmethod
+    def among(cls, columns: Iterable[Floats], target: Floats, weights: Floats) -> Self:
+        """Among plain columns, at full precision and however nearly collinear."""
+        regressors = np.array([normalised(column, weights) for column in columns])
+        selection = cls(normalised(target, weights), len(regressors), float, least_own_share=1e-6)
+        selection.offer(regressors)
+        return selection
 
     def offer(self, regressors: Floats, costs: Any = 0.0, exclusive: Any = None) -> None:
         """Add regressors to choose from. Of those equal in `exclusive`, at most one is chosen."""
@@ -71,6 +86,12 @@ class ForwardSelection:
             return [*self.chosen[:place], new, *self.chosen[place + 1 :]]
 
         return self._make_best(np.where(usable, gains, -np.inf).ravel(), exchanged, allowed)
+
+    def shrink(self) -> None:
+        """Drop the chosen regressor that adds the least."""
+        inverse = np.linalg.inv(self._gram[np.ix_(self.chosen, self.chosen)])
+        weakest = ((inverse @ self._moments[self.chosen]) ** 2 / inverse.diagonal()).argmin()
+        self.chosen = [index for place, index in enumerate(self.chosen) if place != weakest]
 
     def _state(self) -> tuple[Floats, Floats, Floats, Floats, np.ndarray]:
         """Of each regressor: what the chosen ones leave of it, and its moment with the residual."""

@@ -7,10 +7,11 @@ from steadfit._expression.digits import roughly
 
 Verdict: TypeAlias = Literal["no signal", "linear", "formula"]
 
-VERDICTS: dict[Verdict, str] = {
-    "no signal": "No signal: nothing predicts clearly better than the mean.",
-    "linear": "A straight line does as well as any curve or interaction, so this is one.",
-    "formula": "The relation is not straight: this beat a straight line of a few terms.",
+# For a model that was saved without a conclusion.
+_SHAPES: dict[Verdict, str] = {
+    "no signal": "This is the mean.",
+    "linear": "This is a straight line.",
+    "formula": "This has a curve or an interaction.",
 }
 
 
@@ -49,7 +50,7 @@ class Transfer:
 
 @dataclass(frozen=True)
 class Assessment:
-    """Every figure comes from rows that the formula, and the choice of it, had not seen."""
+    """Every figure comes from rows that were held out from the search for the formula."""
 
     r2: float
     r2_spread: float  # its standard error
@@ -57,8 +58,13 @@ class Assessment:
     baselines: dict[str, float]  # R² on the same folds
     verdict: Verdict
     transfer: Transfer | None
-    suspect_rows: list[int]  # positions, from 0, of rows whose target looks mistyped
+    suspect_rows: list[int]  # positions, from 0, of rows that look mistyped
     notes: list[str]
+    conclusion: str = ""  # what the scores show, in a sentence
+
+    @property
+    def sentence(self) -> str:
+        return self.conclusion or _SHAPES[self.verdict]
 
     def __str__(self) -> str:
         rivals = (
@@ -67,4 +73,4 @@ class Assessment:
         scores = f"{Score(self.r2, self.r2_spread, self.rmse)} ({', '.join(rivals)})"
         transfer = [] if self.transfer is None else [str(self.transfer)]
         notes = (f"Note: {note}" for note in self.notes)
-        return "\n".join([scores, VERDICTS[self.verdict], *transfer, *notes])
+        return "\n".join([scores, self.sentence, *transfer, *notes])

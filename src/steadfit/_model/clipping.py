@@ -21,3 +21,12 @@ def bounds(clip: Clip, targets: Floats, *, extrapolates: bool = False) -> Bounds
         high, low = round_outwards(exact[1], exact[0], _DIGITS)  # swapped, so inwards
         return (low, high) if high - low >= 0.999 * (exact[1] - exact[0]) else exact
     return None, None
+
+
+def possible_range(targets: Floats, clip: Clip) -> Bounds:
+    """The user's own range; or else that of an amount, a share or a percentage, if it looks so."""
+    if isinstance(clip, tuple):
+        return clip
+    if targets.min() < 0:
+        return None, 0.0 if targets.max() <= 0 else None
+    return 0.0, 1.0 if targets.max() <= 1 else 100.0 if targets.max() == 100 else None

@@ -98,7 +98,7 @@ class Equation:
     def is_straight(self) -> bool:
         def is_plain(term: Expression) -> bool:
             match term:
-                case Call("add" | "sub", (Numeric(), Constant())):
+                case Call("add" | "sub", (Numeric(), Constant() | Numeric())):
                     return True
             return isinstance(term, Feature)
 

@@ -11,6 +11,7 @@ import numpy as np
 from steadfit._arrays import Floats
 from steadfit._errors import SteadfitError
 from steadfit._expression.digits import roughly
+from steadfit._model.clipping import Bounds
 
 USUAL_LEVEL = 0.9
 
@@ -23,6 +24,7 @@ class Intervals:
     relative: bool  # whether errors are logarithms of ratios, rather than differences
     ranks: tuple[int, ...]  # rising; the last is the number of rows
     errors: tuple[float, ...]  # the absolute error at each of those ranks
+    possible: Bounds = (None, None)  # the values that the target can take
 
     def __post_init__(self) -> None:
         rising = all(a < b for a, b in pairwise((0, *self.ranks, 2**53)))
@@ -30,17 +32,27 @@ class Intervals:
             raise ValueError("the intervals' ranks do not rise, or do not match their errors")
 
     @classmethod
-    def of(cls, target: Floats, predictions: Floats) -> "Intervals":
+    def of(
+        cls,
+        target: Floats,
+        predictions: Floats,
+        weights: Floats | None = None,
+        possible: Bounds = (None, None),
+    ) -> "Intervals":
         """Relative where errors grow with the prediction, judged by Laplace likelihood."""
         errors, relative = np.abs(target - predictions), False
+        weights = np.ones(len(target)) if weights is None else weights / weights.mean()
         if target.min() > 0 and predictions.min() > 0:
             ratios = np.abs(np.log(target / predictions))
-            if ratios.mean() * np.exp(np.log(target).mean()) < errors.mean():
+            if (weights @ ratios) * np.exp(np.mean(weights * np.log(target))) < weights @ errors:
                 errors, relative = ratios, True
         count = len(errors)
         spaced = np.ceil(np.arange(1, _KEPT + 1) * count / _KEPT).astype(int)
         ranks = np.union1d(spaced, np.arange(max(count - _KEPT, 0), count) + 1)
-        return cls(relative, tuple(ranks.tolist()), tuple(np.sort(errors)[ranks - 1].tolist()))
+        order = np.argsort(errors)
+        # A row takes up as many ranks as its weight.
+        places = order[np.searchsorted(np.cumsum(weights[order])[:-1], ranks - 1e-6)]
+        return cls(relative, tuple(ranks.tolist()), tuple(errors[places].tolist()), possible)
 
     @property
     def usual_level(self) -> float:
@@ -72,7 +84,12 @@ class Intervals:
 
     def around(self, predictions: Floats, level: float) -> tuple[Floats, Floats]:
         width = self.width(level)
-        if not self.relative:
-            return predictions - width, predictions + width
-        ends = predictions * np.exp(-width), predictions * np.exp(width)
-        return np.minimum(*ends), np.maximum(*ends)
+        ends = predictions - width, predictions + width
+        if self.relative:
+            ends = predictions * np.exp(-width), predictions * np.exp(width)
+        low, high = np.minimum(*ends), np.maximum(*ends)
+        # An interval that lies wholly beyond the range shows that it does not hold out there.
+        least, most = self.possible
+        if least is not None:
+            low = np.where(high > least, np.maximum(low, least), low)
+        return low, high if most is None else np.where(low < most, np.minimum(high, most), high)

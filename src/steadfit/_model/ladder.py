@@ -22,9 +22,9 @@ class HeldOut:
 @dataclass(frozen=True)
 class AssessedFormula:
     equation: Equation
-    r2: float  # of this size, had it been fixed in advance
+    r2: float  # as in the assessment, but for models of format 1
     rmse: float
-    assessment: Assessment  # of the size that the search chose, it includes the cost of choosing
+    assessment: Assessment
     intervals: Intervals
     held_out: HeldOut | None = field(default=None, compare=False)
 

@@ -13,7 +13,7 @@ from steadfit._export.html import to_html
 from steadfit._export.javascript import to_javascript
 from steadfit._export.text import headline
 from steadfit._expression.digits import roughly
-from steadfit._model.assessment import VERDICTS, two_places
+from steadfit._model.assessment import two_places
 from steadfit._model.intervals import Intervals
 from steadfit._model.result import Result
 from steadfit._report.plots import Panel, Plots, figure
@@ -63,7 +63,6 @@ def to_page(result: Result) -> str:
         target=model.equation.target,
         formula=to_html(model.equation),
         ladder=ladder,
-        verdicts=VERDICTS,
         panels=plots.panels,
         effects=plots.effects,
         inputs=[_input(column) for column in model.equation.columns],

@@ -1,54 +1,56 @@
 """From a finished search to a ladder: the chosen formula and the best of each other size."""
 
-from dataclasses import replace
-
-from steadfit._model.assessment import Assessment
+from steadfit._model.assessment import Assessment, Verdict
+from steadfit._model.clipping import possible_range
 from steadfit._model.intervals import Intervals
 from steadfit._model.ladder import AssessedFormula, HeldOut, Ladder
-from steadfit._model.rounding import finished
 from steadfit._search.diagnostics import FORMULA_NOTES, TABLE_NOTES
 from steadfit._search.diagnostics.findings import Findings
-from steadfit._search.large_tables import refitted
+from steadfit._search.selection.final_formula import FinalFormula, final_formula
 from steadfit._search.selection.model_selection import Selection
 from steadfit._search.validation.scores import score
+from steadfit._search.verdicts import other_size, verdict
 
 
 def assessed_ladder(findings: Findings) -> Ladder:
-    selection = findings.selection
-    notes = [note for find in TABLE_NOTES for note in find(findings)]
-    chosen = _assessed(selection, findings, notes)
+    selection, plan = findings.selection, findings.selection.plan
+    baselines = {
+        n: score(plan.rows, plan.splits, p).r2 for n, p in selection.context.baselines.items()
+    }
+    table_notes = [note for find in TABLE_NOTES for note in find(findings)]
+
+    def assessed(formula: FinalFormula, kind: Verdict, conclusion: str) -> AssessedFormula:
+        assessment = Assessment(
+            *score(plan.rows, plan.splits, formula.predictions),
+            baselines=baselines,
+            verdict=kind,
+            transfer=findings.transfer,
+            suspect_rows=[each.position for each in findings.outliers.cases],
+            notes=[
+                *table_notes,
+                *(note for find in FORMULA_NOTES for note in find(findings, formula)),
+            ],
+            conclusion=conclusion,
+        )
+        rows, predicted = (
+            plan.rows.take(plan.splits.scored),
+            formula.predictions[plan.splits.scored],
+        )
+        possible = possible_range(plan.rows.target, plan.settings.clip)
+        intervals = Intervals.of(rows.target, predicted, rows.weights, possible)
+        held_out = HeldOut(rows.target, predicted, formula.scored.fold_equations)
+        return AssessedFormula(
+            formula.equation, assessment.r2, assessment.rmse, assessment, intervals, held_out
+        )
+
+    chosen = assessed(findings.formula, *verdict(findings, findings.formula))
     by_size = {chosen.terms: chosen}
-    for size in sorted({each.size for each in selection.options if each.size is not None}):
-        if size != chosen.terms:
-            found = _assessed(
-                Selection.among(selection.context, selection.options, size), findings, notes
-            )
-            by_size.setdefault(found.terms, found)  # rounding may have taken a term to zero
+    for size in sorted(
+        {each.size for each in selection.options if each.size is not None} - {chosen.terms}
+    ):
+        best = Selection.among(selection.context, selection.options, size).chosen
+        found = assessed(
+            final_formula(best, plan, findings.whole), chosen.assessment.verdict, other_size(chosen)
+        )
+        by_size.setdefault(found.terms, found)  # rounding may have taken a term to zero
     return Ladder(tuple(by_size[size] for size in sorted(by_size)), chosen.terms)
-
-
-def _assessed(selection: Selection, findings: Findings, notes: list[str]) -> AssessedFormula:
-    plan, chosen, scored = selection.plan, selection.chosen, selection.plan.splits.scored
-    draft, sample = chosen.equation, plan.final.sample
-    if findings.whole is not None:
-        draft = refitted(draft, findings.whole, plan.settings)
-        sample = replace(sample, columns=findings.whole.columns)
-    equation = finished(draft, sample, keep_terms=bool(plan.settings.constraints.required))
-    assessment = Assessment(
-        *score(plan.rows, plan.splits, selection.predictions),
-        baselines=findings.baselines,
-        verdict="no signal"
-        if not equation.terms
-        else "linear"
-        if equation.is_straight
-        else "formula",
-        transfer=findings.transfer,
-        suspect_rows=plan.rows.positions[findings.outliers.rows].tolist(),
-        notes=[*notes, *(note for find in FORMULA_NOTES for note in find(findings, equation))],
-    )
-    r2, _, rmse = score(plan.rows, plan.splits, chosen.predictions)
-    held_out = HeldOut(
-        plan.rows.target[scored], selection.predictions[scored], chosen.fold_equations
-    )
-    intervals = Intervals.of(held_out.observed, held_out.predicted)
-    return AssessedFormula(equation, r2, rmse, assessment, intervals, held_out)

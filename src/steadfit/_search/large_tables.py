@@ -27,8 +27,9 @@ def searched_rows(count: int, deadline: Deadline, rng: np.random.Generator) -> F
     return rng.permutation(count) < np.clip(affordable, _LEAST_ROWS, MOST_ROWS)
 
 
-def refitted(draft: Equation, whole: Sample, settings: Settings) -> Equation:
-    """The same terms, with coefficients, ranges and fills from all rows."""
+def refitted(draft: Equation, whole: Sample, settings: Settings) -> Equation | None:
+    """The same terms, with coefficients, ranges and fills from all rows; None if those
+    coefficients would break a constraint."""
     count = len(whole.target)
     draft = replace(draft, columns=whole.equation(0, draft.terms).columns)
     if (draft.low, draft.high) != (None, None):
@@ -41,6 +42,6 @@ def refitted(draft: Equation, whole: Sample, settings: Settings) -> Equation:
         Term(float(slope), term.expression) for slope, term in zip(slopes, draft.terms, strict=True)
     ]
     if not ConstraintCheck(settings.constraints, whole).accepts(terms):
-        return draft
+        return None
     fitted = replace(draft, intercept=float(intercept), terms=tuple(terms))
     return unbiased(fitted, whole, Evaluator(whole.values, count))

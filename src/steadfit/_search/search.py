@@ -3,44 +3,61 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from steadfit._arrays import Integers
 from steadfit._export.text import headline
 from steadfit._model.ladder import Ladder
 from steadfit._model.rows import Rows
+from steadfit._progress import Monitor
 from steadfit._search.diagnostics.findings import Findings
 from steadfit._search.diagnostics.outliers import find_outliers
 from steadfit._search.ladder_building import assessed_ladder
 from steadfit._search.large_tables import searched_rows
+from steadfit._search.selection.final_formula import final_formula
 from steadfit._search.selection.model_selection import select_model
 from steadfit._search.selection.transfer import with_sources
 from steadfit._search.settings import Settings
 from steadfit._search.teachers.sources import prepare_sources
-from steadfit._search.validation.baselines import baseline_scores
 from steadfit._search.validation.plan import CrossValidation
 from steadfit._search.validation.splits import random_splits
 
 # With sources, the search without them gets this share of the time.
 _ALONE = 0.4
+# A second search, without outliers, starts only before this share of the time has gone.
+_TIME_FOR_REFIT = 0.5
 
 
 def find_formulas(
     table: Rows, groups: Integers | None, related: list[Rows], settings: Settings, seed: int
 ) -> Ladder:
+    def without(positions: Integers) -> Findings | None:
+        """Just what the user would get on leaving those rows out."""
+        kept = ~np.isin(table.positions, positions)
+        rest = None if groups is None else pd.factorize(groups[kept])[0]
+        if settings.deadline.has_spent(_TIME_FOR_REFIT) or (rest is not None and not rest.any()):
+            return None
+        again = replace(settings.part(0.95, 1.0), monitor=Monitor(stop=settings.monitor.stop))
+        return _search(table.take(kept), rest, related, again, seed)
+
+    findings = _search(table, groups, related, settings, seed)
+    ladder = assessed_ladder(replace(findings, outliers=find_outliers(findings, without)))
+    settings.monitor.report("Done", 1.0, headline(ladder.chosen.equation))
+    return ladder
+
+
+def _search(
+    table: Rows, groups: Integers | None, related: list[Rows], settings: Settings, seed: int
+) -> Findings:
     searched = searched_rows(len(table), settings.deadline, np.random.default_rng([seed, 2]))
     rows, groups = table.take(searched), None if groups is None else groups[searched]
-
     splits = random_splits(rows, groups, np.random.default_rng(seed))
     plan = CrossValidation(rows, splits, settings.part(0.0, _ALONE if related else 1.0), seed)
-    baselines, selection = baseline_scores(plan), select_model(plan)
-    findings = Findings(selection, groups, len(table), baselines, find_outliers(selection, groups))
+    selection, transfer, notes = select_model(plan), None, list[str]()
     if related:
         sources, notes = prepare_sources(related, rows, np.random.default_rng([seed, 1]))
         selection, transfer = with_sources(selection, sources, settings.part(_ALONE, 1.0))
-        findings = replace(findings, selection=selection, transfer=transfer, source_notes=notes)
     # A formula that owes terms to a source cannot be refitted without it.
-    if not searched.all() and not selection.plan.sources:
-        findings = replace(findings, whole=table.encoded())
-    ladder = assessed_ladder(findings)
-    settings.monitor.report("Done", 1.0, headline(ladder.chosen.equation))
-    return ladder
+    whole = None if searched.all() or selection.plan.sources else table.encoded()
+    formula = final_formula(selection.chosen, selection.plan, whole)
+    return Findings(selection, formula, groups is not None, len(table), transfer, notes, whole)

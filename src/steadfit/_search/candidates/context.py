@@ -2,12 +2,14 @@
 
 from functools import cached_property, partial
 
+from steadfit._arrays import Floats
 from steadfit._model.equation import SCALES, Scale
 from steadfit._search.laws.fold_search import Laws, LawSearch, fit_curve
 from steadfit._search.teachers.ensemble import TeacherEnsemble
 from steadfit._search.teachers.models import QUICK_TEACHERS, evolved_teachers
 from steadfit._search.teachers.transfer_strategies import QUICK_STRATEGIES, SLOW_STRATEGIES
-from steadfit._search.validation.comparison import Comparison
+from steadfit._search.validation.baselines import baseline_predictions
+from steadfit._search.validation.comparison import CLEAR, Comparison
 from steadfit._search.validation.plan import CrossValidation
 
 
@@ -16,6 +18,16 @@ class SearchContext:
         self.plan, self.settings = plan, plan.settings
         # A law is printed on the linear scale, however it was fitted; and owes nothing to a source.
         self.allows_laws = "linear" in plan.settings.scales and not (plan.sources or plan.is_empty)
+
+    @cached_property
+    def baselines(self) -> dict[str, Floats]:
+        return baseline_predictions(self.plan)
+
+    @cached_property
+    def has_signal(self) -> bool:
+        """Whether some baseline clearly beats the mean."""
+        comparison, mean = Comparison(self.plan, self.plan.final), self.baselines["mean"]
+        return any(comparison.lead(each, mean) > CLEAR for each in self.baselines.values())
 
     @cached_property
     def _quick_teachers(self) -> TeacherEnsemble:

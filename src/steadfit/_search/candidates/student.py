@@ -26,9 +26,9 @@ _MARGIN = 0.5
 _LEAST_GAIN = 0.005
 # The path goes this far past the supported size, in case the error falls again.
 _SPARE_TERMS = 3
-# Errors as shares of the target's spread. Under the first (R² 0.95), a straight line is clean
-# enough to extrapolate. Under the second (R² 0.8), the teachers' mistakes may outweigh the noise.
-_CLEAN_LINE, _CLEAN_TABLE = 0.22, 0.45
+# A straight line whose error is under this share of the target's spread (R² 0.95) is clean
+# enough to extrapolate.
+CLEAN_LINE = 0.22
 # Under a time limit, a path stops growing once this share of it has gone.
 _TIME_SHARE, _LEAST_TERMS = 0.7, 3
 
@@ -38,6 +38,7 @@ class Student(Candidate):
     distillation_sets: dict[Split, DistillationSet]
 
     straight: ClassVar[bool] = False
+    direct: ClassVar[bool] = False  # whether it learns from the real rows above all
     # How many real rows the teachers' labels count as, beside the real targets themselves.
     label_rows: ClassVar[float] = 1500.0
     # Pruning, after AICc: a term must cut the error by this many parts in the number of rows. AICc
@@ -54,20 +55,24 @@ class Student(Candidate):
         if training.is_empty:
             return mean_path(sample)
         check = ConstraintCheck(settings.constraints, sample)
-        vocabulary = Vocabulary(training.pooled.values, self.scale, straight=self.straight)
+        values = training.pooled.values
+        vocabulary = Vocabulary(values, self.scale, straight=self.straight, differences=self.direct)
         search = TermSearch(self._labelled_rows(training), vocabulary, check)
         fitted, limits = Evaluator(sample.values, len(training.rows)), input_limits(sample)
+        # A source may be in other units, so its rows count by what the teachers predict for them.
+        labels = self.distillation_sets[training.split].labels[
+            len(sample.target) : len(training.pooled_rows)
+        ]
+        targets = np.concatenate([sample.target, np.exp(labels) if self.scale == "log" else labels])
         by_size, criteria, supported = {}, {}, 0
         for intercept, terms, unexplained in search.path(settings.most_terms(training.support)):
             if check.missing(term.expression for term in terms):
                 continue
             size = len(terms)
             equation = unbiased(sample.equation(intercept, terms, self.scale), sample, fitted)
-            clean = equation.is_straight and math.sqrt(unexplained) < _CLEAN_LINE
+            clean = equation.is_straight and math.sqrt(unexplained) < CLEAN_LINE
             equation = replace(equation, limits=() if equation.is_straight else limits)
-            by_size[size] = equation.clipped(
-                *bounds(settings.clip, training.extremes, extrapolates=clean)
-            )
+            by_size[size] = equation.clipped(*bounds(settings.clip, targets, extrapolates=clean))
             price = self.term_price / max(training.support - size - 2, 1) + _LEAST_GAIN
             criteria[size] = math.log(unexplained + 1e-12) + price * size
             supported = min(criteria, key=criteria.__getitem__)
@@ -86,20 +91,17 @@ class Student(Candidate):
         totals[real] += sample.weights * on_scale(sample.target, self.scale)
         weights[real] += sample.weights
         values, price = training.values(cells), self.term_price / 2
+        noise = 0.0 if self.direct else noise  # real targets hold their own
         return LabelledRows(values, totals / weights, weights, noise, training.support, price)
 
 
 class DirectStudent(Student):
-    """Fitted to the real rows, since on a clean table the teachers blur the truth."""
+    """Fitted to the real rows: where those are many or clean, the teachers blur the truth."""
 
+    direct = True
     label_rows = 2.0
     term_price = 12.0  # with the noise still there, the best of thousands must show much more
 
     @classmethod
     def applicable(cls, context: SearchContext) -> Iterator[Self]:
-        plan = context.plan
-        if not (plan.is_empty or plan.sources) and context.teachers.error() < _CLEAN_TABLE:
-            yield from islice(super().applicable(context), 1)
-
-    def _labelled_rows(self, training: TrainingSet) -> LabelledRows:
-        return replace(super()._labelled_rows(training), noise=0.0)  # its labels hold their own
+        return islice(super().applicable(context), 0 if context.plan.sources else 1)

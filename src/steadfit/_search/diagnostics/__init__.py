@@ -1,12 +1,24 @@
 """Notes: what a table's owner should know. A new kind is a function, listed here."""
 
+from steadfit._search.diagnostics.better_baseline import better_baseline_notes
 from steadfit._search.diagnostics.collinearity import collinearity_notes
 from steadfit._search.diagnostics.findings import source_notes
+from steadfit._search.diagnostics.leaks import leak_notes
 from steadfit._search.diagnostics.outliers import outlier_notes
 from steadfit._search.diagnostics.repeated_subjects import repeated_subject_notes
-from steadfit._search.diagnostics.row_count import row_count_notes
+from steadfit._search.diagnostics.row_count import few_rows_notes, sampling_notes
+from steadfit._search.diagnostics.row_order import row_order_notes
+from steadfit._search.diagnostics.stability import stability_notes
 
 # Each takes the `Findings`, and says nothing where it does not apply.
-TABLE_NOTES = (outlier_notes, source_notes, row_count_notes, repeated_subject_notes)
+TABLE_NOTES = (
+    leak_notes,
+    outlier_notes,
+    source_notes,
+    few_rows_notes,
+    repeated_subject_notes,
+    row_order_notes,
+    better_baseline_notes,
+)
 # Each takes the `Findings` and one formula of the ladder.
-FORMULA_NOTES = (collinearity_notes,)
+FORMULA_NOTES = (sampling_notes, stability_notes, collinearity_notes)

@@ -1,28 +1,40 @@
 """All that a finished search has found, for the notes and the assessment to read."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
-from steadfit._arrays import Integers
+from steadfit._arrays import Floats
 from steadfit._model.assessment import Transfer
 from steadfit._model.rows import Sample
+from steadfit._search.selection.final_formula import FinalFormula
 from steadfit._search.selection.model_selection import Selection
+from steadfit._search.validation.scores import score
 
-if TYPE_CHECKING:
-    from steadfit._search.diagnostics.outliers import Outliers
+
+class Outlier(NamedTuple):
+    position: int  # in the user's table
+    description: str
+
+
+class Outliers(NamedTuple):
+    cases: Sequence[Outlier] = ()
+    fit_without: "Findings | None" = None
 
 
 @dataclass(frozen=True)
 class Findings:
     selection: Selection
-    groups: Integers | None  # as the user gave them
+    formula: FinalFormula  # the chosen one
+    has_groups: bool  # from the user
     table_rows: int  # the selection may have seen only a sample
-    baselines: dict[str, float]
-    outliers: "Outliers"
     transfer: Transfer | None = None
-    source_notes: list[str] = field(default_factory=list)
+    source_notes: Sequence[str] = ()
     whole: Sample | None = None  # all rows, where the coefficients are refitted to them
+    outliers: Outliers = field(default_factory=Outliers)
+
+    def r2(self, predictions: Floats) -> float:
+        return score(self.selection.plan.rows, self.selection.plan.splits, predictions).r2
 
 
 def source_notes(findings: Findings) -> Iterator[str]:

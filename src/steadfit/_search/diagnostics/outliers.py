@@ -1,42 +1,36 @@
-"""Rows whose target looks like a typing error."""
+"""Rows in which the target, or an input, looks mistyped."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from steadfit._arrays import Flags, Floats, Integers
 from steadfit._errors import listed
+from steadfit._export.text import headline
 from steadfit._expression.digits import roughly
 from steadfit._model.assessment import two_places
-from steadfit._progress import Monitor
-from steadfit._search.diagnostics.findings import Findings
-from steadfit._search.selection.model_selection import Selection, select_model
-from steadfit._search.validation.plan import CrossValidation
-from steadfit._search.validation.scores import score
-from steadfit._search.validation.splits import random_splits
+from steadfit._model.rows import Rows
+from steadfit._search.diagnostics.findings import Findings, Outlier, Outliers
+from steadfit._tables.column_reader import MOST_CODES
 
 # An outlier misses by this many robust deviations, both as a difference and as a ratio.
 _DEVIATIONS = 6.0
 _NORMAL_MAD = 0.6745
 # Where a fit is nearly exact, a miss must still be this share of the target's own deviation.
 _LEAST_MISS = 0.3
+# It also misses this many times as far as any ordinary row. A long tail has no such gap.
+_ISOLATION = 2.0
 # More outliers than this share of the rows, or than three, are a long tail and not slips.
 _MOST_SHARE, _MOST_COUNT = 0.01, 3
 # With fewer rows, an odd one cannot be told from the rest.
 _LEAST_ROWS = 15
 # Outliers that hold this share of the squared error have spoiled the fit, and earn a second one.
 _SPOILING_SHARE = 0.2
-# Under a time limit, that second fit starts only before this share of it has gone.
-_TIME_SHARE = 0.5
-
-
-class Outliers(NamedTuple):
-    rows: Flags
-    expected: Floats  # for each of those rows
-    r2_without: float
+# An input is extreme this many ranges outside the other rows; on the log scale where there is one.
+_RANGES, _LOG_RANGES = 2.0, 0.7
 
 
 def _deviation(values: Floats) -> float:
@@ -47,52 +41,96 @@ def _far_off(target: Floats, predictions: Floats) -> Flags:
     scales = [(target, predictions)]
     if target.min() > 0:
         scales.append((np.log(target), np.log(np.maximum(predictions, target.min()))))
-    flags = np.ones(len(target), bool)
+    flags, sizes = np.ones(len(target), bool), []
     for observed, predicted in scales:
         misses = observed - predicted
+        sizes.append(np.abs(misses - np.nanmedian(misses)))
         limit = max(_DEVIATIONS * _deviation(misses), _LEAST_MISS * _deviation(observed))
-        flags &= (np.abs(misses - np.nanmedian(misses)) > limit) & (_deviation(observed) > 0)
-    return flags
+        flags &= (sizes[-1] > limit) & (_deviation(observed) > 0)
+    isolated = (size > _ISOLATION * np.nanmax(size[~flags], initial=0) for size in sizes)
+    return flags & np.any(list(isolated), axis=0)
 
 
-def find_outliers(selection: Selection, groups: Integers | None) -> Outliers:
-    """A slip spoils every fit that sees it, so a quick fit without them has the last word."""
-    plan, rows = selection.plan, selection.plan.rows
+def _extreme(column: Floats, most: int) -> Flags:
+    ordered = np.sort(column[~np.isnan(column)])
+    if len(np.unique(ordered)) <= MOST_CODES:
+        return np.zeros(len(column), bool)
+    ranges = _RANGES
+    if ordered[0] > 0:
+        column, ordered, ranges = np.log(column), np.log(ordered), _LOG_RANGES
+    low, high = ordered[most], ordered[-1 - most]
+    return (column < low - ranges * (high - low)) | (column > high + ranges * (high - low))
+
+
+def find_outliers(findings: Findings, without: Callable[[Integers], Findings | None]) -> Outliers:
+    """A slip spoils every fit that sees it, so a fit without the suspects has the last word."""
+    selection, rows = findings.selection, findings.selection.plan.rows
+    if len(rows) < _LEAST_ROWS or selection.plan.is_empty:
+        return Outliers()
+    most = int(max(_MOST_COUNT, _MOST_SHARE * len(rows)))
     options = (each.predictions for each in selection.options)
     expected = min(options, key=lambda each: float(np.nanmedian(np.abs(each - rows.target)))).copy()
     flags = _far_off(rows.target, expected)
-    for column in selection.chosen.equation.columns:  # a blank input explains a miss well enough
+    for column in findings.formula.equation.columns:  # a blank input explains a miss well enough
         flags &= pd.notna(rows.cells[column.name])
-    if len(rows) < _LEAST_ROWS or flags.sum() > max(_MOST_COUNT, _MOST_SHARE * len(rows)):
-        flags[:] = False
-    r2 = score(rows, plan.splits, np.where(flags, np.nan, selection.predictions)).r2
-    squares = ((selection.predictions - rows.target) / (np.ptp(rows.target) or 1)) ** 2
-    spoiled = squares[flags].sum() > _SPOILING_SHARE * np.nansum(squares)
-    others, in_time = (
-        None if groups is None else groups[~flags],
-        not plan.settings.deadline.has_spent(_TIME_SHARE),
+    used = {name for each in selection.chosen.fold_equations for name in each.fills}
+    extremes = {name: _extreme(rows.cells[name], most) for name in sorted(used)}
+    leverage = np.any([np.zeros(len(rows), bool), *extremes.values()], axis=0)
+    squares = ((selection.chosen.predictions - rows.target) / np.ptp(rows.target)) ** 2
+    spoiling = squares > _SPOILING_SHARE * np.nansum(squares)
+    suspects = flags | (leverage & (spoiling | _is_ordinary(rows.target, leverage)))
+    if not 0 < suspects.sum() <= most:
+        return Outliers()
+
+    second = None
+    if leverage[suspects].any() or np.nansum(squares[suspects]) > _SPOILING_SHARE * np.nansum(
+        squares
+    ):
+        second = without(rows.positions[suspects])
+    if second is not None:
+        # Without its limits, which would hide what an extreme input does.
+        bare = replace(second.formula.equation, limits=(), low=None, high=None)
+        expected = bare.predict(rows.cells, len(rows))
+        held_out = pd.Series(second.formula.predictions, second.selection.plan.rows.positions)
+        known = held_out.reindex(rows.positions).to_numpy()
+        flags = suspects & _far_off(rows.target, np.where(np.isnan(known), expected, known))
+        extremes = {name: found for name, found in extremes.items() if name in bare.fills}
+        if flags.any() and (flags != suspects).any():
+            second = without(rows.positions[flags])
+    cases = [_described(rows, row, expected[row], extremes, flags) for row in np.flatnonzero(flags)]
+    return Outliers(cases, second)
+
+
+def _is_ordinary(target: Floats, among: Flags) -> Flags:
+    others = target[~among]
+    return (others.min(initial=np.inf) <= target) & (target <= others.max(initial=-np.inf))
+
+
+def _described(
+    rows: Rows, row: Any, expected: float, extremes: dict[str, Flags], flags: Flags
+) -> Outlier:
+    name, value, usual = (
+        rows.target_name,
+        rows.target[row],
+        f"about {roughly(expected, 2)} was expected",
     )
-    if spoiled and in_time and (others is None or np.ptp(others)):
-        rest, quick = rows.take(~flags), replace(plan.settings, effort=0.0, monitor=Monitor())
-        splits = random_splits(rest, others, np.random.default_rng(plan.seed))
-        second = select_model(CrossValidation(rest, splits, quick, plan.seed))
-        expected[~flags] = second.predictions
-        expected[flags] = second.chosen.equation.predict(rows.take(flags).cells, int(flags.sum()))
-        flags &= _far_off(rows.target, expected)
-        r2 = score(rest, splits, second.predictions).r2
-    return Outliers(flags, expected[flags], r2)
+    for column, is_extreme in extremes.items():
+        if is_extreme[row]:
+            name, value, others = column, rows.cells[column][row], rows.cells[column][~flags]
+            usual = f"the others are {roughly(np.nanmin(others))} to {roughly(np.nanmax(others))}"
+    text = f"{name} may be mistyped in row {rows.labels[row]} ({roughly(value, 6)}, where {usual})"
+    return Outlier(int(rows.positions[row]), text)
 
 
 def outlier_notes(findings: Findings) -> Iterator[str]:
-    found = findings.outliers
-    rows = findings.selection.plan.rows.take(found.rows)
-    cases = [
-        f"row {label} ({roughly(seen, 6)}, where about {roughly(expected, 2)} was expected)"
-        for label, seen, expected in zip(rows.labels, rows.target, found.expected, strict=True)
-    ]
-    if cases:
-        them, r2 = "it" if len(cases) == 1 else "them", two_places(found.r2_without)
-        yield (
-            f"{rows.target_name} may be mistyped in {listed(cases)}. The fit uses every row; "
-            f"without {them}, R² is about {r2}."
+    cases, second = findings.outliers
+    if not cases:
+        return
+    note = f"{listed(each.description for each in cases)}. The fit uses every row."
+    if second is not None:
+        r2 = two_places(second.r2(second.formula.predictions))
+        them = "that row" if len(cases) == 1 else "those rows"
+        note += (
+            f" Without {them}, R² is {r2} and the formula is {headline(second.formula.equation)}."
         )
+    yield note

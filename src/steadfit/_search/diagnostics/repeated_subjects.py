@@ -19,9 +19,15 @@ _MOST_COMPARED = 30  # columns, when looking for pairs that repeat together
 
 
 def repeated_subject_notes(findings: Findings) -> Iterator[str]:
-    if findings.groups is not None:
+    rows, splits = findings.selection.plan.rows, findings.selection.plan.splits
+    if splits.copied_columns:
+        yield (
+            f"{listed(splits.copied_columns)} repeat together: the {len(rows):,} rows look like "
+            f"measurements of {splits.groups.max() + 1:,} samples. Such near copies were held out "
+            "together, so the score is for new samples. groups= or --group overrides that."
+        )
+    if findings.has_groups or splits.copied_columns:
         return
-    rows = findings.selection.plan.rows
     advice = "the score is too hopeful: name the subject's column with groups= or --group."
     repeating = {}
     for name, column in rows.cells.items():

@@ -13,7 +13,6 @@ from steadfit._fitting.forward_selection import ForwardSelection
 from steadfit._fitting.least_squares import regress
 from steadfit._search.laws.sample import NOISY, Law, LawSample
 from steadfit._search.laws.tuning import polished, tuned
-from steadfit._tables.columns import spread
 
 # Starting values: exponents; and rates and half-way points, relative to the column's range.
 _EXPONENTS = np.array([-3, -2, -1, -0.5, -0.2, 0.2, 0.5, 0.8, 1.3, 2, 3, 4])
@@ -78,14 +77,7 @@ def _stepwise(
 ) -> tuple[float, dict[Expression, float]]:
     """A linear regression on the features that the BIC keeps: its intercept and slopes."""
     columns, weights = np.array(list(features.values())), sample.weights
-    roots, names = np.sqrt(weights / weights.sum()), list(features)
-
-    def standardised(values: Floats) -> Floats:
-        centred = values - np.average(values, weights=weights)
-        return centred / (spread(values, weights) or 1.0) * roots
-
-    selection = ForwardSelection(standardised(target), len(names), float, least_own_share=1e-9)
-    selection.offer(np.array(list(map(standardised, columns))))
+    selection, names = ForwardSelection.among(columns, target, weights), list(features)
     chosen, deviance = selection.chosen, sample.deviance(1.0)
     while len(chosen) < len(sample) // 3 and selection.grow():
         before, deviance = deviance, sample.deviance(float(np.sum(selection.residuals() ** 2)))

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Self
 
-from steadfit._arrays import Floats
 from steadfit._errors import SteadfitError, listed
 from steadfit._export.text import headline
 from steadfit._model.rounding import finished
@@ -27,18 +26,15 @@ class Selection:
     context: SearchContext
     options: list[ScoredCandidate]  # from the simplest
     chosen: ScoredCandidate
-    predictions: Floats  # held out from the fitting, and from the choice of candidate
 
     @classmethod
     def among(
         cls, context: SearchContext, options: list[ScoredCandidate], size: int | None
     ) -> Self:
-        plan, rivals = context.plan, [each for each in options if each.size == size]
-        predictions = plan.splits.gather(
-            choose(rivals, Comparison(plan, fold)).predictions[fold.split.held_out]
-            for fold in plan.folds
-        )
-        return cls(context, options, choose(rivals, Comparison(plan, plan.final)), predictions)
+        rivals = [each for each in options if each.size == size]
+        if context.has_signal:  # then the mean is no answer, however poor the formulas are
+            rivals = [each for each in rivals if not isinstance(each.candidate, Mean)] or rivals
+        return cls(context, options, choose(rivals, Comparison(context.plan, context.plan.final)))
 
     @property
     def plan(self) -> CrossValidation:
@@ -67,7 +63,7 @@ def select_model(plan: CrossValidation) -> Selection:
                 ScoredCandidate(candidate, size, final.at_most(size), equations, predictions)
             )
         if plan.settings.monitor.listener is not None:
-            best = choose([o for o in options if o.size is None], Comparison(plan, plan.final))
+            best = Selection.among(context, options, None).chosen
             text = headline(finished(best.equation, plan.final.sample))
             plan.settings.monitor.report(
                 "Fitting formulas", 0.7 + 0.2 * done / len(candidates), text

@@ -1,7 +1,5 @@
 """With a source and without it: two selections on one set of splits of the user's own rows."""
 
-from dataclasses import replace
-
 import numpy as np
 from scipy.stats import rankdata
 
@@ -10,7 +8,7 @@ from steadfit._search.selection.model_selection import Selection, select_model
 from steadfit._search.settings import Settings
 from steadfit._search.teachers.sources import Source
 from steadfit._search.validation.comparison import Comparison
-from steadfit._search.validation.plan import CrossValidation, TrainingSet
+from steadfit._search.validation.plan import CrossValidation
 from steadfit._search.validation.scores import score
 
 # The source must lead by this many standard errors, averaged over the teachers and the formula.
@@ -26,26 +24,21 @@ def with_sources(
 ) -> tuple[Selection, Transfer]:
     """The selection that stands, and whether the sources helped."""
     plan, rows = alone.plan, alone.plan.rows
-    rmse_alone = score(rows, plan.splits, alone.predictions).rmse
+    rmse_alone = score(rows, plan.splits, alone.chosen.predictions).rmse
     if not sources or plan.is_empty:
         return alone, Transfer("did not help", rmse_alone, rmse_alone)
     helped = select_model(CrossValidation(rows, plan.splits, settings, plan.seed, sources))
 
+    comparison = Comparison(plan, plan.final)
+    formulas = comparison.lead(helped.chosen.predictions, alone.chosen.predictions)
+    teachers = comparison.lead(
+        *(s.context.teachers.held_out(s.context.scales[0]) for s in (helped, alone))
+    )
     theirs = [source.model(settings.scales[0]).predict(rows.cells) for source in sources]
-    ranks = rankdata([rows.target, *theirs], axis=1)
-    by_teachers = [s.context.teachers.held_out(s.context.scales[0]) for s in (helped, alone)]
-
-    def better(training: TrainingSet) -> Selection:
-        comparison = Comparison(plan, training)
-        formulas = comparison.lead(helped.predictions, alone.predictions)
-        with np.errstate(all="ignore"):  # a constant prediction has no correlation
-            agreement = np.abs(np.corrcoef(ranks[:, comparison.rows])[0, 1:])
-        related = (agreement * np.sqrt(comparison.rows.sum() - 1) > _RELATED).any()
-        clear = related or (formulas + comparison.lead(*by_teachers)) / 2 > _MARGIN
-        return helped if formulas > 0 and clear else alone
-
-    rmse = score(rows, plan.splits, helped.predictions).rmse
-    if better(plan.final) is alone:
-        return alone, Transfer("did not help", rmse_alone, rmse)
-    predictions = plan.splits.gather(better(f).predictions[f.split.held_out] for f in plan.folds)
-    return replace(helped, predictions=predictions), Transfer("helped", rmse_alone, rmse)
+    with np.errstate(all="ignore"):  # a constant prediction has no correlation
+        agreement = np.abs(np.corrcoef(rankdata([rows.target, *theirs], axis=1))[0, 1:])
+    related = (agreement * np.sqrt(len(rows) - 1) > _RELATED).any()
+    rmse = score(rows, plan.splits, helped.chosen.predictions).rmse
+    if formulas > 0 and (related or (formulas + teachers) / 2 > _MARGIN):
+        return helped, Transfer("helped", rmse_alone, rmse)
+    return alone, Transfer("did not help", rmse_alone, rmse)

@@ -13,13 +13,16 @@ from steadfit._expression.tree import ONE, Expression, Feature, Numeric, call, p
 from steadfit._model.equation import Scale
 from steadfit._tables.columns import bulk_spread, spread
 
-Shape = Literal["plain", "centred", "sqrt", "log", "inverse", "above", "below", "capped"]
+Shape = Literal[
+    "plain", "difference", "centred", "sqrt", "log", "inverse", "above", "below", "capped"
+]
 
 # What a shape adds to a term's cost, in units of a plain term's. Plainer factors cost less.
 COSTS: dict[Shape, float] = {
     "plain": 0.0,
     "centred": 0.1,
     "log": 0.3,
+    "difference": 0.3,
     "sqrt": 0.4,
     "inverse": 0.4,
     "above": 0.6,
@@ -39,6 +42,10 @@ _LEAST_RATIO = 2.5
 _FAR_FROM_ZERO = 20.0
 
 
+# Two columns are nearly equal where their difference has under this share of their spread.
+_NEARLY_EQUAL = 0.5
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Factor:
     """A vocabulary makes each one once, so that they compare quickly, by identity."""
@@ -46,6 +53,7 @@ class Factor:
     feature: Feature
     shape: Shape = "plain"
     knot: float = 0.0
+    subtracted: Feature | None = None  # for a difference
 
     @property
     def expression(self) -> Expression:
@@ -54,6 +62,8 @@ class Factor:
         match self.shape:
             case "plain" | "centred":
                 return shifted
+            case "difference":
+                return call("sub", x, self.subtracted or 0)
             case "sqrt" | "log":
                 return call(self.shape, x)
             case "inverse":
@@ -69,10 +79,13 @@ class Factor:
 class Vocabulary:
     """The factors that suit some real rows."""
 
-    def __init__(self, values: Values, scale: Scale, *, straight: bool) -> None:
+    def __init__(
+        self, values: Values, scale: Scale, *, straight: bool, differences: bool = False
+    ) -> None:
         self.scale, self.straight = scale, straight
         self._hinges: dict[tuple[Feature, Shape], list[Factor]] = {}
         self.factors = [f for pair in values.items() for f in self._factors_of(*pair)]
+        self.factors += _differences(values) if differences else []
         # The centred factor, or the plain one of a column that needs no centring.
         self.about_centre = {f.feature: f for f in self.factors if f.shape in {"plain", "centred"}}
 
@@ -113,3 +126,21 @@ class Vocabulary:
     def moved(self, factor: Factor) -> list[Factor]:
         """The same hinge at each knot."""
         return self._hinges.get((factor.feature, factor.shape), [])
+
+
+def _differences(values: Values) -> list[Factor]:
+    """Each column less the one most like it: neither alone shows what their difference does."""
+    numeric = [feature for feature in values if isinstance(feature, Numeric)]
+    if len(numeric) < 2:
+        return []
+    columns = np.array([values[feature] for feature in numeric])
+    covariance = np.cov(columns / np.abs(columns).max())
+    variances = covariance.diagonal().copy()
+    of_differences = variances + variances[:, None] - 2 * covariance
+    np.fill_diagonal(of_differences, np.inf)
+    pairs = {
+        (min(own, other), max(own, other))
+        for own, other in enumerate(of_differences.argmin(axis=1).tolist())
+        if 0 < of_differences[own, other] < _NEARLY_EQUAL**2 * variances[own]
+    }
+    return [Factor(numeric[a], "difference", subtracted=numeric[b]) for a, b in sorted(pairs)]

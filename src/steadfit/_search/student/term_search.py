@@ -1,16 +1,17 @@
 """Forward selection among products of factors, which are proposed as the sum grows."""
 
+import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import chain, combinations
 from typing import TypeAlias
 
 import numpy as np
 
 from steadfit._arrays import Floats, Floats32
 from steadfit._expression.operators import Values, evaluate
-from steadfit._expression.tree import Expression, Numeric, call, product
+from steadfit._expression.tree import Call, Expression, Numeric, call, product
 from steadfit._fitting.forward_selection import ForwardSelection
 from steadfit._model.equation import Scale, Term
 from steadfit._search.constraints import ConstraintCheck
@@ -20,6 +21,7 @@ from steadfit._tables.columns import spread
 Product: TypeAlias = tuple[Factor, ...]
 
 _MOST_FACTORS = 3
+_UNBENT = ("plain", "centred")
 # What each factor after the first adds to a term's cost.
 _FACTOR_COST = 0.7
 # However many rows there are, a unit of cost must cut the error by this share, for the reader.
@@ -59,6 +61,10 @@ class TermSearch:
         self._table = np.array([self._output(factor)[0] for factor in self._factors])
         self._squares = self._table**2
         self._factor_costs = np.array([COSTS[factor.shape] for factor in self._factors])
+        singles = list(vocabulary.about_centre.values())
+        centred = np.array([self._output(factor)[0] for factor in singles])
+        centred -= (centred @ self._weights)[:, None]
+        self._standardised = singles, centred / np.sqrt(centred**2 @ self._weights + 1e-20)[:, None]
         self._variances: dict[Product, Floats] = {}
         self._offered: list[tuple[Product, float, float]] = []  # with its mean and deviation
         self._known: set[frozenset[Factor] | Product] = set()
@@ -79,7 +85,7 @@ class TermSearch:
             unexplained = float(residuals @ residuals + noise)
             price = unexplained * (rows.price / rows.real_rows + _LEAST_PRICE)
             selection.least_own_share = float(np.clip(_OWN_SHARE * noise, *_OWN_SHARE_RANGE))
-            self._offer(self._promising(residuals, price))
+            self._offer(chain(self._promising(residuals, price), self._best_pair(residuals)))
             among = None
             if missing := required - _columns(self._chosen()):
                 among = np.array(
@@ -141,6 +147,17 @@ class TermSearch:
                 yield term
                 if (found := found + 1) == _SHORTLIST:
                     return
+
+    def _best_pair(self, residuals: Floats) -> Iterator[Product]:
+        """The product that matters most, though neither of its columns may matter alone."""
+        singles, centred = self._standardised
+        pulls = (centred * (self._roots * residuals).astype(np.float32)) @ centred.T
+        first, second = (
+            [f for f in self._factors if f.feature == singles[place].feature and f.shape in _UNBENT]
+            for place in divmod(int(np.abs(pulls).argmax()), len(singles))
+        )
+        pairs = [] if self._vocabulary.straight else itertools.product(first, second)
+        return (t for t in pairs if _is_readable(t, self._vocabulary.scale) and self._is_new(t))
 
     def _own_variances(self, parent: Product, output: Floats32) -> Floats:
         """Of the parent times each factor: what the parent and the intercept leave of it."""
@@ -215,7 +232,14 @@ class TermSearch:
             slope = float(slopes[place]) * self._spread / deviation
             intercept -= slope * mean
             terms.append(Term(slope / self._unit(factors), _expression(factors)))
-        return intercept, terms
+        return intercept, list(map(_turned_positive, terms))
+
+
+def _turned_positive(term: Term) -> Term:
+    match term.expression:
+        case Call("sub", (Numeric() as a, Numeric() as b)) if term.coefficient < 0:
+            return Term(-term.coefficient, call("sub", b, a))
+    return term
 
 
 def _columns(terms: list[Product]) -> set[str]:
@@ -233,13 +257,13 @@ def _is_readable(term: Product, scale: Scale) -> bool:
         return False
     *others, last = term
     twins = [factor for factor in others if factor.feature.column == last.feature.column]
-    squarable = isinstance(last.feature, Numeric) and last.shape in {"plain", "centred"}
+    squarable = isinstance(last.feature, Numeric) and last.shape in _UNBENT
     return not twins or (squarable and twins == [last])
 
 
 def _exclusion_key(term: Product) -> object:
     """x, √x, log x and 1/x would only offset one another; so would two hinges that face one way."""
-    if len(term) > 1:
+    if len(term) > 1 or term[0].shape == "difference":
         return term
     return term[0].feature, term[0].shape in HINGES, term[0].shape == "above"
 

@@ -51,7 +51,6 @@ class SourceModel:
 
 class Source:
     def __init__(self, rows: Rows, rng: np.random.Generator) -> None:
-        self.extremes = np.array([rows.target.min(), rows.target.max()])
         self._rows, self._rng = rows.take(rng.permutation(len(rows))[:_MOST_ROWS]), rng
         self.names = set(rows.cells)
         self._models: dict[Scale, SourceModel] = {}

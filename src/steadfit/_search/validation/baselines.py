@@ -10,7 +10,6 @@ from steadfit._engine.decision_trees import Growth, grow
 from steadfit._model.rows import Rows
 from steadfit._search.validation.plan import CrossValidation, TrainingSet
 from steadfit._search.validation.scaling import Scaler
-from steadfit._search.validation.scores import score
 from steadfit._search.workers import run_jobs
 from steadfit._tables.columns import spread
 
@@ -35,9 +34,7 @@ def _predictions(fold: TrainingSet, held_out: Rows) -> Floats:
     return mean + unit * predictions
 
 
-def baseline_scores(plan: CrossValidation) -> dict[str, float]:
+def baseline_predictions(plan: CrossValidation) -> dict[str, Floats]:
     jobs = [partial(_predictions, fold, plan.held_out(fold)) for fold in plan.folds]
-    return {
-        name: score(plan.rows, plan.splits, plan.splits.gather(by_fold)).r2
-        for name, *by_fold in zip(BASELINES, *run_jobs(jobs, plan.settings), strict=True)
-    }
+    by_name = zip(BASELINES, *run_jobs(jobs, plan.settings), strict=True)
+    return {name: plan.splits.gather(by_fold) for name, *by_fold in by_name}

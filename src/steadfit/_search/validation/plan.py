@@ -49,7 +49,6 @@ class TrainingSet:
         own = {feature: values[: len(rows)] for feature, values in self.pooled.values.items()}
         weights = rows.weights / rows.weights.mean()
         self.sample = replace(self.pooled, values=own, target=rows.target, weights=weights)
-        self.extremes = np.concatenate([rows.target, *(source.extremes for source in sources)])
         self.is_empty = not own or not spread(rows.target)
         # How many rows stand behind the teachers, which sets how many terms they support.
         self.support = len(rows) + min(len(self.pooled_rows) - len(rows), _MOST_SOURCE_SUPPORT)

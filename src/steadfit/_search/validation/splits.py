@@ -1,6 +1,6 @@
 """Which rows train and which are held out. Every candidate shares one set of splits."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,6 +11,7 @@ from scipy.sparse.csgraph import connected_components
 
 from steadfit._arrays import Flags, Floats, Integers
 from steadfit._model.rows import Rows
+from steadfit._search.validation.near_copies import near_copies
 
 FOLDS = 5
 
@@ -29,10 +30,16 @@ class Splits:
 
     folds: list[Split]
     groups: Integers  # rows that are not independent of one another have one number
+    copied_columns: Sequence[str] = ()  # in which the rows of those groups are near copies
 
     @cached_property
     def scored(self) -> Flags:
         return np.any([split.held_out for split in self.folds], axis=0)
+
+    def independent_rows(self, weights: Floats) -> float:
+        """Kish's effective number of groups."""
+        totals = np.bincount(self.groups, weights / weights.sum())
+        return float(1 / (totals @ totals))
 
     def gather(self, predictions: Iterable[Floats | float]) -> Floats:
         """From each fold's values for its held-out rows, one for every row; NaN if not scored."""
@@ -48,21 +55,24 @@ def duplicate_codes(rows: Rows) -> Integers:
     return pd.factorize(pd.util.hash_pandas_object(table, index=False))[0]
 
 
+def _dependent_rows(rows: Rows) -> tuple[Integers, list[str]]:
+    """Groups of duplicates and near copies, unless they are too few to make folds of."""
+    count, copies = len(rows), near_copies(rows)
+    firsts = np.unique(codes := duplicate_codes(rows), return_index=True)[1]
+    pairs = np.hstack([[np.arange(count), firsts[codes]], *([copies.pairs] if copies else [])])
+    links = coo_array((np.ones(pairs.shape[1]), tuple(pairs)), (count, count))
+    found, groups = connected_components(links, directed=False)
+    return (groups, copies.columns if copies else []) if found >= FOLDS else (np.arange(count), [])
+
+
 def random_splits(rows: Rows, groups: Integers | None, rng: np.random.Generator) -> Splits:
-    """Rows of one group share a fold, and so do duplicates, unless that leaves too few folds."""
-    given = np.arange(len(rows)) if groups is None else groups
-    links = coo_array(
-        (np.ones(len(rows)), (given, len(rows) + duplicate_codes(rows))), (2 * len(rows),) * 2
-    )
-    joined: Integers = np.unique(
-        connected_components(links, directed=False)[1][given], return_inverse=True
-    )[1]
-    if joined.max() < min(FOLDS - 1, given.max()):
-        joined = given
+    """The rows of a group share a fold. Groups that the user gives stand as they are."""
+    given, copied = _dependent_rows(rows) if groups is None else (groups, [])
+    joined = np.unique(given, return_inverse=True)[1]
     sizes, order = np.bincount(joined), rng.permutation(joined.max() + 1)
     loads, fold_of_group = [0] * FOLDS, np.empty(len(sizes), int)
     for group in order[np.argsort(-sizes[order], kind="stable")]:
         fold_of_group[group] = fold = loads.index(min(loads))
         loads[fold] += int(sizes[group])
     held_out = [fold_of_group[joined] == fold for fold in np.unique(fold_of_group)]
-    return Splits([Split(~rows, rows) for rows in held_out], joined)
+    return Splits([Split(~rows, rows) for rows in held_out], joined, copied)

@@ -1,0 +1,28 @@
+"""A baseline that predicts clearly better than the chosen formula."""
+
+from collections.abc import Iterator
+
+from steadfit._model.assessment import two_places
+from steadfit._search.diagnostics.findings import Findings
+from steadfit._search.validation.comparison import CLEAR, Comparison
+
+_LEAST_GAP = 0.02  # in R²; with many rows, far less is "clear"
+_DESCRIPTIONS = {
+    "straight line": "The straight line, which uses every column,",
+    "random forest": "The random forest",
+}
+
+
+def better_baseline_notes(findings: Findings) -> Iterator[str]:
+    context, ours = findings.selection.context, findings.formula.predictions
+    comparison = Comparison(context.plan, context.plan.final)
+    name = max(_DESCRIPTIONS, key=lambda name: findings.r2(context.baselines[name]))
+    theirs = context.baselines[name]
+    if (
+        comparison.lead(theirs, ours) > CLEAR
+        and findings.r2(theirs) > max(findings.r2(ours), 0) + _LEAST_GAP
+    ):
+        yield (
+            f"{_DESCRIPTIONS[name]} predicts clearly better (R² {two_places(findings.r2(theirs))}) "
+            "than the chosen formula: the search failed to put all of the signal in a few terms."
+        )

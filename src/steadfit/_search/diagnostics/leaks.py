@@ -1,0 +1,35 @@
+"""A column that is the target in disguise: in other units, or as its logarithm or a power."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from steadfit._arrays import Floats
+from steadfit._fitting.forward_selection import normalised
+from steadfit._search.diagnostics.findings import Findings
+
+_LEAST_R2 = 0.999
+# Fewer different values than this can line up by chance, or by design.
+_LEAST_VALUES = 10
+
+
+def _forms(values: Floats) -> list[Floats]:
+    forms = [values, np.log(values)] if values.min() > 0 else [values]
+    return [normalised(each, np.ones(len(each))) for each in forms]
+
+
+def leak_notes(findings: Findings) -> Iterator[str]:
+    plan = findings.selection.plan
+    rows, names = plan.rows, {feature.column for feature in plan.final.sample.values}
+    # With one column, a close relation is the very thing that was sought.
+    for name in sorted(names) if len(names) > 1 else ():
+        column = rows.cells[name]
+        known = pd.notna(column)
+        if column.dtype == object or len(np.unique(column[known])) < _LEAST_VALUES:
+            continue
+        if (np.inner(_forms(column[known]), _forms(rows.target[known])) ** 2).max() > _LEAST_R2:
+            yield (
+                f"{name} gives {rows.target_name} almost exactly by itself. If it is the target in "
+                f"another form, or is only known afterwards, the score means nothing: exclude it."
+            )

@@ -1,0 +1,46 @@
+"""Misses that follow one another down the table, as they do where the rows are in time."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from steadfit._search.diagnostics.findings import Findings
+from steadfit._search.laws.sample import EXACT
+from steadfit._search.validation.comparison import Comparison
+
+# The correlation of neighbouring misses must be this large, and this many standard errors.
+_LEAST_CORRELATION, _STANDARD_ERRORS = 0.3, 3.5
+_LONG_LAG = 5  # rows
+
+
+def row_order_notes(findings: Findings) -> Iterator[str]:
+    plan, predictions = findings.selection.plan, findings.formula.predictions
+    target, steps = pd.Series(plan.rows.target), np.diff(plan.rows.target)
+    # Sorting by the target has the same effect, and does no harm.
+    if steps.min() >= 0 or steps.max() <= 0 or findings.r2(predictions) > 1 - EXACT:
+        return
+    # Neighbours within a group are held out together already.
+    apart = np.diff(plan.splits.groups, prepend=-1) != 0
+    least = max(_LEAST_CORRELATION, _STANDARD_ERRORS / math.sqrt(apart.sum()))
+
+    def follows(values: Any, lag: int = 1) -> float:
+        ranks = pd.Series(values).rank()
+        previous = ranks.shift(lag).where(apart)
+        return ranks.corr(previous) if min(ranks.nunique(), previous.nunique()) > 2 else 0.0
+
+    # Short runs of like misses flatter nothing, unless some input drifts along with them.
+    misses = target - predictions
+    drifts = any(follows(values) > least for values in plan.final.sample.values.values())
+    follow = follows(misses) > least and (drifts or follows(misses, _LONG_LAG) > least / 2)
+    # Many terms can trace a drift, and so hide it from their misses. The row before cannot.
+    before = target.shift().where(apart).fillna(pd.Series(predictions)).to_numpy()
+    lead = Comparison(plan, plan.final).lead(before, predictions)
+    if follow or (drifts and lead > _STANDARD_ERRORS):
+        yield (
+            "The rows' order matters: neighbouring rows are more alike than the formula explains. "
+            "If that order is one of time or place, the score is too hopeful for later rows, and "
+            "the terms may be chance."
+        )

@@ -1,0 +1,81 @@
+"""The formula that is printed, and a check that the folds' score describes it.
+
+Each fold searches for itself, so where the search is unstable the folds score other formulas.
+"""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from steadfit._arrays import Floats
+from steadfit._expression.operators import evaluate
+from steadfit._expression.tree import Numeric
+from steadfit._fitting.least_squares import regress
+from steadfit._model.equation import Equation, on_scale
+from steadfit._model.rounding import finished
+from steadfit._model.rows import Sample
+from steadfit._search.large_tables import refitted
+from steadfit._search.selection.simplest_rule import ScoredCandidate
+from steadfit._search.validation.plan import CrossValidation
+from steadfit._search.validation.scores import score
+
+# A term was the best of thousands. Choosing it may flatter the error by up to this many parts in
+# the number of independent rows.
+_SEARCH_PRICE = 14.0
+# A smaller difference in R² is not worth a correction.
+_TOLERANCE = 0.02
+
+
+@dataclass(frozen=True)
+class FinalFormula:
+    equation: Equation
+    scored: ScoredCandidate
+    predictions: Floats  # on which its score and its intervals rest
+    is_refitted: bool  # to all rows, of which the search saw a sample
+
+    @property
+    def is_rescored(self) -> bool:
+        return self.predictions is not self.scored.predictions
+
+
+def final_formula(
+    chosen: ScoredCandidate, plan: CrossValidation, whole: Sample | None
+) -> FinalFormula:
+    sample, settings = plan.final.sample, plan.settings
+    refit = None if whole is None else refitted(chosen.equation, whole, settings)
+    if whole is not None and refit is not None:
+        sample = replace(sample, columns=whole.columns)
+    keep_terms = bool(settings.constraints.required)
+    equation = finished(refit or chosen.equation, sample, keep_terms=keep_terms)
+    return FinalFormula(
+        equation, chosen, _reconciled(equation, chosen.predictions, plan), refit is not None
+    )
+
+
+def _reconciled(equation: Equation, held_out: Floats, plan: CrossValidation) -> Floats:
+    """New rows are missed no less than the formula's own, and not much more than its terms miss
+    when they are refitted in each fold. Beyond those bounds, the bound stands."""
+    rows, splits = plan.rows, plan.splits
+    if not equation.terms or plan.sources:  # a source's rows stand behind the formula too
+        return held_out
+    own = np.where(splits.scored, equation.predict(rows.cells, len(rows)), np.nan)
+    stated, best = (score(rows, splits, each).r2 for each in (held_out, own))
+    if stated > best + _TOLERANCE:
+        return own
+    flattery = 1 + _SEARCH_PRICE * len(equation.terms) / splits.independent_rows(rows.weights)
+    misses = _with_terms_fixed(equation, plan) - rows.target
+    misses = np.where(np.abs(misses) > np.abs(own - rows.target), misses, own - rows.target)
+    worst = rows.target + misses * math.sqrt(flattery)
+    return worst if stated < score(rows, splits, worst).r2 - _TOLERANCE else held_out
+
+
+def _with_terms_fixed(equation: Equation, plan: CrossValidation) -> Floats:
+    rows, total = plan.rows, Numeric("sum")
+    outputs = equation.transform(equation.values(rows.cells), len(rows)).T
+    target, sums = on_scale(rows.target, equation.scale), []
+    for split in plan.splits.folds:
+        own = split.training
+        intercept, slopes = regress(outputs[:, own], target[own], rows.weights[own])
+        sums.append(intercept + slopes @ outputs[:, split.held_out])
+    return evaluate(equation.from_sum(total), {total: plan.splits.gather(sums)})

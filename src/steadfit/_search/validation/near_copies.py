@@ -1,0 +1,61 @@
+"""Finding repeated measurements of one sample, which must be held out together."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.neighbors import NearestNeighbors
+
+from steadfit._arrays import Integers
+from steadfit._model.rows import Rows
+from steadfit._tables.column_reader import MOST_CODES
+from steadfit._tables.columns import spread
+
+# A row has copies if its next neighbour is this many times further than the last of them.
+_GAP = 4.0
+_MOST_COPIES = 25
+# The table has copies if, beyond twice what chance gives, this share of its rows have.
+_LEAST_SHARE = 0.15
+_LEAST_ROWS = 15
+# Columns whose ranks correlate this well are one setting in two forms, like a dose and its log.
+_SAME_SETTING = 0.999
+
+
+class NearCopies(NamedTuple):
+    columns: list[str]
+    pairs: Integers  # (2, pairs) of rows
+
+
+def _measured_columns(rows: Rows) -> pd.DataFrame:
+    """Those in which each sample has a value of its own, unlike the levels of an experiment."""
+    numeric = pd.DataFrame({n: cells for n, cells in rows.cells.items() if cells.dtype != object})
+    counts, distinct_rows = numeric.nunique(), len(numeric.drop_duplicates())
+    measured = numeric.loc[:, (counts > MOST_CODES) & (counts**2 > 2 * distinct_rows)]
+    return measured.fillna(measured.median())
+
+
+def near_copies(rows: Rows) -> NearCopies | None:
+    table, count = _measured_columns(rows), len(rows)
+    if count < _LEAST_ROWS or table.shape[1] < 2:
+        return None
+    ranks = table.rank()
+    if ranks.corrwith(ranks.iloc[:, 0]).abs().min() > _SAME_SETTING:
+        return None
+    places = np.array([(v - v.mean()) / spread(v) for v in table.to_numpy().T]).T
+    most = min(_MOST_COPIES, count // 5)
+    distances, neighbours = NearestNeighbors(n_neighbors=2 * most).fit(places).kneighbors()
+    # Rounding makes rows equal that are up to a step apart.
+    step = np.linalg.norm([np.diff(np.unique(column)).min() for column in places.T])
+    distances = np.maximum(distances, step)
+    gaps = distances[:, 1 : most + 1] / distances[:, :most]
+    has_copies = gaps.max(axis=1) > _GAP
+    # Among points scattered in d dimensions, the gap after k of them has chance _GAP^(−kd).
+    growth = float(np.median(np.log(distances[:, -1] / distances[:, most - 1])))
+    dimensions = np.clip(math.log(2) / (growth + 1e-9), 1, table.shape[1])
+    if has_copies.mean() < _LEAST_SHARE + 2 / (_GAP ** min(dimensions, 20) - 1):
+        return None
+    radii = distances[np.arange(count), gaps.argmax(axis=1)]
+    usual = np.quantile(radii[has_copies], 0.9)
+    close = distances <= np.where(has_copies, np.maximum(radii, usual), usual)[:, None]
+    return NearCopies(list(table), np.array([close.nonzero()[0], neighbours[close]]))

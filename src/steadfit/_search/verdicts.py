@@ -1,0 +1,43 @@
+"""The verdict on a table, and the sentence that says what the scores show."""
+
+from steadfit._errors import counted
+from steadfit._model.assessment import Verdict, two_places
+from steadfit._model.ladder import AssessedFormula
+from steadfit._search.diagnostics.findings import Findings
+from steadfit._search.selection.final_formula import FinalFormula
+from steadfit._search.validation.comparison import CLEAR, Comparison
+from steadfit._search.validation.scores import score
+
+
+def verdict(findings: Findings, chosen: FinalFormula) -> tuple[Verdict, str]:
+    context, plan = findings.selection.context, findings.selection.plan
+    comparison = Comparison(plan, plan.final)
+    over_mean, over_line = (
+        comparison.lead(chosen.predictions, context.baselines[name])
+        for name in ("mean", "straight line")
+    )
+    if not chosen.equation.terms and context.has_signal:
+        return "no signal", "No formula of the kind asked for was found, so this is the mean."
+    if not chosen.equation.terms or (over_mean <= 0 and not context.has_signal):
+        return "no signal", "No signal: nothing predicts clearly better than the mean."
+    kind: Verdict = "linear" if chosen.equation.is_straight else "formula"
+    if score(plan.rows, plan.splits, chosen.predictions).r2 <= 0:
+        return kind, "The table has some signal, but this formula does not show it reliably."
+    if kind == "linear":
+        return kind, "No formula with a curve or an interaction did clearly better than this line."
+    if over_line > CLEAR:
+        return (
+            kind,
+            "The relation is not straight: this predicts clearly better than a straight line.",
+        )
+    return (
+        kind,
+        "This has a curve or an interaction, but is not clearly better than a straight line.",
+    )
+
+
+def other_size(chosen: AssessedFormula) -> str:
+    return (
+        f"This is not the formula that was chosen, which has {counted(chosen.terms, 'term')} and "
+        f"R² {two_places(chosen.r2)}."
+    )
