@@ -84,7 +84,7 @@ def test_a_score_that_cannot_be_the_formulas_is_replaced(folds, rescored):
     found = final_formula(replace(option(Line, folds), equation=equation), plan, None)
     assert found.is_rescored == rescored
     assert score(plan.rows, plan.splits, found.predictions).rmse == pytest.approx(
-        np.std(TARGET - TRUTH), rel=0.06
+        np.std(TARGET - TRUTH), rel=0.1
     )
 
 

@@ -98,7 +98,7 @@ class ForwardSelection:
         rows = self._gram[self.chosen, : self._count]
         inverse = np.linalg.inv(rows[:, self.chosen])
         loadings = inverse @ rows
-        own = 1 - (rows * loadings).sum(axis=0)
+        own = self._gram.diagonal()[: self._count] - (rows * loadings).sum(axis=0)
         pull = self._moments[: self._count] - self._moments[self.chosen] @ loadings
         clashes = self._exclusive[self.chosen, None] == self._exclusive[: self._count]
         return inverse, loadings, own, pull, clashes
