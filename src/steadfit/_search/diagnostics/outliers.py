@@ -17,12 +17,11 @@ from steadfit._search.diagnostics.findings import Findings, Outlier, Outliers
 from steadfit._tables.column_reader import MOST_CODES
 
 # An outlier misses by this many robust deviations, both as a difference and as a ratio.
-# A fit that a slip has spoiled misses every row widely, so there the second figure is suspect.
-_DEVIATIONS, _SPOILED_DEVIATIONS = 6.0, 4.0
+_DEVIATIONS = 6.0
 _NORMAL_MAD = 0.6745
 # Where a fit is nearly exact, a miss must still be this share of the target's own deviation.
 _LEAST_MISS = 0.3
-# It also misses this many times as far as any ordinary row. A long tail has no such gap.
+# It also misses this many times as far as the next row. A long tail has no such gap.
 _ISOLATION = 2.0
 # More outliers than this share of the rows, or than three, are a long tail and not slips.
 _MOST_SHARE, _MOST_COUNT = 0.01, 3
@@ -38,18 +37,21 @@ def _deviation(values: Floats) -> float:
     return float(np.nanmedian(np.abs(values - np.nanmedian(values)))) / _NORMAL_MAD
 
 
-def _far_off(target: Floats, predictions: Floats, deviations: float = _DEVIATIONS) -> Flags:
+def _far_off(target: Floats, predictions: Floats) -> Flags:
     scales = [(target, predictions)]
     if target.min() > 0:
         scales.append((np.log(target), np.log(np.maximum(predictions, target.min()))))
-    flags, sizes = np.ones(len(target), bool), []
+    flags = np.ones(len(target), bool)
     for observed, predicted in scales:
         misses = observed - predicted
-        sizes.append(np.abs(misses - np.nanmedian(misses)))
-        limit = max(deviations * _deviation(misses), _LEAST_MISS * _deviation(observed))
-        flags &= (sizes[-1] > limit) & (_deviation(observed) > 0)
-    isolated = (size > _ISOLATION * np.nanmax(size[~flags], initial=0) for size in sizes)
-    return flags & np.any(list(isolated), axis=0)
+        sizes = np.abs(misses - np.nanmedian(misses))
+        limit = max(_DEVIATIONS * _deviation(misses), _LEAST_MISS * _deviation(observed))
+        flags &= (sizes > limit) & (_deviation(observed) > 0)
+    ordered = np.sort(np.nan_to_num(sizes))[::-1][: flags.sum() + 1] + 1e-300
+    gaps = ordered[:-1] / ordered[1:]
+    if gaps.max(initial=0) < _ISOLATION:
+        return np.zeros(len(target), bool)
+    return flags & (sizes > ordered[gaps.argmax() + 1])
 
 
 def _extreme(column: Floats, most: int) -> Flags:
@@ -79,8 +81,7 @@ def find_outliers(findings: Findings, without: Callable[[Integers], Findings | N
     leverage = np.any([np.zeros(len(rows), bool), *extremes.values()], axis=0)
     squares = ((selection.chosen.predictions - rows.target) / np.ptp(rows.target)) ** 2
     spoiling = squares > _SPOILING_SHARE * np.nansum(squares)
-    suspects = flags | (spoiling & _far_off(rows.target, expected, _SPOILED_DEVIATIONS))
-    suspects |= leverage & (spoiling | _is_ordinary(rows.target, leverage))
+    suspects = flags | (leverage & (spoiling | _is_ordinary(rows.target, leverage)))
     if not 0 < suspects.sum() <= most:
         return Outliers()
 
