@@ -72,7 +72,7 @@ class Printed:
             pairs = re.findall(rf"(\w+)(?: counts)? as ({NUMBER})", clause)
             self.fills = {name: float(fill) for name, fill in pairs}
         else:
-            clause = re.sub(" (is|are) held", "", clause.removeprefix("against overflow, "))
+            clause = re.sub(" (is|are) held", "", clause)
             for subjects, words in re.findall(rf"(.+?) ({RANGE})(?:, |$)", clause):
                 for subject in _parse(subjects.replace(" and ", ", ") + ",").elts:
                     self.holds.append((ast.dump(subject), words))
@@ -123,6 +123,7 @@ class Printed:
             changed = {"+": total + value, "-": total - value, "*": total * value}[sign]
             tests = [self._has(*pair) for pair in re.findall(CONDITION, conditions)]
             total = np.where(np.all(tests, axis=0), changed, total)
+        total = np.minimum(total, 1e300)  # where the reference says that a product stops
         return _hold(total, self.bounds) if self.bounds else total
 
 

@@ -12,6 +12,7 @@ from steadfit._export.text import Text
 from steadfit._expression.digits import without_dust
 from steadfit._expression.tree import Call, Constant, Expression, Numeric, Standardised
 from steadfit._model.equation import Equation
+from steadfit._model.limits import stated_limits
 
 # Max and Min would compare their arguments symbolically, which takes minutes on evolved trees.
 FUNCTIONS: dict[str, Callable[..., Any]] = {
@@ -45,11 +46,11 @@ def to_sympy(equation: Equation) -> Any:
         assert not isinstance(node, Standardised)
         return sympy.Symbol(node.column if isinstance(node, Numeric) else text.condition(node))
 
-    # SymPy's numbers do not overflow, so the limits against that would only be clutter.
-    bare = replace(equation, limits=tuple(x for x in equation.limits if not x.against_overflow))
+    # SymPy's numbers do not overflow, so the guards that the text leaves out would be clutter.
+    stated = replace(equation, limits=stated_limits(equation))
     parts = [
         convert(Constant(term.coefficient)) * convert(feature)
-        for term, feature in zip(bare.terms, bare.limited_terms, strict=True)
+        for term, feature in zip(stated.terms, stated.limited_terms, strict=True)
     ]
     if equation.scale == "log":
         lead = convert(Constant(without_dust(math.exp(equation.intercept))))

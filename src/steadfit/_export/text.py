@@ -2,7 +2,7 @@
 
 import math
 import re
-from itertools import groupby
+from collections import defaultdict
 from typing import ClassVar
 
 from steadfit._export.notation import Binding, Notation, Piece, Spelling, arithmetic, functions
@@ -26,7 +26,8 @@ from steadfit._expression.tree import (
     times,
     walk,
 )
-from steadfit._model.equation import LARGEST, Equation, Limit, Term
+from steadfit._model.equation import Equation, Limit, Term
+from steadfit._model.limits import stated_limits
 from steadfit._tables.numerals import text_of
 
 # A formula of up to this many characters, with no condition in it, stands on one line.
@@ -159,12 +160,10 @@ class Text(Notation):
     def clauses(self) -> list[str]:
         """The range of the predictions, the limits and the fills, as phrases."""
         equation, found = self.equation, []
-        high = LARGEST if equation.high is None and equation.scale == "log" else equation.high
-        if equation.low is not None or high is not None:
-            found.append(self.words("kept ") + self._range(equation.low, high))
-        holds = [limit for limit in equation.limits if not limit.against_overflow]
-        if holds:
-            found.append(self._holds(holds))
+        if equation.low is not None or equation.high is not None:
+            found.append(self.words("kept ") + self._range(equation.low, equation.high))
+        if limits := stated_limits(equation):
+            found.append(self._holds(limits))
         used = equation.features
         fills = [
             (self.name(n), self.constant(x))
@@ -177,18 +176,23 @@ class Text(Notation):
         ]
         if phrases:
             found.append(self.words("a blank ") + self.words(", ").join(phrases))
-        if guards := [limit for limit in equation.limits if limit.against_overflow]:
-            found.append(self.words("against overflow, ") + self._holds(guards))
         return found
 
-    def _holds(self, limits: list[Limit]) -> str:
+    def _holds(self, limits: tuple[Limit, ...]) -> str:
+        """Each range is said once, after all the subjects that share it."""
+        by_range = defaultdict(list)
+        for limit in limits:
+            if limit.gap:
+                by_range[self._range(None, None, limit.gap)].append(limit.subject)
+            if limit.low is not None or limit.high is not None:
+                by_range[self._range(limit.low, limit.high)].append(limit.subject)
         phrases: list[str] = []
-        for bounds, group in groupby(limits, lambda limit: (limit.low, limit.high, limit.gap)):
-            subjects = [self.write(limit.subject) for limit in group]
+        for bounds, group in by_range.items():
+            subjects = list(dict.fromkeys(map(self.write, group)))
             verb = "" if phrases else " is held" if len(subjects) == 1 else " are held"
             leading = self.words(", ").join(subjects[:-1])
             joined = self.words(" and ").join(filter(None, [leading, subjects[-1]]))
-            phrases.append(joined + self.words(verb + " ") + self._range(*bounds))
+            phrases.append(joined + self.words(verb + " ") + bounds)
         return self.words(", ").join(phrases)
 
     def _range(self, low: float | None, high: float | None, gap: float = 0.0) -> str:

@@ -1,49 +1,50 @@
-"""Limits that make finite inputs give finite predictions, found by interval arithmetic."""
+"""Limits that make finite inputs give finite predictions, and leave the training range alone.
 
-import itertools
+The training range is the box of the columns' ranges, with all that lies between the rows.
+"""
+
 import math
 import sys
 from collections.abc import Callable
 from dataclasses import replace
-from functools import lru_cache
-from typing import TypeAlias
+from functools import cache
 
 import numpy as np
 
 from steadfit._expression.digits import round_outwards
-from steadfit._expression.operators import Domain, Values, evaluate, restriction, unfold
-from steadfit._expression.tree import (
-    Call,
-    Constant,
-    Expression,
-    Feature,
-    Numeric,
-    Standardised,
-    call,
-    spelled_out,
-    walk,
-)
+from steadfit._expression.operators import Domain, Values, evaluate, restriction
+from steadfit._expression.tree import Call, Constant, Expression, Numeric, call
 from steadfit._model.equation import Equation, Limit
-
-_Span: TypeAlias = tuple[float, float]
+from steadfit._model.spans import Span, Spans, magnitude
+from steadfit._tables.columns import NumericColumn
 
 # Values stay under this, which leaves room to add up the terms.
-_CEILING = 1e300
+_CEILING = 1e305
 # Inputs are held within the first of these that rules out overflow and is far from the data.
 _REACHES = (math.inf, 1e100, 1e30, 1e12)
 _FAR = 1e6
-# Where that is not enough, a part of a term is held to such a multiple of its training values.
+# Where that is not enough, a part of a term is held to such a multiple of its training range.
 _HEADROOMS = (1e6, 1e2, 10.0, 1.0)
+# Where a term overflows even inside that range, its parts are held to the first size that will do.
+_CAPS = (1e300, 1e250, 1e200, 1e150, 1e100, 1e50, 1e30, 1e20, 1e12, 1e6, 1e3, 10.0, 1.0)
 # exp(±200) is beyond any measurement, and a product with it neither overflows nor underflows.
-_LARGEST_EXPONENT = 200.0
-# How near a pole a part may come, as a share of the nearest that a training row came.
+_USUAL_EXPONENT = 200.0
+# The training range may ask for more, up to this, whose exp is just under the ceiling.
+_LARGEST_EXPONENT = 700.0
+# How near a pole a part may come, as a share of the nearest that it comes in the training range.
 _POLE_SHARE = 1e-3
+# Where that range reaches the pole, the share is of the nearest row, and in effect nothing.
+_AT_THE_POLE = 1e-100
+# An ordinary input is up to this many times its column's largest in training, of either sign.
+_ORDINARY = 10.0
 
 
 def with_limits(equation: Equation, values: Values) -> Equation:
-    """Add the limits that the terms need, wide enough to leave the rows of `values` alone."""
+    """Add the limits that the terms need. `values` are training rows."""
+    ranges = _training_ranges(equation, values)
+    equation = replace(equation, limits=tuple(_widened(x, ranges) for x in equation.limits))
     inputs = [feature for feature in equation.features if isinstance(feature, Numeric)]
-    largest = max((float(np.abs(values[feature]).max()) for feature in inputs), default=1.0)
+    largest = max((magnitude(ranges(feature)) for feature in inputs), default=1.0)
     nearest = _power_of_ten_above(min(max(largest, 1.0) * _FAR, _CEILING))
     for reach in [*(reach for reach in _REACHES if reach > nearest), nearest]:
         proof = _Proof(equation, values, reach)
@@ -54,16 +55,61 @@ def with_limits(equation: Equation, values: Values) -> Equation:
     return replace(equation, limits=tuple(proof.limits))
 
 
-def spans(equation: Equation, values: Values) -> Callable[[Expression], _Span]:
+def spans(equation: Equation, values: Values) -> Callable[[Expression], Span]:
     """Bounds on any expression, over all inputs that the equation's limits allow."""
     return _Proof(equation, values, math.inf).span
 
 
+def stated_limits(equation: Equation) -> tuple[Limit, ...]:
+    """The limits for people to read: all but the guards that no ordinary input can reach."""
+    sizes = {name: _ORDINARY * magnitude(span) for name, span in _column_ranges(equation).items()}
+    limits = list(dict.fromkeys(equation.limits))
+
+    def ordinary(node: Numeric) -> Span:
+        size = sizes.get(node.column, math.inf)
+        return -size, size
+
+    def can_act(guard: Limit) -> bool:
+        without = Spans([limit for limit in limits if limit != guard], ordinary)
+        return without.span(guard.subject) != Spans(limits, ordinary).span(guard.subject)
+
+    return tuple(x for x in limits if not x.against_overflow or x.gap or can_act(x))
+
+
+def _column_ranges(equation: Equation) -> dict[str, Span]:
+    return {c.name: (c.low, c.high) for c in equation.columns if isinstance(c, NumericColumn)}
+
+
+def _training_ranges(equation: Equation, values: Values) -> Callable[[Numeric], Span]:
+    """A large table's columns reach further than the rows that were searched."""
+    known = _column_ranges(equation)
+
+    @cache
+    def range_of(node: Numeric) -> Span:
+        seen = np.append(values[node], known.get(node.column, ()))
+        return float(seen.min()), float(seen.max())
+
+    return range_of
+
+
+def _widened(limit: Limit, ranges: Callable[[Numeric], Span]) -> Limit:
+    """A limit on a column, made to take in the column's whole range."""
+    if not isinstance(limit.subject, Numeric) or limit.low is None or limit.high is None:
+        return limit
+    least, most = ranges(limit.subject)
+    low, high = round_outwards(least, most, digits=2)
+    return replace(
+        limit,
+        low=low if least < limit.low else limit.low,
+        high=high if most > limit.high else limit.high,
+    )
+
+
 def _power_of_ten_above(value: float) -> float:
-    return float(f"1e{math.ceil(math.log10(value))}")
+    return float(f"1e{math.ceil(math.log10(max(value, sys.float_info.min)))}")
 
 
-class _Proof:
+class _Proof(Spans):
     """Bounds every node over all finite inputs, adding a limit wherever a bound is unsafe.
 
     A limit applies to every occurrence of its subject and only narrows it, so it never undoes
@@ -73,113 +119,114 @@ class _Proof:
     def __init__(self, equation: Equation, values: Values, reach: float) -> None:
         self.limits = list(equation.limits)
         self.overflowed = False
-        self._equation, self._values = equation, values
-        self._reach = reach
+        self._equation, self._values, self._reach = equation, values, reach
+        self._in_training = Spans(self.limits, _training_ranges(equation, values))
+        super().__init__(self.limits, self._of_input)
 
-    def span(self, node: Expression) -> _Span:
-        if isinstance(node, Constant):
-            return node.value, node.value
-        if isinstance(node, Call):
-            return self._narrow(node, self._span_of_call(node))
-        if isinstance(node, Standardised):
-            return self._narrow(node, self.span(spelled_out(node)))
-        if not isinstance(node, Numeric):
-            return 0.0, 1.0
-        span = self._narrow(node, (-sys.float_info.max, sys.float_info.max))
-        if _magnitude(span) > self._reach:
-            self.limits.append(Limit(node, -self._reach, self._reach, against_overflow=True))
-        return self._narrow(node, span)
+    def _of_input(self, node: Numeric) -> Span:
+        anything = -sys.float_info.max, sys.float_info.max
+        if magnitude(Spans(self.limits, lambda _: anything).span(node)) > self._reach:
+            self._add(Limit(node, -self._reach, self._reach, against_overflow=True))
+        return anything
 
-    def _narrow(self, node: Expression, span: _Span) -> _Span:
-        for limit in self.limits:
-            if limit.subject == node:
-                low = -math.inf if limit.low is None else limit.low
-                high = math.inf if limit.high is None else limit.high
-                span = min(max(span[0], low), high), min(max(span[1], low), high)
-        return span
-
-    def _span_of_call(self, node: Call) -> _Span:
+    def _of_call(self, node: Call) -> Span:
         subject, domain = restriction(node)
         if domain != "any":
             self._keep_in(subject, domain)
-        if node.operator == "exp" and _magnitude(self.span(subject)) > _LARGEST_EXPONENT:
-            seen = min(_magnitude(self._seen(subject)), 3 * _LARGEST_EXPONENT)  # exp(600) is finite
-            self._hold_within(subject, max(_LARGEST_EXPONENT, seen))
-        span = self._image(node)
+        if node.operator == "exp" and magnitude(self.span(subject)) > _USUAL_EXPONENT:
+            needed = min(magnitude(self._in_training.span(subject)), _LARGEST_EXPONENT)
+            self._hold_within(subject, max(_USUAL_EXPONENT, needed))
+        span = super()._of_call(node)
+        return span if magnitude(span) <= _CEILING else self._guard(node)
+
+    def _guard(self, node: Call) -> Span:
+        """Hold the arguments ever more tightly, until the node cannot overflow."""
+        self.overflowed = True
+        parts = [part for part in node.arguments if not isinstance(part, Constant)]
+        sizes = {part: magnitude(self._in_training.span(part)) for part in parts}
         for headroom in _HEADROOMS:
-            if _magnitude(span) <= _CEILING:
-                break
-            self.overflowed = True
-            for argument in node.arguments:
-                if not isinstance(argument, Constant):
-                    self._hold_within(argument, headroom * _magnitude(self._seen(argument)))
-            span = self._image(node)
+            for part in parts:
+                self._hold_within(part, headroom * sizes[part])
+            if magnitude(span := super()._of_call(node)) <= _CEILING:
+                return span
+        subject, domain = restriction(node)
+        # The rows themselves are spared, unless the node overflows on them too.
+        for spared in (True, False):
+            for cap in _CAPS:
+                for part in parts:
+                    seen = np.abs(self._seen(part))
+                    self._hold_within(part, max(cap, seen.max()) if spared else cap)
+                    if part == subject and domain in {"positive", "nonzero"}:
+                        margin = min(1 / cap, seen.min()) if spared else 1 / cap
+                        self._keep_from_zero(part, round_outwards(margin, margin, digits=1)[0])
+                if magnitude(span := super()._of_call(node)) <= _CEILING:
+                    return span
         return span
 
-    def _image(self, node: Call) -> _Span:
-        """Each operator, sin and cos aside, is monotone on either side of zero."""
-        spans = [self.span(argument) for argument in node.arguments]
-        if node.operator in {"sin", "cos"}:
-            return -1.0, 1.0
-        corners = []
-        for argument, (low, high) in zip(node.arguments, spans, strict=True):
-            gap = self._gap(argument)
-            ends = [math.copysign(max(abs(end), gap), end) for end in (low, high)]
-            corners.append(ends + [-gap, gap] * (low <= 0 <= high and bool(gap or low < 0 < high)))
-        return _extremes(node.operator, tuple(map(tuple, corners)))
-
-    def _gap(self, node: Expression) -> float:
-        return max((limit.gap for limit in self.limits if limit.subject == node), default=0.0)
-
     def _seen(self, node: Expression) -> np.ndarray:
-        return np.atleast_1d(evaluate(self._equation.limited(node), self._values))
-
-    def _hold_within(self, node: Expression, bound: float) -> None:
-        bound = min(bound, _CEILING)
-        low, high = round_outwards(-bound, bound, digits=1)
-        for earlier in [x for x in self.limits if x.subject == node and x.against_overflow]:
-            self.limits.remove(earlier)
-            low, high = max(low, earlier.low or low), min(high, earlier.high or high)
-        self.limits.append(Limit(node, low, high, against_overflow=True))
+        limited = replace(self._equation, limits=tuple(self.limits)).limited(node)
+        return np.atleast_1d(evaluate(limited, self._values))
 
     def _is_in(self, node: Expression, domain: Domain) -> bool:
-        low, high = self.span(node)
         if domain == "nonzero":
-            return low > 0 or high < 0 or self._gap(node) > 0
+            return self.distance_from_zero(node) > 0
+        low, _ = self.span(node)
         return low >= 0 if domain == "nonnegative" else low > 0
 
     def _keep_in(self, node: Expression, domain: Domain) -> None:
         if self._is_in(node, domain):
             return
-        seen = self._seen(node)
         # Limits on the factors of a product read better than one on the whole.
         if isinstance(node, Call) and node.operator in {"mul", "div", "pow", "sqrt"}:
             for part in node.arguments:
-                if not isinstance(part, Constant) and self._seen(part).min() > 0:
+                if not isinstance(part, Constant) and self._in_training.span(part)[0] > 0:
                     self._keep_in(part, domain)
             if self._is_in(node, domain):
                 return
-        nearest = float(np.abs(seen[seen != 0]).min(initial=_CEILING))
-        margin = 0.0 if domain == "nonnegative" else _power_of_ten_above(nearest * _POLE_SHARE)
-        if domain != "nonzero" or seen.min() > 0:
-            self.limits.append(Limit(node, low=margin))
+        if domain == "nonnegative":
+            self._add(Limit(node, low=0.0))
+            return
+        if nearest := self._in_training.distance_from_zero(node):
+            margin = _power_of_ten_above(nearest * _POLE_SHARE)
         else:
-            self.limits.append(
-                Limit(node, high=-margin) if seen.max() < 0 else Limit(node, gap=margin)
-            )
+            seen = np.abs(self._seen(node))
+            margin = _power_of_ten_above(seen[seen > 0].min(initial=1.0) * _AT_THE_POLE)
+        if domain == "positive":
+            self._add(Limit(node, low=margin))
+        else:
+            self._keep_from_zero(node, margin)
+
+    def _keep_from_zero(self, node: Expression, margin: float) -> None:
+        """On the side of zero where the training range lies, or on both."""
+        if self.distance_from_zero(node) >= margin:
+            return
+        low, high = self._in_training.span(node)
+        if low >= 0:
+            self._add(Limit(node, low=margin))
+        else:
+            self._add(Limit(node, high=-margin) if high <= 0 else Limit(node, gap=margin))
+
+    def _hold_within(self, node: Expression, bound: float) -> None:
+        bound = min(bound, _CEILING)
+        if magnitude(self.span(node)) > bound:
+            self._add(Limit(node, *round_outwards(-bound, bound, digits=1), against_overflow=True))
+
+    def _add(self, limit: Limit) -> None:
+        """A subject has at most one limit of each kind."""
+        for place, other in enumerate(self.limits):
+            if (other.subject, other.against_overflow) == (limit.subject, limit.against_overflow):
+                self.limits[place] = _both(other, limit)
+                return
+        self.limits.append(limit)
 
 
-@lru_cache(maxsize=4096)  # a proof asks again for each enclosing node, and for each reach
-def _extremes(operator: str, corners: tuple[tuple[float, ...], ...]) -> _Span:
-    """The least and greatest result over all choices of one corner for each argument."""
-    names: list[Feature] = [Numeric(str(place)) for place in range(len(corners))]
-    points = dict(zip(names, np.array(list(itertools.product(*corners))).T, strict=True))
-    # A guarded operator may overflow inside, and still give a finite value.
-    *steps, results = (evaluate(step, points) for step in walk(unfold(call(operator, *names))))
-    if not all(np.isfinite(step).all() for step in steps):
-        return -math.inf, math.inf
-    return float(results.min()), float(results.max())
-
-
-def _magnitude(values: _Span | np.ndarray) -> float:
-    return float(np.abs(values).max())
+def _both(first: Limit, second: Limit) -> Limit:
+    low = max((x.low for x in (first, second) if x.low is not None), default=None)
+    high = min((x.high for x in (first, second) if x.high is not None), default=None)
+    gap = max(first.gap, second.gap)
+    # With one side of zero ruled out, a gap is only a bound.
+    if gap and low is not None and low > -gap:
+        low, gap = max(low, gap), 0.0
+    if gap and high is not None and high < gap:
+        high, gap = min(high, -gap), 0.0
+    return replace(first, low=low, high=high, gap=gap)
