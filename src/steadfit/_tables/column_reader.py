@@ -183,12 +183,30 @@ class ColumnReader:
             ("dates", "years: 2 July 2023 is 2023.5") if dated else ("times", "hours: 6:30 is 6.5")
         )
         self.notes.append(f"Read the {kind} in {self.name!r} as {unit}.")
+        self._check_zones()
         values = {
             c: m.day_first if day_first else m.month_first
             for c, m in found.items()
             if m.is_date == dated
         }
         return self._mapped(values, "a date" if dated else "a time", asked=False)
+
+    def _check_zones(self) -> None:
+        examples = {m.zone: cell for cell, m in reversed(self._moments.items()) if m.is_date}
+        zones = sorted(set(examples) - {""})
+        if len(zones) > 1:
+            raise SteadfitError(
+                f"{self._row_of(examples[zones[0]])} is not in the same time zone as "
+                f"{examples[zones[1]]!r}, and a zone's name does not fix its offset. "
+                "Write offsets such as +02:00 instead."
+            )
+        if zones:
+            self.notes.append(f"The dates in {self.name!r} are counted in {zones[0]}.")
+        if zones and "" in examples:
+            self.notes.append(
+                f"Took dates with no time zone, such as {self._row_of(examples[''])}, "
+                f"to be in {zones[0]} too."
+            )
 
     def _mapped(self, values: dict[Cell, float | None], kind: str, *, asked: bool) -> Floats:
         strays = {cell for cell in self._counts if cell not in values}

@@ -12,10 +12,14 @@ from dateutil.parser import parse, parserinfo
 # dateutil would make a date of "4" or "sat", so a cell must first have one of these shapes.
 _CLOCK = r"(?P<hours>\d{1,4}):(?P<rest>[0-5]\d(?::[0-5]\d(?:\.\d+)?)?) ?(?P<half>[ap]m)?"
 _MONTH, _YEAR = r"[a-z]{3,9}\.?", r"(?:\d{4}|\d\d)"
+_ZONE = (
+    r"(?:utc|gmt)?(?P<sign>[-+])(?P<ahead>[01]?\d)(?::?(?P<minutes>[0-5]\d))?"
+    r"|(?P<utc>z|utc|gmt)|(?P<zone>[a-z]{3,5})"
+)
 _DATE = re.compile(
-    rf"(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|(?P<first>\d\d?)(?P<mark>[-/.])\d\d?(?P=mark){_YEAR}"
+    rf"(?P<local>(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|(?P<first>\d\d?)(?P<mark>[-/.])\d\d?(?P=mark){_YEAR}"
     rf"|\d\d?[-. ]+{_MONTH}[-, ]+{_YEAR}|{_MONTH} \d\d?,? {_YEAR})"
-    rf"(?:(?:t|,? ){_CLOCK}(?: ?z| ?[-+]\d\d:?\d\d)?)?",
+    rf"(?:(?:t|,? ){_CLOCK})?)(?(hours)(?: ?(?:{_ZONE}))?)",
     re.ASCII,
 )
 
@@ -26,7 +30,7 @@ class _PosixYears(parserinfo):
         return year if century_specified or year > 99 else year + (2000 if year <= 68 else 1900)
 
 
-_parse = partial(parse, parserinfo=_PosixYears(), ignoretz=True)
+_parse = partial(parse, parserinfo=_PosixYears())
 
 
 class Moment(NamedTuple):
@@ -35,28 +39,37 @@ class Moment(NamedTuple):
     day_first: float | None
     month_first: float | None
     is_date: bool = True  # or else a time of day
+    zone: str = ""  # "UTC" once an offset is taken off, or a name such as "CST", which fixes none
 
 
 def moment(text: str) -> Moment | None:
     text = text.strip().lower()
-    with suppress(ValueError):
+    with suppress(ValueError, OverflowError):
         if clock := re.fullmatch(_CLOCK, text, re.ASCII):  # a duration may pass 24 hours
             hours = _parse(text).hour if clock["half"] else int(clock["hours"])
             past = _parse(f"0:{clock['rest']}", default=datetime.min) - datetime.min
             value = hours + past / timedelta(hours=1)
             return Moment(value, value, is_date=False)
         if found := _DATE.fullmatch(text):
-            # Nobody who writes dates with points puts the month first.
-            when = _parse(text, dayfirst=found["mark"] == ".")
-            if found["mark"] in {None, "."}:
-                return Moment(_years(when), _years(when))
-            if when.month != int(found["first"]):
-                return Moment(_years(when), None)
-            swapped = (
-                _years(when.replace(month=when.day, day=when.month)) if when.day <= 12 else None
-            )
-            return Moment(swapped, _years(when))
+            return _dated(found)
     return None
+
+
+def _dated(found: re.Match[str]) -> Moment:
+    # Nobody who writes dates with points puts the month first.
+    when = _parse(found["local"], dayfirst=found["mark"] == ".")
+    # dateutil would read UTC+2 as two hours behind, and some names by this machine's own zone.
+    ahead = timedelta(hours=int(found["ahead"] or 0), minutes=int(found["minutes"] or 0))
+    offset = -ahead if found["sign"] == "-" else ahead
+    zone = "UTC" if found["sign"] or found["utc"] else (found["zone"] or "").upper()
+    years = _years(when - offset)
+    if found["mark"] in {None, "."}:
+        return Moment(years, years, zone=zone)
+    if when.month != int(found["first"]):
+        return Moment(years, None, zone=zone)
+    if when.day > 12:
+        return Moment(None, years, zone=zone)
+    return Moment(_years(when.replace(month=when.day, day=when.month) - offset), years, zone=zone)
 
 
 def from_serial(days: float) -> float:
