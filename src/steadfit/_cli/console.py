@@ -2,7 +2,9 @@
 
 import codecs
 import io
+import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from steadfit._errors import SteadfitError
@@ -44,6 +46,13 @@ def deliver(content: str | bytes, out: Path | None) -> None:
 
 
 def refuse_to_overwrite(out: Path | None, *inputs: Path) -> None:
+    """Under any name: through a link, or as the file behind standard input."""
+    # Resolved, because new/../table.csv names the table once the folder has been made.
+    if out is None or not (out := out.resolve()).is_file():
+        return
     for path in inputs:
-        if out is not None and out.exists() and path.exists() and out.samefile(path):
-            raise SteadfitError(f"--out would overwrite the input {path}. Choose another file.")
+        with suppress(OSError):  # reading the input will say what is wrong with it
+            status = os.fstat(sys.stdin.fileno()) if str(path) == "-" else path.stat()
+            if os.path.samestat(status, out.stat()):
+                name = out if str(path) == "-" else path
+                raise SteadfitError(f"--out would overwrite the input {name}. Write elsewhere.")

@@ -113,7 +113,7 @@ def fit(
     from steadfit._estimators.progress_bar import monitored
     from steadfit._service.choices import Choices
     from steadfit._service.fitting import fit_file
-    from steadfit._service.outputs import write_result
+    from steadfit._service.outputs import result_files, write_result
     from steadfit._tables.table import Hints
 
     flags = dict(locals())
@@ -121,8 +121,11 @@ def fit(
         name: flags[name] for name in ("max_time", "control", "max_terms", "scale", "effort")
     }
     choices = _fields_of(Choices, flags, hints=_fields_of(Hints, flags), options=options)
-    if out is not None and out.exists() and not out.is_dir():
-        raise SteadfitError(f"--out needs a folder, but {out} is a file.")
+    if out is not None:
+        if out.exists() and not out.is_dir():
+            raise SteadfitError(f"--out needs a folder, but {out} is a file.")
+        for file in result_files(out):
+            refuse_to_overwrite(file, table, *(source or ()))
     with monitored(verbose=sys.stderr.isatty()) as monitor:
         result = fit_file(table, choices, monitor, warn)
     print(as_json(result) if json else summary(result))
@@ -146,15 +149,19 @@ def predict(
     decimal: DecimalMark = None,
     day_first: DayFirst = None,
 ) -> None:
-    """Print a table as CSV, with prediction, low, high and note after its own columns."""
+    """Print a table as CSV, with prediction, low, high and note after its own columns.
+
+    --out writes CSV too, or a workbook if the name ends in .xlsx, or tabs for .tsv.
+    """
     from steadfit._model.model_file import read_model
-    from steadfit._service.outputs import as_csv
     from steadfit._service.predicting import predict_file
+    from steadfit._service.table_files import table_writer
     from steadfit._tables.table import Hints
 
     refuse_to_overwrite(out, model, table)
+    written = table_writer(out)
     saved, hints = read_model(model).with_terms(terms), _fields_of(Hints, locals())
-    deliver(as_csv(predict_file(saved, table, hints, level, warn)), out)
+    deliver(written(predict_file(saved, table, hints, level, warn)), out)
 
 
 @app.command()
@@ -179,8 +186,16 @@ def export(
     """Write a model's formula for a paper, a program, a database or a spreadsheet."""
     from steadfit._model.model_file import read_model
     from steadfit._service.outputs import exported
+    from steadfit._service.table_files import promises_binary
 
     refuse_to_overwrite(out, model)
+    if (
+        out is not None
+        and promises_binary(out)
+        and (kind, out.suffix.lower()) != ("excel", ".xlsx")
+    ):
+        advice = "--format excel writes .xlsx, and the others write text"
+        raise SteadfitError(f"--format {kind} cannot write {out.suffix} files: {advice}.")
     deliver(exported(read_model(model).with_terms(terms), kind, dialect), out)
 
 

@@ -99,7 +99,9 @@ class Plots:
             for kind, caption in _CAPTIONS.items()
             if available[kind]
         }
-        drawn = [Panel(e.column.name, partial(self._draw_effect, e)) for e in self.effects]
+        drawn = [
+            Panel(printable(e.column.name), partial(self._draw_effect, e)) for e in self.effects
+        ]
         return found | ({"effects": drawn[:_MOST_EFFECTS]} if drawn else {})
 
     def figure(self, kind: str) -> Figure:

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import scipy.linalg  # noqa: F401 (it brings a BLAS of its own, which must be found below)
 from joblib import Parallel, delayed, effective_n_jobs
+from joblib.parallel import get_active_backend
 from threadpoolctl import ThreadpoolController
 
 from steadfit._search.settings import Settings
@@ -31,13 +32,15 @@ def _do(job: Callable[[], _Result]) -> _Result:
 
 def run_jobs(jobs: Iterable[Callable[[], _Result]], settings: Settings) -> Iterator[_Result]:
     """The results, in order. Read them all before the next call, which may share the workers."""
+    backend, _ = get_active_backend()
     parallel = Parallel(
         min(effective_n_jobs(settings.n_jobs), _MOST_WORKERS),
         # Much of the work holds the GIL, but processes take seconds to start.
         prefer="processes" if settings.deadline.seconds is None else "threads",
-        return_as="generator",
+        # The multiprocessing backend gives its results only when it has them all.
+        return_as="generator" if backend.supports_return_generator else "list",
         batch_size=1,
         max_nbytes=None,  # a mapped array is read-only, which would compile each kernel again
     )
     # Dask would scatter large arguments to one worker, and lose them if that worker stopped.
-    return parallel(delayed(partial(_do, job))() for job in jobs)
+    return iter(parallel(delayed(partial(_do, job))() for job in jobs))

@@ -1,4 +1,4 @@
-"""An entry for SRBench, which imports `est` and `model` from a method's module."""
+"""What SRBench imports from a method."""
 
 from typing import Any
 
@@ -7,6 +7,9 @@ import sympy
 from steadfit import FormulaRegressor
 
 est = FormulaRegressor()
+
+# Laws are short in the table's own units, which standardising would take away.
+eval_kwargs = {"scale_x": False, "scale_y": False, "test_params": {"effort": 0.05}}
 
 
 def model(est: FormulaRegressor, X: Any = None) -> str:
@@ -19,3 +22,11 @@ def model(est: FormulaRegressor, X: Any = None) -> str:
         }
         expression = expression.xreplace(names)
     return str(expression)
+
+
+def get_population(est: FormulaRegressor) -> list[FormulaRegressor]:
+    return [est]
+
+
+def get_best_solution(est: FormulaRegressor) -> FormulaRegressor:
+    return est

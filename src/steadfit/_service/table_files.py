@@ -1,0 +1,89 @@
+"""A table of predictions, in the format that its file's name promises."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+from steadfit._errors import SteadfitError
+from steadfit._service.predicting import PredictedTable
+from steadfit._tables.grid import Cell
+from steadfit._tables.numerals import text_of
+
+# Other programs would refuse text under these names. Any other name may hold text.
+_NOT_TEXT = re.compile(
+    r"\.(xl[st][xmb]?|f?ods|numbers|parquet|pq|feather|arrow|orc|avro|h5|hdf5?|pkl|pickle|np[yz]"
+    r"|mat|dta|sav|sas7bdat|rds|rdata|db|sqlite3?|duckdb|docx?|pdf|zip|gz|bz2|xz|zst|7z|tar)",
+    re.IGNORECASE,
+)
+# These are text, but not the text of a table.
+_MARKUP = {".json", ".jsonl", ".ndjson", ".xml", ".html", ".htm", ".yaml", ".yml"}
+# What a sheet holds: rows, columns, and characters in a cell.
+_MOST_ROWS, _MOST_COLUMNS, _LONGEST_TEXT = 1_048_576, 16_384, 32_767
+# A whole number of more digits is a code, whose end Excel would turn to zeros.
+_PLAIN_NUMBER = re.compile(r"-?\d{1,15}(\.\d+)?", re.ASCII)
+_MAYBE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
+
+
+def promises_binary(path: Path) -> bool:
+    return bool(_NOT_TEXT.fullmatch(path.suffix))
+
+
+def table_writer(path: Path | None) -> Callable[[PredictedTable], str | bytes]:
+    suffix = "" if path is None else path.suffix.lower()
+    if suffix == ".xlsx":
+        return _as_workbook
+    if path is not None and (promises_binary(path) or suffix in _MARKUP):
+        raise SteadfitError(f"predict cannot write {suffix} files. Use .csv, .tsv or .xlsx.")
+    return partial(_as_text, delimiter="\t" if suffix == ".tsv" else ",")
+
+
+def _as_text(table: PredictedTable, delimiter: str) -> str:
+    text = io.StringIO()
+    rows = ([text_of(cell) for cell in row] for row in table.rows)
+    csv.writer(text, delimiter=delimiter, lineterminator="\n").writerows([table.headers, *rows])
+    return text.getvalue()
+
+
+def _as_workbook(table: PredictedTable) -> bytes:
+    from xlsxwriter import Workbook
+
+    rows: list[Sequence[Cell]] = [table.headers, *table.rows]
+    longest = max(len(text_of(cell)) for row in rows for cell in row)
+    for what, count, most in (
+        ("rows", len(rows), _MOST_ROWS),
+        ("columns", len(table.headers), _MOST_COLUMNS),
+        ("characters in a cell", longest, _LONGEST_TEXT),
+    ):
+        if count > most:
+            raise SteadfitError(f"A workbook holds {most:,} {what}, not {count:,}. Use .csv.")
+    file = io.BytesIO()
+    with Workbook(file, {"in_memory": True}) as book:
+        sheet, plain = book.add_worksheet("Predictions"), book.add_format()
+        sheet.freeze_panes(1, 0)
+        for column, (header, *cells) in enumerate(zip(*rows, strict=True)):
+            for row, cell in enumerate([header, *_with_numbers(cells)]):
+                if isinstance(cell, float) and math.isfinite(cell):
+                    sheet.write_number(row, column, cell)
+                elif (text := text_of(cell)).startswith("<r>"):  # XlsxWriter takes this for XML
+                    sheet.write_rich_string(row, column, text[0], plain, text[1:])
+                elif text:
+                    sheet.write_string(row, column, text)
+    return file.getvalue()
+
+
+def _with_numbers(cells: Sequence[Cell]) -> Sequence[Cell]:
+    """A column of text becomes numbers only if each would show as typed, and mean one thing."""
+    texts = [cell for cell in cells if isinstance(cell, str) and cell]
+    is_plain = all(_PLAIN_NUMBER.fullmatch(text) and _shows_as_typed(text) for text in texts)
+    dotted = [text for text in texts if "." in text]
+    if not is_plain or (dotted and all(map(_MAYBE_THOUSANDS.fullmatch, dotted))):
+        return cells
+    return [float(cell) if cell else cell for cell in cells]
+
+
+def _shows_as_typed(text: str) -> bool:
+    return text_of(float(text)) == text.removesuffix(".0")
