@@ -13,7 +13,7 @@ from steadfit._model.intervals import USUAL_LEVEL
 from steadfit._model.model_file import SavedModel
 from steadfit._service.inputs import OnNote, opened, respelled
 from steadfit._tables.columns import CategoryColumn, Cells, new_cells
-from steadfit._tables.grid import Cell
+from steadfit._tables.numerals import Cell
 from steadfit._tables.table import Hints, Sheet
 
 

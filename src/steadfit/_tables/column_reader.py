@@ -14,8 +14,7 @@ import pandas as pd
 from steadfit._arrays import Floats
 from steadfit._errors import SteadfitError, listed, rows_named
 from steadfit._tables.dates import Moment, from_serial, moment
-from steadfit._tables.grid import Cell
-from steadfit._tables.numerals import Numeral, is_blank, numeral, text_of
+from steadfit._tables.numerals import Cell, Numeral, is_blank, numeral, text_of
 
 # Text with up to this many different numerals, such as 4, 6, 8 and "rotary", is a set of codes.
 # With more, it is a column of numbers that was typed or stored badly.

@@ -6,36 +6,47 @@ import gzip
 import io
 import re
 import sys
+import zipfile
 import zlib
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple
 
 from steadfit._errors import SteadfitError, counted, listed, unknown
 from steadfit._files import PathLike
-
-# A workbook's numbers stay numbers. All else is text.
-Cell: TypeAlias = str | float
+from steadfit._tables.dialect import find_dialect
+from steadfit._tables.numerals import Cell as Cell
+from steadfit._tables.sparse_xlsx import Packed, letters, packed
 
 MOST_BYTES, MOST_ROWS, MOST_COLUMNS, MOST_CELLS = 500_000_000, 2_000_000, 20_000, 50_000_000
 
 _WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 # Left to choose among all encodings, chardet reads a French header as Chinese.
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
-_DELIMITERS = [",", ";", "\t", "|", " "]
-# The dialect is found from so many lines, and so many characters at most.
-_SAMPLE_LINES, _SAMPLE_LENGTH = 200, 100_000
+
+
+class Merge(NamedTuple):
+    """Cells that a workbook shows as one: rows by their numbers, and columns from 0."""
+
+    top: int
+    left: int
+    bottom: int
+    right: int
+
+    def __str__(self) -> str:
+        return f"{letters(self.left)}{self.top}:{letters(self.right)}{self.bottom}"
 
 
 @dataclass
 class Grid:
-    """`rows[0]` is the row that a spreadsheet numbers 1."""
+    """`rows[0]` is the row that a spreadsheet numbers 1. Rows may differ in length."""
 
     rows: list[list[Cell]]
     delimiter: str | None = None  # None for a workbook
     has_names: bool = False  # whether the format says that the first row is the header
     notes: list[str] = field(default_factory=list)
+    merges: list[Merge] = field(default_factory=list)
 
 
 def filled_places(row: list[Cell]) -> list[int]:
@@ -83,7 +94,6 @@ def _check_size(rows: int, columns: int) -> None:
 
 def _from_text(content: bytes, encoding: str | None) -> Grid:
     import chardet
-    import clevercsv
 
     detect = partial(chardet.detect, include_encodings=_ENCODINGS, max_bytes=MOST_BYTES)
     if (used := encoding or detect(content)["encoding"]) is None:
@@ -102,11 +112,7 @@ def _from_text(content: bytes, encoding: str | None) -> Grid:
         grid.delimiter, quote = declared[1], ""
         lines.readline()  # a spreadsheet does not show this line, so it has no number
     else:
-        sample = "\n".join(text[:_SAMPLE_LENGTH].splitlines()[:_SAMPLE_LINES])
-        dialect = clevercsv.Detector().detect(sample, _DELIMITERS)
-        if dialect is None:
-            raise SteadfitError("its separator is unclear. Name it in a first line such as sep=;")
-        grid.delimiter, quote = dialect.delimiter or "\0", dialect.quotechar
+        grid.delimiter, quote = find_dialect(text)
 
     source = map(str.strip, lines) if grid.delimiter == " " else lines
     reader = csv.reader(
@@ -134,16 +140,25 @@ def _as_cell(value: Any) -> Cell:
     if isinstance(value, int | float):
         return float(value) if abs(value) < 2**53 or isinstance(value, float) else str(value)
     if isinstance(value, datetime.timedelta):
-        minutes, seconds = divmod(round(value.total_seconds()), 60)
-        return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+        return _as_clock(value)
     return "" if value is None else str(value)
+
+
+def _as_clock(duration: datetime.timedelta) -> str:
+    # Parquet's durations arrive as pandas' subclass, which also counts nanoseconds.
+    size = abs(duration)
+    minutes, seconds = divmod(size.days * 86_400 + size.seconds, 60)
+    fraction = f".{size.microseconds:06}{getattr(size, 'nanoseconds', 0):03}".rstrip("0")
+    sign = "-" * (duration != size)
+    return f"{sign}{minutes // 60}:{minutes % 60:02}:{seconds:02}{fraction.rstrip('.')}"
 
 
 def _from_workbook(content: bytes, wanted: str | int | None) -> Grid:
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        source = packed(content)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(source.content))
         names = book.sheet_names
         if wanted is None:
             shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
@@ -153,15 +168,47 @@ def _from_workbook(content: bytes, wanted: str | int | None) -> Grid:
         else:
             name = _sheet_name(wanted, names)
         sheet = book.get_sheet_by_name(name)
-        _check_size(sheet.total_height + 1, sheet.total_width + 1)
-        grid = Grid([list(map(_as_cell, row)) for row in sheet.to_python(skip_empty_area=False)])
-    except (CalamineError, IndexError) as error:
+        _check_size(sheet.height, sheet.width)
+        grid = Grid(_sheet_rows(sheet, source))
+        for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+            grid.merges.append(Merge(top + 1, left, bottom + 1, right))
+        if _has_ods_merges(content):
+            grid.notes.append(
+                "The file has merged cells, which count as blank past their first row and column. "
+                "Save it as xlsx to have their values repeated in each row."
+            )
+    except (CalamineError, IndexError, zipfile.BadZipFile, zlib.error) as error:
         raise SteadfitError(f"it cannot be read as a workbook: {error}.") from error
     if wanted is None and len(names) > 1:
         grid.notes.append(
             f"Read sheet {name!r}, of {listed(map(repr, names))}; --sheet chooses another."
         )
     return grid
+
+
+def _sheet_rows(sheet: Any, source: Packed) -> list[list[Cell]]:
+    """Each ends at its last filled cell, so that a stray one does not widen them all."""
+    top, left = sheet.start or (0, 0)
+    places = source.columns[left : left + sheet.width]
+    empty: list[Cell] = []
+    rows: list[list[Cell]] = []
+    for number, values in enumerate(sheet.to_python(), top):
+        if values.count("") == len(values):
+            continue
+        cells = {p: _as_cell(v) for p, v in zip(places, values, strict=True) if v != ""}
+        rows += [empty] * (source.rows[number] - len(rows))
+        rows.append([cells.get(place, "") for place in range(max(cells) + 1)])
+    return rows
+
+
+def _has_ods_merges(content: bytes) -> bool:
+    """Calamine does not report them."""
+    if not zipfile.is_zipfile(io.BytesIO(content)):
+        return False
+    with zipfile.ZipFile(io.BytesIO(content)) as book:
+        return "content.xml" in book.namelist() and bool(
+            re.search(rb'rows-spanned="(?!1")', book.read("content.xml"))
+        )
 
 
 def _may_hold_a_table(sheet: Any) -> bool:

@@ -5,11 +5,11 @@ from collections import Counter
 
 from steadfit._errors import SteadfitError
 from steadfit._tables.dates import moment
-from steadfit._tables.grid import Cell, filled_places
-from steadfit._tables.numerals import is_blank, numeral, text_of
+from steadfit._tables.grid import filled_places
+from steadfit._tables.numerals import Cell, is_blank, numeral, text_of
 
 # The header is among the first so many rows; so many more say which columns hold numbers.
-_TOP, _SAMPLE = 60, 300
+_TOP, _SAMPLE = 100, 300
 # A header is followed by so many rows of data. Export details are not.
 _RUN = 3
 _UNIT = (
@@ -27,28 +27,62 @@ def is_word(cell: Cell) -> bool:
     return not (is_plain or is_blank(cell, among_numbers=True) or moment(text_of(cell)))
 
 
+def is_hashed(row: list[Cell]) -> bool:
+    """Whether it starts with #, as a comment does. A spreadsheet's #N/A does not count."""
+    return isinstance(row[0], str) and row[0].lstrip().startswith("#") and not is_blank(row[0])
+
+
+def numeric_places(rows: list[list[Cell]]) -> set[int]:
+    """The columns that hold mostly numbers or dates."""
+    values, filled = Counter[int](), Counter[int]()
+    for row in rows:
+        present = [p for p in filled_places(row) if not is_blank(row[p], among_numbers=True)]
+        filled.update(present)
+        values.update(place for place in present if not is_word(row[place]))
+    return {place for place in values if 2 * values[place] >= filled[place]}
+
+
 class Top:
     """The first rows of a sheet, among which is the header."""
 
-    def __init__(self, rows: dict[int, list[Cell]]) -> None:
+    def __init__(self, rows: dict[int, list[Cell]], *, spaced: bool) -> None:
+        self._spaced = spaced  # whether spaces separate the cells
         self.rows, self.numbers = rows, list(rows)[:_TOP]
         sample = [rows[number] for number in list(rows)[:_SAMPLE]]
+        sample = [row for row in sample if not is_hashed(row)] or sample
         sample = sample[len(sample) // 3 :]  # past most of any preamble
         self._width = sorted(len(filled_places(row)) for row in sample)[len(sample) // 2]
-        values, filled = Counter[int](), Counter[int]()
-        for row in sample:
-            present = [p for p, cell in enumerate(row) if not is_blank(cell, among_numbers=True)]
-            filled.update(present)
-            values.update(place for place in present if not is_word(row[place]))
-        self.numeric = {
-            place for place in filled if 2 * values[place] >= filled[place] > 0 and values[place]
-        }
+        self._lengths = {len(row) for row in sample}
+        self.numeric = numeric_places(sample)
+
+    def _filled(self, number: int) -> int:
+        return len(filled_places(self.rows[number]))
+
+    def names(self, number: int) -> list[Cell]:
+        """The row as a header: NumPy and gnuplot write `# x y` above two columns."""
+        row = self.rows[number]
+        is_marked = self._spaced and row[0] == "#" and len(row) - 1 == self._width
+        return row[1:] if is_marked else row
 
     def is_full(self, number: int) -> bool:
-        row = self.rows[number]
-        is_comment = text_of(row[0]).startswith("#") and len(filled_places(row)) != self._width
-        return (
-            len(filled_places(row)) >= max(min(2, self._width), self._width / 2) and not is_comment
+        is_wide = self._filled(number) >= max(min(2, self._width), self._width / 2)
+        return is_wide and not self._is_comment(number)
+
+    def _is_comment(self, number: int) -> bool:
+        """A header may start with # too."""
+        row, filled = self.rows[number], len(filled_places(self.names(number)))
+        if not is_hashed(row):
+            return False
+        if text_of(row[0]).strip() == "#" and not self._spaced:
+            return filled < self._width
+        if filled < self._width or filled not in {self._width, *self._lengths}:
+            return True
+        above = [n for n in self.numbers if n < number and not is_hashed(self.rows[n])]
+        below = [n for n in self.numbers if n > number and self._filled(n) >= self._width]
+        beside = above[-1:] + below[:1]
+        return any(
+            self.is_heading(n) and not self.is_units(n) and self._filled(n) >= self._width
+            for n in beside
         )
 
     def words(self, number: int) -> tuple[int, int]:
@@ -72,10 +106,13 @@ class Top:
 
     def header(self) -> int:
         full = [number for number in self.numbers if self.is_full(number)] or self.numbers
+        start = self._past_settings(full)
         for place, number in enumerate(full):
             following = full[place + 1 : place + 1 + _RUN]
-            if not self.is_heading(number) or any(
-                self._heads_rather(later, number) for later in following
+            if (
+                number < start
+                or not self.is_heading(number)
+                or any(self._heads_rather(later, number) for later in following)
             ):
                 continue
             above = full[place - 1] if place and self.is_heading(full[place - 1]) else None
@@ -96,6 +133,22 @@ class Top:
                 f"Add a row of names, or pass --header-row {full[0]} if those are the names."
             )
         return full[0]
+
+    def _past_settings(self, full: list[int]) -> int:
+        """The row of names that follows lines such as `Mode,ABS` and `Lower,500`, or else 0."""
+        start = 0
+        for place, number in enumerate(full):
+            words, filled = self.words(number)
+            is_wide = self._filled(number) >= self._width
+            if is_wide and not words:
+                break
+            if place and is_wide and words == filled and not self.is_units(number):
+                cells, earlier = self.rows[number], [self.rows[n] for n in full[:place]]
+                is_widest = all(self._filled(n) < self._filled(number) for n in full[:place])
+                is_apart = number - 1 not in self.rows and len(set(cells)) > words - 1 > 0
+                if cells not in earlier and (is_widest or is_apart):
+                    start = number
+        return start
 
     def _heads_rather(self, later: int, number: int) -> bool:
         """A later heading takes over, unless it is one stray word in a row of data."""

@@ -1,91 +1,144 @@
-"""Rows among the data that are not data: totals, remarks and repeats of the header."""
+"""Rows below the header that are not data: comments, remarks, totals and other tables."""
 
-import math
 import re
+from dataclasses import dataclass
 
-from steadfit._tables.grid import Cell, filled_places
-from steadfit._tables.header import is_word
-from steadfit._tables.numerals import numeral, text_of
+from steadfit._errors import rows_named
+from steadfit._tables.grid import filled_places
+from steadfit._tables.header import is_hashed, is_word, numeric_places
+from steadfit._tables.numerals import Cell, text_of
+from steadfit._tables.totals import find_totals
 
-# A total may differ by this share from the sum of the rounded cells above it.
-_ROUNDED = 1e-3
-_TOTAL = re.compile(
-    r"(?:grand |sub-? ?)?(?:totals?|totale|sum|summe|gesamt)\b.{0,30}|.{1,40} total:?",
-    re.IGNORECASE,
-)
-_STATISTIC = re.compile(
-    r"(?:mean|average|avg|median|min|max|minimum|maximum|sd|st\.? ?dev|std|count|n)[.:]?",
-    re.IGNORECASE,
-)
-REMARK = re.compile(r"[#*]|```|(?:sources?|notes?|generated|exported)\b", re.IGNORECASE)
+_REMARK = re.compile(r"[#*]|```|(?:sources?|notes?|generated|exported)\b", re.IGNORECASE)
+# Among names, these are names too: a rank and a colour.
+_HASHED_NAME = re.compile(r"#(?:\d+\b.*|[0-9a-f]{6})", re.IGNORECASE)
+# So many rows show what the columns hold, and no fewer do.
+_SAMPLE, _FEWEST = 100, 3
+
+Rows = dict[int, list[Cell]]
 
 
-def find_non_data_rows(
-    rows: dict[int, list[Cell]], headers: list[str], empty: set[int]
-) -> dict[str, list[int]]:
-    """Their numbers, under the reason to skip them."""
-    headers = [header.strip() for header in headers]
-    repeats = [
-        n
-        for n, row in rows.items()
-        if text_of(row[0]).strip() == headers[0] and [text_of(c).strip() for c in row] == headers
+@dataclass(frozen=True)
+class NonData:
+    rows: dict[str, list[int]]  # their numbers, under the reason to skip them
+    notes: list[str]
+
+
+def find_non_data_rows(body: Rows, header: list[Cell]) -> NonData:
+    rows, skipped = dict(body), dict[str, list[int]]()
+
+    def skip(why: str, numbers: list[int]) -> None:
+        skipped[why] = sorted([*skipped.get(why, []), *numbers])
+        for number in numbers:
+            del rows[number]
+
+    gaps = {number for number in list(body)[1:] if number - 1 not in body}
+    names = _texts(header)
+    first = filled_places(header)[0]
+    repeats = [n for n, row in rows.items() if _texts(row[: first + 1]) == names[: first + 1]]
+    skip("as a repeat of the header", [n for n in repeats if _texts(rows[n]) == names])
+    skip("as commented out with #", _comments(rows, len(names)))
+    if len(header) > 1:
+        skip("as a remark", _closing_remarks(rows, len(header), max(gaps, default=None)))
+        if (end := _end_of_table(rows, gaps, len(names))) is not None:
+            below = [number for number in rows if number >= end]
+            # A row of totals is better called that.
+            if set(below) - set(find_totals(_padded(rows, names), gaps).firm):
+                skip(f"below the table, which ends at the empty row {end - 1}", below)
+    totals = find_totals(_padded(rows, names), gaps)
+    skip("as totals", totals.firm)
+    notes = [
+        f"Kept {rows_named([number])} as data. If it holds totals, delete it."
+        for number in totals.doubtful
     ]
-    remarks: list[int] = []
-    totals: list[int] = []
-    numbers = list(rows)
-    last_gap = max(empty, default=math.inf)
-    while len(numbers) > 1:  # from the bottom up, until a row of data
-        number, row = numbers[-1], rows[numbers[-1]]
-        words = [
-            (place, text_of(row[place]).strip())
-            for place in filled_places(row)
-            if is_word(row[place])
-        ]
-        alone = len(words) == len(filled_places(row)) <= len(row) / 2
-        if words and len(row) > 1 and (REMARK.match(words[0][1]) or number > last_gap) and alone:
-            remarks.insert(0, number)
-        elif (len(words) == 1 and _is_summary_label(*words[0], numbers, rows)) or _adds_up(
-            row, [rows[n] for n in numbers[:-1]], least=2
-        ):
-            totals.insert(0, number)
-        else:
-            break
-        numbers.pop()
+    return NonData(skipped, notes)
 
-    start = 0
-    for place, number in enumerate(numbers):  # subtotals
-        labels = (cell for cell in rows[number][:2] if isinstance(cell, str))
-        if any(_TOTAL.fullmatch(label.strip()) for label in labels):
-            if _adds_up(rows[number], [rows[n] for n in numbers[start:place]], least=1):
-                totals.append(number)
-            start = place + 1
+
+def _texts(row: list[Cell]) -> list[str]:
+    """Up to the last that is filled."""
+    return [text_of(cell).strip() for cell in row[: max(filled_places(row), default=-1) + 1]]
+
+
+def _padded(rows: Rows, names: list[str]) -> Rows:
     return {
-        "as a repeat of the header": repeats,
-        "as totals": sorted(totals),
-        "as a remark": remarks,
+        n: r if len(r) >= len(names) else [*r, *[""] * (len(names) - len(r))]
+        for n, r in rows.items()
     }
 
 
-def _is_summary_label(
-    place: int, word: str, numbers: list[int], rows: dict[int, list[Cell]]
-) -> bool:
-    """ "Average" is a level like any other if it occurs further up."""
-    if not (_TOTAL.fullmatch(word) or _STATISTIC.fullmatch(word)):
-        return False
-    return all(text_of(rows[number][place]).strip() != word for number in numbers[:-1])
+def _comments(rows: Rows, width: int) -> list[int]:
+    hashed = [number for number, row in rows.items() if is_hashed(row)]
+    if not hashed:
+        return []
+    others = [row[:1] for row in rows.values() if not is_hashed(row)]
+    if len(others) >= min(_FEWEST, len(hashed)) and numeric_places(others[:_SAMPLE]):
+        return hashed
+    return [
+        number
+        for number in hashed
+        if len(filled_places(rows[number])) == 1 < width
+        or (len(hashed) < len(others) and not _HASHED_NAME.fullmatch(text_of(rows[number][0])))
+    ]
 
 
-def _adds_up(row: list[Cell], above: list[list[Cell]], least: int) -> bool:
-    """Whether the row holds the sums of those above in most of its numbers, and `least` or more."""
-    own = {place: found for place in filled_places(row) if (found := numeral(row[place]))}
-    sums = 0
-    for tried, (place, total) in enumerate(own.items() if len(above) >= 2 * least else ()):
-        parts = list(filter(None, (numeral(earlier[place]) for earlier in above)))
-        for mark, value in enumerate((total.with_point, total.with_comma)):
-            addends = [addend for part in parts if (addend := part[:2][mark])]
-            if value and len(addends) > 1 and math.isclose(value, sum(addends), rel_tol=_ROUNDED):
-                sums += 1
-                break
-        if tried >= 2 and not sums:  # an ordinary row, so spare the other columns
+def _closing_remarks(rows: Rows, width: int, last_gap: int | None) -> list[int]:
+    remarks = []
+    numeric = numeric_places(list(rows.values())[:_SAMPLE])
+    for number in list(rows)[:0:-1]:
+        row, places = rows[number], filled_places(rows[number])
+        is_apart = last_gap is not None and number >= last_gap
+        opening = row[places[0]]
+        is_marked = is_word(opening) and bool(_REMARK.match(text_of(opening).strip()))
+        is_prose = all(is_word(row[place]) for place in places)
+        if not (
+            (is_prose and (is_marked or is_apart) and len(places) <= width / 2)
+            or (is_marked and (places[0] in numeric or (is_prose and len(row) > width)))
+            or (is_apart and places[0] >= width)
+        ):
             break
-    return sums >= max(least, len(own) / 2)
+        remarks.append(number)
+    return remarks
+
+
+def _end_of_table(rows: Rows, gaps: set[int], width: int) -> int | None:
+    """The first row of something else. An empty row alone may only set groups apart."""
+    numbers, table = list(rows), list(rows.values())
+    numeric, always = set[int](), set[int]()
+
+    def words(row: list[Cell]) -> list[str]:
+        return [
+            text_of(row[p]) for p in numeric.intersection(filled_places(row)) if is_word(row[p])
+        ]
+
+    def is_unlike(row: list[Cell], *, titled: bool) -> bool:
+        places = filled_places(row)
+        is_labelled = (
+            places[0] in numeric and is_word(row[places[0]]) and places[0] <= min(always, default=0)
+        )
+        is_misshapen = places[-1] >= width or bool(always - set(places)) or bool(words(row))
+        return is_labelled or (titled and is_misshapen)
+
+    sampled = 0
+    for place, number in enumerate(numbers):
+        if number not in gaps or place < _FEWEST:
+            continue
+        if sampled < _SAMPLE:
+            sampled, above = place, table[: min(place, _SAMPLE)]
+            numeric = numeric_places(above)
+            always = set.intersection(*(set(filled_places(row)) for row in above))
+        places = filled_places(table[place])
+        titled = len(places) == 1 and is_word(table[place][places[0]])
+        if not (below := table[place + titled : place + _SAMPLE]):
+            continue
+        names = set(words(below[0]))
+        is_headed = len(names) >= max(min(2, len(numeric)), 1) and all(
+            is_word(below[0][p]) for p in filled_places(below[0])
+        )
+        # With one column of numbers, a word in it is more often a stray than a name.
+        if is_headed and len(below) > 1 and (titled or len(names) > 1):
+            return number
+        if (titled or is_unlike(below[0], titled=False)) and 2 * sum(
+            is_unlike(row, titled=titled) for row in below
+        ) > len(below):
+            return number
+    return None

@@ -2,9 +2,10 @@
 
 import math
 import re
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
-from steadfit._tables.grid import Cell
+# A workbook's numbers stay numbers. All else is text.
+Cell: TypeAlias = str | float
 
 # These mean "no value" in any column. The second set does so only among numbers, since "none"
 # is a fair name for a category.
