@@ -43,6 +43,9 @@ def workbook(rows, merges=(), **cells):
         (f"{PETS}Max,6.5,52\n", "row 7 as totals"),
         (f"{PETS}Mean,3.7,31.6\nSD,1.92,16.7\nTotal,18.5,158\n", "rows 7, 8 and 9 as totals"),
         (f"{PETS}Total,3.7,158\n", "row 7 as totals"),
+        (f"{PETS}Mean,3.7,31.6\nSEM,0.86,7.49\n", "rows 7 and 8 as totals"),
+        (PETS.replace("Al", ",-,-\nAl"), "row 2 as units"),
+        ("Scale 2\n\ny\n" + "".join(f"{y} kg\n" for y in Y), "row 1 above the header"),
         (f"{PETS},,158\n", "row 7 as totals"),
         (f"{PETS}\nTotal,20,170\n", "row 8 as totals"),
         (f"x,y\n#0.5,99\n{BODY}# checked, twice, by Kim\n", "rows 2 and 8 as commented out"),
@@ -108,6 +111,16 @@ def test_the_advice_in_an_error_works(read, text, message, mended):
 @pytest.mark.parametrize("cells", ["15 cm\n18.5 cm\n21 cm", "15\n18,5\n21"])
 def test_one_column(read, name, cells):
     assert read(f"{name}\n{cells}\n").frame.to_dict("list") == {name: [15, 18.5, 21]}
+
+
+def test_one_column_of_names(read):
+    assert read("town\nLe Mans\nLa Paz\nOslo\n").frame["town"].iloc[0] == "Le Mans"
+
+
+def test_merged_cells_in_ods_are_named(read):
+    file, index = io.BytesIO(), pd.MultiIndex.from_product([["A", "B"], [1, 2]], names=["k", "x"])
+    pd.DataFrame({"y": Y[:4]}, index).to_excel(file, engine="odf")
+    assert "merged cells" in read(file.getvalue(), "a.ods").notes[0]
 
 
 def test_merged_cells(read):

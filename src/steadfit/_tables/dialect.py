@@ -29,6 +29,8 @@ def find_dialect(text: str) -> tuple[str, str]:
 def _is_one_column(lines: list[str], delimiter: str) -> bool:
     """Whether the delimiter is only a part of values, as in `150 kg`, `1,5` and `1 Jan 2024`."""
     cells = [line.strip() for line in lines if not is_blank(line, among_numbers=True)]
+    if delimiter == " " and not any(numeral(word) for cell in cells for word in cell.split()):
+        return not any(" " in cell for cell in cells[:1])  # names such as New York
     values = [cell for cell in cells[1:] if numeral(cell) or moment(cell)]
     if not values or len(values) <= len(cells) / 2 - 1 or cells[0] in values:
         return False

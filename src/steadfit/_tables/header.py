@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from itertools import pairwise
 
 from steadfit._errors import SteadfitError
 from steadfit._tables.dates import moment
@@ -97,15 +98,20 @@ class Top:
 
     def is_units(self, number: int) -> bool:
         row = self.rows[number]
-        cells = [
-            text_of(row[place]).strip() for place in self.numeric.intersection(filled_places(row))
-        ]
+        places = filled_places(row)
+        if len(places) > 1 and all(text_of(row[place]).strip() == "-" for place in places):
+            return True  # no column has a unit
+        cells = [text_of(row[place]).strip("# \t") for place in self.numeric.intersection(places)]
         units = sum(bool(_UNITS.fullmatch(cell)) for cell in cells)
         has_values = any(numeral(cell) and cell != "1" for cell in cells)
         return bool(self.words(number)[0]) and not has_values and 2 * units > len(cells)
 
     def header(self) -> int:
         full = [number for number in self.numbers if self.is_full(number)] or self.numbers
+        if self._width == 1 and not self.numeric:  # 150 kg is a word, but no name
+            for number, below in pairwise(full):
+                if any(map(numeral, self.rows[below])):
+                    return number
         start = self._past_settings(full)
         for place, number in enumerate(full):
             following = full[place + 1 : place + 1 + _RUN]

@@ -35,6 +35,8 @@ _STATISTICS: dict[str, list[_Statistic]] = {
     "min|minimum": [np.min],
     "max|maximum": [np.max],
     r"sd|st\.? ?dev|std": _SPREADS,
+    r"sem?|std\.? ?err": [lambda x: _SPREADS[1](x) / math.sqrt(len(x))],
+    "var|variance": [np.var, lambda x: _SPREADS[1](x) ** 2],
     "count|n": [len],
 }
 
