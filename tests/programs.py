@@ -33,9 +33,12 @@ def run_sql(dialect, expression, frame):
         connection = sqlite3.connect(":memory:") if dialect == "sqlite" else duckdb.connect()
 
     def kind(column):
+        if pd.api.types.is_bool_dtype(column):
+            return "BOOLEAN"
         if not pd.api.types.is_numeric_dtype(column):
             return "TEXT"
-        return "INTEGER" if (column.dropna() % 1 == 0).all() else "DOUBLE PRECISION"
+        whole = (column.dropna() % 1 == 0).all() and not (column.abs() >= 2**31).any()
+        return "INTEGER" if whole else "DOUBLE PRECISION"
 
     columns = ", ".join('"' + name.replace('"', '""') + f'" {kind(frame[name])}' for name in frame)
     slots = ", ".join(
@@ -46,7 +49,7 @@ def run_sql(dialect, expression, frame):
         for place, row in enumerate(frame.astype(object).where(frame.notna(), None).to_numpy()):
             connection.execute(f"INSERT INTO t VALUES ({slots})", [place, *row])
         return [
-            float(x)
+            float("nan" if x is None else x)
             for (x,) in connection.execute(f"SELECT {expression} FROM t ORDER BY place").fetchall()
         ]
 

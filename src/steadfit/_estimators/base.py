@@ -13,12 +13,14 @@ from steadfit._arrays import Floats
 from steadfit._errors import SteadfitError, SteadfitWarning, counted, listed
 from steadfit._estimators.checks import check_number
 from steadfit._estimators.formula import Formula
+from steadfit._estimators.refusals import refusing
 from steadfit._estimators.training import as_table
 from steadfit._files import PathLike, write_whole
 from steadfit._model.equation import Equation
 from steadfit._model.model_file import SavedModel, model_text
 from steadfit._model.result import Result
 from steadfit._model.rows import Rows
+from steadfit._tables.cells import has_names
 from steadfit._tables.columns import Cells, new_cells
 
 if TYPE_CHECKING:
@@ -45,7 +47,7 @@ class FormulaEstimator(RegressorMixin, TransformerMixin, BaseEstimator):
 
     def get_feature_names_out(self, input_features: Iterable[str] | None = None) -> np.ndarray:
         """The terms as they are printed."""
-        check_is_fitted(self)
+        self._require_fitted()
         if input_features is not None:
             given = list(input_features)
             if hasattr(self, "feature_names_in_") and given != self._inputs:
@@ -58,7 +60,7 @@ class FormulaEstimator(RegressorMixin, TransformerMixin, BaseEstimator):
 
     def save(self, path: PathLike) -> None:
         """Write a JSON file for `steadfit.load`. It holds no training rows."""
-        check_is_fitted(self)
+        self._require_fitted()
         write_whole(path, model_text(self._saved()))
 
     def report(self, path: PathLike) -> None:
@@ -80,8 +82,22 @@ class FormulaEstimator(RegressorMixin, TransformerMixin, BaseEstimator):
 
         return Plots(self._result()).figure(kind)
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R² on these rows."""
+        with refusing():
+            return float(super().score(X, y, sample_weight))
+
+    def set_params(self, **params: Any) -> Self:
+        with refusing():
+            super().set_params(**params)
+        return self
+
+    def _require_fitted(self) -> None:
+        with refusing():
+            check_is_fitted(self)
+
     def _result(self) -> Result:
-        check_is_fitted(self)
+        self._require_fitted()
         extras = (getattr(self, name, None) for name in ("history_", "front_", "source_weights_"))
         history, front, source_weights = extras
         return Result(self._saved(), self._rows, history, front, source_weights)
@@ -105,20 +121,23 @@ class FormulaEstimator(RegressorMixin, TransformerMixin, BaseEstimator):
 
     def _keep(self, X: Any, equation: Equation, rows: Rows) -> None:
         """Take on a result. Nothing is stored before this, so a failed fit changes nothing."""
-        validate_data(
-            self, X if hasattr(X, "columns") else as_table(X).to_numpy(), skip_check_array=True
-        )
+        self._match_columns(X, as_table(X), reset=True)
         self.formula_, self._rows = Formula(equation), rows
 
     def _time_limit(self) -> float | None:
         return None if self.max_time is None else check_number("max_time", self.max_time)
 
     def _table(self, X: Any) -> pd.DataFrame:
-        check_is_fitted(self)
+        self._require_fitted()
         frame = as_table(X)
-        checked = X if hasattr(X, "columns") else np.empty((0, frame.shape[1]))
-        validate_data(self, checked, reset=False, skip_check_array=True)
+        self._match_columns(X, frame, reset=False)
         return frame.set_axis(self._inputs, axis=1)
+
+    def _match_columns(self, X: Any, frame: pd.DataFrame, *, reset: bool) -> None:
+        """scikit-learn records or compares them. It takes only Python's own strings as names."""
+        header = frame.iloc[:0] if has_names(X) else np.empty((0, frame.shape[1]))
+        with refusing():
+            validate_data(self, header, reset=reset, skip_check_array=True)
 
     def _read(self, X: Any) -> tuple[Cells, int]:
         frame = self._table(X)

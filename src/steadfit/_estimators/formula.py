@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from steadfit._arrays import Floats
+from steadfit._estimators.refusals import refusing
 from steadfit._export.html import to_html
 from steadfit._export.latex import to_latex
 from steadfit._export.python import to_python
@@ -62,7 +63,8 @@ class Formula:
 
     def predict(self, X: Any) -> Floats:
         """Evaluate on a table that has the formula's columns, in any order, with no warnings."""
-        frame = as_frame(X)
+        with refusing("X is not a table: "):
+            frame = as_frame(X)
         return self._equation.predict(new_cells(frame, self._equation.columns), len(frame))
 
     def to_python(self) -> str:

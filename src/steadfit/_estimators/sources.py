@@ -6,8 +6,10 @@ import numpy as np
 import pandas as pd
 
 from steadfit._errors import SteadfitError, listed
+from steadfit._estimators.refusals import refusing
 from steadfit._estimators.training import as_table, as_target
 from steadfit._model.rows import Rows
+from steadfit._tables.cells import has_names
 from steadfit._tables.columns import describe, new_cells
 
 
@@ -36,14 +38,16 @@ def source_rows(source: Any, own: Rows, names: list[str], *, whole: bool) -> lis
     pairs, found = as_pairs(source), []
     for place, (X, y) in enumerate(pairs, 1):
         label = "The source" if len(pairs) == 1 else f"Source {place}"
-        if not np.shape(X)[0]:
+        with refusing(f"{label} is not a table: "):
+            shape = np.shape(X)
+        if shape[:1] == (0,):
             raise SteadfitError(f"{label} has no rows.")
         frame = _matched(X, names, label)
         target = as_target(y, len(frame), f"{label}'s target")[1]
         (used,) = np.nonzero(~np.isnan(target))
         if not len(used):
             raise SteadfitError(f"{label} has no usable rows: its target is blank in every one.")
-        columns = describe(own.cells)
+        columns = describe(own.cells, own.writings)
         missing = [name for name in columns if name not in frame.columns]
         if missing and (whole or len(missing) == len(columns)):
             raise SteadfitError(
@@ -61,7 +65,7 @@ def source_rows(source: Any, own: Rows, names: list[str], *, whole: bool) -> lis
 
 def _matched(X: Any, names: list[str], label: str) -> pd.DataFrame:
     frame = as_table(X)
-    if all(isinstance(name, str) for name in getattr(X, "columns", [0])):
+    if has_names(X):
         return frame
     if frame.shape[1] != len(names):
         raise SteadfitError(

@@ -9,13 +9,16 @@ from sklearn.utils import check_array, column_or_1d
 from steadfit._arrays import Floats, Integers
 from steadfit._errors import SteadfitError, counted, listed
 from steadfit._estimators.checks import check_columns
+from steadfit._estimators.refusals import refusing
 from steadfit._model.rows import Rows
 from steadfit._tables.cells import as_frame, as_numbers
 from steadfit._tables.columns import training_cells
+from steadfit._tables.writing import recall
 
 LEAST_ROWS = 5
 
 
+@refusing()
 def as_table(X: Any) -> pd.DataFrame:
     if not hasattr(X, "columns"):
         if isinstance(X, list | tuple):  # NumPy would turn the numbers of mixed rows into text
@@ -41,6 +44,7 @@ def as_target(y: Any, count: int, whose: str = "The target") -> tuple[str, Float
         raise SteadfitError(f"{whose} must be numeric. {error}") from None
 
 
+@refusing("The target must be one column of numbers: ")
 def _one_column(y: Any) -> np.ndarray:
     values = np.asarray(y)
     if values.ndim == 1:
@@ -48,6 +52,7 @@ def _one_column(y: Any) -> np.ndarray:
     return column_or_1d(values.astype(object), warn=not hasattr(y, "columns"))
 
 
+@refusing("sample_weight must be one number for each row: ")
 def _as_weights(sample_weight: Any, count: int) -> Floats:
     if sample_weight is None:
         return np.ones(count)
@@ -80,9 +85,10 @@ def training_rows(frame: pd.DataFrame, y: Any, sample_weight: Any, categorical: 
         )
     codes = check_columns("categorical", categorical, list(frame.columns))
     cells, labels = training_cells(frame.iloc[used], codes), frame.index.to_numpy(object)
-    return Rows(name, cells, target[used], weights[used], used, labels[used])
+    return Rows(name, cells, target[used], weights[used], used, labels[used], recall(frame))
 
 
+@refusing("groups must be one label for each row: ")
 def group_codes(groups: Any, rows: Rows, count: int) -> Integers | None:
     if groups is None:
         return None

@@ -9,7 +9,7 @@ from steadfit._expression.tree import (
     Call,
     Expression,
     Feature,
-    Label,
+    Level,
     Numeric,
     Standardised,
     call,
@@ -17,10 +17,15 @@ from steadfit._expression.tree import (
     size,
 )
 from steadfit._model.equation import Equation
+from steadfit._tables.columns import CategoryColumn, NumericColumn
 
-# Excel allows a formula 8,192 characters and 64 levels of nesting, and a string in it 255
-# characters. A step of about this many nodes is well within the first two.
-_STEP_NODES, _LONGEST_STRING = 30, 120
+# Excel allows a formula 8,192 characters and 64 levels of nesting. A step of about this many nodes
+# is well within both.
+_STEP_NODES = 30
+# A typed date is a count of days. From this one on, which is in 1908, it is not taken for a year.
+_FIRST_DAY_NUMBER = 3000
+# Excel has no dates before 1900, but the calendar repeats itself after this many years.
+_CYCLE = 2000
 
 
 class Step(NamedTuple):
@@ -44,16 +49,43 @@ def steps(equation: Equation) -> list[Step]:
     ]
 
 
-def matches(cell: str, label: Label) -> str:
-    """A test that, unlike `=`, minds the case and takes no blank for a zero."""
-    if not isinstance(label, str):
-        return f'AND({cell}<>"",{cell}={repr(label).upper()})'
-    chunks = (
-        label[start : start + _LONGEST_STRING] for start in range(0, len(label), _LONGEST_STRING)
-    )
-    return (
-        f"EXACT({cell}," + "&".join('"' + chunk.replace('"', '""') + '"' for chunk in chunks) + ")"
-    )
+def _parsed(text: str) -> str:
+    """Unlike VALUE, the same in every locale."""
+    return f'_xlfn.NUMBERVALUE({text},"."," ")'
+
+
+def code_in(cell: str) -> str:
+    """The number that a category's cell stands for, or an error."""
+    text = f'IF(LOWER({cell})="true",1,IF(LOWER({cell})="false",0,{_parsed(cell)}))'
+    return f'IF({cell}="",NA(),IF(ISTEXT({cell}),{text},{cell}+0))'
+
+
+def _years(day: str) -> str:
+    start = f"DATE(YEAR({day}),1,1)"
+    return f"YEAR({day})+({day}-{start})/(DATE(YEAR({day})+1,1,1)-{start})"
+
+
+def _iso_day(cell: str) -> str:
+    """The day number in UTC of ISO text, `_CYCLE` years later."""
+    sign = f"LEFT(RIGHT({cell},6))"
+    zoned = f'OR({sign}="+",{sign}="-")'
+    ahead = f'IF({zoned},({sign}&"1")*(LEFT(RIGHT({cell},5),2)*60+RIGHT({cell},2)),0)'
+    rest = f'MID(SUBSTITUTE({cell},"Z",""),18,LEN({cell})-17-6*{zoned})'
+    seconds = f'IF(MID({cell},17,1)=":",{_parsed(rest)},IF(OR(LEN({cell})<18,{zoned}),0,NA()))'
+    minutes = f"MID({cell},12,2)*60+MID({cell},15,2)+{seconds}/60-{ahead}"
+    day = f"DATE(LEFT({cell},4)+{_CYCLE},MID({cell},6,2),MID({cell},9,2))"
+    return f"({day}+IF(LEN({cell})>10,({minutes})/1440,0))"
+
+
+def _number_in(cell: str, column: NumericColumn) -> str:
+    if column.written.kind == "percent":
+        return f"IF(ISTEXT({cell}),{_parsed(cell)},{cell})"
+    number = f"{cell}+0"  # turns other text into an error, where MAX would skip it
+    if column.written.kind != "date":
+        return number
+    is_year = f"{number}<{max(_FIRST_DAY_NUMBER, int(column.high) + 1)}"
+    typed = f"IF({is_year},{number},IF(ISTEXT({cell}),NA(),{_years(cell)}))"
+    return f'IF(MID({cell},5,1)="-",{_years(_iso_day(cell))}-{_CYCLE},{typed})'
 
 
 class Excel(Notation):
@@ -65,20 +97,36 @@ class Excel(Notation):
     }
 
     def __init__(
-        self, equation: Equation, inputs: Mapping[str, str], cells: Mapping[str, str]
+        self,
+        equation: Equation,
+        inputs: Mapping[str, str],
+        cells: Mapping[str, str],
+        labels: Mapping[Level, str],
     ) -> None:
-        """The addresses of the input cells, by column, and of the steps' cells, by their names."""
-        self._fills, self._inputs, self._cells = equation.fills, inputs, cells
+        """The addresses of the inputs, by column; of the steps, by name; and of the labels.
+
+        A label is compared with its cell, since a formula cannot spell every character.
+        """
+        self._columns = {column.name: column for column in equation.columns}
+        self._inputs, self._cells, self._labels = inputs, cells, labels
 
     def formula(self, step: Step) -> str:
         node = step.expression
         if not isinstance(node, Feature):
             return f"={self.write(node)}"
-        cell = self._inputs[node.column]
-        if isinstance(node, Numeric):  # adding 0 turns text into an error, which MAX would skip
-            return f'=IF({cell}="",{self.constant(self._fills[node.column])},{cell}+0)'
-        test = f'{cell}=""' if isinstance(node, Blank) else matches(cell, node.label)
-        return f"=IF({test},1,0)"
+        cell, column = self._inputs[node.column], self._columns[node.column]
+        if isinstance(node, Blank):
+            return f'=IF({cell}="",1,0)'
+        if isinstance(column, NumericColumn):
+            return f'=IF({cell}="",{self.constant(column.fill)},{_number_in(cell, column)})'
+        assert isinstance(node, Level)
+        return f"=IF({self._matches(cell, node, column)},1,0)"
+
+    def _matches(self, cell: str, level: Level, column: CategoryColumn) -> str:
+        """A test that, unlike `=`, minds the case and takes no blank for a zero."""
+        if (code := column.codes.get(level.label)) is None:
+            return f"EXACT({cell},{self._labels[level]})"
+        return f"IFERROR({code_in(cell)}={self.constant(code)},FALSE)"
 
     def constant(self, value: float) -> str:
         return super().constant(value).upper().removesuffix(".0")

@@ -3,9 +3,14 @@
 from typing import ClassVar
 
 from steadfit._errors import SteadfitError, unknown
+from steadfit._export.expectations import expectations
 from steadfit._export.notation import Binding, Notation, Piece, Spelling, arithmetic, functions
-from steadfit._expression.tree import Blank, Feature, Numeric, Standardised
+from steadfit._export.underflow import without_underflow
+from steadfit._expression.tree import Feature, Label, Level, Numeric, Standardised
 from steadfit._model.equation import Equation
+from steadfit._tables.columns import CategoryColumn, NumericColumn
+from steadfit._tables.numerals import text_of
+from steadfit._tables.writing import ISO_DAY, NUMBER, TRUTHS, Kind
 
 
 def _quoted(text: str, mark: str) -> str:
@@ -14,7 +19,16 @@ def _quoted(text: str, mark: str) -> str:
     return mark + text.replace(mark, 2 * mark) + mark
 
 
-class Postgres(Notation):
+def _text(name: str) -> str:
+    return f"CAST({name} AS TEXT)"
+
+
+def _share(name: str) -> str:
+    """12% as the text 12e-2, which rounds as 0.12 does. A number passes unchanged."""
+    return f"REPLACE(REPLACE(TRIM({_text(name)}), ' %', '%'), '%', 'e-2')"
+
+
+class Sql(Notation):
     """Every column is cast and filled, so no division is whole and no NULL reaches GREATEST."""
 
     spellings: ClassVar = {
@@ -25,11 +39,10 @@ class Postgres(Notation):
         **functions(**{f: f"{f.upper()}({{0}})" for f in ("abs", "sqrt", "exp", "sin", "cos")}),
     }
     quote: ClassVar[str] = '"'
-    number_or_null: ClassVar[str] = "NULLIF(CAST({} AS DOUBLE PRECISION), 'NaN')"
     indicator: ClassVar[str] = "CAST(CASE WHEN {} THEN 1 ELSE 0 END AS DOUBLE PRECISION)"
 
     def __init__(self, equation: Equation) -> None:
-        self._fills = equation.fills
+        self._columns = {column.name: column for column in equation.columns}
 
     def constant(self, value: float) -> str:
         text = super().constant(value)
@@ -37,39 +50,114 @@ class Postgres(Notation):
 
     def leaf(self, node: Feature | Standardised) -> Piece:
         assert not isinstance(node, Standardised)
-        name = _quoted(node.column, self.quote)
-        number, text = self.number_or_null.format(name), f"CAST({name} AS TEXT)"
-        if isinstance(node, Numeric):
-            return Piece(f"COALESCE({number}, {self.constant(self._fills[node.column])})")
-        if isinstance(node, Blank):
-            test = (
-                f"{number} IS NULL" if node.column in self._fills else f"COALESCE({text}, '') = ''"
-            )
-        elif isinstance(node.label, str):
-            test = f"{text} = " + _quoted(node.label, "'")
-        elif isinstance(node.label, bool):
-            test = f"{name} = {str(node.label).upper()}"
+        column, name = self._columns[node.column], _quoted(node.column, self.quote)
+        if isinstance(node, Level):
+            assert isinstance(column, CategoryColumn)
+            test = self._has_label(name, node.label, column.codes.get(node.label))
+        elif not isinstance(column, NumericColumn):
+            test = f"COALESCE({_text(name)}, '') = ''"
+        elif isinstance(node, Numeric):
+            return Piece(self.filled(name, column.written.kind, self.constant(column.fill)))
         else:
-            test = f"{number} = {self.constant(node.label)}"
+            test = self.is_blank(name, column.written.kind)
         return Piece(self.indicator.format(test))
 
+    def _has_label(self, name: str, label: Label, code: float | None) -> str:
+        tests = [f"{_text(name)} = " + _quoted(text_of(label), "'")]
+        if code is not None:
+            tests.append(self.has_code(name, self.constant(code)))
+        tests += [f"LOWER({_text(name)}) = '{word}'" for word in TRUTHS if TRUTHS[word] == code]
+        return " OR ".join(tests)
 
-class Sqlite(Postgres):
+    def has_code(self, name: str, code: str) -> str:
+        number = f"CAST({_text(name)} AS DOUBLE PRECISION)"
+        return f"CASE WHEN TRIM({_text(name)}) ~ '^{NUMBER}$' THEN {number} END = {code}"
+
+    def filled(self, name: str, kind: Kind, fill: str) -> str:
+        return f"COALESCE({self._number_or_null(name, kind)}, {fill})"
+
+    def is_blank(self, name: str, kind: Kind) -> str:
+        return f"{self._number_or_null(name, kind)} IS NULL"
+
+    def _number_or_null(self, name: str, kind: Kind) -> str:
+        """A column may be of any type, and text is the only one that all can be cast to."""
+        text = f"TRIM({_text(name)})"
+        cell = name
+        if kind in {"percent", "date"}:
+            cell = f"NULLIF({_share(name) if kind == 'percent' else text}, '')"
+        number = f"NULLIF(CAST({cell} AS DOUBLE PRECISION), 'NaN')"
+        if kind != "date":
+            return number
+        return f"CASE WHEN {text} ~ '^{ISO_DAY}.*' THEN {self.years(text)} ELSE {number} END"
+
+    def years(self, text: str) -> str:
+        # A date with no zone of its own must not take the session's.
+        when = (
+            f"CASE WHEN {text} ~ '.*:.*[-+Z].*' THEN {self.instant(text)} AT TIME ZONE 'UTC' "
+            f"ELSE CAST({text} AS TIMESTAMP) END"
+        )
+        start = f"DATE_TRUNC('year', {when})"
+        past = f"CAST(EXTRACT(EPOCH FROM {when} - {start}) AS DOUBLE PRECISION)"
+        days = f"EXTRACT(DOY FROM {start} + INTERVAL '1 year' - INTERVAL '1 day')"
+        return f"EXTRACT(YEAR FROM {when}) + {past} / 86400 / {days}"
+
+    def instant(self, text: str) -> str:
+        return f"CAST({text} AS TIMESTAMPTZ)"
+
+    def prediction(self, equation: Equation) -> str:
+        return self.write(equation.prediction)
+
+
+class Postgres(Sql):
+    def prediction(self, equation: Equation) -> str:
+        return self.write(without_underflow(equation.prediction))
+
+
+class DuckDb(Sql):
+    def instant(self, text: str) -> str:
+        """DuckDB takes an offset only after seconds."""
+        return super().instant(rf"REGEXP_REPLACE({text}, '([T ]..:..)([-+Z])', '\1:00\2')")
+
+
+class Sqlite(Sql):
     spellings: ClassVar = {
-        **Postgres.spellings,
+        **Sql.spellings,
         **functions(max="MAX({0}, {1})", min="MIN({0}, {1})"),
     }
     # In double quotes, a misspelt column would silently become a string.
     quote = "`"
-    # An imported CSV file has '' for a blank, which would be cast to 0.
-    number_or_null = "CAST(NULLIF({}, '') AS REAL)"
     indicator = "CASE WHEN {} THEN 1e0 ELSE 0e0 END"
 
+    def has_code(self, name: str, code: str) -> str:
+        return f"{name} = CAST({code} AS REAL)"  # beside a REAL, text that is a number becomes one
 
-DIALECTS = {"sqlite": Sqlite, "postgres": Postgres, "duckdb": Postgres}
+    def filled(self, name: str, kind: Kind, fill: str) -> str:
+        """Text that is no number gives NULL, where a bare cast would read 03/04/2024 as 3."""
+        cell = _share(name) if kind == "percent" else name
+        cases = {self.is_blank(name, kind): fill}
+        cases[f"{cell} = CAST({cell} AS REAL)"] = f"CAST({cell} AS REAL)"
+        if kind == "date":
+            cases[f"TRIM({name}) GLOB '????-??-??*'"] = self.years(f"TRIM({name})")
+        return f"CASE {' '.join(f'WHEN {test} THEN {value}' for test, value in cases.items())} END"
+
+    def is_blank(self, name: str, kind: Kind) -> str:
+        return f"COALESCE({name}, '') = ''"  # an imported CSV file has '' for a blank
+
+    def years(self, text: str) -> str:
+        day = f"JULIANDAY({text})"
+        start = f"JULIANDAY({day}, 'start of year')"
+        end = f"JULIANDAY({day}, 'start of year', '+1 year')"
+        return f"SUBSTR(DATE({day}), 1, 4) + ({day} - {start}) / ({end} - {start})"
+
+
+DIALECTS = {"sqlite": Sqlite, "postgres": Postgres, "duckdb": DuckDb}
 
 
 def to_sql(equation: Equation, dialect: str) -> str:
     if dialect not in DIALECTS:
         raise unknown("SQL dialect", dialect, DIALECTS)
-    return DIALECTS[dialect](equation).write(equation.prediction)
+    # With no asterisk, a name can neither close the comment nor open another inside it.
+    lines = [line.replace("*", r"\x2a") for line in expectations(equation)]
+    return "".join(f"/* {line} */\n" for line in lines) + DIALECTS[dialect](equation).prediction(
+        equation
+    )

@@ -15,7 +15,7 @@ from steadfit._model.expression_json import MOST_NESTING
 from steadfit._model.ladder import Ladder
 from steadfit._model.schema import FormulaEntry, Header, LadderEntry, ModelEntry
 
-VERSION = 1
+VERSION = 2
 
 MOST_BYTES = 50_000_000
 

@@ -1,7 +1,7 @@
 """Training rows, before and after their columns become numbers."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from steadfit._expression.operators import Values
 from steadfit._expression.tree import features_in
 from steadfit._model.equation import Equation, Scale, Term
 from steadfit._tables.columns import Cells, Column, describe, encode
+from steadfit._tables.writing import Writing
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ class Rows:
     weights: Floats
     positions: Integers  # in the user's table
     labels: np.ndarray  # from its index, for messages
+    writings: Mapping[str, Writing] = field(default_factory=dict)  # of columns that are not plain
 
     def __len__(self) -> int:
         return len(self.target)
@@ -51,11 +53,12 @@ class Rows:
     def take(self, rows: np.ndarray) -> "Rows":
         cells = {name: column[rows] for name, column in self.cells.items()}
         by_row = (self.target, self.weights, self.positions, self.labels)
-        return Rows(self.target_name, cells, *(each[rows] for each in by_row))
+        target, weights, positions, labels = (each[rows] for each in by_row)
+        return Rows(self.target_name, cells, target, weights, positions, labels, self.writings)
 
     def encoded(self) -> Sample:
         """With fills and levels from these rows alone."""
-        columns = describe(self.cells)
+        columns = describe(self.cells, self.writings)
         weights = self.weights / self.weights.mean()
         return Sample(self.target_name, columns, encode(columns, self.cells), self.target, weights)
 
@@ -69,4 +72,5 @@ def stacked(tables: list[Rows]) -> Rows:
         parts = [rows.cells.get(name, np.full(len(rows), blank)) for rows in tables]
         cells[name] = np.concatenate(parts)
     by_row = [(t.target, t.weights / t.weights.mean(), t.positions, t.labels) for t in tables]
-    return Rows(first.target_name, cells, *map(np.concatenate, zip(*by_row, strict=True)))
+    target, weights, positions, labels = map(np.concatenate, zip(*by_row, strict=True))
+    return Rows(first.target_name, cells, target, weights, positions, labels, first.writings)

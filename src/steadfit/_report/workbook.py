@@ -11,17 +11,19 @@ from xlsxwriter import Workbook
 from xlsxwriter.utility import xl_col_to_name, xl_rowcol_to_cell
 
 from steadfit._arrays import Floats
-from steadfit._export.excel import Excel, steps
+from steadfit._export.excel import Excel, code_in, steps
+from steadfit._export.expectations import expectations
 from steadfit._export.text import to_text
 from steadfit._expression.digits import roughly
 from steadfit._expression.operators import evaluate
-from steadfit._expression.tree import Feature
+from steadfit._expression.tree import Feature, Level, Numeric
 from steadfit._model.result import Result
 from steadfit._model.rows import Rows
 from steadfit._tables.columns import CategoryColumn, Cells, Column, NumericColumn
 
 _MOST_ROWS = 1000
 _FIRST_INPUT_ROW = 3  # from 0
+_AS_TEXT = {"num_format": "@"}  # or a label such as 007 or 1-2 would change when it is typed
 
 
 def to_workbook(result: Result) -> bytes:
@@ -35,10 +37,22 @@ def to_workbook(result: Result) -> bytes:
 
 
 def _put(sheet: Any, row: int, column: int, value: Any, style: Any = None) -> None:
-    if isinstance(value, str):
+    if isinstance(value, str) and value.startswith("<r>") and value.endswith("</r>"):
+        # XlsxWriter would take it for its own markup.
+        sheet.write_rich_string(row, column, "<", "r", value[2:], *filter(None, [style]))
+    elif isinstance(value, str):
         sheet.write_string(row, column, value, style)
     else:
         sheet.write(row, column, None if pd.isna(value) else value, style)
+
+
+def _holds_text(column: Column) -> bool:
+    return isinstance(column, CategoryColumn) and isinstance(column.labels[0], str)
+
+
+def _slack(column: NumericColumn) -> float:
+    """In years: the sheet's own rounding must not put training's first date out of range."""
+    return 1e-9 if column.written.kind == "date" else 0.0
 
 
 class _Writer:
@@ -49,6 +63,8 @@ class _Writer:
         self._steps = steps(self._equation)
         self._bold = book.add_format({"bold": True})
         self._faint = book.add_format({"font_color": "#56636e"})
+        self._text = book.add_format(_AS_TEXT)
+        self._labels: dict[Level, str] = {}  # their addresses
 
     def _step_values(self, cells: Cells, count: int) -> list[Floats]:
         """Stored with the formulas, for viewers that do not calculate."""
@@ -73,11 +89,15 @@ class _Writer:
             _FIRST_INPUT_ROW - 1, 0, ["Input", "Type here", "In training", "Check"], self._bold
         )
         columns = dict(enumerate(self._equation.columns, _FIRST_INPUT_ROW))
-        examples = {c.name: self._input(sheet, workings, row, c) for row, c in columns.items()}
-
         inputs = {column.name: f"Formula!$B${row + 1}" for row, column in columns.items()}
         cells = {step.cell.column: f"Workings!$B${row}" for row, step in enumerate(self._steps, 2)}
-        excel, values = Excel(self._equation, inputs, cells), self._step_values(examples, 1)
+        worked = {step.expression: cells[step.cell.column] for step in self._steps}
+        examples = {
+            c.name: self._input(sheet, workings, row, c, worked.get(Numeric(c.name)))
+            for row, c in columns.items()
+        }
+        excel = Excel(self._equation, inputs, cells, self._labels)
+        values = self._step_values(examples, 1)
         workings.set_column(0, 1, 14)
         workings.write_row(0, 0, ["Step", "Value"], self._bold)
         for row, (step, value) in enumerate(zip(self._steps[:-1], values, strict=False), 1):
@@ -89,35 +109,35 @@ class _Writer:
         )
         fixed = self._book.add_format({"font_name": "Consolas"})
         lines = [(line, fixed) for line in to_text(self._equation).split("\n")]
+        lines += [(line, self._bold) for line in expectations(self._equation)]
         if self._ladder is not None:
             assessed = f"\n{self._ladder.chosen.assessment}"
             lines += [(line, self._faint) for line in assessed.split("\n")]
         for place, (line, style) in enumerate(lines, row + 2):
             sheet.write_string(place, 0, line, style)
 
-    def _input(self, sheet: Any, workings: Any, row: int, column: Column) -> np.ndarray:
-        """Write an input's row, and return its example value."""
+    def _input(
+        self, sheet: Any, workings: Any, row: int, column: Column, number: str | None
+    ) -> np.ndarray:
+        """Write an input's row, and return its example value. `number` is where it is converted."""
         cell = f"B{row + 1}"
         entry = self._book.add_format(
             {"bg_color": "#fff8dc", "border": 1, "border_color": "#c9c2a5", "align": "right"}
+            | (_AS_TEXT if _holds_text(column) else {})
         )
         if isinstance(column, NumericColumn):
             example = np.array([column.fill])
             known = f"{roughly(column.low, 5)} to {roughly(column.high, 5)}"
-            fine = f"AND(ISNUMBER({cell}),{cell}>={column.low!r},{cell}<={column.high!r})".upper()
+            value = cell if column.written.kind == "plain" or number is None else number
+            low, high = (
+                repr(end).upper()
+                for end in (column.low - _slack(column), column.high + _slack(column))
+            )
+            fine = f"IF(ISNUMBER({value}),AND({value}>={low},{value}<={high}),FALSE)"
         else:
             assert isinstance(column, CategoryColumn)
             example, known = np.array(column.labels[:1], object), "choose from the list"
-            _put(workings, 0, row, column.name, self._bold)
-            for place, label in enumerate(column.labels, 1):
-                _put(workings, place, row, label)
-            choices = (
-                f"Workings!${xl_col_to_name(row)}$2:${xl_col_to_name(row)}${len(column.labels) + 1}"
-            )
-            sheet.data_validation(
-                cell, {"validate": "list", "source": f"={choices}", "error_type": "warning"}
-            )
-            fine = f"SUMPRODUCT(--EXACT({choices},{cell}))>0"
+            fine = self._choices(sheet, workings, row, column)
         _put(sheet, row, 0, column.name)
         _put(sheet, row, 1, example.tolist()[0], entry)
         _put(sheet, row, 2, f" {known}", self._faint)
@@ -127,6 +147,24 @@ class _Writer:
             row, 3, f'=IF({cell}="",{blank},IF({fine},"","out of range"))', alarm, ""
         )
         return example
+
+    def _choices(self, sheet: Any, workings: Any, row: int, column: CategoryColumn) -> str:
+        """List an input's labels, then their codes. Return a test that the input is among them."""
+        cell, letter, last = f"B{row + 1}", xl_col_to_name(row), len(column.labels) + 1
+        _put(workings, 0, row, column.name, self._bold)
+        for place, label in enumerate(column.labels, 1):
+            _put(workings, place, row, label, self._text if _holds_text(column) else None)
+            self._labels[Level(column.name, label)] = f"Workings!${letter}${place + 1}"
+        choices = f"Workings!${letter}$2:${letter}${last}"
+        sheet.data_validation(
+            cell, {"validate": "list", "source": f"={choices}", "error_type": "warning"}
+        )
+        listed = f"SUMPRODUCT(--EXACT({choices},{cell}))>0"
+        if not column.codes:
+            return listed
+        workings.write_column(last + 1, row, ["as numbers", *column.codes.values()], self._faint)
+        codes = f"Workings!${letter}${last + 3}:${letter}${last + 2 + len(column.codes)}"
+        return f"OR({listed},ISNUMBER(MATCH({code_in(cell)},{codes},0)))"
 
     def _results(self, sheet: Any, row: int, formula: str, prediction: Floats) -> int:
         """Write from `row` on, and return the last row."""
@@ -160,19 +198,23 @@ class _Writer:
         live, helpers = len(names) + 1, [step.cell.column for step in self._steps[:-1]]
         headers = [*names, rows.target_name, "live formula", "Python's prediction", *helpers]
         for place, header in enumerate(headers):
-            sheet.write_string(0, place, header, self._bold if place <= live + 1 else self._faint)
+            _put(sheet, 0, place, header, self._bold if place <= live + 1 else self._faint)
         sheet.freeze_panes(1, 0)
         sheet.set_column(0, live + 1, 18)
+        styles = {p: self._text for p, c in enumerate(self._equation.columns) if _holds_text(c)}
         places = [*range(live + 2, live + 2 + len(helpers)), live]
         values = self._step_values(rows.cells, len(rows))
         predictions = self._equation.predict(rows.cells, len(rows))
         for row in range(1, len(rows) + 1):
             for place, column in enumerate([*(rows.cells[name] for name in names), rows.target]):
-                _put(sheet, row, place, column[row - 1])
+                _put(sheet, row, place, column[row - 1], styles.get(place))
             cell = partial(xl_rowcol_to_cell, row)
             inputs = {name: cell(place) for place, name in enumerate(names)}
             excel = Excel(
-                self._equation, inputs, dict(zip(helpers, map(cell, places), strict=False))
+                self._equation,
+                inputs,
+                dict(zip(helpers, map(cell, places), strict=False)),
+                self._labels,
             )
             for step, place, value in zip(self._steps, places, values, strict=True):
                 style = None if place == live else self._faint

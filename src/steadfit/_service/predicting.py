@@ -1,6 +1,7 @@
 """A saved model and a file in, the file's rows with their predictions out."""
 
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,8 +26,16 @@ class PredictedTable(NamedTuple):
 def predict_file(
     model: SavedModel, path: Path, hints: Hints, level: float | None, on_note: OnNote
 ) -> PredictedTable:
+    orders = {column.written.day_first for column in model.equation.columns} - {None}
+    remembered = hints.day_first is None and len(orders) == 1
+    if remembered:
+        hints = replace(hints, day_first=orders.pop())
     with opened(path, hints, on_note) as sheet:
         cells = _cells(sheet, model.equation)
+    if remembered and any(c.written.day_first == hints.day_first for c in sheet.columns.values()):
+        on_note(
+            f"Read dates with the {'day' if hints.day_first else 'month'} first, as in training."
+        )
     predictions = model.equation.predict(cells, len(sheet.numbers))
     low = high = np.full(len(predictions), np.nan)
     if model.ladder is not None:

@@ -10,8 +10,7 @@ from pathlib import Path
 
 from steadfit._errors import SteadfitError
 from steadfit._service.predicting import PredictedTable
-from steadfit._tables.grid import Cell
-from steadfit._tables.numerals import text_of
+from steadfit._tables.numerals import Cell, text_of
 
 # Other programs would refuse text under these names. Any other name may hold text.
 _NOT_TEXT = re.compile(

@@ -14,6 +14,7 @@ from steadfit._errors import SteadfitError
 from steadfit._expression.tree import Label
 from steadfit._tables.column_reader import MOST_CODES
 from steadfit._tables.numerals import text_of
+from steadfit._tables.writing import PLAIN, Writing
 
 
 def as_frame(table: Any) -> pd.DataFrame:
@@ -24,12 +25,19 @@ def as_frame(table: Any) -> pd.DataFrame:
         frame = pd.DataFrame({name: list(table[name]) for name in table.columns})
     else:
         frame = pd.DataFrame(dict(table) if isinstance(table, Mapping) else table)
-    if not all(isinstance(name, str) for name in frame.columns):
-        frame = frame.set_axis([f"x{place}" for place in range(frame.shape[1])], axis=1)
+    if not all(type(name) is str for name in frame.columns):
+        named = has_names(frame)
+        names = [str(name) if named else f"x{place}" for place, name in enumerate(frame.columns)]
+        frame = frame.set_axis(names, axis=1)
     if frame.columns.has_duplicates:
         name = frame.columns[frame.columns.duplicated()][0]
         raise SteadfitError(f"Two columns are named {name!r}. Rename one.")
     return frame
+
+
+def has_names(table: Any) -> bool:
+    """Numbers alone are positions, as in scikit-learn. Beside text, they are names too."""
+    return any(isinstance(name, str) for name in getattr(table, "columns", ()))
 
 
 def name_order(name: str) -> tuple[list[str], str]:
@@ -49,13 +57,13 @@ def is_categorical(column: pd.Series) -> bool:
     return bool(numerals <= MOST_CODES or 2 * numerals < len(distinct))
 
 
-def as_numbers(column: pd.Series) -> Floats:
+def as_numbers(column: pd.Series, written: Writing = PLAIN) -> Floats:
     """Float64, with NaN for a blank."""
     if dtypes.is_numeric_dtype(column.dtype) and not dtypes.is_complex_dtype(column.dtype):
         numbers = column.to_numpy(dtype=float, na_value=np.nan)
     else:
         numbers = np.empty(len(column))
-        for place, label in enumerate(as_labels(column)):
+        for place, label in enumerate(map(written.converted, as_labels(column))):
             try:
                 numbers[place] = np.nan if label is None else float(label)
             except ValueError:
@@ -78,7 +86,7 @@ def as_labels(column: pd.Series) -> np.ndarray:
     return np.array([*(_label(cell, column.name) for cell in distinct), None], object)[codes]
 
 
-class _CellTypeError(SteadfitError, TypeError):
+class WrongTypeError(SteadfitError, TypeError):
     """scikit-learn expects a TypeError here, and its wording."""
 
 
@@ -87,9 +95,11 @@ def _label(cell: object, column: object) -> Label | None:
         return bool(cell)
     if isinstance(cell, str):
         return str(cell) or None
+    if isinstance(cell, pd.Interval):  # from pd.cut
+        return str(cell)
     if isinstance(cell, Real) or hasattr(cell, "as_integer_ratio"):  # Decimal is not Real
         return float(cell)  # type: ignore[arg-type]
-    raise _CellTypeError(
+    raise WrongTypeError(
         f"Column {column!r} holds a {type(cell).__name__}, but each cell of the argument must be "
         "a string or a number. Leave the column out, or convert it (a date to days, say)."
     )

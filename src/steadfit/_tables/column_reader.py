@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -15,6 +15,7 @@ from steadfit._arrays import Floats
 from steadfit._errors import SteadfitError, listed, rows_named
 from steadfit._tables.dates import Moment, from_serial, moment
 from steadfit._tables.numerals import Cell, Numeral, is_blank, numeral, text_of
+from steadfit._tables.writing import PLAIN, Kind, Writing, is_standard
 
 # Text with up to this many different numerals, such as 4, 6, 8 and "rotary", is a set of codes.
 # With more, it is a column of numbers that was typed or stored badly.
@@ -44,6 +45,7 @@ class ColumnReader:
         self.name, self._cells, self._numbers = name, cells, numbers
         self.notes: list[str] = []
         self.unread: dict[int, str] = {}  # by row number: words that were counted as blank
+        self.written = PLAIN  # known once the column is read
         self._plain, self._plain_marks = _as_plain_numbers(cells)
 
     @cached_property
@@ -142,7 +144,15 @@ class ColumnReader:
         ):
             self.notes.append(f"Read the commas in {self.name!r} as thousands marks.")
         self._check_units()
+        percent = any(found.unit == "%" for found in self._numerals.values())
+        self.written = self._writing("percent" if percent else "plain")
+        if any(values[cell] != found.with_point for cell, found in self._numerals.items()):
+            self.written = replace(self.written, standard=False)  # 1.234 only looks standard
         return self._checked(self._mapped(values, "a number", asked=asked))
+
+    def _writing(self, kind: Kind, *, day_first: bool | None = None) -> Writing:
+        texts = (cell for cell in set(self._cells) if isinstance(cell, str))
+        return Writing(kind, all(is_standard(text, kind) for text in texts), day_first)
 
     def _check_units(self) -> None:
         typed = {cell: found for cell, found in self._numerals.items() if found.with_point != 0}
@@ -183,6 +193,10 @@ class ColumnReader:
         )
         self.notes.append(f"Read the {kind} in {self.name!r} as {unit}.")
         self._check_zones()
+        is_open = any(m.day_first != m.month_first for m in found.values())
+        self.written = self._writing(
+            "date" if dated else "time", day_first=day_first if is_open else None
+        )
         values = {
             c: m.day_first if day_first else m.month_first
             for c, m in found.items()
@@ -236,6 +250,7 @@ class ColumnReader:
         serials = len(present) and _SERIALS[0] < present.min() <= present.max() < _SERIALS[1]
         if serials and _DATE_NAME.search(self.name):
             self.notes.append(f"Read the spreadsheet day numbers in {self.name!r} as years.")
+            self.written = Writing("date", standard=False)
             return np.array([x if math.isnan(x) else from_serial(x) for x in values])
         for sentinel in _SENTINELS:
             rows = values == sentinel
@@ -262,6 +277,7 @@ class ColumnReader:
                 f"{cell!r} as {label!r}" for cell, label in merged.items() if text_of(cell) != label
             )
             self.notes.append(f"In {self.name!r}, read {changes}.")
+        self.written = Writing(standard=all(text_of(c) == merged.get(c, "") for c in counts))
         return [merged.get(cell) for cell in self._cells]
 
 

@@ -3,8 +3,8 @@
 import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
@@ -16,6 +16,7 @@ from steadfit._expression.digits import roughly, round_within
 from steadfit._expression.tree import Blank, Feature, Label, Level, Numeric
 from steadfit._tables.cells import as_labels, as_numbers, is_categorical, name_order
 from steadfit._tables.numerals import text_of
+from steadfit._tables.writing import PLAIN, Writing, code_of
 
 # By column name: floats with NaN for a blank, or labels with None.
 Cells: TypeAlias = Mapping[str, np.ndarray]
@@ -24,6 +25,8 @@ MOST_LEVELS = 1000
 
 # A fill is the median, rounded by up to this share of the column's standard deviation.
 _FILL_PRECISION = 0.02
+# A float holds this many digits, so it cannot stand for a longer code.
+_LONGEST_CODE = 15
 
 
 @dataclass(frozen=True)
@@ -33,9 +36,10 @@ class NumericColumn:
     low: float
     high: float
     had_blanks: bool
+    written: Writing = PLAIN
 
     def read(self, column: pd.Series) -> np.ndarray:
-        return as_numbers(column)
+        return as_numbers(column, self.written)
 
     def unfamiliar_rows(self, cells: np.ndarray) -> dict[str, Flags]:
         """The rows that are unlike any in training, under the reason why."""
@@ -51,25 +55,30 @@ class CategoryColumn:
     name: str
     labels: tuple[Label, ...]  # all of one type
     had_blanks: bool
+    written: Writing = PLAIN
 
     def __post_init__(self) -> None:
         if len(set(map(type, self.labels))) != 1:
             raise ValueError(f"the labels of column {self.name!r} are not of one kind")
 
+    @cached_property
+    def codes(self) -> dict[Label, float]:
+        """The labels that a number or a boolean can stand for, with no doubt which is meant."""
+        short = (x for x in self.labels if not isinstance(x, str) or len(x) <= _LONGEST_CODE)
+        found = {label: code for label in short if (code := code_of(label)) is not None}
+        uses = Counter(found.values())
+        return {label: code for label, code in found.items() if uses[code] == 1}
+
     def read(self, column: pd.Series) -> np.ndarray:
-        """A code is the same label whether it comes as 4, 4.0 or "4"."""
-        known = {text_of(label): label for label in self.labels}
-        numeric = not isinstance(self.labels[0], str)
+        """A code is the same label whether it comes as 4, 4.0 or "4"; so is True or "TRUE"."""
+        by_text = {text_of(label): label for label in self.labels}
+        by_code: dict[float | None, Label] = {code: label for label, code in self.codes.items()}
 
         def recognise(cell: Label | None) -> Label | None:
             if cell is None:
                 return None
             text = text_of(cell)
-            if numeric:
-                text = text.capitalize()
-                with suppress(ValueError):
-                    text = text_of(type(self.labels[0])(float(cell)))
-            return known.get(text, text)
+            return by_text[text] if text in by_text else by_code.get(code_of(cell), text)
 
         return np.array([recognise(cell) for cell in as_labels(column)], object)
 
@@ -105,20 +114,21 @@ def training_cells(frame: pd.DataFrame, categorical: Collection[str] = ()) -> di
     return cells
 
 
-def describe(cells: Cells) -> dict[str, Column]:
+def describe(cells: Cells, writings: Mapping[str, Writing] | None = None) -> dict[str, Column]:
     """Summaries of the columns that are not wholly blank."""
     columns: dict[str, Column] = {}
     for name, column in cells.items():
         present = column[~pd.isna(column)]
-        had_blanks = len(present) < len(column)
+        had_blanks, written = len(present) < len(column), (writings or {}).get(name, PLAIN)
         if len(present) and column.dtype == object:
-            columns[name] = CategoryColumn(name, tuple(sorted(set(present))), had_blanks)
+            written = written if written.kind == "plain" else PLAIN  # the labels are its numbers
+            columns[name] = CategoryColumn(name, tuple(sorted(set(present))), had_blanks, written)
         elif len(present):
             low, high = float(present.min()), float(present.max())
             fill = round_within(float(np.median(present)), _FILL_PRECISION * bulk_spread(present))
             if not low <= fill <= high:
                 fill = float(np.median(present))
-            columns[name] = NumericColumn(name, fill, low, high, had_blanks)
+            columns[name] = NumericColumn(name, fill, low, high, had_blanks, written)
     return columns
 
 

@@ -12,6 +12,7 @@ from steadfit._files import PathLike
 from steadfit._tables.column_reader import MOST_CODES, ColumnReader, Conventions
 from steadfit._tables.grid import read_grid
 from steadfit._tables.layout import find_layout
+from steadfit._tables.writing import remember
 
 _IDENTIFIER_NAME = re.compile(
     r"(?i:.*[_ .-]|)(?:ID|Id|id)|.*[a-z](?:ID|Id)|(?i:#|no\.?|nr\.?|index|idx|row|rownames|"
@@ -91,7 +92,8 @@ class Sheet:
             except SteadfitError as error:
                 raise SteadfitError(f"In {self.label}, {error}") from error
             self.notes += self.columns[name].notes
-        return pd.DataFrame(read, index=pd.Index(self.numbers, dtype=int))
+        frame = pd.DataFrame(read, index=pd.Index(self.numbers, dtype=int))
+        return remember(frame, {name: self.columns[name].written for name in read})
 
 
 def idle_columns(frame: pd.DataFrame, names: Iterable[str]) -> dict[str, str]:

@@ -1,0 +1,28 @@
+"""Other libraries' refusals of bad input, as our own."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sklearn import exceptions
+
+from steadfit._errors import SteadfitError
+from steadfit._tables.cells import WrongTypeError
+
+
+class NotFittedError(SteadfitError, exceptions.NotFittedError):
+    """Callers may catch it as either."""
+
+
+@contextmanager
+def refusing(preface: str = "") -> Iterator[None]:
+    """Keeps the error's words and its kind, which scikit-learn's checks look for."""
+    try:
+        yield
+    except SteadfitError:
+        raise
+    except exceptions.NotFittedError as error:
+        raise NotFittedError(str(error)) from error
+    except TypeError as error:
+        raise WrongTypeError(f"{preface}{error}") from error
+    except ValueError as error:
+        raise SteadfitError(f"{preface}{error}") from error

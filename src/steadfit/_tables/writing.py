@@ -1,0 +1,83 @@
+"""How a column was written in its file, and the spellings that `predict` and the exports take."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Literal, TypeAlias
+
+import pandas as pd
+
+from steadfit._expression.tree import Label
+from steadfit._tables.dates import moment
+
+Kind: TypeAlias = Literal["plain", "percent", "date", "time"]
+
+# These patterns mean the same in Python, PostgreSQL and DuckDB.
+DECIMAL = "[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)"
+NUMBER = f"{DECIMAL}([eE][-+]?[0-9]{{1,2}})?"
+ISO_DAY = "[0-9]{4}-[0-9]{2}-[0-9]{2}"
+_ISO_DATE = re.compile(rf"{ISO_DAY}([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[-+]\d\d:\d\d)?)?")
+_PERCENTAGE = re.compile(f"{DECIMAL} ?%")
+TRUTHS = {"false": 0.0, "true": 1.0}
+
+_ATTRIBUTE = "steadfit"
+
+
+@dataclass(frozen=True)
+class Writing:
+    """A percentage is held as a share, a date as years, and a time of day as hours."""
+
+    kind: Kind = "plain"
+    standard: bool = True  # False if some cells, such as 03/04/2024 or 1,5, need the file reader
+    day_first: bool | None = None  # None where no date left that open
+
+    def converted(self, cell: Label | None) -> Label | None:
+        """The number that a standard cell of this kind stands for. Any other stays as it is."""
+        text = cell.strip() if isinstance(cell, str) else ""
+        if self.kind == "percent" and _PERCENTAGE.fullmatch(text):
+            return float(text.rstrip(" %") + "e-2")
+        if self.kind == "date" and re.match(ISO_DAY, text) and (found := moment(text)):
+            return found.day_first
+        return cell
+
+
+PLAIN = Writing()
+
+
+def is_standard(text: str, kind: Kind) -> bool:
+    """Whether every export reads this cell of a column of numbers."""
+    pattern = {"percent": _PERCENTAGE, "date": _ISO_DATE}.get(kind, NUMBER)
+    return not text or bool(re.fullmatch(pattern, text))
+
+
+def code_of(cell: Label) -> float | None:
+    """The number that a database may store for it: 2 for "2" or "02", and 1 for "True"."""
+    if not isinstance(cell, str):
+        return float(cell)
+    return float(cell) if re.fullmatch(NUMBER, cell.strip()) else TRUTHS.get(cell.lower())
+
+
+def remember(frame: pd.DataFrame, writings: Mapping[str, Writing]) -> pd.DataFrame:
+    """Note them in the frame's `attrs`, as plain data, since pandas saves those as JSON."""
+    for name, writing in writings.items():
+        if writing != PLAIN:
+            ends = None if writing.kind == "plain" else _ends(frame[name])
+            frame.attrs.setdefault(_ATTRIBUTE, {})[name] = [asdict(writing), ends]
+    return frame
+
+
+def recall(frame: pd.DataFrame) -> dict[str, Writing]:
+    """`attrs` outlive arithmetic, so a column that has left its range counts as plain again."""
+
+    def is_within(column: pd.Series, low: float, high: float) -> bool:
+        return column.dtype == float and bool(column.dropna().between(low, high).all())
+
+    return {
+        name: Writing(**fields)
+        for name, (fields, ends) in frame.attrs.get(_ATTRIBUTE, {}).items()
+        if name in frame.columns and (ends is None or is_within(frame[name], *ends))
+    }
+
+
+def _ends(column: pd.Series) -> list[float]:
+    return [float(column.min()), float(column.max())]
