@@ -13,8 +13,8 @@ eval_kwargs = {"scale_x": False, "scale_y": False, "test_params": {"effort": 0.0
 
 
 def model(est: FormulaRegressor, X: Any = None) -> str:
-    """The fitted formula as a string that SymPy parses, in the names of X's columns."""
-    expression = est.formula_.to_sympy()
+    """The equation alone, as a string that SymPy parses, in the names of X's columns."""
+    expression = est.formula_.to_sympy(bare=True)
     if hasattr(X, "columns") and not hasattr(est, "feature_names_in_"):
         names = {
             sympy.Symbol(f"x{place}"): sympy.Symbol(str(name))

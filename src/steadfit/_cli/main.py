@@ -180,6 +180,9 @@ def export(
         str, Option("--format", metavar="NAME", help="text, latex, python, sql or excel.")
     ] = "text",
     dialect: Annotated[str, _flag("NAME", "For sql: sqlite, postgres or duckdb.")] = "sqlite",
+    bare: Annotated[
+        bool, Option("--bare", help="The equation alone, without fills and limits.")
+    ] = False,
     terms: Terms = None,
     out: OutFile = None,
 ) -> None:
@@ -196,7 +199,7 @@ def export(
     ):
         advice = "--format excel writes .xlsx, and the others write text"
         raise SteadfitError(f"--format {kind} cannot write {out.suffix} files: {advice}.")
-    deliver(exported(read_model(model).with_terms(terms), kind, dialect), out)
+    deliver(exported(read_model(model).with_terms(terms), kind, dialect, bare=bare), out)
 
 
 def main(arguments: list[str] | None = None) -> None:

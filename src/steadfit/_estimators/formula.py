@@ -31,7 +31,10 @@ class FormulaTerm:
 
 @dataclass(frozen=True, repr=False)
 class Formula:
-    """A fitted model. `str` prints all of it: what is printed is what predicts."""
+    """A fitted model. `str` prints all of it: what is printed is what predicts.
+
+    An export with `bare=True` is the equation alone, without fills and limits.
+    """
 
     _equation: Equation
 
@@ -67,27 +70,30 @@ class Formula:
             frame = as_frame(X)
         return self._equation.predict(new_cells(frame, self._equation.columns), len(frame))
 
-    def to_python(self) -> str:
+    def to_python(self, *, bare: bool = False) -> str:
         """The source of a module whose `predict(columns)` needs only NumPy."""
-        return to_python(self._equation)
+        return to_python(self._exported(bare))
 
-    def to_sql(self, dialect: str = "sqlite") -> str:
+    def to_sql(self, dialect: str = "sqlite", *, bare: bool = False) -> str:
         """One expression over the table's columns, for "sqlite", "postgres" or "duckdb"."""
-        return to_sql(self._equation, dialect)
+        return to_sql(self._exported(bare), dialect)
 
-    def to_latex(self) -> str:
+    def to_latex(self, *, bare: bool = False) -> str:
         """An `aligned` block, for math mode with the amsmath package."""
-        return to_latex(self._equation)
+        return to_latex(self._exported(bare))
 
-    def to_sympy(self) -> Any:
-        """A SymPy expression, limits included.
+    def to_sympy(self, *, bare: bool = False) -> Any:
+        """A SymPy expression, limits included unless `bare`.
 
         A column of numbers is a symbol of that name, with its blanks already filled. A condition
         such as `Site is "coast"` is a symbol of that name, which stands for 1 or 0.
         """
         from steadfit._export.symbolic import to_sympy
 
-        return to_sympy(self._equation)
+        return to_sympy(self._exported(bare))
+
+    def _exported(self, bare: bool) -> Equation:
+        return self._equation.bare() if bare else self._equation
 
     def _repr_html_(self) -> str:
         return to_html(self._equation)

@@ -106,7 +106,8 @@ def to_python(equation: Equation) -> str:
         match feature:
             case Numeric(name):
                 reader = _READERS.get(column.written.kind, "")
-                lines.append(f"    {variable} = _number({cells}, {fills[name]!r}{reader})")
+                fill = repr(fills[name]) if name in fills else "np.nan"
+                lines.append(f"    {variable} = _number({cells}, {fill}{reader})")
             case Level(_, label):
                 assert isinstance(column, CategoryColumn)
                 code = f", {column.codes[label]!r}" if label in column.codes else ""

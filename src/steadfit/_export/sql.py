@@ -6,7 +6,16 @@ from steadfit._errors import SteadfitError, unknown
 from steadfit._export.expectations import expectations
 from steadfit._export.notation import Binding, Notation, Piece, Spelling, arithmetic, functions
 from steadfit._export.underflow import without_underflow
-from steadfit._expression.tree import Feature, Label, Level, Numeric, Standardised
+from steadfit._expression.tree import (
+    Call,
+    Feature,
+    Label,
+    Level,
+    Numeric,
+    Standardised,
+    features_in,
+    walk,
+)
 from steadfit._model.equation import Equation
 from steadfit._tables.columns import CategoryColumn, NumericColumn
 from steadfit._tables.numerals import text_of
@@ -43,6 +52,7 @@ class Sql(Notation):
 
     def __init__(self, equation: Equation) -> None:
         self._columns = {column.name: column for column in equation.columns}
+        self._fills = {name: self.constant(fill) for name, fill in equation.fills.items()}
 
     def constant(self, value: float) -> str:
         text = super().constant(value)
@@ -57,7 +67,7 @@ class Sql(Notation):
         elif not isinstance(column, NumericColumn):
             test = f"COALESCE({_text(name)}, '') = ''"
         elif isinstance(node, Numeric):
-            return Piece(self.filled(name, column.written.kind, self.constant(column.fill)))
+            return Piece(self.filled(name, column.written.kind, self._fills.get(node.column)))
         else:
             test = self.is_blank(name, column.written.kind)
         return Piece(self.indicator.format(test))
@@ -73,8 +83,9 @@ class Sql(Notation):
         number = f"CAST({_text(name)} AS DOUBLE PRECISION)"
         return f"CASE WHEN TRIM({_text(name)}) ~ '^{NUMBER}$' THEN {number} END = {code}"
 
-    def filled(self, name: str, kind: Kind, fill: str) -> str:
-        return f"COALESCE({self._number_or_null(name, kind)}, {fill})"
+    def filled(self, name: str, kind: Kind, fill: str | None) -> str:
+        number = self._number_or_null(name, kind)
+        return number if fill is None else f"COALESCE({number}, {fill})"
 
     def is_blank(self, name: str, kind: Kind) -> str:
         return f"{self._number_or_null(name, kind)} IS NULL"
@@ -105,11 +116,24 @@ class Sql(Notation):
         return f"CAST({text} AS TIMESTAMPTZ)"
 
     def prediction(self, equation: Equation) -> str:
-        return self.write(equation.prediction)
+        text = self.write(equation.prediction)
+        if not equation.is_bare:
+            return text
+        # With no fills, a blank must give NULL, but GREATEST, LEAST and CASE would pass over it.
+        blanks = dict.fromkeys(
+            f"{self.write(feature)} IS NULL"
+            for node in walk(equation.prediction)
+            if isinstance(node, Call) and node.operator in {"max", "min", "sign"}
+            for feature in features_in(node)
+            if isinstance(feature, Numeric)
+        )
+        return f"CASE WHEN {' OR '.join(blanks)} THEN NULL ELSE {text} END" if blanks else text
 
 
 class Postgres(Sql):
     def prediction(self, equation: Equation) -> str:
+        if equation.is_bare:
+            return super().prediction(equation)
         return self.write(without_underflow(equation.prediction))
 
 
@@ -131,10 +155,10 @@ class Sqlite(Sql):
     def has_code(self, name: str, code: str) -> str:
         return f"{name} = CAST({code} AS REAL)"  # beside a REAL, text that is a number becomes one
 
-    def filled(self, name: str, kind: Kind, fill: str) -> str:
+    def filled(self, name: str, kind: Kind, fill: str | None) -> str:
         """Text that is no number gives NULL, where a bare cast would read 03/04/2024 as 3."""
         cell = _share(name) if kind == "percent" else name
-        cases = {self.is_blank(name, kind): fill}
+        cases = {} if fill is None else {self.is_blank(name, kind): fill}
         cases[f"{cell} = CAST({cell} AS REAL)"] = f"CAST({cell} AS REAL)"
         if kind == "date":
             cases[f"TRIM({name}) GLOB '????-??-??*'"] = self.years(f"TRIM({name})")

@@ -85,6 +85,7 @@ class Equation:
     limits: tuple[Limit, ...] = ()
     low: float | None = None  # of the predictions
     high: float | None = None
+    is_bare: bool = False  # see `bare`
 
     @property
     def node_count(self) -> int:
@@ -107,7 +108,12 @@ class Equation:
     @property
     def fills(self) -> dict[str, float]:
         """What a blank counts as, for each column of numbers."""
-        return {c.name: c.fill for c in self.columns if isinstance(c, NumericColumn)}
+        filled = () if self.is_bare else self.columns
+        return {c.name: c.fill for c in filled if isinstance(c, NumericColumn)}
+
+    def bare(self) -> "Equation":
+        """The equation alone, for export: it has no limits, and no value at a blank number."""
+        return replace(self, limits=(), low=None, high=None, is_bare=True)
 
     def limited(self, expression: Expression) -> Expression:
         """A part of this equation with the limits written in, in core operators."""
@@ -140,7 +146,8 @@ class Equation:
 
     def from_sum(self, total: Expression) -> Expression:
         if self.scale == "log":
-            total = call("exp", held(total, -math.log(LARGEST), math.log(LARGEST)))
+            reach = math.log(LARGEST)
+            total = call("exp", total if self.is_bare else held(total, -reach, reach))
         return held(total, self.low, self.high)
 
     @cached_property

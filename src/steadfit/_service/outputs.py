@@ -2,21 +2,24 @@
 
 from pathlib import Path
 
-from steadfit._errors import unknown
+from steadfit._errors import SteadfitError, unknown
 from steadfit._export.formats import FORMATS
 from steadfit._files import made_folder, write_together
 from steadfit._model.model_file import SavedModel, model_text
 from steadfit._model.result import Result
 
 
-def exported(model: SavedModel, kind: str, dialect: str) -> str | bytes:
+def exported(model: SavedModel, kind: str, dialect: str, *, bare: bool = False) -> str | bytes:
     if kind == "excel":
+        if bare:
+            raise SteadfitError(f"--bare is for {', '.join(FORMATS)}, and not for a workbook.")
         from steadfit._report.workbook import to_workbook
 
         return to_workbook(Result(model))
     if kind not in FORMATS:
         raise unknown("format", kind, [*FORMATS, "excel"])
-    return FORMATS[kind](model.equation, *[dialect] * (kind == "sql")).rstrip("\n") + "\n"
+    equation = model.equation.bare() if bare else model.equation
+    return FORMATS[kind](equation, *[dialect] * (kind == "sql")).rstrip("\n") + "\n"
 
 
 def result_files(folder: Path) -> list[Path]:
