@@ -21,8 +21,10 @@ BINARY = {
     ast.Pow: operator.pow,
 }
 FUNCTIONS = {"max": np.maximum, "min": np.minimum} | {
-    name: getattr(np, name) for name in ("abs", "log", "exp", "sin", "cos", "sqrt")
+    name: getattr(np, name)
+    for name in ("abs", "log", "exp", "sin", "cos", "sqrt", "log10", "log2", "tan", "tanh")
 }
+FUNCTIONS["atan"] = np.arctan
 
 
 def _parse(text):

@@ -159,9 +159,7 @@ class FormulaEstimator(RegressorMixin, TransformerMixin, BaseEstimator):
 
     @classmethod
     def _restored(cls, saved: SavedModel) -> Self:
-        model = cls(
-            **{k: tuple(v) if isinstance(v, list) else v for k, v in saved.parameters.items()}
-        )
+        model = cls(**{name: _with_tuples(value) for name, value in saved.parameters.items()})
         model.n_features_in_ = len(saved.inputs)
         if saved.inputs_named:
             model.feature_names_in_ = np.array(saved.inputs, dtype=object)
@@ -181,3 +179,9 @@ def _plain(value: Any) -> Any:
             for key, item in value.items()
         }
     return [_plain(item) for item in value] if isinstance(value, Iterable) else None
+
+
+def _with_tuples(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _with_tuples(item) for key, item in value.items()}
+    return tuple(value) if isinstance(value, list) else value

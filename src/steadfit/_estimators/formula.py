@@ -5,6 +5,7 @@ from typing import Any
 
 from steadfit._arrays import Floats
 from steadfit._estimators.refusals import refusing
+from steadfit._export.form_text import to_form
 from steadfit._export.html import to_html
 from steadfit._export.latex import to_latex
 from steadfit._export.python import to_python
@@ -77,6 +78,10 @@ class Formula:
     def to_sql(self, dialect: str = "sqlite", *, bare: bool = False) -> str:
         """One expression over the table's columns, for "sqlite", "postgres" or "duckdb"."""
         return to_sql(self._exported(bare), dialect)
+
+    def to_form(self) -> str:
+        """The formula with its constants named, as text that `form=` accepts."""
+        return to_form(self._equation)
 
     def to_latex(self, *, bare: bool = False) -> str:
         """An `aligned` block, for math mode with the amsmath package."""

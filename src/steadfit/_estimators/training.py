@@ -53,7 +53,7 @@ def _one_column(y: Any) -> np.ndarray:
 
 
 @refusing("sample_weight must be one number for each row: ")
-def _as_weights(sample_weight: Any, count: int) -> Floats:
+def as_weights(sample_weight: Any, count: int) -> Floats:
     if sample_weight is None:
         return np.ones(count)
     weights = np.array(np.asarray(sample_weight), dtype=float)
@@ -66,22 +66,24 @@ def _as_weights(sample_weight: Any, count: int) -> Floats:
     return weights
 
 
-def training_rows(frame: pd.DataFrame, y: Any, sample_weight: Any, categorical: Any) -> Rows:
-    """The rows that have weight."""
-    if not frame.shape[1]:
+def training_rows(
+    frame: pd.DataFrame, y: Any, sample_weight: Any, categorical: Any, *, for_form: bool = False
+) -> Rows:
+    """The rows that have weight. A form may name no column, and has its own need of rows."""
+    if not frame.shape[1] and not for_form:
         raise SteadfitError("There is no usable column besides the target.")
     name, target = as_target(y, len(frame))
-    weights = _as_weights(sample_weight, len(frame))
+    weights = as_weights(sample_weight, len(frame))
     if (blank := np.isnan(target) & (weights > 0)).any():
         raise SteadfitError(
             f"The target {name!r} is blank (NaN) in {counted(blank.sum(), 'row')}: "
             f"{listed(frame.index[blank])}. Leave those rows out."
         )
     (used,) = weights.nonzero()
-    if len(used) < LEAST_ROWS:
+    if len(used) < (least := 2 if for_form else LEAST_ROWS):
         raise SteadfitError(
             f"Too few rows: {counted(len(used), 'sample')} cannot show whether a formula holds. "
-            f"It takes at least {LEAST_ROWS} rows."
+            f"It takes at least {least} rows."
         )
     codes = check_columns("categorical", categorical, list(frame.columns))
     cells, labels = training_cells(frame.iloc[used], codes), frame.index.to_numpy(object)

@@ -92,8 +92,13 @@ class Excel(Notation):
     spellings: ClassVar = {
         **arithmetic(),
         **functions(pow="POWER({0},{1})", max="MAX({0},{1})", min="MIN({0},{1})"),
-        **functions(log="LN({0})", sign="IF({0}<0,-1,1)"),
-        **functions(**{f: f"{f.upper()}({{0}})" for f in ("abs", "sqrt", "exp", "sin", "cos")}),
+        **functions(log2="LOG({0},2)", log="LN({0})", sign="IF({0}<0,-1,1)"),
+        **functions(
+            **{
+                f: f"{f.upper()}({{0}})"
+                for f in ("abs", "sqrt", "exp", "sin", "cos", "log10", "tan", "atan", "tanh")
+            }
+        ),
     }
 
     def __init__(

@@ -3,9 +3,10 @@
 from html import escape
 from typing import ClassVar
 
-from steadfit._export.notation import Binding, Spelling
+from steadfit._export.notation import Binding, Piece, Spelling
 from steadfit._export.text import Text, printable
 from steadfit._expression.digits import number
+from steadfit._expression.tree import Call, Expression
 from steadfit._model.equation import Equation
 
 
@@ -15,11 +16,18 @@ class Html(Text):
         "pow": Spelling("{0}<sup>{1}</sup>", Binding.POWER, (Binding.ATOM, Binding.SUM)),
     }
 
+    pi = "π"
+
     def name(self, name: str) -> str:
         return f"<var>{escape(printable(name))}</var>"
 
     def words(self, words: str) -> str:
         return escape(words)
+
+    def piece(self, node: Expression) -> Piece:
+        if isinstance(node, Call) and node.operator == "pow":  # a raised exponent needs no brackets
+            return self.spell(self.spellings["pow"], node.arguments)
+        return super().piece(node)
 
     def constant(self, value: float) -> str:
         mantissa, _, exponent = number(value).partition("e")

@@ -7,7 +7,7 @@ from typing import ClassVar
 from steadfit._export.notation import Binding, Piece, Spelling, arithmetic, functions
 from steadfit._export.text import Text, printable
 from steadfit._expression.digits import number
-from steadfit._expression.tree import Call, Constant, Expression
+from steadfit._expression.tree import Call, Expression
 from steadfit._model.equation import Equation
 
 _IN_TEXT = {
@@ -57,6 +57,9 @@ class Latex(Text):
         **arithmetic(times=r"\times"),
         **functions(div=r"\frac{{{0}}}{{{1}}}", sqrt=r"\sqrt{{{0}}}", abs=r"\left|{0}\right|"),
         **functions(**{f: rf"\{f}\left({{0}}\right)" for f in ("log", "exp", "sin", "cos")}),
+        **functions(**{f: rf"\{f}\left({{0}}\right)" for f in ("tan", "tanh")}),
+        **functions(**{f"log{b}": rf"\log_{{{{{b}}}}}\left({{0}}\right)" for b in (2, 10)}),
+        **functions(atan=r"\arctan\left({0}\right)"),
         **functions(**{f: rf"\{f}\left({{0}}, {{1}}\right)" for f in ("max", "min")}),
         **functions(
             aq=r"\operatorname{{aq}}\left({0}, {1}\right)",
@@ -69,7 +72,7 @@ class Latex(Text):
         "pow": Spelling("{{{0}}}^{{{1}}}", Binding.POWER, (Binding.ATOM, Binding.SUM)),
     }
     brackets = r"\left({0}\right)"
-    minus, times = "-", r"\times"
+    minus, times, pi = "-", r"\times", r"\pi "
 
     def name(self, name: str) -> str:
         return self.words(printable(name))
@@ -88,7 +91,7 @@ class Latex(Text):
 
     def piece(self, node: Expression) -> Piece:
         match node:
-            case Call("pow", (base, Constant() as exponent)):
+            case Call("pow", (base, exponent)):
                 is_fraction = isinstance(base, Call) and base.operator == "div"
                 text = (
                     self.brackets.format(self.write(base))

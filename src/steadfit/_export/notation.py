@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from enum import IntEnum
 from typing import ClassVar, NamedTuple
 
-from steadfit._expression.tree import Call, Constant, Expression, Feature, Standardised
+from steadfit._expression.operators import unfold
+from steadfit._expression.tree import Call, Constant, Expression, Feature, Standardised, Symbol
 
 
 class Binding(IntEnum):
@@ -59,18 +60,27 @@ class Notation:
         if isinstance(node, Constant):
             text = self.constant(node.value)
             return Piece(text, Binding.SUM if node.value < 0 else Binding.ATOM)
+        if isinstance(node, Symbol):
+            return self.symbol(node)
         if not isinstance(node, Call):
             return self.leaf(node)
         return self.spell(self.spellings[node.operator], node.arguments)
 
     def spell(self, spelling: Spelling, arguments: tuple[Expression, ...]) -> Piece:
         texts = [self.write(*pair) for pair in zip(arguments, spelling.needs, strict=False)]
-        if spelling.binding == Binding.PRODUCT and isinstance(arguments[0], Constant):
+        if spelling.binding == Binding.PRODUCT and _is_signed(arguments[0]):
             texts[0] = self.write(arguments[0])  # −2 × x needs no brackets
         return Piece(spelling.template.format(*texts), spelling.binding)
 
     def constant(self, value: float) -> str:
         return repr(value + 0.0)
 
+    def symbol(self, node: Symbol) -> Piece:
+        return self.piece(unfold(node))
+
     def leaf(self, node: Feature | Standardised) -> Piece:
         raise NotImplementedError
+
+
+def _is_signed(node: Expression) -> bool:
+    return isinstance(node, Constant) or (isinstance(node, Call) and node.operator == "neg")

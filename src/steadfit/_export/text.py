@@ -3,6 +3,7 @@
 import math
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import ClassVar
 
 from steadfit._export.notation import Binding, Notation, Piece, Spelling, arithmetic, functions
@@ -10,6 +11,7 @@ from steadfit._expression.digits import number, without_dust
 from steadfit._expression.operators import GUARDED
 from steadfit._expression.tree import (
     ONE,
+    PI,
     Blank,
     Call,
     Constant,
@@ -18,6 +20,7 @@ from steadfit._expression.tree import (
     Level,
     Numeric,
     Standardised,
+    Symbol,
     call,
     factors,
     plus,
@@ -50,12 +53,14 @@ class Text(Notation):
         **arithmetic(minus="−", times="×"),
         **functions(max="max({0}, {1})", min="min({0}, {1})", abs="abs({0})", sign="sign({0})"),
         **functions(log="log({0})", exp="exp({0})", sin="sin({0})", cos="cos({0})"),
+        **functions(**{f: f"{f}({{0}})" for f in ("log10", "log2", "tan", "atan", "tanh")}),
         **functions(aq="aq({0}, {1})", soft_log="soft_log({0})", sqrt_abs="sqrt_abs({0})"),
         "sqrt": Spelling("√{0}", Binding.POWER, (Binding.ATOM,)),
         "pow": Spelling("{0}^{1}", Binding.POWER, (Binding.ATOM, Binding.SUM)),
     }
     minus: ClassVar[str] = "−"
     times: ClassVar[str] = "×"
+    pi: ClassVar[str] = "pi"
 
     def __init__(self, equation: Equation) -> None:
         self.equation = equation
@@ -84,7 +89,14 @@ class Text(Notation):
         match node:
             case Call("pow", (base, Constant(exponent))) if exponent in _POWERS:
                 return self.small_power(base, exponent)
-        return super().piece(node)
+            case Call("pow", (_, Call()) as arguments):
+                return self.spell(
+                    self.spellings["pow"]._replace(needs=(Binding.ATOM,) * 2), arguments
+                )
+        return Piece(self.pi) if node == PI else super().piece(node)
+
+    def symbol(self, node: Symbol) -> Piece:
+        return Piece(self.name(node.name))
 
     def small_power(self, base: Expression, exponent: float) -> Piece:
         return Piece(self.write(base, Binding.ATOM) + _POWERS[exponent], Binding.POWER)
@@ -147,8 +159,9 @@ class Text(Notation):
         return conditions.removeprefix(" if ") if amount == ONE else self.write(amount) + conditions
 
     def definitions(self) -> list[tuple[str, str]]:
-        """The standardised columns and the guarded operators."""
-        found = [(self.write(node), self.write(spelled_out(node))) for node in self._aliases]
+        """The named constants, the standardised columns and the guarded operators."""
+        found = list(self._named_constants())
+        found += [(self.write(node), self.write(spelled_out(node))) for node in self._aliases]
         used = {node.operator for node in self._nodes if isinstance(node, Call)}
         for name, operator in GUARDED.items():
             if name in used:
@@ -156,6 +169,19 @@ class Text(Notation):
                 meaning = operator.definition(*arguments)
                 found.append((self.write(Call(name, arguments)), self.write(meaning)))
         return found
+
+    def _named_constants(self) -> Iterator[tuple[str, str]]:
+        """A line for those that all rows share, one for each level, and one for any other."""
+        lines: dict[str, list[tuple[Symbol, float]]] = defaultdict(list)
+        symbols = dict.fromkeys(node for node in self._nodes if isinstance(node, Symbol))
+        for symbol in sorted(symbols, key=lambda each: bool(each.by_level)):
+            for level, value in symbol.by_level:
+                lines[self.words(" if ") + self.condition(level)].append((symbol, value))
+            where = self.words(" otherwise") if symbol.by_level else ""
+            lines[where].append((symbol, symbol.values[0]))
+        for where, ((first, value), *rest) in lines.items():
+            others = "".join(f", {self.write(symbol)} = {self.constant(x)}" for symbol, x in rest)
+            yield self.write(first), self.constant(value) + others + where
 
     def clauses(self) -> list[str]:
         """The range of the predictions, the limits and the fills, as phrases."""
@@ -222,7 +248,9 @@ def headline(equation: Equation) -> str:
 def to_text(equation: Equation) -> str:
     text, target = Text(equation), printable(equation.target)
     rows = [headline(equation)]
-    has_conditions = any(not isinstance(feature, Numeric) for feature in equation.features)
+    has_conditions = any(
+        isinstance(n, Level | Blank) for t in equation.terms for n in walk(t.expression)
+    )
     if len(rows[0]) > _ONE_LINE or has_conditions:
         (_, first), *rest = text.lines()
         rows = [

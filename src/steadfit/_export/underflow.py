@@ -37,6 +37,8 @@ def _guarded(node: Expression) -> Expression:
             return call("exp", call("max", exponent, _LEAST_EXPONENT))
         case Call("pow", (base, Constant(power))):
             return node if _SAFE_EXPONENTS[0] <= power <= _SAFE_EXPONENTS[1] else _pow(base, power)
+        case Call("pow", (base, exponent)):
+            return _varying_pow(base, exponent)
         case Call("mul", (left, right)) if not (_cannot_shrink(left) or _cannot_shrink(right)):
             small, large = sorted((left, right), key=lambda x: (size(x), not _is_fixed(x)))
             nudge = call("div", _NUDGE, held(call("abs", small), _LEAST, _NUDGE / _LEAST))
@@ -61,6 +63,13 @@ def _pow(base: Expression, power: float) -> Expression:
         return call("pow", held(base, -edge, edge), power)
     magnitude = call("pow", call("max", call("abs", base), edge), power)
     return call("mul", call("sign", base), magnitude) if power % 2 == 1 else magnitude
+
+
+def _varying_pow(base: Expression, exponent: Expression) -> Expression:
+    if _is_fixed(exponent):
+        return _guarded(call("pow", base, _folded(exponent)))
+    logarithm = call("mul", exponent, call("log", call("max", base, _LEAST_POWER)))
+    return _guarded(call("exp", logarithm))
 
 
 def _quotient(top: Expression, bottom: Expression) -> Expression:

@@ -7,6 +7,14 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 _MOST_DIGITS = 13
 
 
+# Multiples of 1/n up to this are "simple": they are not counted as fitted.
+DENOMINATORS, _LARGEST_SIMPLE = (1, 2, 3, 4), 12
+
+
+def is_simple(value: float) -> bool:
+    return abs(value) <= _LARGEST_SIMPLE and any((value * n).is_integer() for n in DENOMINATORS)
+
+
 def roundings(value: float) -> Iterator[float]:
     """The value at 1, 2, 3... significant digits."""
     for digits in range(1, _MOST_DIGITS + 1):

@@ -15,14 +15,16 @@ from steadfit._expression.tree import (
     Call,
     Constant,
     Expression,
-    Feature,
     Standardised,
+    Symbol,
+    balanced_sum,
     call,
+    features_in,
     rewrite,
     spelled_out,
 )
 
-Values: TypeAlias = Mapping[Feature, Floats]
+Values: TypeAlias = Mapping[Any, Floats]  # by feature, or by symbol while that is fitted
 Domain: TypeAlias = Literal["any", "nonnegative", "positive", "nonzero"]
 
 
@@ -49,7 +51,7 @@ CORE = {
     "sub": Core(2, np.subtract),
     "mul": Core(2, np.multiply),
     "div": Core(2, np.divide, "nonzero"),
-    "pow": Core(2, np.power),  # the exponent is a constant, and decides the base's domain
+    "pow": Core(2, np.power),  # the exponent decides the base's domain
     "max": Core(2, np.maximum),
     "min": Core(2, np.minimum),
     "neg": Core(1, np.negative),
@@ -60,6 +62,11 @@ CORE = {
     "exp": Core(1, np.exp),
     "sin": Core(1, np.sin),
     "cos": Core(1, np.cos),
+    "log10": Core(1, np.log10, "positive"),
+    "log2": Core(1, np.log2, "positive"),
+    "tan": Core(1, np.tan),
+    "atan": Core(1, np.arctan),
+    "tanh": Core(1, np.tanh),
 }
 
 GUARDED = {
@@ -74,15 +81,25 @@ OPERATORS: dict[str, Core | Guarded] = {**CORE, **GUARDED}
 def restriction(node: Call) -> tuple[Expression, Domain]:
     """The argument that may leave its domain, and that domain."""
     match node:
-        case Call("pow", (base, Constant(exponent))):
-            if exponent.is_integer():
-                return base, "nonzero" if exponent < 0 else "any"
-            return base, "positive" if exponent < 0 else "nonnegative"
+        case Call("pow", (base, Symbol() as exponent)) if exponent.by_level:
+            return base, "nonnegative" if min(exponent.values) > 0 else "positive"
+        case Call("pow", (base, exponent)):
+            if any(features_in(exponent)):
+                return base, "positive"
+            if (value := float(evaluate(exponent, {}))).is_integer():
+                return base, "nonzero" if value < 0 else "any"
+            return base, "positive" if value < 0 else "nonnegative"
     return node.arguments[-1], CORE[node.operator].domain if node.operator in CORE else "any"
 
 
 def unfold(node: Expression) -> Expression:
-    """A guarded operator or a standardised column, replaced by its definition."""
+    """A guarded operator, a standardised column or a fitted symbol, replaced by its definition."""
+    if isinstance(node, Symbol) and node.value is not None:
+        if not node.by_level:
+            return Constant(node.value)
+        unseen = call("sub", 1, balanced_sum([level for level, _ in node.by_level]))
+        pairs: list[tuple[Expression, float]] = [*node.by_level, (unseen, node.value)]
+        return balanced_sum([call("mul", value, where) for where, value in pairs])
     if isinstance(node, Standardised):
         return spelled_out(node)
     if isinstance(node, Call) and node.operator in GUARDED:
@@ -105,6 +122,8 @@ def _evaluate(node: Expression, values: Values) -> Any:
         return CORE[node.operator].function(*[_evaluate(a, values) for a in node.arguments])
     if isinstance(node, Constant):
         return node.value
-    if isinstance(node, Call | Standardised):
+    if isinstance(node, Call | Standardised) or (
+        isinstance(node, Symbol) and node.value is not None
+    ):
         return _evaluate(unfold(node), values)
     return values[node]

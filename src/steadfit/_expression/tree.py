@@ -1,9 +1,10 @@
 """Expression trees over a table's columns."""
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import reduce
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 Label: TypeAlias = str | float | bool
 
@@ -48,14 +49,27 @@ class Standardised:
 
 
 @dataclass(frozen=True, slots=True)
+class Symbol:
+    """A constant with a name. Once fitted it has a value, and may have others for some levels."""
+
+    name: str
+    value: float | None = None
+    by_level: tuple[tuple[Level, float], ...] = ()
+
+    @property
+    def values(self) -> list[float]:
+        return [self.value or 0.0, *(value for _, value in self.by_level)]
+
+
+@dataclass(frozen=True, slots=True)
 class Call:
     operator: str
     arguments: tuple["Expression", ...]
 
 
-Expression: TypeAlias = Constant | Feature | Standardised | Call
+Expression: TypeAlias = Constant | Feature | Standardised | Symbol | Call
 
-ONE = Constant(1.0)
+ONE, PI = Constant(1.0), Constant(math.pi)
 
 
 def call(operator: str, *arguments: Expression | float) -> Call:
@@ -79,8 +93,14 @@ def features_in(expression: Expression) -> Iterator[Feature]:
     for node in walk(expression):
         if isinstance(node, Standardised):
             yield node.feature
+        elif isinstance(node, Symbol):
+            yield from (level for level, _ in node.by_level)
         elif isinstance(node, Feature):
             yield node
+
+
+def symbols_in(expression: Expression) -> list[Symbol]:
+    return list(dict.fromkeys(node for node in walk(expression) if isinstance(node, Symbol)))
 
 
 def rewrite(expression: Expression, change: Callable[[Expression], Expression]) -> Expression:
@@ -89,6 +109,10 @@ def rewrite(expression: Expression, change: Callable[[Expression], Expression]) 
         arguments = tuple(rewrite(argument, change) for argument in expression.arguments)
         expression = Call(expression.operator, arguments)
     return change(expression)
+
+
+def substituted(expression: Expression, changes: Mapping[Any, Expression]) -> Expression:
+    return rewrite(expression, lambda n: n if isinstance(n, Call) else changes.get(n, n))
 
 
 def constants(expression: Expression) -> list[float]:
@@ -108,6 +132,20 @@ def factors(expression: Expression) -> list[Expression]:
         case Call("mul", (left, right)):
             return factors(left) + factors(right)
     return [expression]
+
+
+def addends(expression: Expression) -> list[tuple[float, Expression]]:
+    """The parts of a sum, each with its sign."""
+    match expression:
+        case Call("add" | "sub" as operator, (left, right)):
+            return [*addends(left), (1.0 if operator == "add" else -1.0, right)]
+    return [(1.0, expression)]
+
+
+def balanced_sum(parts: list[Expression]) -> Expression:
+    """Added in halves, which keeps a long sum shallow."""
+    half = len(parts) // 2
+    return call("add", balanced_sum(parts[:half]), balanced_sum(parts[half:])) if half else parts[0]
 
 
 def product(parts: list[Expression]) -> Expression:

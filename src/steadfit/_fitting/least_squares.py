@@ -5,7 +5,7 @@ problems, whose cost is all in Python's overhead, so these take many at once.
 """
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
@@ -16,8 +16,8 @@ Residuals: TypeAlias = Callable[[Floats], Floats]
 
 MOST_STEPS = 25
 # Each step tries all these dampings at once, which costs little more than trying one.
-_DAMPINGS = np.array([1e-14, 1e-9, 1e-6, 1e-4, 1e-2, 1.0])
-_LEAST_PROGRESS = 1e-4
+_DAMPINGS = np.array([1e-14, 1e-9, 1e-6, 1e-4, 1e-2, 1.0, 1e2, 1e4])
+_USUAL_TOLERANCE = 1e-4  # a step that gains a smaller share of the error is the last
 _NUDGE = 1e-7  # for the finite differences
 
 
@@ -33,49 +33,79 @@ def regress(
 
     Both are NaN where a column is not finite. `ridge` is added to each column's variance.
     """
-    shares = np.full(len(target), 1 / len(target)) if weights is None else weights / weights.sum()
+    shares = np.ones(target.shape[-1]) if weights is None else weights
+    shares = shares / shares.sum()
     finite = np.asarray(np.isfinite(columns).all(axis=(-2, -1)))
     columns = np.where(finite[..., None, None], columns, 0)
     units = np.abs(columns).max(axis=-1, keepdims=True) + 1e-300 if not ridge else np.ones(1)
     columns = columns / units
-    means, mean = intercept * (columns @ shares), intercept * (target @ shares)
+    means, mean = intercept * (columns @ shares), np.asarray(intercept * (target @ shares))
     roots = np.sqrt(shares)
     left, singular, right = np.linalg.svd((columns - means[..., None]) * roots, full_matrices=False)
-    pulls = singular * (right @ ((target - mean) * roots))
+    pulls = singular * (right @ ((target - mean[..., None]) * roots)[..., None])[..., 0]
     steps = pulls / np.where(singular > 1e-13, singular**2 + ridge, np.inf)
     slopes = np.where(finite[..., None], (left @ steps[..., None])[..., 0], np.nan)
     return mean - (slopes * means).sum(axis=-1), slopes / units[..., 0]
 
 
+def scaled_svd(slopes: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+    """The lengths of a Jacobian's rows, infinite for those of none; and its SVD without them."""
+    tops = np.abs(slopes).max(axis=1, keepdims=True)
+    tops = np.where(tops > 1e-290, tops, np.inf)
+    lengths = tops * np.maximum(np.linalg.norm(slopes / tops, axis=1, keepdims=True), 1)
+    return lengths, *np.linalg.svd(slopes / lengths, full_matrices=False)
+
+
 class LevenbergMarquardt:
     """Moves the `free` constants to where the `error`, the sum of squared residuals, is least."""
 
-    def __init__(self, residuals: Residuals, constants: Floats, free: Flags) -> None:
-        self._residuals, self.constants, self.free = residuals, constants, free
+    def __init__(
+        self,
+        residuals: Residuals,
+        constants: Floats,
+        free: Flags | None = None,
+        bounds: tuple[Any, Any] = (-np.inf, np.inf),
+        linearise: Callable[[Floats], tuple[Floats, Floats]] | None = None,
+    ) -> None:
+        """`linearise` gives the Jacobian, with a row for each constant, and the residuals that a
+        step should remove. Without it, both come from `residuals`."""
+        self._residuals, self.constants = residuals, constants
+        self.free = np.ones(len(constants), bool) if free is None else free
+        self._bounds, self._linearise = bounds, linearise
         self.error = float(self._errors(constants[None])[0])
 
     def fixing(self, place: int, value: float) -> "LevenbergMarquardt":
         here = np.arange(len(self.constants)) == place
         constants = np.where(here, value, self.constants)
-        return LevenbergMarquardt(self._residuals, constants, self.free & ~here)
+        return LevenbergMarquardt(
+            self._residuals, constants, self.free & ~here, self._bounds, self._linearise
+        )
 
-    def run(self, steps: int = MOST_STEPS) -> None:
+    def run(self, steps: int = MOST_STEPS, tolerance: float = _USUAL_TOLERANCE) -> Self:
         for _ in range(steps):
-            if (linear := self._linearised()) is None:
-                return
-            singular, directions, pulls = linear
-            moves = (singular * pulls / (singular**2 + _DAMPINGS[:, None])) @ directions
-            errors, before = self._errors(trials := self.constants - moves), self.error
+            if (linear := self._decomposed()) is None:
+                break
+            singular, directions, right, residuals = linear
+            gains = singular / (singular**2 + _DAMPINGS[:, None])
+            with np.errstate(all="ignore"):
+                trials = self.constants - (gains * (right @ residuals)) @ directions
+                if tolerance < _USUAL_TOLERANCE:
+                    # A long step leaves a curved valley, and a second with the same slopes returns.
+                    pulls = self._residuals(np.clip(trials, *self._bounds)) @ right.T
+                    trials = np.vstack([trials, trials - (gains * pulls) @ directions])
+            trials = np.clip(trials, *self._bounds)
+            errors, before = self._errors(trials), self.error
             if errors.min() < before:
                 self.constants, self.error = trials[errors.argmin()], float(errors.min())
-            if not self.error < before * (1 - _LEAST_PROGRESS):
-                return
+            if not self.error < before * (1 - tolerance):
+                break
+        return self
 
     def variances(self) -> Floats | None:
         """Of each constant, were the residuals' own variance one."""
-        if (linear := self._linearised()) is None:
+        if (linear := self._decomposed()) is None:
             return None
-        singular, directions, _ = linear
+        singular, directions, *_ = linear
         with np.errstate(over="ignore"):
             return ((directions / np.maximum(singular, 1e-9)[:, None]) ** 2).sum(axis=0)
 
@@ -83,15 +113,22 @@ class LevenbergMarquardt:
         with np.errstate(all="ignore"):
             return np.fmin(np.sum(self._residuals(sets) ** 2, axis=1), np.inf)
 
-    def _linearised(self) -> tuple[Floats, Floats, Floats] | None:
-        """The Jacobian's singular values, the steps that they stand for, and the pull on each."""
-        nudges = _NUDGE * np.where(self.constants == 0, 1.0, np.abs(self.constants))
-        moves = np.diag(nudges)[self.free]
+    def _by_differences(self, constants: Floats) -> tuple[Floats, Floats]:
+        nudges = _NUDGE * np.where(constants == 0, 1.0, np.abs(constants))
+        residuals = self._residuals(np.vstack([constants, constants + np.diag(nudges)]))
+        return (residuals[1:] - residuals[0]) / nudges[:, None], residuals[0]
+
+    def _decomposed(self) -> tuple[Floats, Floats, Floats, Floats] | None:
+        """Singular values, what they stand for in the constants and in the rows; the residuals."""
         with np.errstate(all="ignore"):
-            residuals = self._residuals(np.vstack([self.constants, self.constants + moves]))
-            slopes = residuals[1:] - residuals[0]
-            lengths = np.linalg.norm(slopes, axis=1, keepdims=True) + 1e-300
-        if not len(moves) or not np.isfinite(lengths).all():
+            slopes, residuals = (self._linearise or self._by_differences)(self.constants)
+            bound = np.where(slopes @ residuals > 0, *self._bounds)  # that each is pulled towards
+        moving = self.free & (self.constants != bound)
+        if (
+            not moving.any()
+            or not np.isfinite(slopes[moving]).all()
+            or not np.isfinite(residuals).all()
+        ):
             return None
-        left, singular, right = np.linalg.svd(slopes / lengths, full_matrices=False)
-        return singular, left.T @ (moves / np.maximum(lengths, 1e-20)), right @ residuals[0]
+        lengths, left, singular, right = scaled_svd(slopes[moving])
+        return singular, left.T @ (np.eye(len(moving))[moving] / lengths), right, residuals

@@ -19,6 +19,7 @@ from steadfit._expression.tree import (
     Level,
     Numeric,
     Standardised,
+    Symbol,
     call,
     factors,
     features_in,
@@ -86,6 +87,7 @@ class Equation:
     low: float | None = None  # of the predictions
     high: float | None = None
     is_bare: bool = False  # see `bare`
+    form: str = ""  # that it was fitted as, if any
 
     @property
     def node_count(self) -> int:
@@ -101,7 +103,9 @@ class Equation:
             match term:
                 case Call("add" | "sub", (Numeric(), Constant() | Numeric())):
                     return True
-            return isinstance(term, Feature)
+                case Call("mul", (Symbol(), x) | (x, Symbol())):
+                    return is_plain(x)
+            return isinstance(term, Feature | Symbol)
 
         return self.scale == "linear" and all(is_plain(term.expression) for term in self.terms)
 

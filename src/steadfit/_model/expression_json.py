@@ -14,6 +14,7 @@ from steadfit._expression.tree import (
     Level,
     Numeric,
     Standardised,
+    Symbol,
 )
 from steadfit._tables.columns import CategoryColumn, Column, NumericColumn
 
@@ -33,14 +34,18 @@ def dump_expression(node: Expression) -> Any:
             return ["blank", column]
         case Standardised(feature, centre, spread):
             return ["standardised", dump_expression(feature), centre, spread]
+        case Symbol(name, value, by_level):
+            return ["symbol", name, value, *([dump_expression(level), x] for level, x in by_level)]
         case Call(operator, arguments):
             return [operator, *map(dump_expression, arguments)]
 
 
-def parse_expression(data: Any, columns: Mapping[str, Column], depth: int = 0) -> Expression:
+def parse_expression(
+    data: Any, columns: Mapping[str, Column], depth: int = 0, *, unfitted: bool = False
+) -> Expression:
     if depth > MOST_NESTING:
         raise ValueError(f"it is nested more than {MOST_NESTING} deep")
-    parse = partial(parse_expression, columns=columns, depth=depth + 1)
+    parse = partial(parse_expression, columns=columns, depth=depth + 1, unfitted=unfitted)
     match data:
         case ["number", str(name)] if isinstance(columns.get(name), NumericColumn):
             return Numeric(name)
@@ -48,13 +53,23 @@ def parse_expression(data: Any, columns: Mapping[str, Column], depth: int = 0) -
             return Level(name, own.labels[own.labels.index(label)])
         case ["blank", str(name)] if name in columns:
             return Blank(name)
+        case ["symbol", str(name), None] if unfitted:
+            return Symbol(name)
+        case ["symbol", str(name), value, *by_level] if all(isinstance(x, list) for x in by_level):
+            pairs = [tuple(map(parse, pair)) for pair in by_level]
+            known = [
+                (p[0], p[1].value)
+                for p in pairs
+                if len(p) == 2 and isinstance(p[0], Level) and isinstance(p[1], Constant)
+            ]
+            if isinstance(usual := parse(value), Constant) and len(known) == len(pairs):
+                return Symbol(name, usual.value, tuple(known))
         case ["standardised", *parts]:
             match list(map(parse, parts)):
                 case [Numeric() | Level() | Blank() as x, Constant(mean), Constant(sd)] if sd > 0:
                     return Standardised(x, mean, sd)
         case [str(name), *parts] if name in OPERATORS and len(parts) == OPERATORS[name].arity:
-            if name != "pow" or isinstance(parts[1], int | float):
-                return Call(name, tuple(map(parse, parts)))
+            return Call(name, tuple(map(parse, parts)))
         case int() | float() if abs(data) <= sys.float_info.max and not isinstance(data, bool):
             return Constant(float(data))
     raise ValueError(f"{str(data)[:40]!r} is not an expression")

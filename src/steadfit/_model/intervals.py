@@ -7,6 +7,7 @@ from itertools import pairwise
 from numbers import Real
 
 import numpy as np
+from scipy.special import stdtrit
 
 from steadfit._arrays import Floats
 from steadfit._errors import SteadfitError
@@ -25,6 +26,8 @@ class Intervals:
     ranks: tuple[int, ...]  # rising; the last is the number of rows
     errors: tuple[float, ...]  # the absolute error at each of those ranks
     possible: Bounds = (None, None)  # the values that the target can take
+    # Where a curve has too few rows for ranks to serve: a deviation, and its degrees of freedom.
+    student: tuple[float, int] | None = None
 
     def __post_init__(self) -> None:
         rising = all(a < b for a, b in pairwise((0, *self.ranks, 2**53)))
@@ -57,12 +60,15 @@ class Intervals:
     @property
     def usual_level(self) -> float:
         """Or as near as so few rows allow."""
-        count = self.ranks[-1]
+        count = self.ranks[-1] if self.student is None else 100
         return min(USUAL_LEVEL, math.floor(100 * count / (count + 1)) / 100)
 
     def width(self, level: float) -> float:
         if not isinstance(level, Real) or not 0 < level < 1:
             raise SteadfitError(f"level must lie between 0 and 1, like 0.9, not {level!r}.")
+        if self.student is not None:
+            deviation, freedom = self.student
+            return deviation * float(stdtrit(freedom, (1 + level) / 2))
         count = self.ranks[-1]
         rank = math.ceil(level * (count + 1) - 1e-9)
         if rank > count:

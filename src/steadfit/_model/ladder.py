@@ -7,6 +7,7 @@ from steadfit._arrays import Floats
 from steadfit._errors import SteadfitError
 from steadfit._model.assessment import Assessment
 from steadfit._model.equation import Equation
+from steadfit._model.estimates import Estimates
 from steadfit._model.intervals import Intervals
 
 
@@ -26,6 +27,7 @@ class AssessedFormula:
     rmse: float
     assessment: Assessment
     intervals: Intervals
+    estimates: Estimates | None = None  # a model of format 1 has none
     held_out: HeldOut | None = field(default=None, compare=False)
 
     @property

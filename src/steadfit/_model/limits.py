@@ -13,7 +13,7 @@ import numpy as np
 
 from steadfit._expression.digits import round_outwards
 from steadfit._expression.operators import Domain, Values, evaluate, restriction
-from steadfit._expression.tree import Call, Constant, Expression, Numeric, call
+from steadfit._expression.tree import Call, Constant, Expression, Numeric, Symbol, call
 from steadfit._model.equation import Equation, Limit
 from steadfit._model.spans import Span, Spans, magnitude
 from steadfit._tables.columns import NumericColumn
@@ -73,7 +73,12 @@ def stated_limits(equation: Equation) -> tuple[Limit, ...]:
         without = Spans([limit for limit in limits if limit != guard], ordinary)
         return without.span(guard.subject) != Spans(limits, ordinary).span(guard.subject)
 
-    return tuple(x for x in limits if not x.against_overflow or x.gap or can_act(x))
+    def is_stated(limit: Limit) -> bool:
+        # A curve is for print, and its exponentials are beyond any measurement by then.
+        is_remote = bool(equation.form) and (limit.high or 0) >= _USUAL_EXPONENT
+        return not limit.against_overflow or bool(limit.gap) or (not is_remote and can_act(limit))
+
+    return tuple(filter(is_stated, limits))
 
 
 def _column_ranges(equation: Equation) -> dict[str, Span]:
@@ -142,7 +147,7 @@ class _Proof(Spans):
     def _guard(self, node: Call) -> Span:
         """Hold the arguments ever more tightly, until the node cannot overflow."""
         self.overflowed = True
-        parts = [part for part in node.arguments if not isinstance(part, Constant)]
+        parts = [part for part in node.arguments if not isinstance(part, Constant | Symbol)]
         sizes = {part: magnitude(self._in_training.span(part)) for part in parts}
         for headroom in _HEADROOMS:
             for part in parts:
@@ -179,7 +184,7 @@ class _Proof(Spans):
         # Limits on the factors of a product read better than one on the whole.
         if isinstance(node, Call) and node.operator in {"mul", "div", "pow", "sqrt"}:
             for part in node.arguments:
-                if not isinstance(part, Constant) and self._in_training.span(part)[0] > 0:
+                if not isinstance(part, Constant | Symbol) and self._in_training.span(part)[0] > 0:
                     self._keep_in(part, domain)
             if self._is_in(node, domain):
                 return

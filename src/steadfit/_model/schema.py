@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag
 
 from steadfit._model.assessment import Assessment
 from steadfit._model.equation import Equation, Limit, Scale, Term
+from steadfit._model.estimates import ComparedForm, Estimates, Parameter
 from steadfit._model.expression_json import dump_expression, parse_expression
 from steadfit._model.intervals import Intervals
 from steadfit._model.ladder import AssessedFormula
@@ -45,6 +46,7 @@ class FormulaEntry(Entry):
     limits: list[LimitEntry]
     low: float | None
     high: float | None
+    form: str = ""
 
     @classmethod
     def of(cls, equation: Equation) -> Self:
@@ -59,20 +61,41 @@ class FormulaEntry(Entry):
         return Equation(**{**vars(self), "terms": terms, "limits": limits})
 
 
+class EstimatesEntry(Entry):
+    kind: Literal["form", "curve", "refit"]
+    expression: Any
+    parameters: tuple[Parameter, ...]
+    by: str | None
+    covariance_root: tuple[tuple[float, ...], ...]
+    freedom: Annotated[int, Field(ge=1, le=2**53)] | None
+    deviation: float
+    comparison: tuple[ComparedForm, ...]
+
+
 class LadderEntry(Entry):
     formula: FormulaEntry
     r2: float
     rmse: float
     assessment: Assessment
     intervals: Intervals
+    estimates: EstimatesEntry | None = None  # format 1 has none
 
     @classmethod
     def of(cls, assessed: AssessedFormula) -> Self:
-        return cls(formula=FormulaEntry.of(assessed.equation), **vars(assessed))
+        fields = {**vars(assessed), "formula": FormulaEntry.of(assessed.equation)}
+        if (found := assessed.estimates) is not None:
+            fields["estimates"] = {**vars(found), "expression": dump_expression(found.expression)}
+        return cls.model_validate(fields)
 
     def assessed(self) -> AssessedFormula:
-        rest = {name: value for name, value in self if name != "formula"}
-        return AssessedFormula(self.formula.equation(), **rest)
+        equation, estimates = self.formula.equation(), None
+        if (entry := self.estimates) is not None:
+            columns = {column.name: column for column in equation.columns}
+            expression = parse_expression(entry.expression, columns, unfitted=True)
+            estimates = Estimates(**{**vars(entry), "expression": expression})
+        return AssessedFormula(
+            equation, self.r2, self.rmse, self.assessment, self.intervals, estimates
+        )
 
 
 class Header(Entry):

@@ -16,6 +16,7 @@ from steadfit._expression.tree import (
     Feature,
     Numeric,
     Standardised,
+    Symbol,
     call,
     spelled_out,
     walk,
@@ -48,6 +49,8 @@ class Spans:
         """With the limits on the node's parts, but not those on the node itself."""
         if isinstance(node, Constant):
             return node.value, node.value
+        if isinstance(node, Symbol):
+            return min(node.values), max(node.values)
         if isinstance(node, Call):
             return self._of_call(node)
         if isinstance(node, Standardised):
@@ -62,10 +65,12 @@ class Spans:
         return max((limit.gap for limit in self._limits if limit.subject == node), default=0.0)
 
     def _of_call(self, node: Call) -> Span:
-        """Each operator, sin and cos aside, is monotone on either side of zero."""
+        """Each operator, the periodic ones aside, is monotone on either side of zero."""
         spans = [self.span(argument) for argument in node.arguments]
         if node.operator in {"sin", "cos"}:
             return -1.0, 1.0
+        if node.operator == "tan":
+            return -1e19, 1e19  # no float comes nearer to a pole
         corners = []
         for argument, (low, high) in zip(node.arguments, spans, strict=True):
             gap = self._gap(argument)

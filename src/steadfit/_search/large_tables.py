@@ -9,6 +9,7 @@ from steadfit._arrays import Flags
 from steadfit._fitting.least_squares import regress
 from steadfit._model.clipping import bounds
 from steadfit._model.equation import Equation, Term, on_scale
+from steadfit._model.limits import with_limits
 from steadfit._model.rows import Sample
 from steadfit._progress import Deadline
 from steadfit._search.constraints import ConstraintCheck
@@ -32,6 +33,7 @@ def refitted(draft: Equation, whole: Sample, settings: Settings) -> Equation | N
     coefficients would break a constraint."""
     count = len(whole.target)
     draft = replace(draft, columns=whole.equation(0, draft.terms).columns)
+    draft = with_limits(draft, whole.values)  # which widens them to all rows
     if (draft.low, draft.high) != (None, None):
         draft = draft.clipped(*bounds(settings.clip, whole.target))
     if not draft.terms:

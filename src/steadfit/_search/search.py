@@ -1,5 +1,6 @@
 """From training rows to an assessed ladder of formulas."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -29,8 +30,15 @@ _TIME_FOR_REFIT = 0.5
 
 
 def find_formulas(
-    table: Rows, groups: Integers | None, related: list[Rows], settings: Settings, seed: int
+    table: Rows,
+    groups: Integers | None,
+    related: list[Rows],
+    settings: Settings,
+    seed: int,
+    notes: Sequence[str] = (),
 ) -> Ladder:
+    """`notes` come before the search's own."""
+
     def without(positions: Integers) -> Findings | None:
         """Just what the user would get on leaving those rows out."""
         kept = ~np.isin(table.positions, positions)
@@ -41,7 +49,7 @@ def find_formulas(
         return _search(table.take(kept), rest, related, again, seed)
 
     findings = _search(table, groups, related, settings, seed)
-    ladder = assessed_ladder(replace(findings, outliers=find_outliers(findings, without)))
+    ladder = assessed_ladder(replace(findings, outliers=find_outliers(findings, without)), notes)
     settings.monitor.report("Done", 1.0, headline(ladder.chosen.equation))
     return ladder
 
@@ -50,6 +58,7 @@ def _search(
     table: Rows, groups: Integers | None, related: list[Rows], settings: Settings, seed: int
 ) -> Findings:
     searched = searched_rows(len(table), settings.deadline, np.random.default_rng([seed, 2]))
+    searched |= bool(settings.forms) and not any(form.is_open for form in settings.forms)
     rows, groups = table.take(searched), None if groups is None else groups[searched]
     splits = random_splits(rows, groups, np.random.default_rng(seed))
     plan = CrossValidation(rows, splits, settings.part(0.0, _ALONE if related else 1.0), seed)
@@ -60,4 +69,4 @@ def _search(
     # A formula that owes terms to a source cannot be refitted without it.
     whole = None if searched.all() or selection.plan.sources else table.encoded()
     formula = final_formula(selection.chosen, selection.plan, whole)
-    return Findings(selection, formula, groups is not None, len(table), transfer, notes, whole)
+    return Findings(selection, formula, groups is not None, table, transfer, notes, whole)

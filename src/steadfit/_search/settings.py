@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Self
 
+from steadfit._fitting.forms import Form, FormOptions
 from steadfit._model.clipping import Clip
 from steadfit._model.equation import SCALES, Scale
 from steadfit._progress import Deadline, Monitor
@@ -16,9 +17,17 @@ class Settings:
     scales: tuple[Scale, ...] = SCALES
     clip: Clip = None
     constraints: Constraints = field(default_factory=Constraints)
+    smooth: bool = False  # whether kinks are barred
+    forms: tuple[Form, ...] = ()
+    form_options: FormOptions = field(default_factory=FormOptions)
     n_jobs: int | None = None
     deadline: Deadline = field(default_factory=Deadline)
     monitor: Monitor = field(default_factory=Monitor)
+
+    @property
+    def fits_forms(self) -> bool:
+        """Whether forms alone compete: those typed, or those that can have constants by level."""
+        return bool(self.forms) or self.form_options.by is not None
 
     def part(self, start: float, end: float) -> Self:
         """For a part of the work, which gets that part of the progress and of the time."""

@@ -21,6 +21,15 @@ def verdict(findings: Findings, chosen: FinalFormula) -> tuple[Verdict, str]:
     if not chosen.equation.terms or (over_mean <= 0 and not context.has_signal):
         return "no signal", "No signal: nothing predicts clearly better than the mean."
     kind: Verdict = "linear" if chosen.equation.is_straight else "formula"
+    if plan.settings.forms:
+        if over_mean <= 0:
+            return kind, "This form predicts no better than the mean."
+        rival = "a straight line" if kind == "formula" else "the mean"
+        is_clear = (over_line if kind == "formula" else over_mean) > CLEAR
+        return (
+            kind,
+            f"This form {'is' if is_clear else 'is not'} clearly better than {rival}.",
+        )
     if score(plan.rows, plan.splits, chosen.predictions).r2 <= 0:
         return kind, "The table has some signal, but this formula does not show it reliably."
     if kind == "linear":

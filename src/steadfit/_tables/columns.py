@@ -195,3 +195,13 @@ def require_usable(values: Mapping[Feature, Floats]) -> None:
         raise SteadfitError(
             "There is no usable column: each is blank, constant, or text that never repeats."
         )
+
+
+class FeatureValues(dict[Feature, Floats]):
+    """Reads each feature when it is first asked for."""
+
+    def __init__(self, columns: Mapping[str, Column], cells: Cells) -> None:
+        self._columns, self._cells = columns, cells
+
+    def __missing__(self, feature: Feature) -> Floats:
+        return self.setdefault(feature, read(feature, self._columns, self._cells))

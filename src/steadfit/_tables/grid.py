@@ -97,7 +97,10 @@ def _from_text(content: bytes, encoding: str | None) -> Grid:
 
     detect = partial(chardet.detect, include_encodings=_ENCODINGS, max_bytes=MOST_BYTES)
     if (used := encoding or detect(content)["encoding"]) is None:
-        raise SteadfitError("it is not text. A workbook's name must end in .xlsx, .xls or .ods.")
+        raise SteadfitError(
+            "it is not text. A workbook's name must end in .xlsx, .xls or .ods; text may need "
+            "--encoding."
+        )
     try:
         text = content.decode(used).removeprefix("\ufeff")
     except (UnicodeError, LookupError) as error:

@@ -2,7 +2,8 @@
 
 from steadfit._search.candidates.base import Candidate
 from steadfit._search.candidates.collinear_line import CollinearLine
-from steadfit._search.candidates.laws import Curve, SearchedLaw
+from steadfit._search.candidates.forms import NamedCurveCandidate
+from steadfit._search.candidates.laws import PowerLaw, SearchedLaw
 from steadfit._search.candidates.line import Line
 from steadfit._search.candidates.mean import Mean
 from steadfit._search.candidates.student import DirectStudent, Student
@@ -10,8 +11,9 @@ from steadfit._search.candidates.student import DirectStudent, Student
 # From the simplest: of those that predict about equally well, the first wins.
 CANDIDATES: tuple[type[Candidate], ...] = (
     Mean,
+    NamedCurveCandidate,
     Line,
-    Curve,
+    PowerLaw,
     Student,
     DirectStudent,
     CollinearLine,

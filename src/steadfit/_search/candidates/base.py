@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import ClassVar, Self
 
 from steadfit._model.equation import Equation, Scale
+from steadfit._model.estimates import Estimates
 from steadfit._search.candidates.context import SearchContext
 from steadfit._search.validation.plan import TrainingSet
 
@@ -16,6 +17,7 @@ class FormulaPath:
 
     by_size: dict[int, Equation]  # by the number of terms; never empty
     supported: int  # the size that the training rows support
+    estimates: Estimates | None = None  # of the final fit of a form or a named curve
 
     @classmethod
     def of(cls, equation: Equation) -> Self:
@@ -44,3 +46,6 @@ class Candidate(ABC):
     @abstractmethod
     def fit(self, training: TrainingSet) -> FormulaPath:
         """It may run in another process, so it needs nothing but itself and `training`."""
+
+    def margin_against(self, own: Equation, rival: Equation) -> float:
+        return self.margin

@@ -3,14 +3,23 @@
 from functools import cached_property, partial
 
 from steadfit._arrays import Floats
+from steadfit._fitting.form_fit import FormFit
 from steadfit._model.equation import SCALES, Scale
-from steadfit._search.laws.fold_search import Laws, LawSearch, fit_curve
+from steadfit._search.forms.curve_search import likeliest_column, ranked_curves
+from steadfit._search.laws.fold_search import Laws, LawSearch, fit_product
 from steadfit._search.teachers.ensemble import TeacherEnsemble
 from steadfit._search.teachers.models import QUICK_TEACHERS, evolved_teachers
 from steadfit._search.teachers.transfer_strategies import QUICK_STRATEGIES, SLOW_STRATEGIES
 from steadfit._search.validation.baselines import baseline_predictions
 from steadfit._search.validation.comparison import CLEAR, Comparison
 from steadfit._search.validation.plan import CrossValidation
+from steadfit._search.validation.scores import score
+from steadfit._search.workers import run_jobs
+
+# Named curves are tried where their column alone comes within this of the teachers' R².
+_SHORTFALL = 0.1
+# A baseline's R² above this is a signal, even where the rows are too few to make it clear.
+_PLAIN_SIGNAL = 0.1
 
 
 class SearchContext:
@@ -26,8 +35,12 @@ class SearchContext:
     @cached_property
     def has_signal(self) -> bool:
         """Whether some baseline clearly beats the mean."""
-        comparison, mean = Comparison(self.plan, self.plan.final), self.baselines["mean"]
-        return any(comparison.lead(each, mean) > CLEAR for each in self.baselines.values())
+        plan, mean = self.plan, self.baselines["mean"]
+        return any(
+            Comparison(plan, plan.final).lead(each, mean) > CLEAR
+            or score(plan.rows, plan.splits, each).r2 > _PLAIN_SIGNAL
+            for each in self.baselines.values()
+        )
 
     @cached_property
     def _quick_teachers(self) -> TeacherEnsemble:
@@ -50,14 +63,27 @@ class SearchContext:
         return SCALES if any(lead > 0 for lead in leads) else ("linear",)
 
     @cached_property
-    def curves(self) -> dict[Scale, Laws]:
-        """The best standard curve of each training set."""
-        return {scale: self.plan.map(partial(fit_curve, scale)) for scale in self.settings.scales}
+    def products(self) -> dict[Scale, Laws]:
+        """The best product of powers, or clean line, of each training set."""
+        return {scale: self.plan.map(partial(fit_product, scale)) for scale in self.settings.scales}
+
+    @cached_property
+    def named_curves(self) -> dict[Scale, list[FormFit]]:
+        """On all rows, best first. They are tried where one column tells most of the story."""
+        final, by = self.plan.final, self.settings.form_options.by
+        x, r2 = likeliest_column(final, by) if by or self.allows_laws else (None, 0.0)
+        is_alone = by or len({feature.column for feature in final.sample.values}) == 1
+        if x is None or not (is_alone or r2 > 1 - self._quick_teachers.error() ** 2 - _SHORTFALL):
+            return {scale: [] for scale in self.settings.scales}
+        self.settings.monitor.report("Trying named curves", 0.2)
+        jobs = [partial(ranked_curves, final, x, scale) for scale in self.settings.scales]
+        return dict(zip(self.settings.scales, run_jobs(jobs, self.settings), strict=True))
 
     @cached_property
     def laws(self) -> LawSearch:
-        scale, search = self.scales[-1], LawSearch(self.plan, self.curves)
-        search.run(scale, self._quick_teachers.error())
+        scale, search = self.scales[-1], LawSearch(self.plan, self.products)
+        curves = self.named_curves[scale]
+        search.run(scale, self._quick_teachers.error(), curves[0] if curves else None)
         return search
 
     @cached_property

@@ -1,4 +1,4 @@
-"""Curves and laws. They are fitted to the real rows, since a teacher would smooth a law away."""
+"""Laws. They are fitted to the real rows, since a teacher would smooth a law away."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -19,13 +19,13 @@ from steadfit._search.laws.tuning import polished
 from steadfit._search.validation.plan import TrainingSet
 from steadfit._search.validation.splits import Split
 
-_CURVE_MARGIN = 2.0  # giving up a curve that would extrapolate takes more
+_MARGIN = 2.0  # giving up a law that would extrapolate takes more
 _MOST_TERMS = 6
 
 
 @dataclass(frozen=True)
-class Curve(Candidate):
-    """A product of powers, or a standard shape of one column."""
+class PowerLaw(Candidate):
+    """A product of powers, or a line that is clean enough to be a law."""
 
     laws: Laws
     is_slow = False
@@ -33,7 +33,7 @@ class Curve(Candidate):
     @classmethod
     def applicable(cls, context: SearchContext) -> Iterator[Self]:
         for scale in context.settings.scales if context.allows_laws else ():
-            yield cls(scale, _CURVE_MARGIN, context.curves[scale])
+            yield cls(scale, _MARGIN, context.products[scale])
 
     def fit(self, training: TrainingSet) -> FormulaPath:
         sample, settings = training.sample, training.settings
@@ -61,7 +61,7 @@ class Curve(Candidate):
         return [law for law in laws if law and set(features_in(law.expression)) <= set(rows.values)]
 
 
-class SearchedLaw(Curve):
+class SearchedLaw(PowerLaw):
     is_slow = True
 
     @classmethod

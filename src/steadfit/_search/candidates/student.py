@@ -56,7 +56,13 @@ class Student(Candidate):
             return mean_path(sample)
         check = ConstraintCheck(settings.constraints, sample)
         values = training.pooled.values
-        vocabulary = Vocabulary(values, self.scale, straight=self.straight, differences=self.direct)
+        vocabulary = Vocabulary(
+            values,
+            self.scale,
+            straight=self.straight,
+            smooth=settings.smooth,
+            differences=self.direct,
+        )
         search = TermSearch(self._labelled_rows(training), vocabulary, check)
         fitted, limits = Evaluator(sample.values, len(training.rows)), input_limits(sample)
         # A source may be in other units, so its rows count by what the teachers predict for them.

@@ -3,6 +3,7 @@
 from steadfit._search.diagnostics.better_baseline import better_baseline_notes
 from steadfit._search.diagnostics.collinearity import collinearity_notes
 from steadfit._search.diagnostics.findings import source_notes
+from steadfit._search.diagnostics.form_misfit import form_notes
 from steadfit._search.diagnostics.leaks import leak_notes
 from steadfit._search.diagnostics.outliers import outlier_notes
 from steadfit._search.diagnostics.repeated_subjects import repeated_subject_notes
@@ -21,4 +22,4 @@ TABLE_NOTES = (
     better_baseline_notes,
 )
 # Each takes the `Findings` and one formula of the ladder.
-FORMULA_NOTES = (sampling_notes, stability_notes, collinearity_notes)
+FORMULA_NOTES = (sampling_notes, form_notes, stability_notes, collinearity_notes)

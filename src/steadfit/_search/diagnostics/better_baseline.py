@@ -22,7 +22,13 @@ def better_baseline_notes(findings: Findings) -> Iterator[str]:
         comparison.lead(theirs, ours) > CLEAR
         and findings.r2(theirs) > max(findings.r2(ours), 0) + _LEAST_GAP
     ):
+        cause = (
+            "the form lacks something"
+            if context.settings.forms
+            else "the search failed to put all of the signal in a few terms"
+        )
+        r2 = two_places(findings.r2(theirs))
         yield (
-            f"{_DESCRIPTIONS[name]} predicts clearly better (R² {two_places(findings.r2(theirs))}) "
-            "than the chosen formula: the search failed to put all of the signal in a few terms."
+            f"{_DESCRIPTIONS[name]} predicts clearly better (R² {r2}) than the chosen formula: "
+            f"{cause}."
         )

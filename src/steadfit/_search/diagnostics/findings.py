@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from steadfit._arrays import Floats
 from steadfit._model.assessment import Transfer
-from steadfit._model.rows import Sample
+from steadfit._model.rows import Rows, Sample
 from steadfit._search.selection.final_formula import FinalFormula
 from steadfit._search.selection.model_selection import Selection
 from steadfit._search.validation.scores import score
@@ -27,7 +27,7 @@ class Findings:
     selection: Selection
     formula: FinalFormula  # the chosen one
     has_groups: bool  # from the user
-    table_rows: int  # the selection may have seen only a sample
+    table: Rows  # the selection may have seen only a sample
     transfer: Transfer | None = None
     source_notes: Sequence[str] = ()
     whole: Sample | None = None  # all rows, where the coefficients are refitted to them

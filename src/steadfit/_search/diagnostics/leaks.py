@@ -23,7 +23,7 @@ def leak_notes(findings: Findings) -> Iterator[str]:
     plan = findings.selection.plan
     rows, names = plan.rows, {feature.column for feature in plan.final.sample.values}
     # With one column, a close relation is the very thing that was sought.
-    for name in sorted(names) if len(names) > 1 else ():
+    for name in sorted(names) if len(names) > 1 and not plan.settings.forms else ():
         column = rows.cells[name]
         known = pd.notna(column)
         if column.dtype == object or len(np.unique(column[known])) < _LEAST_VALUES:

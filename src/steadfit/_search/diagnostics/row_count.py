@@ -9,12 +9,17 @@ _FEW_ROWS = 20
 
 
 def few_rows_notes(findings: Findings) -> Iterator[str]:
-    if (count := findings.table_rows) < _FEW_ROWS:
-        yield f"With only {count} rows, both the formula and its score are rough guesses."
+    if (count := len(findings.table)) < _FEW_ROWS:
+        what = (
+            "the score is a rough guess"
+            if findings.selection.plan.settings.forms
+            else "both the formula and its score are rough guesses"
+        )
+        yield f"With only {count} rows, {what}."
 
 
 def sampling_notes(findings: Findings, formula: FinalFormula) -> Iterator[str]:
-    searched, given = len(findings.selection.plan.rows), findings.table_rows
+    searched, given = len(findings.selection.plan.rows), len(findings.table)
     if searched < given:
         refit = " The factor of each term was then fitted to all." if formula.is_refitted else ""
         yield f"The search and its score used {searched:,} of the {given:,} rows.{refit}"

@@ -22,6 +22,13 @@ def row_order_notes(findings: Findings) -> Iterator[str]:
     # Sorting by the target has the same effect, and does no harm.
     if steps.min() >= 0 or steps.max() <= 0 or findings.r2(predictions) > 1 - EXACT:
         return
+    # Along a column that the rows are sorted by, this is a form's misfit, which has its own note.
+    is_sorted = any(
+        np.ptp(np.sign(np.diff(plan.rows.cells[name]))) < 2
+        for name in findings.formula.equation.fills
+    )
+    if is_sorted and plan.settings.forms:
+        return
     # Neighbours within a group are held out together already.
     apart = np.diff(plan.splits.groups, prepend=-1) != 0
     least = max(_LEAST_CORRELATION, _STANDARD_ERRORS / math.sqrt(apart.sum()))

@@ -8,11 +8,13 @@ from typing import TypeAlias
 
 import numpy as np
 
-from steadfit._expression.operators import evaluate
+from steadfit._expression.operators import evaluate, in_core_operators
 from steadfit._expression.tree import Numeric
+from steadfit._fitting.form_fit import FormFit
 from steadfit._model.equation import Scale
-from steadfit._search.laws.curves import best_curve
+from steadfit._search.forms.curve_search import leaves_a_pattern
 from steadfit._search.laws.law_search import evolve_laws
+from steadfit._search.laws.products import best_product
 from steadfit._search.laws.sample import EXACT, Law, LawSample
 from steadfit._search.validation.plan import CrossValidation, TrainingSet
 from steadfit._search.validation.splits import Split
@@ -30,7 +32,7 @@ _CLEAN, _BREAKTHROUGH = 0.15, 0.6
 # under the second figure is too small to be taken for noise.
 _AGREEMENT, _LEAST_NOISE = 1.25, 2e-3
 _MOST_ROUNDS = 2
-# Less effort than this asks for a quick answer, and gets only the standard curves.
+# Less effort than this asks for a quick answer, and gets only the standard products.
 _LEAST_EFFORT = 0.25
 # With more columns, or fewer rows, the search finds only coincidences.
 _MOST_COLUMNS, _LEAST_ROWS = 12, 16
@@ -50,9 +52,9 @@ def law_sample(training: TrainingSet, scale: Scale, most_rows: int | None = None
     return LawSample(values, sample.target[rows], weights, scale)
 
 
-def fit_curve(scale: Scale, training: TrainingSet) -> Law | None:
+def fit_product(scale: Scale, training: TrainingSet) -> Law | None:
     sample = law_sample(training, scale)
-    return best_curve(sample) if sample.values else None
+    return best_product(sample) if sample.values else None
 
 
 def _is_searchable(sample: LawSample) -> bool:
@@ -76,15 +78,23 @@ def _round(fold: TrainingSet, scale: Scale, start: Law | None, number: int) -> L
 class LawSearch:
     """Each fold searches alone. They share only a law that is exact on rows it has not seen."""
 
-    def __init__(self, plan: CrossValidation, curves: Mapping[Scale, Laws]) -> None:
-        self._plan, self._curves, first = plan, curves, plan.folds[0]
+    def __init__(self, plan: CrossValidation, products: Mapping[Scale, Laws]) -> None:
+        self._plan, self._products, first = plan, products, plan.folds[0]
         self.found: Laws = {}  # for every fold, once a full search has run
-        self.is_exact = any(self._is_exact(first, each[first.split]) for each in curves.values())
+        self.is_exact = any(self._is_exact(first, each[first.split]) for each in products.values())
 
-    def run(self, scale: Scale, noise: float) -> None:
-        """`noise` is the teachers' error."""
+    def run(self, scale: Scale, noise: float, curve: FormFit | None) -> None:
+        """`noise` is the teachers' error, and `curve` the best named one."""
         folds, effort = self._plan.folds, self._plan.settings.effort
-        best = {fold.split: self._curves[scale][fold.split] for fold in folds}
+        best = {fold.split: self._products[scale][fold.split] for fold in folds}
+
+        if curve is not None:
+            law = in_core_operators(curve.expression())
+            known = law_sample(self._plan.final, scale).score(law, searched=False)
+            self.is_exact |= known.error < EXACT and len(curve.data) > 2 * curve.count
+            # Where its misses show no pattern, a longer law has nothing left to explain.
+            if self.is_exact or not leaves_a_pattern(curve):
+                return
 
         def errors() -> list[float]:
             return [math.inf if law is None else law.error for law in best.values()]

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from steadfit._arrays import Floats
+from steadfit._expression.digits import is_simple
 from steadfit._expression.operators import evaluate
 from steadfit._expression.tree import Expression, Feature, call, constants, size
 from steadfit._model.equation import Scale, on_scale
@@ -23,13 +24,6 @@ _LEAST_ERROR = 1e-9
 # What each node must earn of the BIC, so that no constant comes free by being simple. A searched
 # expression is one of very many, and must earn more.
 _NODE_PRICE, _SEARCHED_NODE_PRICE = 1.5, 2.5
-# Multiples of 1/n up to this are "simple": they are not counted as fitted.
-DENOMINATORS = (1, 2, 3, 4)
-_LARGEST_SIMPLE = 12
-
-
-def is_simple(value: float) -> bool:
-    return abs(value) <= _LARGEST_SIMPLE and any((value * n).is_integer() for n in DENOMINATORS)
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from steadfit._arrays import Floats
+from steadfit._expression.digits import DENOMINATORS, is_simple
 from steadfit._expression.operators import Values, evaluate
 from steadfit._expression.simplify import simplify
 from steadfit._expression.tree import (
@@ -21,7 +22,7 @@ from steadfit._expression.tree import (
     with_constants,
 )
 from steadfit._fitting.least_squares import MOST_STEPS, LevenbergMarquardt
-from steadfit._search.laws.sample import DENOMINATORS, Law, LawSample, is_simple
+from steadfit._search.laws.sample import Law, LawSample
 
 # An exponent, or a constant near 0 or 1, snaps if the BIC allows. Any other carries the user's
 # units, in which no value is special: it snaps only if it is known to this share of the gap

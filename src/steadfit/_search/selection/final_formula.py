@@ -42,15 +42,22 @@ class FinalFormula:
 def final_formula(
     chosen: ScoredCandidate, plan: CrossValidation, whole: Sample | None
 ) -> FinalFormula:
+    if chosen.estimates is not None:  # every fold fitted this very form
+        return FinalFormula(chosen.equation, chosen, chosen.predictions, is_refitted=False)
     sample, settings = plan.final.sample, plan.settings
     refit = None if whole is None else refitted(chosen.equation, whole, settings)
     if whole is not None and refit is not None:
         sample = replace(sample, columns=whole.columns)
-    keep_terms = bool(settings.constraints.required)
-    equation = finished(refit or chosen.equation, sample, keep_terms=keep_terms)
+    equation = finished(
+        refit or chosen.equation, sample, keep_terms=bool(settings.constraints.required)
+    )
     return FinalFormula(
         equation, chosen, _reconciled(equation, chosen.predictions, plan), refit is not None
     )
+
+
+def printable_equation(chosen: ScoredCandidate, sample: Sample) -> Equation:
+    return finished(chosen.equation, sample) if chosen.estimates is None else chosen.equation
 
 
 def _reconciled(equation: Equation, held_out: Floats, plan: CrossValidation) -> Floats:

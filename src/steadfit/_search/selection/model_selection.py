@@ -8,12 +8,13 @@ from typing import Self
 
 from steadfit._errors import SteadfitError, listed
 from steadfit._export.text import headline
-from steadfit._model.rounding import finished
 from steadfit._search.candidates import CANDIDATES
 from steadfit._search.candidates.base import Candidate, FormulaPath
 from steadfit._search.candidates.context import SearchContext
+from steadfit._search.candidates.forms import TypedForm
 from steadfit._search.candidates.mean import Mean
 from steadfit._search.path_evaluation import Evaluator
+from steadfit._search.selection.final_formula import printable_equation
 from steadfit._search.selection.simplest_rule import ScoredCandidate, choose
 from steadfit._search.validation.comparison import Comparison
 from steadfit._search.validation.plan import CrossValidation
@@ -43,7 +44,8 @@ class Selection:
 
 def select_model(plan: CrossValidation) -> Selection:
     context, required = SearchContext(plan), plan.settings.constraints.required
-    candidates = [each for kind in CANDIDATES for each in kind.applicable(context)]
+    kinds = (TypedForm,) if plan.settings.fits_forms else CANDIDATES
+    candidates = [each for kind in kinds for each in kind.applicable(context)]
     held_out = [plan.held_out(fold) for fold in plan.folds]
     evaluators = [
         Evaluator(fold.values(rows.cells), len(rows))
@@ -60,11 +62,13 @@ def select_model(plan: CrossValidation) -> Selection:
             equations = [paths[split].at_most(size) for split in plan.splits.folds]
             predictions = plan.splits.gather(map(Evaluator.predict, evaluators, equations))
             options.append(
-                ScoredCandidate(candidate, size, final.at_most(size), equations, predictions)
+                ScoredCandidate(
+                    candidate, size, final.at_most(size), equations, predictions, final.estimates
+                )
             )
         if plan.settings.monitor.listener is not None:
             best = Selection.among(context, options, None).chosen
-            text = headline(finished(best.equation, plan.final.sample))
+            text = headline(printable_equation(best, plan.final.sample))
             plan.settings.monitor.report(
                 "Fitting formulas", 0.7 + 0.2 * done / len(candidates), text
             )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from steadfit._arrays import Floats
 from steadfit._model.equation import SCALES, Equation, Scale
+from steadfit._model.estimates import Estimates
 from steadfit._search.candidates.base import Candidate
 from steadfit._search.candidates.mean import Mean
 from steadfit._search.validation.comparison import Comparison
@@ -22,6 +23,7 @@ class ScoredCandidate:
     equation: Equation  # from all rows
     fold_equations: list[Equation]
     predictions: Floats  # held out
+    estimates: Estimates | None = None
 
 
 def choose(options: list[ScoredCandidate], comparison: Comparison) -> ScoredCandidate:
@@ -42,9 +44,12 @@ def _simplest(
     options: list[ScoredCandidate], scale: Scale, comparison: Comparison
 ) -> ScoredCandidate:
     losses = [comparison.loss(each.predictions, scale) for each in options]
-    least = min(losses, key=comparison.weights.dot)
+    best, least = min(
+        zip(options, losses, strict=True), key=lambda pair: comparison.weights @ pair[1]
+    )
     return next(
         each
         for each, loss in zip(options, losses, strict=True)
-        if comparison.loss_lead(least, loss) <= each.candidate.margin
+        if comparison.loss_lead(least, loss)
+        <= each.candidate.margin_against(each.equation, best.equation)
     )

@@ -80,9 +80,15 @@ class Vocabulary:
     """The factors that suit some real rows."""
 
     def __init__(
-        self, values: Values, scale: Scale, *, straight: bool, differences: bool = False
+        self,
+        values: Values,
+        scale: Scale,
+        *,
+        straight: bool = False,
+        smooth: bool = False,
+        differences: bool = False,
     ) -> None:
-        self.scale, self.straight = scale, straight
+        self.scale, self.straight, self._smooth = scale, straight, smooth
         self._hinges: dict[tuple[Feature, Shape], list[Factor]] = {}
         self.factors = [f for pair in values.items() for f in self._factors_of(*pair)]
         self.factors += _differences(values) if differences else []
@@ -116,7 +122,7 @@ class Vocabulary:
 
         shares = (_KNOTS * len(ordered)).astype(int)
         knots = [round_within(knot, precision) for knot in ordered[shares].tolist()]
-        for shape in HINGES:
+        for shape in () if self._smooth else HINGES:
             hinges = {knot: Factor(feature, shape, knot) for knot in knots if low < knot < high}
             self._hinges[feature, shape] = list(hinges.values())
             yield from (

@@ -14,7 +14,7 @@ from steadfit._search.settings import Settings
 from steadfit._search.validation.screening import screened
 from steadfit._search.validation.splits import Split, Splits
 from steadfit._search.workers import run_jobs
-from steadfit._tables.columns import Cells, read, spread
+from steadfit._tables.columns import Cells, FeatureValues, spread
 
 if TYPE_CHECKING:
     from steadfit._search.teachers.sources import Source
@@ -58,7 +58,7 @@ class TrainingSet:
         return np.random.default_rng([*self._seed, *purpose.encode()])
 
     def values(self, cells: Cells) -> Values:
-        return {each: read(each, self.sample.columns, cells) for each in self.sample.values}
+        return FeatureValues(self.sample.columns, cells)
 
 
 class CrossValidation:

@@ -14,6 +14,8 @@ from steadfit._model.rows import Rows
 from steadfit._search.validation.near_copies import near_copies
 
 FOLDS = 5
+# Up to this many rows, five folds would leave too little to fit, so each group is a fold.
+_LEAVE_ONE_OUT = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +72,10 @@ def random_splits(rows: Rows, groups: Integers | None, rng: np.random.Generator)
     given, copied = _dependent_rows(rows) if groups is None else (groups, [])
     joined = np.unique(given, return_inverse=True)[1]
     sizes, order = np.bincount(joined), rng.permutation(joined.max() + 1)
-    loads, fold_of_group = [0] * FOLDS, np.empty(len(sizes), int)
+    loads, fold_of_group = (
+        [0] * (len(sizes) if len(rows) <= _LEAVE_ONE_OUT else FOLDS),
+        np.empty(len(sizes), int),
+    )
     for group in order[np.argsort(-sizes[order], kind="stable")]:
         fold_of_group[group] = fold = loads.index(min(loads))
         loads[fold] += int(sizes[group])

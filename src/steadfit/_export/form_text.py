@@ -1,0 +1,59 @@
+"""An expression in the language of forms, which `form=` reads back."""
+
+import math
+import re
+from typing import ClassVar
+
+from steadfit._export.notation import Binding, Notation, Piece, Spelling, arithmetic, functions
+from steadfit._expression.operators import unfold
+from steadfit._expression.parsing import FUNCTIONS
+from steadfit._expression.tree import (
+    Blank,
+    Expression,
+    Feature,
+    Level,
+    Standardised,
+    Symbol,
+    rewrite,
+)
+from steadfit._model.equation import Equation
+from steadfit._model.naming import with_named_constants
+from steadfit._tables.numerals import text_of
+
+
+class FormText(Notation):
+    spellings: ClassVar = {
+        **arithmetic(),
+        **functions(**{name: f"{name}({{0}})" for name in FUNCTIONS}),
+        **functions(max="max({0}, {1})", min="min({0}, {1})"),
+        "pow": Spelling("{0} ^ {1}", Binding.POWER, (Binding.ATOM, Binding.ATOM)),
+    }
+
+    def constant(self, value: float) -> str:
+        return "pi" if value == math.pi else repr(value + 0.0).removesuffix(".0")
+
+    def symbol(self, node: Symbol) -> Piece:
+        return Piece(node.name)
+
+    def leaf(self, node: Feature | Standardised) -> Piece:
+        assert not isinstance(node, Standardised)
+        name = node.column
+        if not re.fullmatch(r"[^\W\d²³][^\W²³]*(?:\.[^\W²³]+)*", name):
+            name = "`" + name.replace("`", "``") + "`"
+        if isinstance(node, Level):
+            label = node.label
+            text = (
+                '"' + label.replace('"', '""') + '"' if isinstance(label, str) else text_of(label)
+            )
+            return Piece(f"({name} == {text})")
+        return Piece(f"blank({name})" if isinstance(node, Blank) else name)
+
+
+def form_text(expression: Expression) -> str:
+    return FormText().write(
+        rewrite(expression, lambda n: n if isinstance(n, Symbol) else unfold(n))
+    )
+
+
+def to_form(equation: Equation) -> str:
+    return equation.form or form_text(with_named_constants(equation))

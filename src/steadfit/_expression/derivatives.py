@@ -1,0 +1,88 @@
+"""Exact derivatives of an expression by its symbols."""
+
+import math
+from collections.abc import Callable, Collection
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from steadfit._expression.operators import CORE, Values, unfold
+from steadfit._expression.tree import ONE, Call, Constant, Expression, Symbol, call
+
+Gradient: TypeAlias = dict[Symbol, Any]
+
+# Of each operator: its slope in each argument, given the result and the arguments.
+_SLOPES: dict[str, tuple[Callable[..., Any], ...]] = {
+    "add": (lambda y, a, b: 1.0, lambda y, a, b: 1.0),
+    "sub": (lambda y, a, b: 1.0, lambda y, a, b: -1.0),
+    "mul": (lambda y, a, b: b, lambda y, a, b: a),
+    "div": (lambda y, a, b: np.divide(1, b), lambda y, a, b: -y / b),
+    "pow": (lambda y, a, b: b * np.power(a, b - 1), lambda y, a, b: y * np.log(a)),
+    "max": (lambda y, a, b: 1.0 * (a >= b), lambda y, a, b: 1.0 * (a < b)),
+    "min": (lambda y, a, b: 1.0 * (a <= b), lambda y, a, b: 1.0 * (a > b)),
+    "neg": (lambda y, a: -1.0,),
+    "abs": (lambda y, a: np.sign(a),),
+    "sign": (lambda y, a: 0.0,),
+    "sqrt": (lambda y, a: 0.5 / y,),
+    "exp": (lambda y, a: y,),
+    "log": (lambda y, a: np.divide(1, a),),
+    "log10": (lambda y, a: np.divide(1 / math.log(10), a),),
+    "log2": (lambda y, a: np.divide(1 / math.log(2), a),),
+    "sin": (lambda y, a: np.cos(a),),
+    "cos": (lambda y, a: -np.sin(a),),
+    "tan": (lambda y, a: 1 + y * y,),
+    "atan": (lambda y, a: 1 / (1 + a * a),),
+    "tanh": (lambda y, a: 1 - y * y,),
+}
+
+
+def differentiate(expression: Expression, values: Values) -> tuple[Any, Gradient]:
+    """Its value, and its slope in each symbol that `values` gives.
+
+    A slope that comes out as 0 × ∞, like that of x^b in b where x is 0, is zero.
+    """
+    with np.errstate(all="ignore"):
+        value, gradient = _differentiate(expression, values)
+    return value, {s: np.where(np.isfinite(slope), slope, 0.0) for s, slope in gradient.items()}
+
+
+def _differentiate(node: Expression, values: Values) -> tuple[Any, Gradient]:
+    node = unfold(node)
+    if isinstance(node, Constant):
+        return node.value, {}
+    if not isinstance(node, Call):
+        return values[node], {node: 1.0} if isinstance(node, Symbol) else {}
+    arguments, gradients = zip(*(_differentiate(a, values) for a in node.arguments), strict=True)
+    value = CORE[node.operator].function(*arguments)
+    gradient: Gradient = {}
+    for slope, inner in zip(_SLOPES[node.operator], gradients, strict=True):
+        outer = slope(value, *arguments) if inner else None
+        for symbol, part in inner.items():
+            gradient[symbol] = gradient.get(symbol, 0.0) + outer * part
+    return value, gradient
+
+
+def linear_parts(
+    node: Expression, symbols: Collection[Symbol]
+) -> dict[Symbol | None, Expression] | None:
+    """What multiplies each symbol, and under None the rest; or None if it is not linear in them."""
+    if not isinstance(node, Call):
+        return {node: ONE} if isinstance(node, Symbol) and node in symbols else {None: node}
+    found = [linear_parts(argument, symbols) for argument in node.arguments]
+    parts = [each for each in found if each is not None]
+    if len(parts) < len(found):
+        return None
+    is_free = [list(each) == [None] for each in parts]
+    if all(is_free):
+        return {None: node}
+    match node.operator, is_free:
+        case "neg", _:
+            return {symbol: call("neg", part) for symbol, part in parts[0].items()}
+        case "add" | "sub", _:
+            pairs = {s: [each.get(s, Constant(0.0)) for each in parts] for s in parts[0] | parts[1]}
+            return {symbol: call(node.operator, *pair) for symbol, pair in pairs.items()}
+        case "mul" | "div", [False, True]:
+            return {s: call(node.operator, part, node.arguments[1]) for s, part in parts[0].items()}
+        case "mul", [True, False]:
+            return {s: call("mul", node.arguments[0], part) for s, part in parts[1].items()}
+    return None

@@ -1,0 +1,221 @@
+"""A form's text to an expression. It is read token by token, and never run."""
+
+import math
+import re
+from collections import deque
+from collections.abc import Callable, Collection, Mapping
+from functools import partial
+from typing import NamedTuple
+
+from steadfit._errors import SteadfitError, counted, listed, unknown
+from steadfit._expression.tree import (
+    PI,
+    Blank,
+    Call,
+    Constant,
+    Expression,
+    Label,
+    Level,
+    Numeric,
+    Symbol,
+    call,
+    features_in,
+    symbols_in,
+)
+
+FUNCTIONS = (
+    "exp",
+    "log",
+    "log10",
+    "log2",
+    "sqrt",
+    "abs",
+    "sin",
+    "cos",
+    "tan",
+    "atan",
+    "tanh",
+    "min",
+    "max",
+)
+# Stands where a form has `...`, for the terms that are searched.
+REST = Symbol("...")
+# Far beyond any form that people write, and far within what every recursive printer can take.
+_MOST_CHARACTERS, _MOST_NESTING = 4000, 80
+
+_TOKEN = re.compile(
+    r"\s*(?:(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)"
+    r"|(?P<name>[^\W\d²³][^\W²³]*(?:\.[^\W²³]+)*)|`(?P<quoted>(?:[^`]|``)+)`"
+    r"""|(?P<text>"(?:[^"]|"")*"|'(?:[^']|'')*')|(?P<sign>\.\.\.|\*\*|==|\S))"""
+)
+_SAME_SIGNS = {"**": "^", "×": "*", "·": "*", "−": "-", "–": "-", "÷": "/"}
+_OPERATORS = {"+": "add", "-": "sub", "*": "mul", "/": "div"}
+
+
+class _Token(NamedTuple):
+    kind: str
+    text: str
+    place: int
+
+
+class Parser:
+    """`macros` are further functions of one argument. `check_constant` says what is wrong with a
+    name that is no column's, if anything."""
+
+    def __init__(
+        self,
+        text: str,
+        columns: Collection[str],
+        macros: Mapping[str, Callable[[Expression], Expression]],
+        check_constant: Callable[[str], str | None] = lambda _: None,
+    ) -> None:
+        if len(text) > _MOST_CHARACTERS:
+            raise SteadfitError(
+                f"The form has {len(text):,} characters, and the limit is {_MOST_CHARACTERS:,}."
+            )
+        self._text, self._columns, self._macros = text, columns, macros
+        self._check_constant, self._depth = check_constant, 0
+        self._tokens = deque[_Token]()
+        for found in _TOKEN.finditer(text.rstrip()):
+            kind = str(found.lastgroup)
+            spelling = _SAME_SIGNS.get(found[kind], found[kind]) if kind == "sign" else found[kind]
+            self._tokens.append(_Token(kind, spelling, found.start(kind)))
+        self._tokens.append(_Token("end", "", len(text.rstrip())))
+
+    def parse(self) -> Expression:
+        expression = self._sum()
+        if (token := self._tokens[0]).kind != "end":
+            advice = {"sign": f"{token.text!r} cannot stand here"}.get(
+                token.kind, "an operator such as * is missing"
+            )
+            if token.text in {"=", "~"}:
+                advice = "give only the right-hand side of the formula"
+            raise self._error(token, advice)
+        if _height(expression) > _MOST_NESTING:
+            raise self._error(token, f"it is nested more than {_MOST_NESTING} deep")
+        return expression
+
+    def _error(self, token: _Token, problem: str) -> SteadfitError:
+        start = max(0, token.place - 50)
+        shown = "".join(c if c.isprintable() else " " for c in self._text[start : token.place + 25])
+        pointer = " " * (token.place - start) + "^"
+        stop = "" if problem.endswith((".", "?")) else "."
+        return SteadfitError(
+            f"In the form, at character {token.place + 1}: {problem}{stop}\n  {shown}\n  {pointer}"
+        )
+
+    def _take(self, *signs: str) -> str | None:
+        token = self._tokens[0]
+        return self._tokens.popleft().text if token.kind == "sign" and token.text in signs else None
+
+    def _expect(self, sign: str) -> None:
+        if not self._take(sign):
+            raise self._error(self._tokens[0], f"{sign!r} is missing")
+
+    def _chain(self, operand: Callable[[], Expression], *signs: str) -> Expression:
+        left, length = operand(), 0
+        while sign := self._take(*signs):
+            if (length := length + 1) > _MOST_NESTING:
+                raise self._error(
+                    self._tokens[0], f"it has more than {_MOST_NESTING} parts in a row"
+                )
+            left = call(_OPERATORS[sign], left, operand())
+        return left
+
+    def _sum(self) -> Expression:
+        return self._chain(partial(self._chain, self._signed, "*", "/"), "+", "-")
+
+    def _signed(self) -> Expression:
+        self._depth += 1
+        if self._depth > _MOST_NESTING // 2:
+            raise self._error(self._tokens[0], f"it is nested more than {_MOST_NESTING // 2} deep")
+        if sign := self._take("-", "+"):
+            node = self._signed()
+            if sign == "-":
+                node = (
+                    Constant(-node.value)
+                    if isinstance(node, Constant) and node != PI
+                    else call("neg", node)
+                )
+        else:
+            node = self._atom()
+            if power := self._take("^", "²", "³"):
+                node = call("pow", node, self._signed() if power == "^" else "  ²³".index(power))
+        self._depth -= 1
+        return node
+
+    def _atom(self) -> Expression:
+        if self._take("("):
+            node = self._sum()
+            self._expect(")")
+            return node
+        if self._take("..."):
+            return REST
+        token = self._tokens[0]
+        if token.kind not in {"number", "name", "quoted"}:
+            raise self._error(token, "a number, a name or a bracket is missing")
+        self._tokens.popleft()
+        if token.kind == "number":
+            if not math.isfinite(float(token.text)):
+                raise self._error(token, "the number is too large")
+            return Constant(float(token.text))
+        if token.kind == "name" and "." in token.text and token.text not in self._columns:
+            raise self._error(token, str(unknown("column", token.text, self._columns)))
+        if token.kind == "name" and self._take("("):
+            return self._function(token)
+        return self._name(token)
+
+    def _name(self, token: _Token) -> Expression:
+        name = token.text.replace("``", "`")
+        if name in self._columns:
+            return Level(name, self._label()) if self._take("==") else Numeric(name)
+        if token.kind == "quoted" or self._tokens[0].text == "==":
+            raise self._error(token, str(unknown("column", name, self._columns)))
+        if name in FUNCTIONS:
+            raise self._error(token, f"{name} is a function, and needs brackets")
+        if name != "pi" and (problem := self._check_constant(name)):
+            raise self._error(token, problem)
+        return PI if name == "pi" else Symbol(name)
+
+    def _label(self) -> Label:
+        sign, token = -1 if self._take("-") else 1, self._tokens[0]
+        label: Label
+        if token.kind == "text":
+            label = token.text[1:-1].replace(2 * token.text[0], token.text[0])
+        elif token.kind == "number":
+            label = sign * float(token.text)
+        elif token.text.lower() in {"true", "false"}:
+            label = token.text.lower() == "true"
+        else:
+            raise self._error(token, 'a level is written in quotation marks, like "coast"')
+        self._tokens.popleft()
+        return label
+
+    def _function(self, token: _Token) -> Expression:
+        name, known = token.text, [*FUNCTIONS, "blank", *self._macros]
+        if name not in known:
+            problem = (
+                "the natural logarithm is log"
+                if name == "ln"
+                else str(unknown("function", name, known))
+            )
+            raise self._error(token, problem)
+        arguments = [self._sum()]
+        while self._take(","):
+            arguments.append(self._sum())
+        self._expect(")")
+        if len(arguments) != (arity := 2 if name in {"min", "max"} else 1):
+            raise self._error(token, f"{name} takes {counted(arity, 'argument')}")
+        if name == "blank":
+            if not isinstance(arguments[0], Numeric):
+                raise self._error(token, "blank takes a column")
+            return Blank(arguments[0].column)
+        if name not in self._macros:
+            return call(name, *arguments)
+        if not any(features_in(arguments[0])) or symbols_in(arguments[0]):
+            raise self._error(token, f"{name} takes a column: {listed(self._columns)}")
+        return self._macros[name](arguments[0])
+
+
+def _height(node: Expression) -> int:
+    return 1 + max(map(_height, node.arguments)) if isinstance(node, Call) else 0

@@ -1,0 +1,204 @@
+"""Finding a form's constants with no starting values.
+
+Those that enter linearly are solved inside (variable projection), so only the others are guessed.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from steadfit._arrays import Floats
+from steadfit._expression.derivatives import linear_parts
+from steadfit._expression.operators import evaluate
+from steadfit._expression.tree import Call, Constant, Expression, Numeric, Symbol, substituted
+from steadfit._fitting.forms import Form
+from steadfit._fitting.guesses import CurveGuesses, blind_guesses
+from steadfit._fitting.least_squares import LevenbergMarquardt, regress
+from steadfit._fitting.objective import Observations, bounds_of
+from steadfit._model.estimates import Parameter
+
+
+class Effort(NamedTuple):
+    guesses: int  # times the square of the number of nonlinear constants
+    followed: int  # the best so many guesses get a few steps each
+    redraws: int  # for each constant: rounds in which part of the best so far is guessed anew
+
+
+# For a form that the user typed, and for each of the many curves that a search tries.
+THOROUGH, QUICK = Effort(1200, 24, 3), Effort(30, 2, 0)
+_MOST_GUESSES = 4000
+# A wave's error has a narrow dip at each frequency, so it gets this many guesses for each row.
+_WAVE_GUESSES = 5
+_JITTER = 0.25  # on the log scale
+_FIRST_STEPS, _LAST_STEPS = 8, 200
+# The search sees at most this many rows.
+_MOST_ROWS = 300
+
+
+class _Projection:
+    """The residuals as a function of the nonlinear constants alone."""
+
+    def __init__(self, form: Form, parameters: Sequence[Parameter], data: Observations) -> None:
+        fixed = {Symbol(p.name): Constant(p.estimate) for p in parameters if p.is_fixed}
+        self._data, self._target = data, data.target
+        expression = substituted(form.expression, fixed)
+        self._outer: Callable[[Floats], Floats] = np.positive
+        sizes = data.family.deviation(data.target) / np.sqrt(data.weights)
+        if isinstance(expression, Call) and expression.operator == "exp" and data.target.min() > 0:
+            expression, self._outer = expression.arguments[0], np.exp
+            self._target, sizes = np.log(data.target), sizes / data.target
+        self._weights = (sizes.min() / sizes) ** 2
+
+        self.linear: list[Parameter] = []
+        self.nonlinear: list[Parameter] = []
+        self._parts: dict[Symbol | None, Expression] = {None: expression}
+        for each in (p for p in parameters if not p.is_fixed):
+            parts = linear_parts(expression, {Symbol(p.name) for p in [*self.linear, each]})
+            (self.linear if parts else self.nonlinear).append(each)
+            self._parts = parts or self._parts
+        self._linear_bounds = bounds_of(self.linear)
+
+    def solve(self, sets: Floats) -> tuple[Floats, Floats]:
+        """For each set of nonlinear constants: the linear ones, and the residuals."""
+        guessed = {Symbol(p.name): sets[:, [place]] for place, p in enumerate(self.nonlinear)}
+        values, shape = {**self._data.values, **guessed}, (len(sets), len(self._data))
+        sums = np.zeros(shape)
+        slopes: Floats = np.empty((len(sets), 0))
+        with np.errstate(all="ignore"):
+            sums += evaluate(self._parts.get(None, Constant(0.0)), values)
+            if self.linear:
+                columns = np.empty((len(sets), len(self.linear), shape[1]))
+                for place, each in enumerate(self.linear):
+                    columns[:, place] = evaluate(self._parts[Symbol(each.name)], values)
+                slopes = regress(columns, self._target - sums, self._weights, intercept=False)[1]
+                slopes = np.clip(slopes, *self._linear_bounds)
+                sums += (slopes[:, None] @ columns)[:, 0]
+            return slopes, self._data.residuals(self._outer(sums))
+
+    def solver(self, start: Floats) -> LevenbergMarquardt:
+        return LevenbergMarquardt(
+            lambda sets: self.solve(sets)[1], start, None, bounds_of(self.nonlinear)
+        )
+
+
+class _Search:
+    def __init__(
+        self,
+        form: Form,
+        parameters: Sequence[Parameter],
+        data: Observations,
+        rng: np.random.Generator,
+    ) -> None:
+        self._form, self._data, self._rng = form, data, rng
+        self.projection = _Projection(form, parameters, data)
+        self._fixed = {"0": 0.0} | {p.name: p.estimate for p in parameters if p.is_fixed}
+
+    def draw(self, count: int) -> Floats:
+        data, rng, drawn = self._data, self._rng, {}
+        axes = {hint.x for hint in self._form.hints.values()}
+        curves = {x: CurveGuesses(evaluate(x, data.values), rng, count) for x in axes}
+        for name, hint in self._form.hints.items():
+            drawn[name] = getattr(curves[hint.x], hint.kind)()
+        columns = [column for x, column in data.values.items() if isinstance(x, Numeric)]
+        for each in self.projection.nonlinear:
+            if each.name not in drawn:
+                drawn[each.name] = blind_guesses(columns, data.target, rng, count)
+            if each.least is not None and each.most is not None:
+                inside = (each.least <= drawn[each.name]) & (drawn[each.name] <= each.most)
+                drawn[each.name] = np.where(
+                    inside, drawn[each.name], rng.uniform(each.least, each.most, count)
+                )
+        sets = np.array([drawn[each.name] for each in self.projection.nonlinear]).T
+        return np.clip(sets, *bounds_of(self.projection.nonlinear))
+
+    def varied(self, best: Floats, count: int) -> Floats:
+        """With some neighbours in the form, like a peak's centre and width, changed together."""
+        rng, places = self._rng, np.arange(len(best))
+        changed = (places - rng.integers(len(best), size=(count, 1))) % len(best) < rng.integers(
+            1, 4, (count, 1)
+        )
+        if rng.random() < 0.5:
+            return np.where(changed, self.draw(count), best)
+        # One term often covers what two should. Then the idle one starts as a rough copy of it.
+        copies = best[(places + rng.integers(len(best), size=(count, 1))) % len(best)]
+        sets = np.where(changed, copies, best) * rng.lognormal(0, _JITTER, changed.shape)
+        return np.clip(sets, *bounds_of(self.projection.nonlinear))
+
+    def constants(self, sets: Floats) -> tuple[dict[str, Any], Floats]:
+        """All constants by name, and the error of each set."""
+        slopes, residuals = self.projection.solve(sets)
+        names = [each.name for each in (*self.projection.linear, *self.projection.nonlinear)]
+        with np.errstate(all="ignore"):
+            errors = np.fmin((residuals**2).sum(axis=1), np.inf)
+        return self._fixed | dict(zip(names, np.hstack([slopes, sets]).T, strict=True)), errors
+
+    def best(self, sets: Floats, count: int) -> Floats:
+        """Those with the least error; where the form has an order, those that keep it."""
+        named, errors = self.constants(sets)
+        disordered = np.zeros(len(sets), bool)
+        for low, high in self._form.order:
+            disordered |= named[low] > named[high]
+        # Only between equal fits does the order decide, and after it, fewer minus signs.
+        signs = sum((np.asarray(values) < 0 for values in named.values()), np.zeros(len(sets)))
+        demerits = errors * (1 + 1e-3 * disordered + 1e-6 * signs)
+        order = np.argsort(demerits, kind="stable")[:count]
+        return sets[order[np.isfinite(errors[order])]]
+
+    def followed(self, starts: Floats, steps: int, tolerance: float = 1e-4) -> Floats:
+        ends = [self.projection.solver(each).run(steps, tolerance).constants for each in starts]
+        return np.array(ends).reshape(-1, starts.shape[1])
+
+    def mirrors(self, found: Floats) -> Floats:
+        """A set, and those that may give the same curve: with a sign changed, or two swapped."""
+        places = {each.name: place for place, each in enumerate(self.projection.nonlinear)}
+        sets = [found, *(found * (1 - 2 * np.eye(len(found))))]
+        for low, high in self._form.order:
+            if low in places and high in places:
+                swap = {places[low]: places[high], places[high]: places[low]}
+                sets.append(found[[swap.get(place, place) for place in range(len(found))]])
+        for name, (kind, _) in self._form.hints.items():
+            period = next((n for n, h in self._form.hints.items() if h.kind == "period"), None)
+            if kind == "phase" and name in places and period in places:
+                sets.append(found + np.eye(len(found))[places[name]] * found[places[period]] / 2)
+        return np.clip(sets, *bounds_of(self.projection.nonlinear))
+
+
+def search_constants(
+    form: Form,
+    parameters: Sequence[Parameter],
+    data: Observations,
+    effort: Effort,
+    rng: np.random.Generator,
+    start: Mapping[str, float] | None = None,
+) -> list[Parameter] | None:
+    """Near their best, or None if the form was finite at no guess. `start` is one more guess."""
+    if len(data) > _MOST_ROWS:
+        data = data.take(rng.permutation(len(data))[:_MOST_ROWS])
+    search = _Search(form, parameters, data, rng)
+    found: Floats = np.empty((1, 0))
+    if nonlinear := search.projection.nonlinear:
+        waves = sum(hint.kind == "period" for hint in form.hints.values())
+        count = effort.guesses * len(nonlinear) ** 2 + waves * _WAVE_GUESSES * len(data)
+        guesses = search.draw(min(count, _MOST_GUESSES))
+        starts = search.best(guesses, effort.followed + len(nonlinear) - 1)
+        if start:
+            for place, each in enumerate(nonlinear):
+                guesses[:, place] = start.get(each.name, guesses[:, place])
+            starts = np.vstack([search.best(guesses[: effort.guesses], 1), starts])
+        found = search.best(search.followed(starts, _FIRST_STEPS), 1 + bool(effort.redraws))
+        for _ in range(effort.redraws * (len(nonlinear) - 1) if len(found) else 0):
+            guesses = search.varied(found[0], effort.guesses // 8)
+            # The very best are mostly the same optimum again, so starts are spread over a third.
+            starts = search.best(guesses, len(guesses) // 3)[:: len(guesses) // 15]
+            found = search.best(search.followed(np.vstack([found, starts]), _FIRST_STEPS), 2)
+        found = search.best(
+            search.followed(found, _LAST_STEPS, 1e-7 if effort.redraws else 1e-4), 1
+        )
+        for _ in range(len(nonlinear) if len(found) else 0):
+            found = search.best(search.mirrors(found[0]), 1)
+    named, errors = search.constants(found)
+    if not np.isfinite(errors).any():
+        return None
+    return [replace(each, estimate=float(np.ravel(named[each.name])[0])) for each in parameters]

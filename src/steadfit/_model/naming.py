@@ -1,0 +1,134 @@
+"""Names for the constants of a formula that was searched, and numbers for those of a curve."""
+
+import itertools
+import math
+import re
+from collections.abc import Collection
+from itertools import chain
+
+from steadfit._expression.digits import is_simple, round_within, without_dust
+from steadfit._expression.operators import evaluate, unfold
+from steadfit._expression.tree import (
+    ONE,
+    PI,
+    Blank,
+    Call,
+    Constant,
+    Expression,
+    Level,
+    Numeric,
+    Symbol,
+    addends,
+    call,
+    constants,
+    features_in,
+    plus,
+    rewrite,
+)
+from steadfit._model.equation import Equation, Term
+from steadfit._tables.numerals import text_of
+
+
+def with_named_constants(equation: Equation, reserved: Collection[str] = ()) -> Expression:
+    """The prediction as it is printed, with a symbol for each constant that was fitted.
+
+    Knots, centres and simple values such as the 2 of a square are part of the shape.
+    """
+    taken = {*reserved, equation.target, *(column.name for column in equation.columns)}
+
+    def symbol(stem: str, value: float) -> Symbol:
+        options = chain([stem], (f"{stem}_{number}" for number in itertools.count(2)))
+        taken.add(name := next(each for each in options if each not in taken))
+        return Symbol(name, without_dust(value))
+
+    def named(node: Expression) -> Expression:
+        match node:
+            case Constant(value) if not is_simple(value):
+                return symbol("c", value)
+            case Call("max" | "min", _) | Call("add" | "sub", (Numeric(), Constant())):
+                return node
+            case Call(operator, arguments):
+                return Call(operator, tuple(map(named, arguments)))
+        return node
+
+    is_product = equation.scale == "log"
+    total: Expression | None = None
+    if is_product:
+        total = symbol("factor", math.exp(equation.intercept))
+    elif equation.intercept or not equation.terms:
+        total = symbol("intercept", equation.intercept)
+    for term in equation.terms:
+        stem, shape = _stem(term.expression), named(term.expression)
+        part: Expression
+        if not is_product:
+            part = _times(symbol(stem, term.coefficient), shape)
+        elif term.is_condition:
+            part = call("pow", symbol(stem, math.exp(term.coefficient)), shape)
+        elif isinstance(shape, Call) and shape.operator == "log":
+            part = call("pow", shape.arguments[0], symbol(stem, term.coefficient))
+        else:
+            part = call("exp", _times(symbol(stem, term.coefficient), shape))
+        total = part if total is None else call("mul" if is_product else "add", total, part)
+    assert total is not None
+    return total
+
+
+def _stem(term: Expression) -> str:
+    words = (
+        f"{x.column}_{text_of(x.label)}"
+        if isinstance(x, Level)
+        else f"{x.column}_blank"
+        if isinstance(x, Blank)
+        else x.column
+        for x in dict.fromkeys(features_in(term))
+    )
+    return re.sub(r"[\W_²³]+", "_", "_".join(["b", *words]))[:40].rstrip("_")
+
+
+def _times(factor: Symbol, node: Expression) -> Expression:
+    match node:
+        case Call("mul" | "div" as operator, (left, right)):
+            return call(operator, _times(factor, left), right)
+    return factor if node == ONE else call("mul", factor, node)
+
+
+def in_numbers(expression: Expression) -> tuple[float, list[Term]]:
+    """The intercept and terms of a fitted curve, with its symbols replaced by their values."""
+    intercept, terms = 0.0, []
+    for sign, part in addends(rewrite(expression, lambda node: _folded(unfold(node)))):
+        coefficient, rest = _leading_factor(part)
+        if rest == ONE:
+            intercept += sign * coefficient
+        elif coefficient:
+            terms.append(Term(sign * coefficient, rest))
+    return intercept, terms
+
+
+def _leading_factor(node: Expression) -> tuple[float, Expression]:
+    match node:
+        case Constant(value) if node != PI:
+            return value, ONE
+        case Call("mul" | "div" as operator, (left, right)):
+            factor, rest = _leading_factor(left)
+            return factor, right if (operator, rest) == ("mul", ONE) else call(
+                operator, rest, right
+            )
+    return 1.0, node
+
+
+def _folded(node: Expression) -> Expression:
+    """As one would write it: with sums of numbers worked out, and no `+ −` or `− −`."""
+    match node:
+        case Call("add" | "sub" | "neg", arguments) if all(
+            isinstance(a, Constant) for a in arguments
+        ):
+            size = max(map(abs, constants(node)))
+            return Constant(round_within(float(evaluate(node, {})), 1e-13 * size))
+        case Call("add" | "sub" as operator, (left, right)):
+            factor, rest = _leading_factor(right)
+            return plus(left, factor if operator == "add" else -factor, rest) if factor else left
+        case Call("mul", (left, right)) if left == ONE:
+            return right
+        case Call("div" | "pow", (left, right)) if right == ONE:
+            return left
+    return node

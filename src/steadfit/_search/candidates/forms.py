@@ -1,0 +1,199 @@
+"""Candidates whose constants have names: a typed form, and a named curve."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from steadfit._errors import SteadfitError, counted, rows_named
+from steadfit._export.form_text import form_text
+from steadfit._expression.digits import is_simple
+from steadfit._expression.operators import evaluate
+from steadfit._expression.tree import Constant, Symbol, constants, symbols_in, walk
+from steadfit._fitting.curves import RARE
+from steadfit._fitting.form_fit import PRECISE, FormFit, fit_by_level, fit_pooled
+from steadfit._fitting.forms import Form
+from steadfit._fitting.global_search import THOROUGH
+from steadfit._fitting.objective import Observations
+from steadfit._fitting.uncertainty import estimated
+from steadfit._model.clipping import bounds
+from steadfit._model.equation import Equation, Scale
+from steadfit._model.estimates import ComparedForm, Parameter
+from steadfit._model.rows import Rows
+from steadfit._search.candidates.base import Candidate, FormulaPath
+from steadfit._search.candidates.context import SearchContext
+from steadfit._search.candidates.mean import mean_path
+from steadfit._search.constraints import ConstraintCheck
+from steadfit._search.forms.curve_search import criterion
+from steadfit._search.forms.fitting import compared, equation_of, observations, refitted_on
+from steadfit._search.forms.open_forms import completed
+from steadfit._search.laws.sample import NOISY, Law
+from steadfit._search.validation.plan import CrossValidation, TrainingSet
+from steadfit._search.validation.splits import Split
+
+# Rounding may move the predictions by these shares of the error. A typed form keeps more digits.
+_FORM_ROUNDING, _CURVE_ROUNDING = 0.002, 0.01
+# An exact curve's error counts as this share of the largest target, which keeps its digits few.
+_EXACT_CURVE = 1e-8
+# A rival in the same column has kinks, and must be clearly better. So must any rival of a clean
+# curve. One with further columns against a noisy curve need not.
+_CURVE_MARGIN, _NOISY_MARGIN = 2.0, 0.0
+# A curve is a claim of signal, and must beat the mean by this much in BIC.
+_LEAST_EVIDENCE = 2.0
+
+
+@dataclass(frozen=True)
+class FormCandidate(Candidate):
+    """The best of several forms by BIC on all rows. The folds refit that one."""
+
+    fits: dict[Split, FormFit]
+    comparison: tuple[ComparedForm, ...]
+    is_slow = False
+
+    @classmethod
+    def of(cls, ranked: list[FormFit], plan: CrossValidation, scale: Scale, margin: float) -> Self:
+        ranked = [ranked[0].restarted(ranked[0].parameters, PRECISE), *ranked[1:]]
+        in_folds = [[_in_fold(each, fold) for fold in plan.folds] for each in ranked]
+        comparison = [compared(*pair, plan) for pair in zip(ranked, in_folds, strict=True)]
+        fits = dict(zip(plan.splits.folds, in_folds[0], strict=True))
+        return cls(scale, margin, fits | {plan.final.split: ranked[0]}, tuple(comparison))
+
+    def fit(self, training: TrainingSet) -> FormulaPath:
+        fit, settings = self.fits[training.split], training.settings
+        is_typed, is_final = bool(settings.forms), not training.split.held_out.any()
+        short = fit
+        if is_final:
+            short = (
+                fit.rounded(_FORM_ROUNDING)
+                if is_typed
+                else fit.rounded(_CURVE_ROUNDING, _EXACT_CURVE)
+            )
+        equation = equation_of(short, training, named=is_typed or fit.options.by is not None)
+        if not ConstraintCheck(settings.constraints, training.sample).accepts(list(equation.terms)):
+            return mean_path(training.sample)
+        extrapolates = is_typed or _is_clean(fit)
+        path = FormulaPath.of(
+            equation.clipped(
+                *bounds(settings.clip, training.rows.target, extrapolates=extrapolates)
+            )
+        )
+        if not is_final:
+            return path
+        found = estimated(fit, "form" if is_typed else "curve")
+        parameters = (
+            replace(p, printed=q.estimate)
+            for p, q in zip(found.parameters, short.parameters, strict=True)
+        )
+        comparison = replace(self.comparison[0], chosen=True), *self.comparison[1:]
+        return replace(
+            path, estimates=replace(found, parameters=tuple(parameters), comparison=comparison)
+        )
+
+
+def _is_clean(fit: FormFit) -> bool:
+    data = fit.data
+    mean = np.full(len(data), np.average(data.target, weights=data.weights))
+    return bool(fit.error / data.unit < NOISY * np.linalg.norm(data.residuals(mean)))
+
+
+def _in_fold(fit: FormFit, fold: TrainingSet) -> FormFit:
+    if fit.given is None:
+        return refitted_on(fit, fold)
+    return completed(refitted_on(fit.given, fold), fold)
+
+
+def _fit_form(form: Form, plan: CrossValidation, scale: Scale) -> FormFit:
+    final, options = plan.final, plan.settings.form_options
+    data = observations(final.rows, final.sample, [form], scale, options.by)
+    pooled = fit_pooled(form, options, data, THOROUGH, final.rng("form"))
+    if pooled is None:
+        raise _not_finite(form, data, final.rows)
+    if form.is_open:
+        return replace(completed(pooled, final), given=pooled)
+    fit = fit_by_level(pooled, final.rng("levels"))
+    if fit.count >= len(data):
+        raise SteadfitError(
+            f"Too few rows: {form.text} has {counted(fit.count, 'constant')} to fit, which takes "
+            f"at least {fit.count + 1} rows, and there are {len(data)}."
+        )
+    return fit
+
+
+def _not_finite(form: Form, data: Observations, rows: Rows) -> SteadfitError:
+    """Names the innermost part without constants that is to blame, if there is one."""
+    for part in (node for node in walk(form.expression) if not symbols_in(node)):
+        bad = ~np.isfinite(np.broadcast_to(evaluate(part, data.values), len(data)))
+        if bad.any():
+            where = rows_named(rows.labels[bad])
+            return SteadfitError(
+                f"In the form {form.text}, {form_text(part)} is not finite in {where}."
+            )
+    return SteadfitError(
+        f"The form {form.text} is not finite in every row for any constants that were tried. Look "
+        "for a logarithm, a root or a power of a negative number, or give `start` values."
+    )
+
+
+class TypedForm(FormCandidate):
+    """The user's forms. With `by` and no form: the named curves, and a searched sum of terms."""
+
+    @classmethod
+    def applicable(cls, context: SearchContext) -> Iterator[Self]:
+        plan, settings = context.plan, context.settings
+        for scale in settings.scales:
+            fits = []
+            for done, form in enumerate(settings.forms):
+                settings.monitor.report("Fitting the form", 0.7 * done / len(settings.forms))
+                fits.append(_fit_form(form, plan, scale))
+            if fits:
+                yield cls.of(sorted(fits, key=lambda fit: fit.bic), plan, scale, 0.0)
+            else:
+                check = ConstraintCheck(settings.constraints, plan.final.sample)
+                curves = [
+                    f for f in context.named_curves[scale] if not check.missing([f.expression()])
+                ]
+                fits = [*curves, _fit_form(Form("...", Constant(0.0), is_open=True), plan, scale)]
+                yield cls.of(sorted(fits, key=criterion), plan, scale, 0.0)
+
+
+class NamedCurveCandidate(FormCandidate):
+    @classmethod
+    def applicable(cls, context: SearchContext) -> Iterator[Self]:
+        final = context.plan.final
+        for scale, ranked in context.named_curves.items():
+            if not ranked or ranked[0].form.curve == "line":  # that is another candidate's
+                continue
+            best = ranked[0]
+            mean = FormFit.solved(
+                Form("", Symbol("a")),
+                best.options,
+                best.data,
+                [Parameter("a", final.sample.mean(final.rows.target))],
+            )
+            if criterion(best) > mean.bic - _LEAST_EVIDENCE:
+                continue
+            law = context.products[scale][final.split]
+            if (
+                law is None
+                or law.error >= NOISY
+                or criterion(best) < _as_criterion(law, best, final, scale)
+            ):
+                yield cls.of(ranked, context.plan, scale, _CURVE_MARGIN)
+
+    def margin_against(self, own: Equation, rival: Equation) -> float:
+        clean = all(map(_is_clean, self.fits.values()))
+        return self.margin if clean or rival.columns == own.columns else _NOISY_MARGIN
+
+
+def _as_criterion(law: Law, like: FormFit, final: TrainingSet, scale: Scale) -> float:
+    """That of a product of powers. It wins a tie, since it may have snapped to simple powers."""
+    form = Form("", law.expression)
+    data = observations(final.rows, final.sample, [form], scale)
+    count = sum(not is_simple(value) for value in constants(law.expression))
+    stand_ins = tuple(Parameter(str(place), 0.0) for place in range(count))
+    fit = FormFit.solved(form, like.options, data, [])
+    return (
+        -math.inf if law.is_exact else criterion(replace(fit, parameters=stand_ins)) - RARE - 0.01
+    )

@@ -1,0 +1,1 @@
+"""Forms in a search: those that the user typed, and the named curves."""

@@ -1,0 +1,71 @@
+"""A form on a training set: its rows, its fits in the folds, and its equation."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from steadfit._export.form_text import form_text
+from steadfit._expression.operators import evaluate
+from steadfit._expression.tree import Symbol, addends, features_in, substituted, symbols_in
+from steadfit._fitting.form_fit import FormFit
+from steadfit._fitting.forms import Form, FormOptions
+from steadfit._fitting.objective import Observations
+from steadfit._fitting.uncertainty import estimated
+from steadfit._model.equation import Equation, Scale, Term
+from steadfit._model.estimates import ComparedForm, Estimates, Parameter
+from steadfit._model.family import FAMILY_OF_SCALE
+from steadfit._model.limits import with_limits
+from steadfit._model.naming import in_numbers, with_named_constants
+from steadfit._model.rows import Rows, Sample
+from steadfit._search.validation.plan import CrossValidation, TrainingSet
+from steadfit._search.validation.scores import score
+from steadfit._tables.columns import read
+
+
+def observations(
+    rows: Rows, sample: Sample, forms: Iterable[Form], scale: Scale, by: str | None = None
+) -> Observations:
+    features = {feature: None for form in forms for feature in features_in(form.expression)}
+    values = {feature: read(feature, sample.columns, rows.cells) for feature in features}
+    levels = None if by is None else rows.cells[by]
+    return Observations(values, rows.target, rows.weights, FAMILY_OF_SCALE[scale], levels)
+
+
+def refitted_on(fit: FormFit, training: TrainingSet) -> FormFit:
+    """From the optimum on all rows, which leaks nothing while the form is fixed."""
+    return fit.on(fit.data.take(training.split.training))
+
+
+def compared(fit: FormFit, in_folds: Sequence[FormFit], plan: CrossValidation) -> ComparedForm:
+    predictions = []
+    for fold, own in zip(plan.folds, in_folds, strict=True):
+        found = evaluate(own.expression(), fold.values(plan.held_out(fold).cells))
+        predictions.append(
+            np.where(np.isfinite(found), found, fold.sample.mean(fold.sample.target))
+        )
+    r2 = score(plan.rows, plan.splits, plan.splits.gather(predictions)).r2
+    return ComparedForm(fit.form.text, fit.count, fit.bic, fit.aicc, r2)
+
+
+def equation_of(fit: FormFit, training: TrainingSet, *, named: bool) -> Equation:
+    """With its symbols if `named`, and otherwise in numbers. It has its limits, but no clip."""
+    expression = fit.expression()
+    intercept, terms = (
+        (0.0, [Term(*part) for part in addends(expression)]) if named else in_numbers(expression)
+    )
+    equation = training.sample.equation(intercept, terms)
+    equation = replace(equation, form=form_text(fit.form.expression))
+    return with_limits(equation, equation.values(training.rows.cells))
+
+
+def refit_estimates(
+    equation: Equation, rows: Rows, sample: Sample, scale: Scale, options: FormOptions
+) -> Estimates:
+    """For a searched formula: its shape, fitted by plain least squares."""
+    expression = with_named_constants(equation)
+    symbols = symbols_in(expression)
+    form = Form("", substituted(expression, {each: Symbol(each.name) for each in symbols}))
+    start = [Parameter(each.name, each.values[0], printed=each.value) for each in symbols]
+    data = observations(rows, sample, [form], scale)
+    return estimated(FormFit.solved(form, options, data, start, (25, 1e-10)), "refit")

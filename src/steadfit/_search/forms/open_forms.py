@@ -1,0 +1,88 @@
+"""A form that ends in `...`: terms are searched for what it leaves, and all is fitted together."""
+
+import math
+from dataclasses import replace
+
+from steadfit._expression.operators import evaluate
+from steadfit._expression.tree import Constant, Expression, Symbol, addends, substituted, symbols_in
+from steadfit._fitting.form_fit import FormFit, fit_by_level
+from steadfit._fitting.forms import joined
+from steadfit._model.equation import Term
+from steadfit._model.estimates import Parameter
+from steadfit._model.naming import with_named_constants
+from steadfit._search.constraints import ConstraintCheck, Constraints
+from steadfit._search.student.factors import Vocabulary
+from steadfit._search.student.term_search import LabelledRows, TermSearch
+from steadfit._search.validation.plan import TrainingSet
+
+# As for the student on real rows: the best of thousands of terms must cut the error by this many
+# parts in the number of rows.
+_TERM_PRICE = 10.0
+# The form first takes up some of what the terms should, so the search is repeated.
+_ROUNDS = 2
+
+
+def completed(fit: FormFit, training: TrainingSet) -> FormFit:
+    """`fit` is that of the form's own part, on this training set."""
+    sample, count, by = training.sample, len(training.rows), fit.options.by
+    values = {x: column for x, column in sample.values.items() if x.column != by}
+    data = replace(fit.data, values={**fit.data.values, **values})
+    fit, given = replace(fit, data=data), _parts(fit.form.expression)
+    best = _with_terms(fit, 0.0, [], training)
+    lacking = ConstraintCheck(training.settings.constraints, sample).missing([fit.form.expression])
+    check = ConstraintCheck(Constraints(required=lacking - {by}), sample)
+
+    def criterion(each: FormFit) -> tuple[int, float]:
+        added = sum(
+            not isinstance(p, Symbol) for _, p in _parts(each.form.expression)[len(given) :]
+        )
+        price = (_TERM_PRICE - math.log(count)) * added if each.count < count - 1 else math.inf
+        return len(check.missing([each.form.expression])), each.bic + price
+
+    for _ in range(_ROUNDS if values else 0):
+        parts = _parts(best.expression())
+        own = joined([p for i, p in enumerate(parts) if i < len(given) or isinstance(p[1], Symbol)])
+        left = sample.target - evaluate(own, training.values(training.rows.cells))
+        weights = sample.weights / data.family.deviation(sample.target) ** 2
+        rows = LabelledRows(values, left, weights, 0.0, count, _TERM_PRICE / 2)
+        search = TermSearch(
+            rows, Vocabulary(values, "linear", smooth=training.settings.smooth), check
+        )
+        for intercept, terms, _ in search.path(training.settings.most_terms(count)):
+            longer = _with_terms(fit, intercept, terms, training)
+            best = min(best, longer, key=criterion)
+            if len(addends(longer.form.expression)) > len(addends(best.form.expression)) + 2:
+                break
+    return best
+
+
+def _parts(expression: Expression) -> list[tuple[float, Expression]]:
+    return [] if expression == Constant(0.0) else addends(expression)
+
+
+def _with_terms(
+    fit: FormFit, intercept: float, terms: list[Term], training: TrainingSet
+) -> FormFit:
+    """With an intercept too, unless the form has one or the rows do not ask for it."""
+    own = _parts(fit.form.expression)
+    taken = {*fit.form.names, *training.rows.cells}
+    rest = with_named_constants(training.sample.equation(intercept or 1e-300, terms), taken)
+    first, *others = addends(rest)
+    options = (
+        [others] if any(isinstance(part, Symbol) for _, part in own) else [[first, *others], others]
+    )
+    fits = []
+    for parts in (each for each in options if own or each):
+        symbols = symbols_in(joined(parts))
+        expression = substituted(
+            joined([*own, *parts]), {each: Symbol(each.name) for each in symbols}
+        )
+        start = [
+            *(fit.pooled or fit).parameters,
+            *(Parameter(each.name, each.values[0]) for each in symbols),
+        ]
+        pooled = FormFit.solved(
+            replace(fit.form, expression=expression), fit.options, fit.data, start
+        )
+        fits.append(fit_by_level(pooled, None))
+    return min(fits, key=lambda each: each.bic)
