@@ -1,0 +1,53 @@
+"""A formula's constants as a table, with their intervals."""
+
+import math
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri, stdtrit
+
+from steadfit._model.estimates import Estimates
+
+# Of the intervals for constants, and for what is derived from them.
+CONFIDENCE = 0.95
+
+_REFIT = (
+    "These constants are a plain refit of the formula's shape to the real rows, so they may differ "
+    "from the printed ones, and their errors take that shape as given."
+)
+
+
+def errors_spanned(estimates: Estimates, level: float = CONFIDENCE) -> float:
+    """How many standard errors an interval reaches to each side."""
+    share, freedom = (1 + level) / 2, estimates.freedom
+    return float(ndtri(share) if freedom is None else stdtrit(freedom, share))
+
+
+def constants_table(estimates: Estimates) -> pd.DataFrame:
+    """`name`, `level`, `estimate`, `error`, `low`, `high`, `note` and `printed`.
+
+    A missing level is None, and a missing number NaN. Intervals stop at a constant's bounds.
+    """
+    parameters = estimates.parameters
+    estimate = np.array([p.estimate for p in parameters], float)
+    error = np.array([p.error for p in parameters], float)
+    least = [-math.inf if p.least is None else p.least for p in parameters]
+    most = [math.inf if p.most is None else p.most for p in parameters]
+    reach = errors_spanned(estimates) * error
+    return pd.DataFrame(
+        {
+            "name": [p.name for p in parameters],
+            "level": pd.Series([p.level for p in parameters], dtype=object),
+            "estimate": estimate,
+            "error": error,
+            "low": np.maximum(estimate - reach, least),
+            "high": np.minimum(estimate + reach, most),
+            "note": [p.note for p in parameters],
+            "printed": np.array([p.printed for p in parameters], float),
+        }
+    )
+
+
+def caveat(estimates: Estimates) -> str:
+    """What must be said wherever the table is shown; empty for a form or a curve."""
+    return _REFIT if estimates.kind == "refit" else ""
