@@ -55,17 +55,28 @@ class Printed:
         for sign, plain in {"−": "-", "×": "*", "^": "**", "²": "**2", "³": "**3"}.items():
             text = text.replace(sign, plain)
         self.frame, self.fills, self.holds, self.definitions = frame, {}, [], {}
+        self.constants = {} if "pi" in frame else {"pi": np.pi}
         first, *rest = text.split("\n")
         self.parts, self.bounds = ["+ " + first.split(" = ", 1)[1]], None
         for line in rest:
             if re.match(r" +[-+*] ", line):
                 self.parts.append(line.strip())
+            elif re.match(rf"(where| +) \w+ = {NUMBER}(,| if | otherwise|$)", line):
+                self._read_constants(line)
             elif " = " in line:
                 name, meaning = line.removeprefix("where").strip().split(" = ")
                 self.definitions[name.split("(")[0]] = _parse(meaning)
             else:
                 for clause in line.split("; "):
                     self._read_clause(clause)
+
+    def _read_constants(self, line):
+        """The first line that applies to a row gives its value."""
+        values, _, condition = line.partition(" if ")
+        applies = self._has(*re.fullmatch(CONDITION, condition).groups()) if condition else True
+        for name, value in re.findall(rf"(\w+) = ({NUMBER})", values):
+            known = self.constants.get(name, np.nan)
+            self.constants[name] = np.where(np.isnan(known) * applies, float(value), known)
 
     def _read_clause(self, clause):
         if clause.startswith("kept "):
@@ -100,6 +111,8 @@ class Printed:
                 return np.float64(value)
             case ast.Name(name) if name in arguments:
                 return arguments[name]
+            case ast.Name(name) if name in self.constants:
+                return self.constants[name]
             case ast.Name(name) if name in self.definitions:
                 return self._value(self.definitions[name], {})
             case ast.Name(name):

@@ -1,20 +1,23 @@
 """An equation as spreadsheet formulas, in steps that stay within Excel's limits."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import ClassVar, NamedTuple
 
 from steadfit._export.notation import Notation, Piece, arithmetic, functions
 from steadfit._expression.tree import (
     Blank,
-    Call,
     Expression,
     Feature,
     Level,
     Numeric,
     Standardised,
+    Symbol,
     call,
     rewrite,
     size,
+    substituted,
+    symbols_in,
 )
 from steadfit._model.equation import Equation
 from steadfit._tables.columns import CategoryColumn, NumericColumn
@@ -30,19 +33,42 @@ _CYCLE = 2000
 
 class Step(NamedTuple):
     cell: Numeric  # stands for this step's cell in later steps
-    expression: Expression  # one feature, or an expression over earlier steps
+    expression: Expression  # one feature or named constant, or an expression over earlier steps
+
+
+class ConstantCells(NamedTuple):
+    """The addresses of a named constant. The ranges have a row for each of its levels."""
+
+    usual: str
+    values: str = ""
+    labels: str = ""
+    codes: str = ""
+
+
+def named_constants(equation: Equation) -> dict[str, Symbol]:
+    return {each.name: each for term in equation.terms for each in symbols_in(term.expression)}
+
+
+def _with_names_alone(equation: Equation) -> Equation:
+    """So that its prediction keeps the named constants, rather than their values."""
+    names = {each: Symbol(name) for name, each in named_constants(equation).items()}
+    terms = (replace(x, expression=substituted(x.expression, names)) for x in equation.terms)
+    limits = (replace(x, subject=substituted(x.subject, names)) for x in equation.limits)
+    return replace(equation, terms=tuple(terms), limits=tuple(limits))
 
 
 def steps(equation: Equation) -> list[Step]:
-    """The features, then any large parts, then the prediction."""
+    """The features and named constants, then any large parts, then the prediction."""
     found: dict[Expression, Step] = {}
+    named = named_constants(equation)
 
     def set_aside(node: Expression) -> Expression:
-        if isinstance(node, Feature) or (isinstance(node, Call) and size(node) > _STEP_NODES):
+        node = named[node.name] if isinstance(node, Symbol) else node
+        if isinstance(node, Feature | Symbol) or size(node) > _STEP_NODES:
             return found.setdefault(node, Step(Numeric(f"step {len(found) + 1}"), node)).cell
         return node
 
-    last = rewrite(equation.prediction, set_aside)
+    last = rewrite(_with_names_alone(equation).prediction, set_aside)
     return [
         *found.values(),
         Step(Numeric("prediction"), call("mul", 1, last) if isinstance(last, Numeric) else last),
@@ -107,16 +133,20 @@ class Excel(Notation):
         inputs: Mapping[str, str],
         cells: Mapping[str, str],
         labels: Mapping[Level, str],
+        constants: Mapping[str, ConstantCells],
     ) -> None:
-        """The addresses of the inputs, by column; of the steps, by name; and of the labels.
+        """The addresses of the inputs, by column; of the labels; and of the rest, by name.
 
         A label is compared with its cell, since a formula cannot spell every character.
         """
         self._columns = {column.name: column for column in equation.columns}
         self._inputs, self._cells, self._labels = inputs, cells, labels
+        self._constants = constants
 
     def formula(self, step: Step) -> str:
         node = step.expression
+        if isinstance(node, Symbol):
+            return f"={self._looked_up(node)}"
         if not isinstance(node, Feature):
             return f"={self.write(node)}"
         cell, column = self._inputs[node.column], self._columns[node.column]
@@ -126,6 +156,19 @@ class Excel(Notation):
             return f'=IF({cell}="",{self.constant(column.fill)},{_number_in(cell, column)})'
         assert isinstance(node, Level)
         return f"=IF({self._matches(cell, node, column)},1,0)"
+
+    def _looked_up(self, constant: Symbol) -> str:
+        usual, values, labels, codes = self._constants[constant.name]
+        if not constant.by_level:
+            return usual
+        column = self._columns[constant.by_level[0][0].column]
+        assert isinstance(column, CategoryColumn)
+        cell = self._inputs[column.name]
+        match = f"EXACT({labels},{cell})"
+        if column.codes:
+            code = f'IFERROR({code_in(cell)},"none")'
+            match = f"(ISNUMBER({codes})*({codes}={code})+(1-ISNUMBER({codes}))*{match})"
+        return f"IF(SUMPRODUCT(1*{match})=0,{usual},SUMPRODUCT({match}*{values}))"
 
     def _matches(self, cell: str, level: Level, column: CategoryColumn) -> str:
         """A test that, unlike `=`, minds the case and takes no blank for a zero."""

@@ -1,5 +1,6 @@
 """An equation as LaTeX, for math mode with amsmath."""
 
+import re
 import unicodedata
 from itertools import groupby
 from typing import ClassVar
@@ -7,7 +8,7 @@ from typing import ClassVar
 from steadfit._export.notation import Binding, Piece, Spelling, arithmetic, functions
 from steadfit._export.text import Text, printable
 from steadfit._expression.digits import number
-from steadfit._expression.tree import Call, Expression
+from steadfit._expression.tree import Call, Expression, Symbol
 from steadfit._model.equation import Equation
 
 _IN_TEXT = {
@@ -34,11 +35,17 @@ _GREEK = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "
     "upsilon phi chi psi omega"
 )
+_GREEK_LETTERS = {}
 for _name in _GREEK.split():
     _unicode = _name.upper().replace("LAMBDA", "LAMDA")
-    _IN_MATH[unicodedata.lookup(f"GREEK SMALL LETTER {_unicode}")] = f"\\{_name} "
+    _GREEK_LETTERS[_name] = unicodedata.lookup(f"GREEK SMALL LETTER {_unicode}")
     if _name in "gamma delta theta lambda xi pi sigma phi psi omega".split():  # noqa: SIM905
-        _IN_MATH[unicodedata.lookup(f"GREEK CAPITAL LETTER {_unicode}")] = f"\\{_name.title()} "
+        _GREEK_LETTERS[_name.title()] = unicodedata.lookup(f"GREEK CAPITAL LETTER {_unicode}")
+_IN_MATH |= {letter: f"\\{name} " for name, letter in _GREEK_LETTERS.items()}
+# A letter and its subscript, as in k_on, beta0, Vmax and Km.
+_SUBSCRIPTED = re.compile(
+    rf"({'|'.join(_GREEK_LETTERS)}|[^\W\d_])(?:_(.+)|([0-9]+|max|min|inf|(?<=[A-Z])[a-z]))?"
+)
 # Accents that every LaTeX font has.
 _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True))
 
@@ -73,6 +80,20 @@ class Latex(Text):
     }
     brackets = r"\left({0}\right)"
     minus, times, pi = "-", r"\times", r"\pi "
+    comma = r",\quad "
+
+    def symbol(self, node: Symbol) -> Piece:
+        """As a paper would set it, unless another constant would then look the same."""
+        names = {each.name for each in self._nodes if isinstance(each, Symbol)} - {node.name}
+        text = self._typeset(node.name)
+        return Piece(self.name(node.name) if text in map(self._typeset, names) else text)
+
+    def _typeset(self, name: str) -> str:
+        if not (found := _SUBSCRIPTED.fullmatch(name)):
+            return self.name(name)
+        letter, subscript = _GREEK_LETTERS.get(found[1], found[1]), found[2] or found[3]
+        text = letter if letter.isascii() else self.name(letter)
+        return f"{text}_{{{self.name(subscript)}}}" if subscript else text
 
     def name(self, name: str) -> str:
         return self.words(printable(name))

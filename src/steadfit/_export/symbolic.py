@@ -10,7 +10,7 @@ import sympy
 
 from steadfit._export.text import Text
 from steadfit._expression.digits import without_dust
-from steadfit._expression.tree import Call, Constant, Expression, Numeric, Standardised, Symbol
+from steadfit._expression.tree import PI, Call, Constant, Expression, Numeric, Standardised, Symbol
 from steadfit._model.equation import Equation
 from steadfit._model.limits import stated_limits
 
@@ -43,6 +43,8 @@ def to_sympy(equation: Equation) -> Any:
     text = Text(equation)
 
     def convert(node: Expression) -> Any:
+        if node == PI:
+            return sympy.pi
         if isinstance(node, Constant):
             whole = node.value.is_integer() and abs(node.value) < 2**53
             return sympy.Integer(int(node.value)) if whole else sympy.Float(repr(node.value))

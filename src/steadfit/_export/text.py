@@ -61,6 +61,7 @@ class Text(Notation):
     minus: ClassVar[str] = "−"
     times: ClassVar[str] = "×"
     pi: ClassVar[str] = "pi"
+    comma: ClassVar[str] = ", "
 
     def __init__(self, equation: Equation) -> None:
         self.equation = equation
@@ -93,7 +94,9 @@ class Text(Notation):
                 return self.spell(
                     self.spellings["pow"]._replace(needs=(Binding.ATOM,) * 2), arguments
                 )
-        return Piece(self.pi) if node == PI else super().piece(node)
+        if node == PI and all(column.name != "pi" for column in self.equation.columns):
+            return Piece(self.pi)
+        return super().piece(node)
 
     def symbol(self, node: Symbol) -> Piece:
         return Piece(self.name(node.name))
@@ -180,7 +183,9 @@ class Text(Notation):
             where = self.words(" otherwise") if symbol.by_level else ""
             lines[where].append((symbol, symbol.values[0]))
         for where, ((first, value), *rest) in lines.items():
-            others = "".join(f", {self.write(symbol)} = {self.constant(x)}" for symbol, x in rest)
+            others = "".join(
+                f"{self.comma}{self.write(symbol)} = {self.constant(x)}" for symbol, x in rest
+            )
             yield self.write(first), self.constant(value) + others + where
 
     def clauses(self) -> list[str]:

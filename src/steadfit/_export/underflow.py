@@ -69,7 +69,9 @@ def _varying_pow(base: Expression, exponent: Expression) -> Expression:
     if _is_fixed(exponent):
         return _guarded(call("pow", base, _folded(exponent)))
     logarithm = call("mul", exponent, call("log", call("max", base, _LEAST_POWER)))
-    return _guarded(call("exp", logarithm))
+    # Or a small power of zero would be far from zero.
+    is_positive = call("max", call("neg", call("sign", call("neg", base))), 0)
+    return call("mul", is_positive, _guarded(call("exp", logarithm)))
 
 
 def _quotient(top: Expression, bottom: Expression) -> Expression:

@@ -44,7 +44,7 @@ def with_named_constants(equation: Equation, reserved: Collection[str] = ()) -> 
     def named(node: Expression) -> Expression:
         match node:
             case Constant(value) if not is_simple(value):
-                return symbol("c", value)
+                return symbol("constant", value)
             case Call("max" | "min", _) | Call("add" | "sub", (Numeric(), Constant())):
                 return node
             case Call(operator, arguments):

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import math
 import warnings
 from importlib.metadata import version
 from typing import Any
@@ -9,11 +10,14 @@ from typing import Any
 import matplotlib
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from steadfit._export.form_text import form_text
 from steadfit._export.html import to_html
 from steadfit._export.javascript import to_javascript
 from steadfit._export.text import headline
 from steadfit._expression.digits import roughly
 from steadfit._model.assessment import two_places
+from steadfit._model.constants_table import caveat, constants_table
+from steadfit._model.estimates import Estimates
 from steadfit._model.intervals import Intervals
 from steadfit._model.result import Result
 from steadfit._report.plots import Panel, Plots, figure
@@ -42,7 +46,27 @@ def _input(column: Column) -> dict[str, Any]:
 
 def _interval(intervals: Intervals) -> dict[str, Any]:
     level = intervals.usual_level
-    return {"level": level, "width": intervals.width(level), "relative": intervals.relative}
+    (least, most), width = intervals.possible, intervals.width(level)
+    return {
+        "level": level,
+        "width": width,
+        "relative": intervals.relative,
+        "least": least,
+        "most": most,
+    }
+
+
+def _figure(value: float | None, digits: int = 4) -> str:
+    return "" if value is None or math.isnan(value) else roughly(value, digits)
+
+
+def _constants(estimates: Estimates) -> list[dict[Any, Any]]:
+    """With digits enough to show each error, as a year or a narrow peak's place needs."""
+    records = constants_table(estimates).to_dict("records")
+    for each in records:
+        ratio = abs(each["estimate"]) / each["error"] if each["error"] > 0 else 1.0
+        each["digits"] = 2 + math.ceil(math.log10(min(max(ratio, 100.0), 1e10)))
+    return records
 
 
 def to_page(result: Result) -> str:
@@ -53,16 +77,26 @@ def to_page(result: Result) -> str:
         trim_blocks=True,
     )
     environment.filters.update(
-        image=_image, roughly=roughly, two_places=two_places, headline=headline
+        image=_image,
+        roughly=roughly,
+        two_places=two_places,
+        headline=headline,
+        figure=_figure,
+        label=text_of,
     )
     model, plots, ladder = result.model, Plots(result), result.model.ladder
     interval = None if ladder is None else _interval(ladder.chosen.intervals)
+    estimates = None if ladder is None else ladder.chosen.estimates
     return environment.get_template("page.html").render(
         result=result,
         model=model,
         target=model.equation.target,
         formula=to_html(model.equation),
         ladder=ladder,
+        estimates=estimates,
+        constants=[] if estimates is None else _constants(estimates),
+        named_form="" if estimates is None else form_text(estimates.expression),
+        caveat="" if estimates is None else caveat(estimates),
         panels=plots.panels,
         effects=plots.effects,
         inputs=[_input(column) for column in model.equation.columns],

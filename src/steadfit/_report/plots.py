@@ -6,13 +6,16 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from steadfit._arrays import Floats
 from steadfit._errors import SteadfitError, unknown
 from steadfit._export.text import printable
+from steadfit._expression.tree import Label
 from steadfit._model.result import Result
+from steadfit._report.curve import Curves, curves
 from steadfit._report.effects import Effect, effects
 from steadfit._tables.numerals import text_of
 
@@ -24,10 +27,10 @@ _CAPTIONS = {
     "front": "The last generation's best trade-offs.",
     "source_weights": "The weight of each source row.",
 }
-KINDS = (*_CAPTIONS, "effects")
+KINDS = (*_CAPTIONS, "effects", "curve")
 
 _INK, _ACCENT, _FAINT = "#1f5a8a", "#c2562b", "#9aa5ae"
-_PANEL = (3.7, 2.9)  # inches
+_PANEL, _WIDE_PANEL = (3.7, 2.9), (7.0, 4.2)  # inches
 _MOST_POINTS, _MOST_EFFECTS, _LONGEST_LABEL = 1000, 12, 36
 
 
@@ -35,12 +38,14 @@ _MOST_POINTS, _MOST_EFFECTS, _LONGEST_LABEL = 1000, 12, 36
 class Panel:
     caption: str
     draw: Callable[[Any], None]  # on some axes
+    size: tuple[float, float] = _PANEL
 
 
 def figure(panels: list[Panel]) -> Figure:
     across = min(len(panels), 3)
     down = -(-len(panels) // across)
-    result = Figure(figsize=(_PANEL[0] * across, _PANEL[1] * down), layout="constrained")
+    width, height = panels[0].size
+    result = Figure(figsize=(width * across, height * down), layout="constrained")
     for place, panel in enumerate(panels, 1):
         axes = result.add_subplot(down, across, place)
         axes.spines[["top", "right"]].set_visible(False)
@@ -54,12 +59,16 @@ def _short(text: str, longest: int = _LONGEST_LABEL) -> str:
     return text if len(text) <= longest else f"{text[: longest - 1]}…"
 
 
+def _level_name(label: Label | None) -> str:
+    return "blank" if label is None else _short(text_of(label), 12)
+
+
 def _label(axes: Any, x: str, y: str) -> None:
     axes.set_xlabel(_short(x), parse_math=False)
     axes.set_ylabel(_short(y), parse_math=False)
 
 
-def _dots(axes: Any, x: Floats, y: Floats, colour: str = _INK) -> None:
+def _dots(axes: Any, x: Floats, y: Floats, colour: Any = _INK) -> None:
     some = np.random.default_rng(0).permutation(len(x))[:_MOST_POINTS]
     axes.plot(x[some], y[some], "o", markersize=3.5, markeredgewidth=0, alpha=0.55, color=colour)
 
@@ -99,6 +108,9 @@ class Plots:
             for kind, caption in _CAPTIONS.items()
             if available[kind]
         }
+        estimates = None if self._ladder is None else self._ladder.chosen.estimates
+        if result.rows is not None and (lines := curves(self._equation, estimates, result.rows)):
+            found["curve"] = [Panel(lines.caption, partial(self._draw_curve, lines), _WIDE_PANEL)]
         drawn = [
             Panel(printable(e.column.name), partial(self._draw_effect, e)) for e in self.effects
         ]
@@ -107,6 +119,11 @@ class Plots:
     def figure(self, kind: str) -> Figure:
         if kind not in KINDS:
             raise unknown("plot", kind, KINDS)
+        if kind == "curve" and kind not in self.panels and self._result.rows is not None:
+            raise SteadfitError(
+                "A curve needs a formula of one column of numbers, and at most one of levels. "
+                'Try plot("effects").'
+            )
         if kind not in self.panels:
             raise SteadfitError(
                 f"This model has no {kind} plot (a loaded one keeps no training rows). "
@@ -134,6 +151,30 @@ class Plots:
         _dots(axes, predicted, observed - predicted)
         _label(axes, "predicted", "observed − predicted")
 
+    def _draw_curve(self, found: Curves, axes: Any) -> None:
+        shades = colormaps["tab20"](np.r_[0:20:2, 1:20:2])  # the dark ones first
+        handles = []
+        for line, colour in zip(found.lines, shades, strict=False):
+            _dots(axes, *line.points, colour)
+            handles += axes.plot(found.grid, line.curve, color=colour, linewidth=1.6)
+            if line.band is not None:
+                axes.fill_between(found.grid, *line.band, color=colour, alpha=0.15, linewidth=0)
+        if found.least_dose is not None:
+            if found.column.low > 0:
+                axes.set_xscale("log")
+            else:  # a short straight stretch makes room for a dose of zero
+                decade = 10 ** np.floor(np.log10(found.least_dose))
+                axes.set_xscale("symlog", linthresh=decade, linscale=0.4, subs=range(2, 10))
+                axes.set_xlim(-0.15 * decade, 1.2 * found.column.high)
+            axes.xaxis.set_major_formatter("{x:g}")
+        if found.by is not None:
+            names = [_level_name(line.level) for line in found.lines]
+            beside = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
+            legend = axes.legend(handles, names, title=_short(found.by, 16), fontsize=8, **beside)
+            for text in (legend.get_title(), *legend.get_texts()):
+                text.set_parse_math(False)
+        _label(axes, found.column.name, self._equation.target)
+
     def _draw_effect(self, effect: Effect, axes: Any) -> None:
         _dots(axes, *effect.points, _FAINT)
         if effect.grid.dtype == object:
@@ -141,9 +182,7 @@ class Plots:
             for curve in effect.fold_curves:
                 axes.hlines(curve, places - 0.3, places + 0.3, _INK, linewidth=0.7, alpha=0.4)
             axes.hlines(effect.curve, places - 0.3, places + 0.3, _ACCENT, linewidth=2.2, zorder=3)
-            names = [
-                "blank" if label is None else _short(text_of(label), 12) for label in effect.grid
-            ]
+            names = list(map(_level_name, effect.grid))
             slant = {"rotation": 40, "ha": "right"} if len(names) > 3 else {}
             axes.set_xticks(places, names, parse_math=False, **slant)
         else:

@@ -6,19 +6,21 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from xlsxwriter import Workbook
 from xlsxwriter.utility import xl_col_to_name, xl_rowcol_to_cell
 
 from steadfit._arrays import Floats
-from steadfit._export.excel import Excel, code_in, steps
+from steadfit._export.excel import ConstantCells, Excel, code_in, named_constants, steps
 from steadfit._export.expectations import expectations
 from steadfit._export.text import to_text
 from steadfit._expression.digits import roughly
 from steadfit._expression.operators import evaluate
-from steadfit._expression.tree import Feature, Level, Numeric
+from steadfit._expression.tree import Feature, Level, Numeric, Symbol
+from steadfit._model.intervals import Intervals
 from steadfit._model.result import Result
 from steadfit._model.rows import Rows
+from steadfit._report.constants_sheet import write_constants
+from steadfit._report.sheet_cells import put
 from steadfit._tables.columns import CategoryColumn, Cells, Column, NumericColumn
 
 _MOST_ROWS = 1000
@@ -29,21 +31,14 @@ _AS_TEXT = {"num_format": "@"}  # or a label such as 007 or 1-2 would change whe
 def to_workbook(result: Result) -> bytes:
     file = io.BytesIO()
     with Workbook(file, {"in_memory": True}) as book:
+        for name in ("Formula", "Workings", *(() if result.rows is None else ("Rows",))):
+            book.add_worksheet(name)
         writer = _Writer(book, result)
+        writer.constants(has_rows=result.rows is not None)
         writer.calculator()
         if result.rows is not None:
             writer.training_rows(result.rows.take(np.arange(min(len(result.rows), _MOST_ROWS))))
     return file.getvalue()
-
-
-def _put(sheet: Any, row: int, column: int, value: Any, style: Any = None) -> None:
-    if isinstance(value, str) and value.startswith("<r>") and value.endswith("</r>"):
-        # XlsxWriter would take it for its own markup.
-        sheet.write_rich_string(row, column, "<", "r", value[2:], *filter(None, [style]))
-    elif isinstance(value, str):
-        sheet.write_string(row, column, value, style)
-    else:
-        sheet.write(row, column, None if pd.isna(value) else value, style)
 
 
 def _holds_text(column: Column) -> bool:
@@ -55,28 +50,52 @@ def _slack(column: NumericColumn) -> float:
     return 1e-9 if column.written.kind == "date" else 0.0
 
 
+def _interval(cell: str, intervals: Intervals) -> tuple[str, str]:
+    """`Intervals.around`, as formulas."""
+    width = repr(intervals.width(intervals.usual_level)).upper()
+    ends = f"{cell}-{width},{cell}+{width}"
+    if intervals.relative:
+        ends = f"{cell}*EXP(-{width}),{cell}*EXP({width})"
+    low, high = f"MIN({ends})", f"MAX({ends})"
+    least, most = (None if end is None else repr(float(end)).upper() for end in intervals.possible)
+    return (
+        low if least is None else f"IF({high}>{least},MAX({low},{least}),{low})",
+        high if most is None else f"IF({low}<{most},MIN({high},{most}),{high})",
+    )
+
+
 class _Writer:
     def __init__(self, book: Any, result: Result) -> None:
         self._book = book
         self._ladder = result.model.ladder
         self._equation = result.model.equation
+        self._estimates = None if self._ladder is None else self._ladder.chosen.estimates
         self._steps = steps(self._equation)
         self._bold = book.add_format({"bold": True})
         self._faint = book.add_format({"font_color": "#56636e"})
         self._text = book.add_format(_AS_TEXT)
         self._labels: dict[Level, str] = {}  # their addresses
+        self._constants: dict[str, ConstantCells] = {}
 
     def _step_values(self, cells: Cells, count: int) -> list[Floats]:
         """Stored with the formulas, for viewers that do not calculate."""
         inputs, known = self._equation.values(cells), dict[Feature, Floats]()
         for cell, node in self._steps:
             known[cell] = np.full(
-                count, evaluate(node, inputs if isinstance(node, Feature) else known)
+                count, evaluate(node, inputs if isinstance(node, Feature | Symbol) else known)
             )
         return list(known.values())
 
+    def constants(self, *, has_rows: bool) -> None:
+        """A loaded model keeps to its two sheets, unless its formula must read the constants."""
+        if named_constants(self._equation) or (has_rows and self._estimates is not None):
+            sheet = self._book.add_worksheet("Constants")
+            sheet.set_column("A:I", 17)
+            sheet.freeze_panes(1, 0)
+            self._constants = write_constants(self._book, sheet, 0, self._equation, self._estimates)
+
     def calculator(self) -> None:
-        sheet, workings = self._book.add_worksheet("Formula"), self._book.add_worksheet("Workings")
+        sheet, workings = map(self._book.get_worksheet_by_name, ("Formula", "Workings"))
         sheet.hide_gridlines(2)
         longest = max([18, *(len(column.name) for column in self._equation.columns)])
         sheet.set_column(0, 0, min(50, 4 + longest))
@@ -96,7 +115,7 @@ class _Writer:
             c.name: self._input(sheet, workings, row, c, worked.get(Numeric(c.name)))
             for row, c in columns.items()
         }
-        excel = Excel(self._equation, inputs, cells, self._labels)
+        excel = Excel(self._equation, inputs, cells, self._labels, self._constants)
         values = self._step_values(examples, 1)
         workings.set_column(0, 1, 14)
         workings.write_row(0, 0, ["Step", "Value"], self._bold)
@@ -115,6 +134,10 @@ class _Writer:
             lines += [(line, self._faint) for line in assessed.split("\n")]
         for place, (line, style) in enumerate(lines, row + 2):
             sheet.write_string(place, 0, line, style)
+        if self._estimates is not None and not self._book.get_worksheet_by_name("Constants"):
+            write_constants(
+                self._book, sheet, row + len(lines) + 3, self._equation, self._estimates
+            )
 
     def _input(
         self, sheet: Any, workings: Any, row: int, column: Column, number: str | None
@@ -138,9 +161,9 @@ class _Writer:
             assert isinstance(column, CategoryColumn)
             example, known = np.array(column.labels[:1], object), "choose from the list"
             fine = self._choices(sheet, workings, row, column)
-        _put(sheet, row, 0, column.name)
-        _put(sheet, row, 1, example.tolist()[0], entry)
-        _put(sheet, row, 2, f" {known}", self._faint)
+        put(sheet, row, 0, column.name)
+        put(sheet, row, 1, example.tolist()[0], entry)
+        put(sheet, row, 2, f" {known}", self._faint)
         blank = '""' if column.had_blanks else '"never blank"'
         alarm = self._book.add_format({"font_color": "#a8431b"})
         sheet.write_formula(
@@ -151,9 +174,9 @@ class _Writer:
     def _choices(self, sheet: Any, workings: Any, row: int, column: CategoryColumn) -> str:
         """List an input's labels, then their codes. Return a test that the input is among them."""
         cell, letter, last = f"B{row + 1}", xl_col_to_name(row), len(column.labels) + 1
-        _put(workings, 0, row, column.name, self._bold)
+        put(workings, 0, row, column.name, self._bold)
         for place, label in enumerate(column.labels, 1):
-            _put(workings, place, row, label, self._text if _holds_text(column) else None)
+            put(workings, place, row, label, self._text if _holds_text(column) else None)
             self._labels[Level(column.name, label)] = f"Workings!${letter}${place + 1}"
         choices = f"Workings!${letter}$2:${letter}${last}"
         sheet.data_validation(
@@ -178,14 +201,10 @@ class _Writer:
         if self._ladder is not None:
             intervals = self._ladder.chosen.intervals
             level = intervals.usual_level
-            width = repr(intervals.width(intervals.usual_level)).upper()
-            ends = f"{cell}-{width},{cell}+{width}"
-            if intervals.relative:
-                ends = f"{cell}*EXP(-{width}),{cell}*EXP({width})"
-            low, high = intervals.around(prediction, level)
-            for name, pick, end in (("low", "MIN", low), ("high", "MAX", high)):
+            ends = _interval(cell, intervals), intervals.around(prediction, level)
+            for name, live, end in zip(("low", "high"), *ends, strict=True):
                 sheet.write_string(row := row + 1, 0, f"{level:.0%} interval, {name}")
-                sheet.write_formula(row, 1, f"={pick}({ends})", plain, end[0])
+                sheet.write_formula(row, 1, f"={live}", plain, end[0])
         sheet.write_string(row := row + 1, 0, "Out of range?")
         right = self._book.add_format({"align": "right"})
         sheet.write_formula(
@@ -194,11 +213,14 @@ class _Writer:
         return row
 
     def training_rows(self, rows: Rows) -> None:
-        sheet, names = self._book.add_worksheet("Rows"), [c.name for c in self._equation.columns]
+        sheet, names = (
+            self._book.get_worksheet_by_name("Rows"),
+            [c.name for c in self._equation.columns],
+        )
         live, helpers = len(names) + 1, [step.cell.column for step in self._steps[:-1]]
         headers = [*names, rows.target_name, "live formula", "Python's prediction", *helpers]
         for place, header in enumerate(headers):
-            _put(sheet, 0, place, header, self._bold if place <= live + 1 else self._faint)
+            put(sheet, 0, place, header, self._bold if place <= live + 1 else self._faint)
         sheet.freeze_panes(1, 0)
         sheet.set_column(0, live + 1, 18)
         styles = {p: self._text for p, c in enumerate(self._equation.columns) if _holds_text(c)}
@@ -207,7 +229,7 @@ class _Writer:
         predictions = self._equation.predict(rows.cells, len(rows))
         for row in range(1, len(rows) + 1):
             for place, column in enumerate([*(rows.cells[name] for name in names), rows.target]):
-                _put(sheet, row, place, column[row - 1], styles.get(place))
+                put(sheet, row, place, column[row - 1], styles.get(place))
             cell = partial(xl_rowcol_to_cell, row)
             inputs = {name: cell(place) for place, name in enumerate(names)}
             excel = Excel(
@@ -215,6 +237,7 @@ class _Writer:
                 inputs,
                 dict(zip(helpers, map(cell, places), strict=False)),
                 self._labels,
+                self._constants,
             )
             for step, place, value in zip(self._steps, places, values, strict=True):
                 style = None if place == live else self._faint
