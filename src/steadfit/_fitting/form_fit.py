@@ -70,19 +70,19 @@ class FormFit:
 
     @property
     def bic(self) -> float:
-        return self._misfit + self._estimated * math.log(len(self.data))
+        return self.misfit + self._estimated * math.log(len(self.data))
 
     @property
     def aicc(self) -> float | None:
         count, spare = self._estimated, len(self.data) - self._estimated - 1
-        return self._misfit + 2 * count * len(self.data) / spare if spare > 0 else None
+        return self.misfit + 2 * count * len(self.data) / spare if spare > 0 else None
 
     @property
     def _estimated(self) -> int:
         return self.count + (not self.options.known_variance)
 
     @property
-    def _misfit(self) -> float:
+    def misfit(self) -> float:
         data, known = self.data, self.options.known_variance
         return data.family.misfit(self.error, data.target, data.weights, known=known)
 

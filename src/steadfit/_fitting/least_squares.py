@@ -107,7 +107,8 @@ class LevenbergMarquardt:
             return None
         singular, directions, *_ = linear
         with np.errstate(over="ignore"):
-            return ((directions / np.maximum(singular, 1e-9)[:, None]) ** 2).sum(axis=0)
+            found = ((directions / np.maximum(singular, 1e-9)[:, None]) ** 2).sum(axis=0)
+        return np.where(found > 0, found, np.inf)  # one that has no slope could be anything
 
     def _errors(self, sets: Floats) -> Floats:
         with np.errstate(all="ignore"):

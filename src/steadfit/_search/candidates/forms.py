@@ -11,7 +11,7 @@ from steadfit._errors import SteadfitError, counted, rows_named
 from steadfit._export.form_text import form_text
 from steadfit._expression.digits import is_simple
 from steadfit._expression.operators import evaluate
-from steadfit._expression.tree import Constant, Symbol, constants, symbols_in, walk
+from steadfit._expression.tree import Constant, constants, symbols_in, walk
 from steadfit._fitting.curves import RARE
 from steadfit._fitting.form_fit import PRECISE, FormFit, fit_by_level, fit_pooled
 from steadfit._fitting.forms import Form
@@ -26,7 +26,7 @@ from steadfit._search.candidates.base import Candidate, FormulaPath
 from steadfit._search.candidates.context import SearchContext
 from steadfit._search.candidates.mean import mean_path
 from steadfit._search.constraints import ConstraintCheck
-from steadfit._search.forms.curve_search import criterion
+from steadfit._search.forms.curve_search import beats_the_mean, criterion
 from steadfit._search.forms.fitting import compared, equation_of, observations, refitted_on
 from steadfit._search.forms.open_forms import completed
 from steadfit._search.laws.sample import NOISY, Law
@@ -40,8 +40,6 @@ _EXACT_CURVE = 1e-8
 # A rival in the same column has kinks, and must be clearly better. So must any rival of a clean
 # curve. One with further columns against a noisy curve need not.
 _CURVE_MARGIN, _NOISY_MARGIN = 2.0, 0.0
-# A curve is a claim of signal, and must beat the mean by this much in BIC.
-_LEAST_EVIDENCE = 2.0
 
 
 @dataclass(frozen=True)
@@ -166,13 +164,7 @@ class NamedCurveCandidate(FormCandidate):
             if not ranked or ranked[0].form.curve == "line":  # that is another candidate's
                 continue
             best = ranked[0]
-            mean = FormFit.solved(
-                Form("", Symbol("a")),
-                best.options,
-                best.data,
-                [Parameter("a", final.sample.mean(final.rows.target))],
-            )
-            if criterion(best) > mean.bic - _LEAST_EVIDENCE:
+            if not beats_the_mean(best, context.plan):
                 continue
             law = context.products[scale][final.split]
             if (

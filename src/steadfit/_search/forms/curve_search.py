@@ -11,16 +11,17 @@ from scipy.stats import rankdata
 from steadfit._arrays import Floats
 from steadfit._expression.digits import round_within
 from steadfit._expression.operators import evaluate
-from steadfit._expression.tree import ONE, Call, Numeric, plus, walk
+from steadfit._expression.tree import ONE, Call, Numeric, Symbol, plus, walk
 from steadfit._fitting.curves import CURVES, LONG, RARE
 from steadfit._fitting.form_fit import FormFit, fit_by_level, fit_pooled
-from steadfit._fitting.forms import curve_form
+from steadfit._fitting.forms import Form, curve_form
 from steadfit._fitting.global_search import QUICK
 from steadfit._fitting.objective import Objective
 from steadfit._fitting.uncertainty import estimated
 from steadfit._model.equation import Scale
+from steadfit._model.estimates import Parameter
 from steadfit._search.forms.fitting import observations
-from steadfit._search.validation.plan import TrainingSet
+from steadfit._search.validation.plan import CrossValidation, TrainingSet
 
 # Beyond the BIC, each constant costs this, since there are many curves to be lucky with.
 _CONSTANT_PRICE = 1.0
@@ -33,7 +34,8 @@ _PATTERN, _ROWS_A_CONSTANT = 1.5, 2.5
 _LEAST_VALUES = 4
 # Between the rows, a curve may leave their range by this share of it. More is a pole or a spike.
 _OVERSHOOT = 0.5
-_STEEPEST_POWER = 12.0
+_LEAST_TURN = 0.2  # of a peak's height
+_STEEPEST_POWER, _STEEPEST_SLOPE = 12.0, 60.0  # beyond these, an exponent only imitates a step
 # With `by`, so many curves get a search in each level.
 _FINALISTS = 4
 _MOST_COMPARED = 6
@@ -82,6 +84,21 @@ def criterion(fit: FormFit) -> float:
         + _CONSTANT_PRICE * count
         + (2 * count * (count + 1) / spare if spare > 0 else math.inf)
     )
+
+
+def beats_the_mean(fit: FormFit, plan: CrossValidation) -> bool:
+    """The curve and its column were chosen on all rows, so the folds cannot vouch for them."""
+    (column,), groups = fit.data.values.values(), plan.splits.groups
+    start = [Parameter("mean", float(np.average(fit.data.target, weights=fit.data.weights)))]
+    mean = FormFit.solved(Form("mean", Symbol("mean")), fit.options, fit.data, start)
+    # Where the column hardly varies within a group, the group's rows count as one.
+    sizes, scaled = np.bincount(groups), column / np.abs(column).max()
+    between = np.var((np.bincount(groups, scaled) / sizes)[groups]) / np.var(scaled)
+    gain = (mean.misfit - fit.misfit) / (1 + (sizes[groups].mean() - 1) * between)
+    places = 1 + sum(hint.kind == "width" for hint in fit.form.hints.values()) * len(column) / 4
+    choices = places * len(plan.final.sample.values)
+    price = criterion(fit) - fit.misfit - (mean.bic - mean.misfit) + 2 * math.log(choices)
+    return bool(gain > price)
 
 
 def ranked_curves(training: TrainingSet, x: Numeric, scale: Scale) -> list[FormFit]:
@@ -150,28 +167,47 @@ def _with_round_period(fit: FormFit) -> FormFit:
 
 
 def _is_plausible(fit: FormFit, x: Numeric) -> bool:
-    """Not a limit of the curve that is reached with absurd constants, and with no spike."""
     pooled = fit.pooled or fit
-    data, found = pooled.data, estimated(pooled, "curve").parameters
-    vague = [
-        p for p in found if not p.is_fixed and (p.error is None or p.error > 2 * abs(p.estimate))
-    ]
-    powers = [
-        p.estimate
-        for p in found
-        if fit.form.curve in {"power", "power_offset"} and p.name.startswith("exponent")
-    ]
-    knots = np.unique(data.values[x])
-    grid = np.interp(
-        np.linspace(0, len(knots) - 1, 8 * min(len(knots), 300)), range(len(knots)), knots
+    return (
+        math.isfinite(criterion(fit))
+        and _has_sound_shape(pooled, x)
+        and _has_sound_constants(pooled, x)
     )
-    curve, margin = evaluate(pooled.expression(), {x: grid}), _OVERSHOOT * np.ptp(data.target)
-    stays = data.target.min() - margin < curve.min() and curve.max() < data.target.max() + margin
-    denominators = [
-        evaluate(n.arguments[1], {x: grid})
-        for n in walk(pooled.expression())
-        if isinstance(n, Call) and n.operator == "div"
-    ]
-    has_pole = any(np.min(each) < 0 < np.max(each) for each in denominators)
-    is_sound = len(vague) < 2 and all(abs(power) < _STEEPEST_POWER for power in powers)
-    return bool(stays and is_sound and not has_pole and math.isfinite(criterion(fit)))
+
+
+def _has_sound_constants(fit: FormFit, x: Numeric) -> bool:
+    """Not a limit of the curve that is reached with absurd constants, nor one against its name."""
+    found = [each for each in estimated(fit, "curve").parameters if not each.is_fixed]
+    steepest = _STEEPEST_POWER if fit.form.curve in {"power", "power_offset"} else _STEEPEST_SLOPE
+    ranges = {
+        "decay": (0, math.inf),
+        "period": (0, np.ptp(fit.data.values[x])),
+        "exponent": (-steepest, steepest),
+        "shape": (-steepest, steepest),
+    }
+    for each in (p for p in found if p.name in fit.form.hints):
+        low, high = ranges.get(fit.form.hints[each.name].kind, (-math.inf, math.inf))
+        if not low < each.estimate < high:
+            return False
+    return sum(p.error is None or p.error > 2 * abs(p.estimate) for p in found) < 2
+
+
+def _has_sound_shape(fit: FormFit, x: Numeric) -> bool:
+    """No pole or spike between the rows; and a peak must come down again within them."""
+    knots, target, expression = np.unique(fit.data.values[x]), fit.data.target, fit.expression()
+    places = np.linspace(0, len(knots) - 1, 8 * min(len(knots), 300))
+    grid = {x: np.interp(places, range(len(knots)), knots)}
+    curve, margin = evaluate(expression, grid), _OVERSHOOT * np.ptp(target)
+    if not target.min() - margin < curve.min() <= curve.max() < target.max() + margin:
+        return False
+    for node in walk(expression):
+        if (
+            isinstance(node, Call)
+            and node.operator == "div"
+            and np.ptp(np.sign(evaluate(node.arguments[1], grid))) > 1
+        ):
+            return False
+    ends = curve[[0, -1]]
+    turn = max(curve.max() - ends.max(), ends.min() - curve.min())
+    is_peak = any(hint.kind == "width" for hint in fit.form.hints.values())
+    return not is_peak or turn > _LEAST_TURN * np.ptp(curve)
