@@ -10,7 +10,16 @@ from pathlib import Path
 from steadfit._errors import SteadfitError
 from steadfit._files import write_whole
 
-_PLAIN = {"−": "-", "×": "*", "²": "^2", "³": "^3", "√": "sqrt ", "±": "+/-"}
+_PLAIN = {
+    "−": "-",
+    "×": "*",
+    "²": "^2",
+    "³": "^3",
+    "√": "sqrt ",
+    "±": "+/-",
+    "∞": "inf",
+    "χ": "chi",
+}
 
 
 def _in_plain_letters(error: UnicodeError) -> tuple[str, int]:

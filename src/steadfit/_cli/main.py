@@ -3,14 +3,35 @@
 import logging
 import sys
 import warnings
-from dataclasses import fields
 from pathlib import Path
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated
 
 import typer
-from typer import Argument, Option
+from typer import Option
 
 from steadfit._cli.console import deliver, refuse_to_overwrite, use_forgiving_streams, warn
+from steadfit._cli.flags import (
+    DayFirst,
+    DecimalMark,
+    Encoding,
+    HeaderRow,
+    Held,
+    ModelFile,
+    Names,
+    OutFile,
+    SheetName,
+    TableFile,
+    Terms,
+    as_number,
+    as_number_or_range,
+    as_range,
+    as_typed,
+    assignments,
+    column_flag,
+    fields_of,
+    flag,
+    with_clip_range,
+)
 from steadfit._errors import SteadfitError, SteadfitWarning
 
 app = typer.Typer(
@@ -20,39 +41,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-
-
-def _flag(value: str, meaning: str, **limits: Any) -> Any:
-    return Option(metavar=value, help=meaning, **limits)
-
-
-def _columns(meaning: str) -> Any:
-    return _flag("COLUMN", f"{meaning} May be repeated.")
-
-
-Names: TypeAlias = list[str] | None
-TableFile = Annotated[
-    Path,
-    Argument(
-        metavar="TABLE", help="CSV or other text, xlsx, xls, ods or Parquet; - is standard input."
-    ),
-]
-ModelFile = Annotated[Path, Argument(metavar="MODEL", help="The model.json that fit wrote.")]
-OutFile = Annotated[Path | None, _flag("FILE", "Write to this file, not to standard output.")]
-Terms = Annotated[int | None, _flag("N", "Use the ladder's formula of this size.")]
-SheetName = Annotated[str | None, _flag("NAME", "The workbook's sheet, by name or number.")]
-Encoding = Annotated[str | None, _flag("NAME", "The text's encoding, such as latin2.")]
-HeaderRow = Annotated[int | None, _flag("N", "The row that names the columns.", min=1)]
-DecimalMark = Annotated[str | None, _flag("MARK", "What 1,234 and 1.234 take as the decimal mark.")]
-DayFirst = Annotated[
-    bool | None, Option("--day-first/--month-first", help="How to read a date like 01/02/2024.")
-]
-
-
-def _fields_of(kind: Any, flags: dict[str, Any], **others: Any) -> Any:
-    """A dataclass, from the given flags that share its fields' names."""
-    names = (each.name for each in fields(kind))
-    return kind(**{name: flags[name] for name in names if flags.get(name) is not None}, **others)
 
 
 @app.command()
@@ -66,40 +54,63 @@ def demo() -> None:
 @app.command()
 def fit(
     table: TableFile,
-    target: Annotated[str, _flag("COLUMN", "The column to predict.")],
+    target: Annotated[str, flag("COLUMN", "The column to predict.")],
+    form: Annotated[
+        Names, flag("TEXT", 'Fit this formula, like "a * x ^ b". If repeated, they compete.')
+    ] = None,
+    constant: Annotated[
+        Names, flag("NAME=VALUE", "Fix a constant, or bound it: NAME=LOW..HIGH. May be repeated.")
+    ] = None,
+    start: Annotated[
+        Names, flag("NAME=VALUE", "One more place to start from. May be repeated.")
+    ] = None,
+    by: Annotated[str | None, flag("COLUMN", "Each level gets its own constants.")] = None,
+    shared: Annotated[
+        Names, flag("NAME", "A constant that all levels share, or auto. May be repeated.")
+    ] = None,
+    sigma: Annotated[str | None, flag("COLUMN", "Each row's known standard deviation.")] = None,
+    smooth: Annotated[bool, Option("--smooth", help="Allow no term with a kink.")] = False,
+    clip: Annotated[
+        bool | None,
+        Option(
+            "--clip/--no-clip",
+            help="Hold predictions to the target's range, or with --clip LOW..HIGH to that one.",
+        ),
+    ] = None,
+    clip_range: Annotated[str | None, Option(hidden=True)] = None,
     source: Annotated[
-        list[Path] | None, _flag("TABLE", "A related table to borrow from. May be repeated.")
+        list[Path] | None, flag("TABLE", "A related table to borrow from. May be repeated.")
     ] = None,
-    method: Annotated[str, _flag("NAME", "formula, or the published vrgp or tlgp.")] = "formula",
+    method: Annotated[str, flag("NAME", "formula, or the published vrgp or tlgp.")] = "formula",
     group: Annotated[
-        str | None, _flag("COLUMN", "Each row's subject, whose rows are held out together.")
+        str | None, flag("COLUMN", "Each row's subject, whose rows are held out together.")
     ] = None,
-    weight: Annotated[str | None, _flag("COLUMN", "How much each row counts.")] = None,
-    max_terms: Annotated[int | None, _flag("N", "At most this many terms.", min=1)] = None,
+    weight: Annotated[str | None, flag("COLUMN", "How much each row counts.")] = None,
+    max_terms: Annotated[int | None, flag("N", "At most this many terms.", min=1)] = None,
     scale: Annotated[
-        str | None, _flag("NAME", "linear for a sum, log for a product, or auto.")
+        str | None, flag("NAME", "linear for a sum, log for a product, or auto.")
     ] = None,
-    effort: Annotated[float | None, _flag("X", "Multiplies the search; the usual is 1.")] = None,
-    jobs: Annotated[int, _flag("N", "Cores to use; -1 is all.")] = -1,
-    scheduler: Annotated[str | None, _flag("ADDRESS", "Search on this Dask cluster.")] = None,
+    effort: Annotated[float | None, flag("X", "Multiplies the search; the usual is 1.")] = None,
+    jobs: Annotated[int, flag("N", "Cores to use; -1 is all.")] = -1,
+    scheduler: Annotated[str | None, flag("ADDRESS", "Search on this Dask cluster.")] = None,
     control: Annotated[
-        str | None, _flag("NAME", "For vrgp: the control against overfitting.")
+        str | None, flag("NAME", "For vrgp: the control against overfitting.")
     ] = None,
-    exclude: Annotated[Names, _columns("Leave this column out.")] = None,
-    require: Annotated[Names, _columns("The formula must use this column.")] = None,
+    exclude: Annotated[Names, column_flag("Leave this column out.")] = None,
+    require: Annotated[Names, column_flag("The formula must use this column.")] = None,
     rising: Annotated[
-        list[str] | None, _columns("The prediction never falls as this grows.")
+        list[str] | None, column_flag("The prediction never falls as this grows.")
     ] = None,
     falling: Annotated[
-        list[str] | None, _columns("The prediction never rises as this grows.")
+        list[str] | None, column_flag("The prediction never rises as this grows.")
     ] = None,
-    categorical: Annotated[Names, _columns("This column's cells are codes.")] = None,
+    categorical: Annotated[Names, column_flag("This column's cells are codes.")] = None,
     max_time: Annotated[
-        float | None, _flag("SECONDS", "Stop searching after this long.", min=0)
+        float | None, flag("SECONDS", "Stop searching after this long.", min=0)
     ] = None,
-    seed: Annotated[int, _flag("N", "One seed gives one result.", min=0)] = 0,
+    seed: Annotated[int, flag("N", "One seed gives one result.", min=0)] = 0,
     out: Annotated[
-        Path | None, _flag("DIR", "Write model.json, report.html and formula.xlsx here.")
+        Path | None, flag("DIR", "Write model.json, report.html and formula.xlsx here.")
     ] = None,
     json: Annotated[bool, Option("--json", help="Print the result as one JSON object.")] = False,
     sheet: SheetName = None,
@@ -120,7 +131,17 @@ def fit(
     options = {
         name: flags[name] for name in ("max_time", "control", "max_terms", "scale", "effort")
     }
-    choices = _fields_of(Choices, flags, hints=_fields_of(Hints, flags), options=options)
+    if clip_range is not None and clip is False:
+        raise SteadfitError("Give --clip or --no-clip, not both.")
+    options |= {
+        "form": form[0] if form and len(form) == 1 else form or None,
+        "constants": assignments("--constant", constant, as_number_or_range) or None,
+        "start": assignments("--start", start, as_number) or None,
+        "shared": shared or None,
+        "smooth": smooth or None,
+        "clip": clip if clip_range is None else as_range("--clip", clip_range),
+    }
+    choices = fields_of(Choices, flags, hints=fields_of(Hints, flags), options=options)
     if out is not None:
         if out.exists() and not out.is_dir():
             raise SteadfitError(f"--out needs a folder, but {out} is a file.")
@@ -140,9 +161,7 @@ def predict(
     table: TableFile,
     out: OutFile = None,
     terms: Terms = None,
-    level: Annotated[
-        float | None, _flag("SHARE", "The intervals' level; the usual is 0.9.")
-    ] = None,
+    level: Annotated[float | None, flag("SHARE", "The intervals' level; the usual is 0.9.")] = None,
     sheet: SheetName = None,
     encoding: Encoding = None,
     header_row: HeaderRow = None,
@@ -160,7 +179,7 @@ def predict(
 
     refuse_to_overwrite(out, model, table)
     written = table_writer(out)
-    saved, hints = read_model(model).with_terms(terms), _fields_of(Hints, locals())
+    saved, hints = read_model(model).with_terms(terms), fields_of(Hints, locals())
     deliver(written(predict_file(saved, table, hints, level, warn)), out)
 
 
@@ -174,12 +193,55 @@ def ladder(model: ModelFile) -> None:
 
 
 @app.command()
+def curves() -> None:
+    """List the named curves, which --form takes."""
+    from steadfit._cli.tables import curves_text
+
+    print(curves_text())
+
+
+@app.command()
+def solve(
+    model: ModelFile,
+    column: Annotated[str, Option("--for", metavar="COLUMN", help="The input to find.")],
+    equals: Annotated[float, flag("VALUE", "What the formula should give.")],
+    at: Held = None,
+    terms: Terms = None,
+) -> None:
+    """Find where in a column's training range the formula gives a value, with 95% intervals."""
+    from steadfit._cli.tables import solutions_text
+    from steadfit._model.model_file import read_model
+    from steadfit._service.questions import solved
+
+    held = assignments("--at", at, as_typed)
+    found = solved(read_model(model).with_terms(terms), column, equals, held, warn)
+    if len(found):
+        print(solutions_text(column, found))
+
+
+@app.command()
+def optimum(
+    model: ModelFile,
+    lowest: Annotated[bool, Option("--min", help="Find the lowest prediction.")] = False,
+    at: Held = None,
+    terms: Terms = None,
+) -> None:
+    """Find the inputs, within their training ranges, that give the highest prediction."""
+    from steadfit._cli.tables import optimum_text
+    from steadfit._model.model_file import read_model
+    from steadfit._service.questions import best_inputs
+
+    goal, held = "min" if lowest else "max", assignments("--at", at, as_typed)
+    print(optimum_text(best_inputs(read_model(model).with_terms(terms), goal, held)))
+
+
+@app.command()
 def export(
     model: ModelFile,
     kind: Annotated[
-        str, Option("--format", metavar="NAME", help="text, latex, python, sql or excel.")
+        str, Option("--format", metavar="NAME", help="text, latex, python, sql, excel or form.")
     ] = "text",
-    dialect: Annotated[str, _flag("NAME", "For sql: sqlite, postgres or duckdb.")] = "sqlite",
+    dialect: Annotated[str, flag("NAME", "For sql: sqlite, postgres or duckdb.")] = "sqlite",
     bare: Annotated[
         bool, Option("--bare", help="The equation alone, without fills and limits.")
     ] = False,
@@ -211,7 +273,10 @@ def main(arguments: list[str] | None = None) -> None:
         with warnings.catch_warnings():
             warnings.simplefilter("always", SteadfitWarning)
             warnings.showwarning = lambda message, *_, **__: warn(f"Warning: {message}")
-            app(arguments, prog_name="steadfit")
+            app(
+                with_clip_range(sys.argv[1:] if arguments is None else arguments),
+                prog_name="steadfit",
+            )
     except SteadfitError as error:
         warn(f"Error: {error}")
         sys.exit(2)

@@ -1,13 +1,20 @@
 """A fitted model, as the terminal shows it."""
 
 import json
+import math
 import shutil
 import textwrap
 from dataclasses import asdict
+from typing import Any
 
+import pandas as pd
+
+from steadfit._cli.tables import comparison_text, constants_text
 from steadfit._export.text import headline, to_text
 from steadfit._expression.digits import roughly
+from steadfit._inference.comparisons import comparison_table
 from steadfit._model.assessment import two_places
+from steadfit._model.constants_table import caveat, constants_table
 from steadfit._model.ladder import Ladder
 from steadfit._model.result import Result
 
@@ -25,15 +32,31 @@ def as_json(result: Result) -> str:
     columns = [column.name for column in equation.columns]
     figures = {} if result.score is None else {**result.score._asdict(), "verdict": None}
     figures |= {} if ladder is None else asdict(ladder.chosen.assessment)
+    if ladder is not None and (found := ladder.chosen.estimates) is not None:
+        figures |= {
+            "constants": _records(constants_table(found)),
+            "constants_caveat": caveat(found) or None,
+            "comparison": _records(comparison_table(found)),
+        }
     return json.dumps(
         {"formula": to_text(equation), "rows": result.table_rows, "columns": columns, **figures}
     )
 
 
+def _records(table: pd.DataFrame) -> Any:
+    """With null for a number that JSON cannot hold."""
+    is_held = table.notna() & ~table.isin([math.inf, -math.inf])
+    return table.astype(object).where(is_held, None).to_dict("records")
+
+
 def summary(result: Result) -> str:
     ladder = result.model.ladder
     assessed = result.score if ladder is None else _assessment(ladder)
-    return f"{to_text(result.model.equation)}\n\n{assessed}"
+    parts = [to_text(result.model.equation)]
+    if ladder is not None and (found := ladder.chosen.estimates) and found.kind != "refit":
+        parts += [constants_text(found)] if found.parameters else []
+        parts += [comparison_text(found)] if len(found.comparison) > 1 else []
+    return "\n\n".join([*parts, str(assessed)])
 
 
 def ladder_table(ladder: Ladder) -> str:

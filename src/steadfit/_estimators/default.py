@@ -9,7 +9,6 @@ import pandas as pd
 
 from steadfit._arrays import Floats
 from steadfit._errors import SteadfitError, listed, rows_named
-from steadfit._estimators.base import FormulaEstimator
 from steadfit._estimators.checks import (
     check_choice,
     check_clip,
@@ -30,6 +29,7 @@ from steadfit._estimators.forms import (
     with_known_levels,
 )
 from steadfit._estimators.formula import Formula
+from steadfit._estimators.inference import InferenceMixin
 from steadfit._estimators.progress_bar import monitored
 from steadfit._estimators.sources import source_rows
 from steadfit._estimators.training import (
@@ -52,7 +52,7 @@ from steadfit._tables.columns import require_usable
 _MOST_TERMS = 60
 
 
-class FormulaRegressor(FormulaEstimator):
+class FormulaRegressor(InferenceMixin):
     """Finds one short formula, and says how far to trust it.
 
     The mean, a straight line, a law and a sum of readable terms compete on held-out rows, and the
@@ -149,8 +149,15 @@ class FormulaRegressor(FormulaEstimator):
         self._keep_ladder(ladder)
         return self
 
-    def predict_interval(self, X: Any, level: float = 0.9) -> tuple[Floats, Floats]:
-        """The ends of a range that holds about `level` of new targets, for rows like training's."""
+    def predict_interval(
+        self, X: Any, level: float = 0.9, of: str = "value"
+    ) -> tuple[Floats, Floats]:
+        """The ends of a range that holds about `level` of new targets, for rows like training's.
+
+        With `of="curve"`, the confidence band for the curve itself.
+        """
+        if check_choice("of", of, ("value", "curve")) == "curve":
+            return self._band(X, level)
         predictions = self.predict(X)
         return self._ladder.chosen.intervals.around(predictions, level)
 

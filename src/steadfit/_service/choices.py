@@ -16,6 +16,8 @@ class Choices:
     method: str = "formula"
     group: str | None = None
     weight: str | None = None
+    sigma: str | None = None
+    by: str | None = None
     exclude: Sequence[str] = ()
     require: Sequence[str] = ()
     rising: Sequence[str] = ()

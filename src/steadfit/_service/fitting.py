@@ -22,6 +22,9 @@ from steadfit._service.choices import Choices
 from steadfit._service.cluster import on_cluster
 from steadfit._service.inputs import Inputs, OnNote, read_inputs
 
+# The parameters whose flags have other names.
+_FLAGS = {"monotonic": "rising or --falling", "constants": "constant"}
+
 
 def fit_file(path: Path, choices: Choices, monitor: Monitor, on_note: OnNote) -> Result:
     """`monitor` hears of the progress. Setting its `stop` ends the fit with what there is."""
@@ -43,10 +46,13 @@ def _estimator(inputs: Inputs, choices: Choices) -> Any:
     given = {name: value for name, value in choices.options.items() if value is not None}
     given |= {name: value for name, value in inputs.parameters.items() if value}
     strange = [name for name in given if name not in model.get_params()]
-    if "source" in inputs.extras and not has_fit_parameter(model, "source"):
-        strange.append("source")
+    strange += [
+        name
+        for name in ("source", "sigma")
+        if name in inputs.extras and not has_fit_parameter(model, name)
+    ]
     if strange:
-        flag = strange[0].replace("_", "-").replace("monotonic", "rising or --falling")
+        flag = _FLAGS.get(strange[0], strange[0].replace("_", "-"))
         raise SteadfitError(f"--{flag} does not go with --method {choices.method}.")
     if "n_jobs" in model.get_params():
         given["n_jobs"] = choices.jobs

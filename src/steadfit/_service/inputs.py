@@ -1,5 +1,6 @@
 """From the files that `fit` is given to the arguments of an estimator's `fit`."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -10,10 +11,15 @@ import pandas as pd
 
 from steadfit._errors import SteadfitError, rows_named
 from steadfit._service.choices import Choices
+from steadfit._service.form_columns import form_columns
 from steadfit._tables.table import Hints, Sheet, idle_columns
 
 # Hears of what is done to a table, as it happens.
 OnNote: TypeAlias = Callable[[str], None]
+
+# A clause that advises a flag which describes the table's own file, and so cannot mend a source.
+_LAYOUT_ADVICE = re.compile(r"[.;,] [^.;,]*--(?:sheet|encoding|header-row)\b[^.]*(?=\.)")
+_SOURCE_ADVICE = "Save the source as UTF-8 CSV, with its columns' names in the first row."
 
 
 @dataclass(frozen=True)
@@ -26,13 +32,15 @@ class Inputs:
 
 
 @contextmanager
-def opened(path: Path, hints: Hints, on_note: OnNote, prefix: str = "") -> Iterator[Sheet]:
+def opened(
+    path: Path, hints: Hints, on_note: OnNote, reworded: Callable[[str], str] = str
+) -> Iterator[Sheet]:
     """Says what was done to the table, also where that ends in an error which it may explain."""
     sheet = Sheet(path, hints)
     try:
         yield sheet
     finally:
-        sheet.notes[:] = [prefix + note for note in sheet.notes]
+        sheet.notes[:] = map(reworded, sheet.notes)
         for note in sheet.notes:
             on_note(note)
 
@@ -48,9 +56,11 @@ def _with_target(sheet: Sheet, target: str, kinds: dict[str, bool | None]) -> pd
 
 
 def read_inputs(path: Path, choices: Choices, on_note: OnNote) -> Inputs:
+    if choices.sigma is not None and choices.weight is not None:
+        raise SteadfitError("Give --sigma or --weight, not both: sigma sets each row's weight.")
     with opened(path, choices.hints, on_note) as sheet:
         target = sheet.name(choices.target)
-        special = {"groups": choices.group, "sample_weight": choices.weight}
+        special = {"groups": choices.group, "sample_weight": choices.weight, "sigma": choices.sigma}
         special_names = {
             role: sheet.name(name) for role, name in special.items() if name is not None
         }
@@ -73,11 +83,18 @@ def read_inputs(path: Path, choices: Choices, on_note: OnNote) -> Inputs:
             raise SteadfitError(
                 f"{clash[0]!r} is asked for in the formula, but is excluded or has another role."
             )
-        kinds: dict[str, bool | None] = {name: False if name in codes else None for name in names}
-        kinds |= {name: role == "sample_weight" or None for role, name in special_names.items()}
+        by = None if choices.by is None else sheet.name(choices.by)
+        # Subjects that are held out together may also have constants of their own.
+        names += [by] if by is not None and by == special_names.get("groups") else []
+        form = form_columns(choices, target, by, names, set(sheet.names) - {target, *names})
+        wanted = {*required, *monotonic, *form.named}
+        names = [name for name in names if form.searches or name in wanted]
+        kinds: dict[str, bool | None] = dict.fromkeys(names)
+        kinds |= {name: role != "groups" or None for role, name in special_names.items()}
+        kinds |= {name: False for name in names if name in {*codes, *form.categories}}
         frame = _with_target(sheet, target, kinds)
         for name, why in idle_columns(
-            frame, [n for n in names if n not in {*required, *monotonic, *codes}]
+            frame, [n for n in names if n not in {*wanted, *codes}]
         ).items():
             sheet.notes.append(f"Left out column {name!r}, which {why}.")
             names.remove(name)
@@ -86,6 +103,7 @@ def read_inputs(path: Path, choices: Choices, on_note: OnNote) -> Inputs:
         "categorical": tuple(name for name in codes if name in names),
         "require": tuple(required),
         "monotonic": monotonic,
+        "by": by,
     }
     inputs = Inputs(frame[names], frame[target], extras, parameters, sheet.notes)
     for source in choices.source:
@@ -93,13 +111,28 @@ def read_inputs(path: Path, choices: Choices, on_note: OnNote) -> Inputs:
     return inputs
 
 
+@contextmanager
+def _opened_source(path: Path, hints: Hints, on_note: OnNote) -> Iterator[Sheet]:
+    def reworded(note: str) -> str:
+        return f"{path}: {_LAYOUT_ADVICE.sub('', note)}"
+
+    try:
+        with opened(path, hints, on_note, reworded) as sheet:
+            sheet.label = f"the source {sheet.label}"
+            yield sheet
+    except SteadfitError as error:
+        message, count = _LAYOUT_ADVICE.subn("", str(error))
+        if not count:
+            raise
+        raise SteadfitError(f"{message} {_SOURCE_ADVICE}") from error
+
+
 def _read_source(
     path: Path, inputs: Inputs, choices: Choices, on_note: OnNote
 ) -> tuple[pd.DataFrame, pd.Series]:
     # The hints that describe a file's layout are the table's own.
     own, hints = inputs.X, Hints(decimal=choices.hints.decimal, day_first=choices.hints.day_first)
-    with opened(path, hints, on_note, prefix=f"{path}: ") as sheet:
-        sheet.label = f"the source {sheet.label}"
+    with _opened_source(path, hints, on_note) as sheet:
         target, find = (
             sheet.name(inputs.y.name),
             sheet.name if choices.method == "tlgp" else sheet.find,

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from steadfit._errors import SteadfitError, unknown
+from steadfit._export.form_text import to_form
 from steadfit._export.formats import FORMATS
 from steadfit._files import made_folder, write_together
 from steadfit._model.model_file import SavedModel, model_text
@@ -16,8 +17,10 @@ def exported(model: SavedModel, kind: str, dialect: str, *, bare: bool = False) 
         from steadfit._report.workbook import to_workbook
 
         return to_workbook(Result(model))
+    if kind == "form":
+        return to_form(model.equation) + "\n"
     if kind not in FORMATS:
-        raise unknown("format", kind, [*FORMATS, "excel"])
+        raise unknown("format", kind, [*FORMATS, "excel", "form"])
     equation = model.equation.bare() if bare else model.equation
     return FORMATS[kind](equation, *[dialect] * (kind == "sql")).rstrip("\n") + "\n"
 

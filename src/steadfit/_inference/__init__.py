@@ -1,0 +1,1 @@
+"""What a fitted formula and the covariance of its constants imply."""

@@ -1,0 +1,56 @@
+"""A saved model asked for the inputs behind a value, or for the best ones. Names are as typed."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from steadfit._errors import SteadfitError, unknown
+from steadfit._expression.digits import roughly
+from steadfit._inference.curve import Curve
+from steadfit._inference.optimum import optimum
+from steadfit._inference.solving import solve
+from steadfit._model.constants_table import caveat
+from steadfit._model.model_file import SavedModel
+from steadfit._service.inputs import OnNote
+from steadfit._tables.columns import NumericColumn
+
+
+def solved(
+    model: SavedModel, column: str, equals: float, at: Mapping[str, Any], on_note: OnNote
+) -> pd.DataFrame:
+    curve, name, held = _curve(model, "solve"), _named(model, column), _held(model, at)
+    found = solve(curve, name, equals, held, {})
+    for each in (c for c in model.equation.columns if isinstance(c, NumericColumn)):
+        if each.name == name and found.empty:
+            on_note(
+                f"The formula does not give {roughly(equals, 12)} for any {name} from "
+                f"{roughly(each.low, 6)} to {roughly(each.high, 6)}, the range of training."
+            )
+        elif each.name not in {name, *held}:
+            on_note(f"Held {each.name} at its median, {roughly(each.fill, 12)}.")
+    if len(found) and curve.estimates is not None and caveat(curve.estimates):
+        on_note("The formula was searched, and the intervals take its shape as given.")
+    return found
+
+
+def best_inputs(model: SavedModel, goal: str, at: Mapping[str, Any]) -> pd.Series:
+    return optimum(_curve(model, "optimum"), goal, _held(model, at))
+
+
+def _curve(model: SavedModel, command: str) -> Curve:
+    if model.ladder is None:
+        raise SteadfitError(f"{command} needs a model of the default method, not {model.method}.")
+    return Curve(model.equation, model.ladder.chosen.estimates)
+
+
+def _held(model: SavedModel, at: Mapping[str, Any]) -> dict[str, Any]:
+    return {_named(model, name): value for name, value in at.items()}
+
+
+def _named(model: SavedModel, typed: str) -> str:
+    """Whatever its case, where that leaves no doubt."""
+    alike = [name for name in model.inputs if name.casefold() == typed.casefold()]
+    if typed not in alike and len(alike) != 1:
+        raise unknown("column", typed, model.inputs, "the model")
+    return typed if typed in alike else alike[0]
