@@ -47,9 +47,9 @@ def compare_levels(estimates: Estimates, name: str) -> pd.DataFrame:
 
 def _fieller(ratio: float, above: Floats, below: Floats) -> tuple[float, float]:
     """Every r for which a − r b may be zero. The covariance roots are scaled so that b is 1."""
-    if (square := 1 - below @ below) <= 0:  # b itself may be zero
+    if (square := 1 - float(below @ below)) <= 0:  # b itself may be zero
         return -math.inf, math.inf
     own = above - ratio * below
-    shift = own @ below
+    shift = float(own @ below)
     reach = math.sqrt(shift**2 + square * (own @ own))
     return ratio - (shift + reach) / square, ratio - (shift - reach) / square
