@@ -7,7 +7,21 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmarks import figures, honesty, laws, pmlb, tlgp, transfer, vrgp_tables
+from benchmarks import (
+    calibration,
+    coverage,
+    figures,
+    honesty,
+    laws,
+    named_laws,
+    nist,
+    pmlb,
+    real_curves,
+    suites,
+    tlgp,
+    transfer,
+    vrgp_tables,
+)
 from benchmarks.runner import read
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -25,9 +39,16 @@ def _by(column: str) -> Summary:
 TABLES: dict[str, Summary] = {
     "pmlb": pmlb.summary,
     "pmlb-1000": pmlb.summary,
+    "tables": suites.table_summary,
     "honesty": honesty.summary,
+    "calibration": calibration.summary,
     "laws": laws.summary,
     "curves": laws.curve_summary,
+    "named-laws": named_laws.summary,
+    "real-curves": real_curves.summary,
+    "nist": nist.summary,
+    "nist-search": nist.search_summary,
+    "coverage": coverage.summary,
     "transfer": transfer.summary,
     "strategies": transfer.strategy_summary,
     "speed": _by("task"),
