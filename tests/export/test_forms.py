@@ -14,8 +14,19 @@ from steadfit import Formula, FormulaRegressor, load
 from steadfit._export.sql import DIALECTS
 from steadfit._expression.operators import evaluate
 from steadfit._expression.parsing import Parser
-from steadfit._expression.tree import Symbol, features_in, substituted, symbols_in
+from steadfit._expression.tree import (
+    Blank,
+    Level,
+    Numeric,
+    Symbol,
+    call,
+    features_in,
+    substituted,
+    symbols_in,
+)
+from steadfit._model.equation import Equation, Term
 from steadfit._model.naming import with_named_constants
+from steadfit._tables.columns import describe, training_cells
 from tests import programs
 from tests.equations import SAMPLE, equations
 from tests.export.test_exports import TYPE_A_ROW
@@ -196,6 +207,21 @@ def test_a_form_fits_again_from_its_own_text(case):
     again = FormulaRegressor(**model.get_params() | {"form": model.formula_.to_form()})
     y = pd.Series(model.predict(X), name="y")
     np.testing.assert_allclose(again.fit(X, y).predict(X), y, atol=0.02)
+
+
+@pytest.mark.parametrize("scale", ["linear", "log"])
+@pytest.mark.parametrize(
+    "name", ["u", "Temp", "sepal length", "mean_temperature_of_the_warmest_month"]
+)
+def test_a_searched_formula_fits_again_from_its_form(name, scale):
+    shape = call("max", 0, call("sub", Numeric(name), 1.5))
+    rows = X.rename(columns={"x": name})[[name, "site", "z"]]
+    terms = [Term(0.7, shape), Term(0.4, Level("site", "coast")), Term(-0.3, Blank("z"))]
+    columns = tuple(describe(training_cells(rows), {}).values())
+    formula = Formula(Equation("y", 1.2, tuple(terms), columns, scale))
+    y = formula.predict(rows)
+    again = FormulaRegressor(form=formula.to_form(), effort=0.05, random_state=0).fit(rows, y)
+    np.testing.assert_allclose(again.predict(rows), y, rtol=1e-4)
 
 
 @settings(max_examples=60)

@@ -28,6 +28,11 @@ from steadfit._expression.tree import (
 from steadfit._model.equation import Equation, Term
 from steadfit._tables.numerals import text_of
 
+# A form refuses a name that looks like a misspelt column. So a constant that is named after a
+# column
+# takes a prefix that is over half as long, and is cut off before the longest prefix falls short.
+_PREFIXES, _LONGEST_STEM = ("b_", "coef_", "coefficient_"), 35
+
 
 def with_named_constants(equation: Equation, reserved: Collection[str] = ()) -> Expression:
     """The prediction as it is printed, with a symbol for each constant that was fitted.
@@ -51,6 +56,8 @@ def with_named_constants(equation: Equation, reserved: Collection[str] = ()) -> 
                 return Call(operator, tuple(map(named, arguments)))
         return node
 
+    longest = max((len(column.name) for column in equation.columns), default=0)
+    prefix = next((each for each in _PREFIXES if 2 * len(each) > longest), _PREFIXES[-1])
     is_product = equation.scale == "log"
     total: Expression | None = None
     if is_product:
@@ -58,7 +65,7 @@ def with_named_constants(equation: Equation, reserved: Collection[str] = ()) -> 
     elif equation.intercept or not equation.terms:
         total = symbol("intercept", equation.intercept)
     for term in equation.terms:
-        stem, shape = _stem(term.expression), named(term.expression)
+        stem, shape = _stem(prefix, term.expression), named(term.expression)
         part: Expression
         if not is_product:
             part = _times(symbol(stem, term.coefficient), shape)
@@ -73,7 +80,7 @@ def with_named_constants(equation: Equation, reserved: Collection[str] = ()) -> 
     return total
 
 
-def _stem(term: Expression) -> str:
+def _stem(prefix: str, term: Expression) -> str:
     words = (
         f"{x.column}_{text_of(x.label)}"
         if isinstance(x, Level)
@@ -82,7 +89,7 @@ def _stem(term: Expression) -> str:
         else x.column
         for x in dict.fromkeys(features_in(term))
     )
-    return re.sub(r"[\W_²³]+", "_", "_".join(["b", *words]))[:40].rstrip("_")
+    return re.sub(r"[\W_²³]+", "_", "_".join([prefix, *words]))[:_LONGEST_STEM].rstrip("_")
 
 
 def _times(factor: Symbol, node: Expression) -> Expression:
