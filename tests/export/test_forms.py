@@ -197,6 +197,7 @@ def test_the_reports_calculator_and_its_interval(tmp_path):
 def test_the_curve_plot_has_a_line_for_each_level_on_a_log_axis():
     (axes,) = fitted("both ways").plot("curve").axes
     assert axes.get_xscale() == "symlog"
+    assert len(axes.collections) == 3  # the bands
     assert {text.get_text() for text in axes.get_legend().get_texts()} == set(X.site)
     assert fitted("hostile").plot("curve").axes[0].get_xscale() == "linear"
 

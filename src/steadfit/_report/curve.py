@@ -7,12 +7,16 @@ import pandas as pd
 
 from steadfit._arrays import Floats
 from steadfit._expression.tree import Label
+from steadfit._inference.curve import Curve
+from steadfit._model.constants_table import CONFIDENCE
 from steadfit._model.equation import Equation
 from steadfit._model.estimates import Estimates
 from steadfit._model.rows import Rows
 from steadfit._tables.columns import NumericColumn
 
 _GRID, _MOST_LEVELS = 200, 20
+# More bands than this would hide one another.
+_MOST_BANDS = 5
 # Doses call for a log axis where they span this ratio, and are spaced more evenly in logs.
 _LEAST_RATIO = 20
 
@@ -38,7 +42,7 @@ class Curves:
     def caption(self) -> str:
         text = "The measured points and the formula"
         if any(line.band for line in self.lines):
-            text += ", with a 95% band for the curve itself"
+            text += ", with a 95% band for the curve that takes its shape as given"
         if self.levels > len(self.lines):
             text += f", for the {len(self.lines)} commonest of {self.levels} levels"
         return f"{text}."
@@ -79,5 +83,7 @@ def curves(equation: Equation, estimates: Estimates | None, rows: Rows) -> Curve
         cells = {column.name: grid} | {name: np.full(len(grid), level, object) for name in others}
         curve = equation.predict(cells, len(grid))
         band = None
+        if estimates is not None and len(labels) <= _MOST_BANDS:
+            band = Curve(equation, estimates).band(cells, len(grid), CONFIDENCE)
         lines.append(Line(level, (x[codes == code], rows.target[codes == code]), curve, band))
     return Curves(column, by, least_dose, grid, lines, len(labels))
