@@ -189,7 +189,11 @@ def _has_sound_constants(fit: FormFit, x: Numeric) -> bool:
         low, high = ranges.get(fit.form.hints[each.name].kind, (-math.inf, math.inf))
         if not low < each.estimate < high:
             return False
-    return sum(p.error is None or p.error > 2 * abs(p.estimate) for p in found) < 2
+    # A place among the rows is never absurd, however near zero or ill-defined it is.
+    places = [name for name, hint in fit.form.hints.items() if hint.kind == "place"]
+    low, high = fit.data.values[x].min(), fit.data.values[x].max()
+    sizes = (p for p in found if not (p.name in places and low < p.estimate < high))
+    return sum(p.error is None or p.error > 2 * abs(p.estimate) for p in sizes) < 2
 
 
 def _has_sound_shape(fit: FormFit, x: Numeric) -> bool:
