@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from steadfit._errors import SteadfitError, SteadfitWarning
+    from steadfit._estimators.classifier import FormulaClassifier
     from steadfit._estimators.default import FormulaRegressor
     from steadfit._estimators.formula import Formula
     from steadfit._estimators.loading import load
@@ -16,6 +17,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "Formula",
+    "FormulaClassifier",
     "FormulaRegressor",
     "SteadfitError",
     "SteadfitWarning",
@@ -29,6 +31,7 @@ __all__ = [
 # Imported on first use, so that `steadfit --help` does not wait for scikit-learn.
 _HOMES = {
     "Formula": "_estimators.formula",
+    "FormulaClassifier": "_estimators.classifier",
     "FormulaRegressor": "_estimators.default",
     "SteadfitError": "_errors",
     "SteadfitWarning": "_errors",

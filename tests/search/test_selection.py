@@ -81,7 +81,7 @@ def test_the_log_scale_needs_errors_that_grow_with_the_target():
 def test_a_score_that_cannot_be_the_formulas_is_replaced(folds, rescored):
     plan = plan_for(TARGET)
     equation = plan.final.sample.equation(0, [Term(1, Numeric("x"))])
-    found = final_formula(replace(option(Line, folds), equation=equation), plan, None)
+    found = final_formula(replace(option(Line, folds), equation=equation), plan, plan.rows, None)
     assert found.is_rescored == rescored
     assert score(plan.rows, plan.splits, found.predictions).rmse == pytest.approx(
         np.std(TARGET - TRUTH), rel=0.1

@@ -27,7 +27,14 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-class FormulaEstimator(RegressorMixin, TransformerMixin, BaseEstimator):
+class Regressor(RegressorMixin):
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R² on these rows."""
+        with refusing():
+            return float(super().score(X, y, sample_weight))
+
+
+class FormulaEstimator(TransformerMixin, BaseEstimator):
     _method: ClassVar[str]  # its name in a model file and on the command line
 
     clip: Any
@@ -76,16 +83,11 @@ class FormulaEstimator(RegressorMixin, TransformerMixin, BaseEstimator):
         write_whole(path, to_workbook(self._result()))
 
     def plot(self, kind: str = "predictions") -> "Figure":
-        """One of the report's plots: "predictions", "residuals", "effects", "ladder", "history",
-        "front" or "source_weights"."""
+        """One of the report's plots: "predictions", "residuals", "curve", "effects", "ladder",
+        "history", "front" or "source_weights"."""
         from steadfit._report.plots import Plots
 
         return Plots(self._result()).figure(kind)
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R² on these rows."""
-        with refusing():
-            return float(super().score(X, y, sample_weight))
 
     def set_params(self, **params: Any) -> Self:
         with refusing():

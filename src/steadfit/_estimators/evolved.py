@@ -9,7 +9,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from steadfit._errors import SteadfitError
-from steadfit._estimators.base import FormulaEstimator
+from steadfit._estimators.base import FormulaEstimator, Regressor
 from steadfit._estimators.checks import check_choice, check_count, check_number
 from steadfit._estimators.formula import Formula
 from steadfit._estimators.progress_bar import monitored
@@ -69,7 +69,7 @@ class Record:
         )
 
 
-class EvolvedEstimator(FormulaEstimator):
+class EvolvedEstimator(Regressor, FormulaEstimator):
     functions: Iterable[str] | None
     generations: int
     crossover_rate: float

@@ -11,7 +11,8 @@ from steadfit._export.latex import to_latex
 from steadfit._export.python import to_python
 from steadfit._export.sql import to_sql
 from steadfit._export.text import Text, to_text
-from steadfit._model.equation import Equation, Scale
+from steadfit._model.equation import Equation
+from steadfit._model.family import Scale
 from steadfit._tables.cells import as_frame
 from steadfit._tables.columns import new_cells
 

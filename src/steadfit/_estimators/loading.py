@@ -3,6 +3,7 @@
 from typing import Any
 
 from steadfit._estimators.base import FormulaEstimator
+from steadfit._estimators.classifier import FormulaClassifier
 from steadfit._estimators.default import FormulaRegressor
 from steadfit._estimators.tlgp import TLGPRegressor
 from steadfit._estimators.vrgp import VRGPRegressor
@@ -19,7 +20,7 @@ def load(path: PathLike) -> Any:
     saved = read_model(path)
     if saved.method not in ESTIMATORS:
         raise damaged(path, f"there is no method {saved.method!r}")
-    kind = ESTIMATORS[saved.method]
+    kind = FormulaClassifier if saved.classes and saved.ladder else ESTIMATORS[saved.method]
     if strange := set(saved.parameters) - set(kind().get_params()):
         raise damaged(path, f"{kind.__name__} has no parameter {min(strange)!r}")
     return kind._restored(saved)

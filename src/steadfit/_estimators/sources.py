@@ -42,7 +42,7 @@ def source_rows(source: Any, own: Rows, names: list[str], *, whole: bool) -> lis
             shape = np.shape(X)
         if shape[:1] == (0,):
             raise SteadfitError(f"{label} has no rows.")
-        frame = _matched(X, names, label)
+        frame = matched(X, names, label)
         target = as_target(y, len(frame), f"{label}'s target")[1]
         (used,) = np.nonzero(~np.isnan(target))
         if not len(used):
@@ -63,7 +63,7 @@ def source_rows(source: Any, own: Rows, names: list[str], *, whole: bool) -> lis
     return found
 
 
-def _matched(X: Any, names: list[str], label: str) -> pd.DataFrame:
+def matched(X: Any, names: list[str], label: str) -> pd.DataFrame:
     frame = as_table(X)
     if has_names(X):
         return frame

@@ -21,6 +21,9 @@ class Html(Text):
     def name(self, name: str) -> str:
         return f"<var>{escape(printable(name))}</var>"
 
+    def title(self, name: str) -> str:
+        return self.name(name)
+
     def words(self, words: str) -> str:
         return escape(words)
 
@@ -37,7 +40,7 @@ class Html(Text):
 def to_html(equation: Equation) -> str:
     html = Html(equation)
     (_, first), *rest = html.lines()
-    rows = [(html.name(equation.target), "=", first), *(("", *line) for line in rest)]
+    rows = [(html.left_side(), "=", first), *(("", *line) for line in rest)]
     cells = '<tr><td>{}</td><td>{}</td><td style="text-align:left">{}</td></tr>'
     small_print = [f"{name} = {meaning}" for name, meaning in html.definitions()] + html.clauses()
     return (

@@ -98,6 +98,9 @@ class Latex(Text):
     def name(self, name: str) -> str:
         return self.words(printable(name))
 
+    def title(self, name: str) -> str:
+        return self.name(name)
+
     def words(self, words: str) -> str:
         return "".join(
             "".join(map(_IN_MATH.__getitem__, run))
@@ -127,7 +130,7 @@ def to_latex(equation: Equation) -> str:
     latex = Latex(equation)
     (_, first), *rest = latex.lines()
     rows = [
-        f"{latex.name(equation.target)} &= {first}",
+        f"{latex.left_side()} &= {first}",
         *(rf"&\quad {{}} {sign} {part}" for sign, part in rest),
     ]
     rows += [f"{name} &= {meaning}" for name, meaning in latex.definitions()]

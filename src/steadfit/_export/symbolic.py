@@ -64,7 +64,9 @@ def to_sympy(equation: Equation) -> Any:
         result = sympy.Mul(lead, *map(sympy.exp, parts))
     else:
         result = sympy.Add(convert(Constant(equation.intercept)), *parts)
+    if equation.scale == "logit":
+        result = 1 / (1 + sympy.exp(-result))
     for name, bound in (("max", equation.low), ("min", equation.high)):
         if bound is not None:
             result = FUNCTIONS[name](result, convert(Constant(bound)))
-    return result
+    return result if equation.exposure is None else sympy.Symbol(equation.exposure) * result

@@ -120,10 +120,27 @@ class Text(Notation):
             state = text_of(node.label).lower()
         return self.name(node.column) + self.words(f" is {state}")
 
+    @property
+    def _is_product(self) -> bool:
+        """A form on the log scale keeps its shape, which is that of a sum."""
+        return self.equation.scale == "log" and not any(isinstance(n, Symbol) for n in self._nodes)
+
+    def left_side(self) -> str:
+        equation, target = self.equation, self.title(self.equation.target)
+        if equation.exposure is not None:
+            target += self.words(" / ") + self.title(equation.exposure)
+        if equation.scale == "linear" or self._is_product:
+            return target
+        return self.words("log odds of " if equation.scale == "logit" else "log of ") + target
+
+    def title(self, name: str) -> str:
+        """A name on the left, where it needs no backticks."""
+        return printable(name)
+
     def lines(self) -> list[tuple[str, str]]:
         """The right-hand side: each part, after the sign that joins it to those before."""
         equation = self.equation
-        if equation.scale == "log":
+        if self._is_product:
             lead = self.constant(without_dust(math.exp(equation.intercept)))
             return [("", lead), *((self.times, self._factor(term)) for term in equation.terms)]
         lines = []
@@ -192,7 +209,11 @@ class Text(Notation):
         """The range of the predictions, the limits and the fills, as phrases."""
         equation, found = self.equation, []
         if equation.low is not None or equation.high is not None:
-            found.append(self.words("kept ") + self._range(equation.low, equation.high))
+            is_link = equation.scale != "linear" and not self._is_product
+            what = self.words(
+                "the prediction is " * is_link if equation.exposure is None else "the rate is "
+            )
+            found.append(what + self.words("kept ") + self._range(equation.low, equation.high))
         if limits := stated_limits(equation):
             found.append(self._holds(limits))
         used = equation.features
@@ -247,11 +268,12 @@ def _alias(feature: Feature) -> str:
 def headline(equation: Equation) -> str:
     """The equation alone, on one line."""
     parts = (f"{sign} {part}".strip() for sign, part in Text(equation).lines())
-    return f"{printable(equation.target)} = {' '.join(parts)}"
+    return f"{Text(equation).left_side()} = {' '.join(parts)}"
 
 
 def to_text(equation: Equation) -> str:
-    text, target = Text(equation), printable(equation.target)
+    text = Text(equation)
+    target = text.left_side()
     rows = [headline(equation)]
     has_conditions = any(
         isinstance(n, Level | Blank) for t in equation.terms for n in walk(t.expression)

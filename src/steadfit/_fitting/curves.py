@@ -20,6 +20,8 @@ class NamedCurve(NamedTuple):
     origin: Literal["zero", "shifted", "any"] = "zero"
 
 
+# Constants that are values of the curve, and so must be possible chances or rates.
+HEIGHTS = ("top", "bottom", "plateau", "initial", "baseline")
 COMMON, RARE, LONG = 0.0, 2.0, 6.0
 _SIGMOID = "(1 + (x / midpoint) ^ slope)"
 _HILL, _RISE = "midpoint:dose slope:exponent", "rate:rate midpoint:place"
@@ -31,8 +33,8 @@ _DENOMINATOR = "q1:per_x q2:per_square"
 # fmt: off
 _ROWS: list[tuple[Any, ...]] = [
     ("line", "intercept + slope * x", "", COMMON, "", "shifted"),
-    ("logarithm", "intercept + slope * log(x)", "", RARE),
-    ("power", "a * x ^ exponent", "exponent:exponent", COMMON),
+    ("logarithm", "intercept + slope * log(x)", "", RARE / 2),
+    ("power", "a * x ^ exponent", "exponent:exponent", RARE / 2),
     ("power_offset", "offset + a * x ^ exponent", "exponent:exponent", RARE),
     ("exponential", "initial * exp(-rate * x)", "rate:rate", COMMON, "", "shifted"),
     ("exponential_plateau", "plateau + (initial - plateau) * exp(-rate * x)",

@@ -9,12 +9,16 @@ from typing import Self
 
 import numpy as np
 
+from steadfit._arrays import Floats
 from steadfit._expression.digits import roundings
 from steadfit._expression.tree import Expression, Level, Symbol, substituted
+from steadfit._fitting.censoring import IMPUTATIONS, Censoring
 from steadfit._fitting.forms import Form, FormOptions
 from steadfit._fitting.global_search import QUICK, Effort, search_constants
 from steadfit._fitting.objective import Objective, Observations, bounds_of
+from steadfit._fitting.separation import firth_constants, is_separated
 from steadfit._model.estimates import Parameter
+from steadfit._tables.cells import name_order
 
 # Steps and tolerance: for a result that is reported, and for one that is only compared.
 PRECISE, ROUGH = (200, 1e-14), (25, 1e-4)
@@ -31,6 +35,8 @@ class FormFit:
     error: float  # the root of the deviance
     pooled: "FormFit | None" = None  # with `by`: the fit that serves any other level
     given: "FormFit | None" = None  # of an open form: the fit of its own part, before the search
+    is_penalised: bool = False
+    censoring: Censoring | None = None
 
     @classmethod
     def solved(
@@ -41,17 +47,41 @@ class FormFit:
         start: Sequence[Parameter],
         precision: tuple[int, float] = ROUGH,
     ) -> Self:
-        solver = Objective(form.expression, start, data).solved(*precision)
-        found = (
-            replace(p, estimate=x) for p, x in zip(start, solver.constants.tolist(), strict=True)
-        )
+        objective = Objective(form.expression, start, data)
+        constants, censoring = objective.solved(*precision).constants, None
+        if is_penalised := is_separated(objective, constants):
+            constants = firth_constants(form.expression, start, data)
+        if data.censored is not None:
+            censoring = Censoring(data.family.link(data.target), data.censored, data.weights)
+            for _ in range(precision[0] * IMPUTATIONS // PRECISE[0]):
+                with np.errstate(all="ignore"):
+                    sums = data.family.link(objective.means(constants))
+                if not np.isfinite(sums).all() or censoring.update(sums):
+                    break
+                imputed = replace(data, target=data.family.mean(censoring.imputed))
+                constants = (
+                    Objective(form.expression, _at(start, constants), imputed)
+                    .solved(1, 1.0)
+                    .constants
+                )
+        with np.errstate(all="ignore"):
+            error = np.fmin(np.linalg.norm(objective.residuals(constants)), np.inf)
+        if censoring is not None and np.isfinite(error):
+            error = censoring.deviation * math.sqrt(len(data)) / data.unit
+        found, error = _at(start, constants), data.unit * max(float(error), _EXACT)
         return cls(
-            form, options, data, tuple(found), data.unit * max(math.sqrt(solver.error), _EXACT)
+            form, options, data, found, error, is_penalised=is_penalised, censoring=censoring
         )
 
     def restarted(self, start: Sequence[Parameter], precision: tuple[int, float] = ROUGH) -> Self:
         found = self.solved(self.form, self.options, self.data, start, precision)
-        return replace(self, parameters=found.parameters, error=found.error)
+        return replace(found, pooled=self.pooled, given=self.given)
+
+    def objective(self) -> Objective:
+        return Objective(self.form.expression, self.parameters, self.data)
+
+    def means(self) -> Floats:
+        return (objective := self.objective()).means(objective.start)
 
     def on(self, data: Observations) -> "FormFit":
         """Refitted to other rows. A level that they cannot pin down is left to the pooled fit."""
@@ -79,11 +109,16 @@ class FormFit:
 
     @property
     def _estimated(self) -> int:
-        return self.count + (not self.options.known_variance)
+        return self.count + (not (self.options.known_variance or self.data.family.is_discrete))
 
     @property
     def misfit(self) -> float:
-        data, known = self.data, self.options.known_variance
+        data, known = self.data, self.options.known_variance or self.data.is_binary
+        if self.censoring is not None:
+            changes = np.log(data.family.deviation(data.target) * np.ones(len(data)))[
+                data.censored == 0
+            ]
+            return self.censoring.misfit(data.family.link(self.means())) + 2 * float(changes.sum())
         return data.family.misfit(self.error, data.target, data.weights, known=known)
 
     def expression(self) -> Expression:
@@ -109,7 +144,7 @@ class FormFit:
     def rounded(self, share: float, least_error: float = 1e-11) -> Self:
         """Each constant at the fewest digits, from three, that move the predictions by under
         `share` of the error. `least_error` is a share of the largest target."""
-        objective = Objective(self.form.expression, self.parameters, self.data)
+        objective = self.objective()
         constants, places = objective.start, np.arange(len(self.parameters))
         allowance = share * max(self.error / self.data.unit, least_error)
         with np.errstate(all="ignore"):
@@ -122,8 +157,13 @@ class FormFit:
                 fine = moves <= allowance * math.sqrt((place + 1) / len(places))
                 fine &= (low <= options) & (options <= high)
                 constants = sets[fine.argmax() if fine.any() else -1]
-        found = zip(self.parameters, constants.tolist(), strict=True)
-        return replace(self, parameters=tuple(replace(p, estimate=x) for p, x in found))
+        return replace(self, parameters=_at(self.parameters, constants))
+
+
+def _at(parameters: Sequence[Parameter], constants: Floats) -> tuple[Parameter, ...]:
+    return tuple(
+        replace(p, estimate=x) for p, x in zip(parameters, constants.tolist(), strict=True)
+    )
 
 
 def _fixed(parameter: Parameter) -> Parameter:
@@ -147,7 +187,7 @@ def fit_levels(
     """One joint fit. With `rng`, each level also searches for a start of its own."""
     data = pooled.data
     assert data.levels is not None
-    levels = sorted(set(data.levels))
+    levels = sorted(set(data.levels), key=lambda x: name_order(x) if isinstance(x, str) else x)
     own = [p.name for p in pooled.parameters if p.name not in shared and not p.is_fixed]
     start = [
         replace(p, level=level)

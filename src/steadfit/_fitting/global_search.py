@@ -45,10 +45,14 @@ class _Projection:
         self._data, self._target = data, data.target
         expression = substituted(form.expression, fixed)
         self._outer: Callable[[Floats], Floats] = np.positive
-        sizes = data.family.deviation(data.target) / np.sqrt(data.weights)
-        if isinstance(expression, Call) and expression.operator == "exp" and data.target.min() > 0:
+        family, means = data.family, data.family.first_means(data.target)
+        sizes = family.deviation(means) / np.sqrt(data.weights)
+        if data.is_linked:
+            self._outer, sizes = family.mean, sizes / family.information(means)
+            self._target = family.working_response(data.target, family.link(means))
+        elif isinstance(expression, Call) and expression.operator == "exp" and means.min() > 0:
             expression, self._outer = expression.arguments[0], np.exp
-            self._target, sizes = np.log(data.target), sizes / data.target
+            self._target, sizes = np.log(means), sizes / means
         self._weights = (sizes.min() / sizes) ** 2
 
         self.linear: list[Parameter] = []

@@ -23,6 +23,9 @@ class Observations:
     weights: Floats
     family: Family
     levels: np.ndarray | None = None  # each row's label in the `by` column
+    censored: Integers | None = None
+    is_linked: bool = False  # whether the form gives the link of the mean, and not the mean
+    is_binary: bool = False
 
     def __len__(self) -> int:
         return len(self.target)
@@ -34,17 +37,22 @@ class Observations:
             target=self.target[rows],
             weights=self.weights[rows],
             levels=None if self.levels is None else self.levels[rows],
+            censored=None if self.censored is None else self.censored[rows],
         )
 
     @cached_property
     def unit(self) -> float:
         """The solver's residuals are in these units, so that their squares cannot overflow."""
-        sizes = np.abs(self.target) / self.family.deviation(self.target) * np.sqrt(self.weights)
+        means = self.family.first_means(self.target)
+        sizes = np.abs(means) / self.family.deviation(means) * np.sqrt(self.weights)
         return float(sizes.max()) or 1.0
 
     @cached_property
     def factors(self) -> Floats:
         return np.sqrt(self.weights) / self.unit
+
+    def means(self, outputs: Floats) -> Floats:
+        return self.family.mean(outputs) if self.is_linked else outputs
 
     def residuals(self, means: Floats) -> Floats:
         return self.family.residuals(self.target, means) * self.factors
@@ -73,18 +81,24 @@ class Objective:
     def _values(self, constants: Floats) -> Values:
         return {**self.data.values, **{s: constants[..., p] for s, p in self._places.items()}}
 
+    def means(self, sets: Floats) -> Floats:
+        outputs = evaluate(self._expression, self._values(sets))
+        return self.data.means(np.broadcast_to(outputs, (*sets.shape[:-1], len(self.data))))
+
     def residuals(self, sets: Floats) -> Floats:
-        means = evaluate(self._expression, self._values(sets))
-        return self.data.residuals(np.broadcast_to(means, (len(sets), len(self.data))))
+        return self.data.residuals(self.means(sets))
 
     def linearise(self, constants: Floats) -> tuple[Floats, Floats]:
-        data, rows = self.data, np.arange(len(self.data))
-        means, gradient = differentiate(self._expression, self._values(constants))
-        means, slopes = np.broadcast_to(means, len(data)), np.zeros((len(constants), len(data)))
+        """For a step of Fisher scoring, which for normal errors is one of Gauss-Newton."""
+        data, rows, family = self.data, np.arange(len(self.data)), self.data.family
+        outputs, gradient = differentiate(self._expression, self._values(constants))
+        slopes = np.zeros((len(constants), len(data)))
         for symbol, slope in gradient.items():
             slopes[self._places[symbol], rows] = slope
         with np.errstate(all="ignore"):
-            return slopes * (data.factors / data.family.deviation(means)), data.residuals(means)
+            means = data.means(np.broadcast_to(outputs, len(data)))
+            slopes *= data.factors * family.deviation(means) ** (1 if data.is_linked else -1)
+            return slopes, family.pearson_residuals(data.target, means) * data.factors
 
     def solved(self, steps: int, tolerance: float) -> LevenbergMarquardt:
         free = np.array([not each.is_fixed for each in self.parameters], bool)

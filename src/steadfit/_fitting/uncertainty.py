@@ -7,9 +7,11 @@ from typing import Literal
 import numpy as np
 
 from steadfit._errors import listed
+from steadfit._expression.derivatives import linear_parts
+from steadfit._expression.tree import Expression, features_in, symbols_in
 from steadfit._fitting.form_fit import FormFit
 from steadfit._fitting.least_squares import scaled_svd
-from steadfit._fitting.objective import Objective
+from steadfit._model.equation import inverse_link
 from steadfit._model.estimates import Estimates
 
 # A direction in which the scaled Jacobian is this flat is one that the rows cannot see.
@@ -20,8 +22,12 @@ _INVOLVED = 1e-3
 
 def estimated(fit: FormFit, kind: Literal["form", "curve", "refit"]) -> Estimates:
     parameters, data = fit.parameters, fit.data
-    objective = Objective(fit.form.expression, parameters, data)
-    slopes = np.nan_to_num(objective.linearise(objective.start)[0], posinf=0, neginf=0)
+    objective = fit.objective()
+    slopes, misses = objective.linearise(objective.start)
+    slopes = plain = np.nan_to_num(slopes, posinf=0, neginf=0)
+    if fit.censoring is not None:
+        informations, mixed, of_deviation = fit.censoring.information(data.family.link(fit.means()))
+        slopes = plain * np.sqrt(informations)
     notes = [
         "fixed" if p.is_fixed else "at its bound" if p.estimate in (p.least, p.most) else ""
         for p in parameters
@@ -47,18 +53,41 @@ def estimated(fit: FormFit, kind: Literal["form", "curve", "refit"]) -> Estimate
                     else "has no effect on these rows"
                 )
 
-    freedom = max(len(data) - root.shape[1], 1)
-    deviation, known = fit.error / math.sqrt(freedom), fit.options.known_variance
-    root = np.nan_to_num(root * ((1.0 if known else deviation) / data.unit))
+    freedom: int | None = max(len(data) - root.shape[1], 1)
+    deviation = factor = fit.error / math.sqrt(freedom or 1)
+    if fit.censoring is not None:  # the deviation is estimated with the constants, and shifts them
+        pulls = root.T @ (plain @ mixed)
+        root = np.c_[root, root @ pulls / math.sqrt(max(of_deviation - float(pulls @ pulls), 1e-9))]
+        deviation = factor = fit.censoring.deviation
+    elif data.family.is_discrete:  # the root of Pearson's dispersion
+        deviation = (
+            1.0 if data.is_binary else data.unit * math.sqrt(misses @ misses / (freedom or 1))
+        )
+        factor, freedom = max(deviation, 1.0), freedom if deviation > 1 else None
+    elif fit.options.known_variance:
+        factor, freedom = 1.0, None
+    root = np.nan_to_num(root * (factor / data.unit))
     errors = [None if note else math.hypot(*row) for note, row in zip(notes, root, strict=True)]
     return Estimates(
         kind,
-        fit.form.expression,
+        inverse_link(fit.form.expression, data.family.scale if data.is_linked else "linear"),
         tuple(
             replace(p, error=e, note=n) for p, e, n in zip(parameters, errors, notes, strict=True)
         ),
         fit.options.by,
         tuple(map(tuple, root.tolist())),
-        None if known else freedom,
+        freedom,
         deviation,
+        ratios=_ratios(fit.form.expression) if data.is_linked else (),
+        is_penalised=fit.is_penalised,
+    )
+
+
+def _ratios(expression: Expression) -> tuple[str, ...]:
+    """The constants that only multiply something of the columns."""
+    parts = ((s, linear_parts(expression, [s])) for s in symbols_in(expression))
+    return tuple(
+        s.name
+        for s, part in parts
+        if part and any(features_in(part[s])) and not symbols_in(part[s])
     )

@@ -27,9 +27,11 @@ class Score(NamedTuple):
     rmse: float
 
     def __str__(self) -> str:
+        return self.line("R²", f"typical error {roughly(self.rmse)}")
+
+    def line(self, measure: str, rest: str, beside: str = "") -> str:
         spread = f" ± {self.r2_spread:.2f}" if self.r2_spread >= 0.005 else ""
-        error = f"typical error {roughly(self.rmse)}"
-        return f"On rows it had not seen: R² {two_places(self.r2)}{spread}, {error}"
+        return f"On rows it had not seen: {measure} {two_places(self.r2)}{spread}{beside}, {rest}"
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,10 @@ class Assessment:
     suspect_rows: list[int]  # positions, from 0, of rows that look mistyped
     notes: list[str]
     conclusion: str = ""  # what the scores show, in a sentence
+    measure: str = "R²"  # what `r2` and the baselines are
+    auc: float | None = None  # these two are for yes or no
+    brier: float | None = None
+    dispersion: float | None = None  # of counts and shares; 1 is what chance alone would give
 
     @property
     def sentence(self) -> str:
@@ -70,7 +76,14 @@ class Assessment:
         rivals = (
             f"{name} {two_places(r2)}" for name, r2 in self.baselines.items() if name != "mean"
         )
-        scores = f"{Score(self.r2, self.r2_spread, self.rmse)} ({', '.join(rivals)})"
+        rest = f"typical error {roughly(self.rmse)}"
+        if self.auc is not None and self.brier is not None:
+            rest = f"AUC {two_places(self.auc)}, Brier score {roughly(self.brier, 2)}"
+        score, others = Score(self.r2, self.r2_spread, self.rmse), f" ({', '.join(rivals)})"
+        # The baselines stand where they cannot be taken for another measure.
+        scores = (
+            f"{score}{others}" if self.measure == "R²" else score.line(self.measure, rest, others)
+        )
         transfer = [] if self.transfer is None else [str(self.transfer)]
         notes = (f"Note: {note}" for note in self.notes)
         return "\n".join([scores, self.sentence, *transfer, *notes])

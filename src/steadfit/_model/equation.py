@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, TypeAlias
 
 import numpy as np
 
@@ -26,9 +25,10 @@ from steadfit._expression.tree import (
     size,
     spelled_out,
 )
+from steadfit._model.family import FAMILIES, FamilyName, Scale
 from steadfit._tables.columns import Cells, Column, NumericColumn, read
 
-Scale: TypeAlias = Literal["linear", "log"]
+# Those that a measured target may be fitted on.
 SCALES: tuple[Scale, ...] = ("linear", "log")
 
 # A prediction on the log scale stays between this and its inverse, or it could overflow.
@@ -37,8 +37,10 @@ LARGEST = 1e300
 _BATCH = 16_384
 
 
-def on_scale(target: Floats, scale: Scale) -> Floats:
-    return np.log(target) if scale == "log" else target
+def inverse_link(total: Expression, scale: Scale) -> Expression:
+    if scale == "logit":
+        return call("div", 1, call("add", 1, call("exp", call("neg", total))))
+    return call("exp", total) if scale == "log" else total
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,7 @@ def held(value: Expression, low: float | None, high: float | None) -> Expression
 
 @dataclass(frozen=True)
 class Equation:
-    """On the log scale, the sum is the logarithm of the prediction."""
+    """The sum is the prediction itself, its logarithm or its log odds, according to `scale`."""
 
     target: str
     intercept: float
@@ -88,6 +90,8 @@ class Equation:
     high: float | None = None
     is_bare: bool = False  # see `bare`
     form: str = ""  # that it was fitted as, if any
+    family: FamilyName = "gaussian"
+    exposure: str | None = None  # a column that multiplies the rate, once that is clipped
 
     @property
     def node_count(self) -> int:
@@ -95,7 +99,8 @@ class Equation:
 
     @property
     def features(self) -> list[Feature]:
-        return list(dict.fromkeys(r for term in self.terms for r in features_in(term.expression)))
+        found = [each for term in self.terms for each in features_in(term.expression)]
+        return list(dict.fromkeys(found + ([Numeric(self.exposure)] if self.exposure else [])))
 
     @property
     def is_straight(self) -> bool:
@@ -107,7 +112,8 @@ class Equation:
                     return is_plain(x)
             return isinstance(term, Feature | Symbol)
 
-        return self.scale == "linear" and all(is_plain(term.expression) for term in self.terms)
+        is_natural = self.scale == FAMILIES[self.family].scale
+        return is_natural and all(is_plain(term.expression) for term in self.terms)
 
     @property
     def fills(self) -> dict[str, float]:
@@ -149,10 +155,10 @@ class Equation:
         return self.from_sum(total)
 
     def from_sum(self, total: Expression) -> Expression:
-        if self.scale == "log":
-            reach = math.log(LARGEST)
-            total = call("exp", total if self.is_bare else held(total, -reach, reach))
-        return held(total, self.low, self.high)
+        if self.scale != "linear" and not self.is_bare:
+            total = held(total, -math.log(LARGEST), math.log(LARGEST))
+        mean = held(inverse_link(total, self.scale), self.low, self.high)
+        return mean if self.exposure is None else call("mul", Numeric(self.exposure), mean)
 
     @cached_property
     def prediction(self) -> Expression:

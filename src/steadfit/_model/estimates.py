@@ -45,6 +45,8 @@ class Estimates:
     freedom: int | None  # the residuals' degrees of freedom; None where their variance is known
     deviation: float  # of the residuals; with known variances, the root of the reduced χ²
     comparison: tuple[ComparedForm, ...] = ()
+    ratios: tuple[str, ...] = ()  # the constants whose exp is an odds ratio or a rate ratio
+    is_penalised: bool = False  # by Firth's method, since the rows are separated
 
     def __post_init__(self) -> None:
         if (

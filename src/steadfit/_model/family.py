@@ -1,24 +1,80 @@
-"""How a target scatters about its prediction. Nothing else needs to know which family it has."""
+"""How a target scatters about its prediction. Other code asks the family, and never its name.
+
+A formula's terms add up to a *sum*, which the family's link turns into a *mean*. A count is taken
+as a rate with its exposure for a weight, and successes as a share with their trials.
+"""
 
 import math
 from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
+from scipy.special import expit, logit, xlogy
 
 from steadfit._arrays import Floats
+
+Scale: TypeAlias = Literal["linear", "log", "logit"]
+FamilyName: TypeAlias = Literal["gaussian", "poisson", "binomial"]
+
+# No chance or rate is taken to be nearer than this to its end, so that every deviance is finite.
+_TINY = 1e-15
+# A least-squares model's chances and rates are moved this share of the way to the typical one.
+_DOUBT = 0.04
 
 
 @dataclass(frozen=True)
 class Family:
     """Normal errors of one size."""
 
-    def residuals(self, target: Floats, means: Floats) -> Floats:
+    name: ClassVar[FamilyName] = "gaussian"
+    scale: ClassVar[Scale] = "linear"
+    # Whether targets count events. Their variance then follows from the mean, they can be equal by
+    # chance, and their link may be infinite, so that fits must iterate.
+    is_discrete: ClassVar[bool] = False
+    possible: ClassVar[tuple[float | None, float | None]] = (None, None)
+    measure: ClassVar[str] = "R²"  # what the score is called
+    ratio: ClassVar[str] = ""  # what exp of a coefficient is called
+
+    def on(self, scale: Scale) -> "Family":
+        """The family in which a formula on that scale is fitted."""
+        return LogNormal() if scale == "log" and not self.is_discrete else self
+
+    def link(self, means: Any) -> Any:
+        return means
+
+    def mean(self, sums: Any) -> Any:
+        return sums
+
+    def residuals(self, target: Floats, means: Any) -> Floats:
         """Their squares add up to the deviance."""
         return means - target
 
-    def deviation(self, means: Floats) -> Floats | float:
+    def pearson_residuals(self, target: Floats, means: Floats) -> Floats:
+        return self.residuals(target, means)
+
+    def deviation(self, means: Floats) -> Any:
         """Of a target about its mean, up to a common factor."""
         return 1.0
+
+    def information(self, means: Floats) -> Floats:
+        """A row's working weight: one over the variance of its working response."""
+        return np.ones_like(means)
+
+    def working_response(self, target: Floats, sums: Floats) -> Floats:
+        """The target on the link's scale, to first order about `sums`."""
+        return self.link(target)
+
+    def first_means(self, target: Floats) -> Floats:
+        """Near the targets, and with a finite link."""
+        return target
+
+    def softened(self, means: Floats, typical: float) -> Floats:
+        """From a model that knows nothing of the family, and so may be too sure or impossible."""
+        return means
+
+    def bias(self, target: Floats, sums: Floats, weights: Floats) -> float:
+        """What least-squares sums lack, for their means to be right on average."""
+        return 0.0
 
     def misfit(self, error: float, target: Floats, weights: Floats, *, known: bool) -> float:
         """−2 × the log-likelihood, given the root of the deviance.
@@ -33,11 +89,99 @@ class Family:
 class LogNormal(Family):
     """Errors that are a share of the prediction, so that they are even on the log scale."""
 
-    def residuals(self, target: Floats, means: Floats) -> Floats:
+    scale = "log"
+
+    def link(self, means: Any) -> Any:
+        return np.log(means)
+
+    def mean(self, sums: Any) -> Any:
+        return np.exp(sums)
+
+    def residuals(self, target: Floats, means: Any) -> Floats:
         return np.log(np.maximum(means / target, 1e-30))
 
-    def deviation(self, means: Floats) -> Floats:
+    def deviation(self, means: Floats) -> Any:
         return np.abs(means)
 
+    def bias(self, target: Floats, sums: Floats, weights: Floats) -> float:
+        """Duan's smearing factor, as a logarithm."""
+        top = float((residuals := np.log(target) - sums).max())
+        return top + math.log(np.average(np.exp(residuals - top), weights=weights))
 
-FAMILY_OF_SCALE = {"linear": Family(), "log": LogNormal()}
+
+class _Discrete(Family):
+    """With its canonical link, so that the working weight is the variance."""
+
+    is_discrete = True
+    measure = "deviance explained"
+
+    def _inside(self, means: Any) -> Any:
+        return np.clip(means, _TINY, (self.possible[1] or np.inf) - _TINY)
+
+    def _deviances(self, target: Floats, means: Floats) -> Floats:
+        raise NotImplementedError
+
+    def residuals(self, target: Floats, means: Any) -> Floats:
+        deviances = self._deviances(target, self._inside(means))
+        return np.sign(means - target) * np.sqrt(np.maximum(deviances, 0))
+
+    def pearson_residuals(self, target: Floats, means: Floats) -> Floats:
+        return (means - target) / self.deviation(means)
+
+    def deviation(self, means: Floats) -> Any:
+        return np.sqrt(self.information(means))
+
+    def working_response(self, target: Floats, sums: Floats) -> Floats:
+        means = self.mean(sums)
+        return sums + (target - means) / self.information(means)
+
+    def first_means(self, target: Floats) -> Floats:
+        half_event = 0.5 / (len(target) + 1)
+        return (target + target.mean() * (1 - 2 * half_event) + half_event) / 2
+
+    def softened(self, means: Floats, typical: float) -> Floats:
+        inside = np.clip(means, 0, self.possible[1])
+        return inside + _DOUBT * (typical - inside)
+
+    def misfit(self, error: float, target: Floats, weights: Floats, *, known: bool) -> float:
+        """The deviance. Past one for each row it is overdispersion, and counts for less."""
+        count, deviance = len(target), error**2
+        return deviance if known or deviance < count else count * (math.log(deviance / count) + 1)
+
+
+class Poisson(_Discrete):
+    name, scale, possible, ratio = "poisson", "log", (0.0, None), "rate ratio"
+
+    def link(self, means: Any) -> Any:
+        return np.log(self._inside(means))
+
+    def mean(self, sums: Any) -> Any:
+        return np.exp(np.minimum(sums, 300))
+
+    def information(self, means: Floats) -> Floats:
+        return self._inside(means)
+
+    def _deviances(self, target: Floats, means: Floats) -> Floats:
+        return 2 * (xlogy(target, target / means) - target + means)
+
+
+class Binomial(_Discrete):
+    name, scale, possible, ratio = "binomial", "logit", (0.0, 1.0), "odds ratio"
+
+    def link(self, means: Any) -> Any:
+        return logit(self._inside(means))
+
+    def mean(self, sums: Any) -> Any:
+        return expit(sums)
+
+    def information(self, means: Floats) -> Floats:
+        inside = self._inside(means)
+        return inside * (1 - inside)
+
+    def _deviances(self, target: Floats, means: Floats) -> Floats:
+        rest = 1 - target
+        return 2 * (xlogy(target, target / means) + xlogy(rest, rest / (1 - means)))
+
+
+GAUSSIAN = Family()
+FAMILIES: dict[str, Family] = {each.name: each for each in (GAUSSIAN, Poisson(), Binomial())}

@@ -28,6 +28,7 @@ class Intervals:
     possible: Bounds = (None, None)  # the values that the target can take
     # Where a curve has too few rows for ranks to serve: a deviation, and its degrees of freedom.
     student: tuple[float, int] | None = None
+    counts: bool = False  # whether errors are differences of square roots, and the ends whole
 
     def __post_init__(self) -> None:
         rising = all(a < b for a, b in pairwise((0, *self.ranks, 2**53)))
@@ -41,11 +42,15 @@ class Intervals:
         predictions: Floats,
         weights: Floats | None = None,
         possible: Bounds = (None, None),
+        *,
+        counts: bool = False,
     ) -> "Intervals":
         """Relative where errors grow with the prediction, judged by Laplace likelihood."""
         errors, relative = np.abs(target - predictions), False
         weights = np.ones(len(target)) if weights is None else weights / weights.mean()
-        if target.min() > 0 and predictions.min() > 0:
+        if counts:  # the root evens out a variance that grows with the mean
+            errors = np.abs(np.sqrt(target) - np.sqrt(predictions))
+        elif target.min() > 0 and predictions.min() > 0:
             ratios = np.abs(np.log(target / predictions))
             if (weights @ ratios) * np.exp(np.mean(weights * np.log(target))) < weights @ errors:
                 errors, relative = ratios, True
@@ -55,7 +60,9 @@ class Intervals:
         order = np.argsort(errors)
         # A row takes up as many ranks as its weight.
         places = order[np.searchsorted(np.cumsum(weights[order])[:-1], ranks - 1e-6)]
-        return cls(relative, tuple(ranks.tolist()), tuple(errors[places].tolist()), possible)
+        return cls(
+            relative, tuple(ranks.tolist()), tuple(errors[places].tolist()), possible, counts=counts
+        )
 
     @property
     def usual_level(self) -> float:
@@ -81,6 +88,13 @@ class Intervals:
     def __str__(self) -> str:
         width = self.width(self.usual_level)
         reach = roughly(width)
+        if self.counts:
+            low, high = self.around(np.array([1.0, 10.0]), self.usual_level)
+            ranges = [f"{a:.0f} to {b:.0f}" for a, b in zip(low, high, strict=True)]
+            return (
+                f"{self.usual_level:.0%} of new counts to lie within {ranges[0]} where 1 is "
+                f"predicted, and {ranges[1]} where 10 is"
+            )
         if self.relative:
             factor = math.exp(min(width, 700))
             reach = f"a factor of {roughly(factor, 2)}"
@@ -90,6 +104,10 @@ class Intervals:
 
     def around(self, predictions: Floats, level: float) -> tuple[Floats, Floats]:
         width = self.width(level)
+        if self.counts:
+            roots = np.sqrt(np.maximum(predictions, 0))
+            low, high = np.ceil(np.maximum(roots - width, 0) ** 2), np.floor((roots + width) ** 2)
+            return np.minimum(low, np.floor(predictions)), np.maximum(high, np.ceil(predictions))
         ends = predictions - width, predictions + width
         if self.relative:
             ends = predictions * np.exp(-width), predictions * np.exp(width)

@@ -28,6 +28,7 @@ class SavedModel:
     inputs_named: bool  # False for an array's x0, x1, ...
     equation: Equation
     ladder: Ladder | None = None  # the default method has one, and the equation is on it
+    classes: tuple[Any, ...] = ()  # of a classifier; the formula gives the chance of the second
 
     def with_terms(self, terms: int | None) -> Self:
         """With the formula of that size on its ladder, if a size is given."""
@@ -51,6 +52,7 @@ def model_text(model: SavedModel) -> str:
             name: getattr(model, name)
             for name in ("method", "parameters", "inputs", "inputs_named")
         },
+        classes=model.classes,
         formula=FormulaEntry.of(model.equation),
         ladder=[] if model.ladder is None else list(map(LadderEntry.of, model.ladder.formulas)),
     ).model_dump()
@@ -101,5 +103,11 @@ def _saved(entry: ModelEntry) -> SavedModel:
     if any(column.name not in entry.inputs for each in equations for column in each.columns):
         raise ValueError("a formula uses a column that is not among the inputs")
     return SavedModel(
-        entry.method, entry.parameters, entry.inputs, entry.inputs_named, equation, ladder
+        entry.method,
+        entry.parameters,
+        entry.inputs,
+        entry.inputs_named,
+        equation,
+        ladder,
+        entry.classes,
     )

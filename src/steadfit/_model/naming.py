@@ -26,11 +26,11 @@ from steadfit._expression.tree import (
     rewrite,
 )
 from steadfit._model.equation import Equation, Term
+from steadfit._model.family import FAMILIES
 from steadfit._tables.numerals import text_of
 
 # A form refuses a name that looks like a misspelt column. So a constant that is named after a
-# column
-# takes a prefix that is over half as long, and is cut off before the longest prefix falls short.
+# column takes a prefix that is over half as long, and is cut off before the longest falls short.
 _PREFIXES, _LONGEST_STEM = ("b_", "coef_", "coefficient_"), 35
 
 
@@ -58,7 +58,8 @@ def with_named_constants(equation: Equation, reserved: Collection[str] = ()) -> 
 
     longest = max((len(column.name) for column in equation.columns), default=0)
     prefix = next((each for each in _PREFIXES if 2 * len(each) > longest), _PREFIXES[-1])
-    is_product = equation.scale == "log"
+    # A form in a discrete family is a sum on the link's scale.
+    is_product = equation.scale == "log" and not FAMILIES[equation.family].is_discrete
     total: Expression | None = None
     if is_product:
         total = symbol("factor", math.exp(equation.intercept))

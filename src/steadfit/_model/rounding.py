@@ -11,7 +11,7 @@ from steadfit._expression.digits import roundings
 from steadfit._expression.operators import evaluate
 from steadfit._expression.simplify import as_sum, from_powers, from_sum
 from steadfit._expression.tree import constants, features_in, with_constants
-from steadfit._model.equation import Equation, Term, on_scale
+from steadfit._model.equation import Equation, Term
 from steadfit._model.limits import with_limits
 from steadfit._model.rows import Sample
 from steadfit._tables.columns import spread
@@ -20,6 +20,8 @@ from steadfit._tables.columns import spread
 _ROUNDING_SHARE = 0.01
 # An exact law has no error to speak of; count it as this share of the target's spread.
 _LEAST_ERROR = 1e-8
+# Log odds and log rates count as having this error, so that chances move by under 1% of themselves.
+_DISCRETE_ERROR = 0.5
 # Terms that differ by less than this, once standardised, are copies of one another.
 _SAME = 1e-7
 
@@ -79,12 +81,14 @@ class _Rounding:
     def __init__(self, equation: Equation, sample: Sample, keep_terms: bool) -> None:
         self._equation, self._sample, self._keep_terms = equation, sample, keep_terms
         self._logarithmic = equation.scale == "log"
-        target = on_scale(sample.target, equation.scale)
         self._parts = [self._output(term) for term in equation.terms]
-        self._moved = np.zeros(len(target))
-        residuals = target - equation.intercept - sum(self._parts)
-        least_error = _LEAST_ERROR * spread(target, sample.weights)
-        self._allowance = _ROUNDING_SHARE * max(spread(residuals, sample.weights), least_error)
+        self._moved = np.zeros(len(sample.target))
+        family, error, least_error = sample.family.on(equation.scale), _DISCRETE_ERROR, 0.0
+        if not family.is_discrete:
+            target = family.link(sample.target)
+            error = spread(target - equation.intercept - sum(self._parts), sample.weights)
+            least_error = _LEAST_ERROR * spread(target, sample.weights)
+        self._allowance = _ROUNDING_SHARE * max(error, least_error)
         self._turns = 1 + sum(1 + len(constants(term.expression)) for term in equation.terms)
         self._turn = 0
 

@@ -1,14 +1,16 @@
 """Training rows, before and after their columns become numbers."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from steadfit._arrays import Floats, Integers
 from steadfit._expression.operators import Values
 from steadfit._expression.tree import features_in
-from steadfit._model.equation import Equation, Scale, Term
+from steadfit._model.equation import Equation, Term
+from steadfit._model.family import GAUSSIAN, Family, Scale
 from steadfit._tables.columns import Cells, Column, describe, encode
 from steadfit._tables.writing import Writing
 
@@ -22,6 +24,7 @@ class Sample:
     values: Values
     target: Floats
     weights: Floats  # they average one
+    family: Family = GAUSSIAN
 
     def equation(
         self, intercept: float, terms: Iterable[Term], scale: Scale = "linear"
@@ -29,7 +32,19 @@ class Sample:
         terms = tuple(terms)
         used = {feature.column for term in terms for feature in features_in(term.expression)}
         columns = tuple(column for name, column in self.columns.items() if name in used)
-        return Equation(self.target_name, float(intercept), terms, columns, scale)
+        return Equation(
+            self.target_name, float(intercept), terms, columns, scale, family=self.family.name
+        )
+
+    def typical_target(self) -> float:
+        """The mean, but never a chance or a rate of nothing."""
+        if not np.ptp(self.target):
+            return float(
+                self.family.first_means(self.target)[0]
+                if self.target[0] in self.family.possible
+                else self.target[0]
+            )
+        return self.mean(self.target)
 
     def mean(self, values: Floats) -> float:
         return float(np.mean(self.weights * values))
@@ -46,21 +61,49 @@ class Rows:
     positions: Integers  # in the user's table
     labels: np.ndarray  # from its index, for messages
     writings: Mapping[str, Writing] = field(default_factory=dict)  # of columns that are not plain
+    family: Family = GAUSSIAN
+    censored: Integers | None = None  # −1 where the truth is below the target, and 1 where above
+    exposure: Floats | None = None  # the target is then a rate, and the weights include this
 
     def __len__(self) -> int:
         return len(self.target)
 
     def take(self, rows: np.ndarray) -> "Rows":
-        cells = {name: column[rows] for name, column in self.cells.items()}
-        by_row = (self.target, self.weights, self.positions, self.labels)
-        target, weights, positions, labels = (each[rows] for each in by_row)
-        return Rows(self.target_name, cells, target, weights, positions, labels, self.writings)
+        by_row: dict[str, Any] = {
+            name: x[rows] for name, x in vars(self).items() if isinstance(x, np.ndarray)
+        }
+        return replace(self, cells={name: x[rows] for name, x in self.cells.items()}, **by_row)
+
+    @property
+    def is_binary(self) -> bool:
+        """Whether each row is one trial, which leaves no room for overdispersion."""
+        return self.family.possible == (0, 1) and not (self.target % 1).any()
+
+    def as_counts(self) -> "Rows":
+        """With any exposure moved back from the weights to the target."""
+        if self.exposure is None:
+            return self
+        counts, weights = np.round(self.target * self.exposure, 9), self.weights / self.exposure
+        return replace(self, target=counts, weights=weights, exposure=None)
+
+    def as_reported(self, predictions: Floats) -> Floats:
+        """One that lies beyond a censored row's limit has not missed it."""
+        if self.censored is None:
+            return predictions
+        return np.where(self.censored * (predictions - self.target) > 0, self.target, predictions)
 
     def encoded(self) -> Sample:
         """With fills and levels from these rows alone."""
         columns = describe(self.cells, self.writings)
         weights = self.weights / self.weights.mean()
-        return Sample(self.target_name, columns, encode(columns, self.cells), self.target, weights)
+        return Sample(
+            self.target_name,
+            columns,
+            encode(columns, self.cells),
+            self.target,
+            weights,
+            self.family,
+        )
 
 
 def stacked(tables: list[Rows]) -> Rows:
@@ -73,4 +116,6 @@ def stacked(tables: list[Rows]) -> Rows:
         cells[name] = np.concatenate(parts)
     by_row = [(t.target, t.weights / t.weights.mean(), t.positions, t.labels) for t in tables]
     target, weights, positions, labels = map(np.concatenate, zip(*by_row, strict=True))
-    return Rows(first.target_name, cells, target, weights, positions, labels, first.writings)
+    return Rows(
+        first.target_name, cells, target, weights, positions, labels, first.writings, first.family
+    )

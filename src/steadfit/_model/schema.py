@@ -1,14 +1,15 @@
 """The layout of a model file, which Pydantic checks. docs/model-file.md describes it."""
 
 from functools import partial
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag
 
 from steadfit._model.assessment import Assessment
-from steadfit._model.equation import Equation, Limit, Scale, Term
+from steadfit._model.equation import Equation, Limit, Term
 from steadfit._model.estimates import ComparedForm, Estimates, Parameter
 from steadfit._model.expression_json import dump_expression, parse_expression
+from steadfit._model.family import FamilyName, Scale
 from steadfit._model.intervals import Intervals
 from steadfit._model.ladder import AssessedFormula
 from steadfit._tables.columns import CategoryColumn, NumericColumn
@@ -29,6 +30,9 @@ _Column = Annotated[
 ]
 
 
+_Class: TypeAlias = bool | int | float | str
+
+
 class LimitEntry(Entry):
     subject: Any
     low: float | None
@@ -47,6 +51,8 @@ class FormulaEntry(Entry):
     low: float | None
     high: float | None
     form: str = ""
+    family: FamilyName = "gaussian"
+    exposure: str | None = None
 
     @classmethod
     def of(cls, equation: Equation) -> Self:
@@ -58,6 +64,8 @@ class FormulaEntry(Entry):
         parse = partial(parse_expression, columns={column.name: column for column in self.columns})
         terms = tuple(Term(coefficient, parse(node)) for coefficient, node in self.terms)
         limits = tuple(Limit(**{**vars(x), "subject": parse(x.subject)}) for x in self.limits)
+        if self.exposure is not None:
+            parse(["number", self.exposure])
         return Equation(**{**vars(self), "terms": terms, "limits": limits})
 
 
@@ -70,6 +78,8 @@ class EstimatesEntry(Entry):
     freedom: Annotated[int, Field(ge=1, le=2**53)] | None
     deviation: float
     comparison: tuple[ComparedForm, ...]
+    ratios: tuple[str, ...] = ()
+    is_penalised: bool = False
 
 
 class LadderEntry(Entry):
@@ -111,5 +121,6 @@ class ModelEntry(Header):
     parameters: dict[str, Any]
     inputs: tuple[str, ...]
     inputs_named: bool
+    classes: tuple[()] | tuple[_Class, _Class] = ()
     formula: FormulaEntry
     ladder: list[LadderEntry] = Field(default_factory=list)

@@ -4,17 +4,23 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+from sklearn.metrics import roc_auc_score
+
+from steadfit._arrays import Floats
+from steadfit._expression.tree import Numeric, call
 from steadfit._model.assessment import Assessment, Verdict
 from steadfit._model.clipping import possible_range
-from steadfit._model.estimates import Estimates
+from steadfit._model.estimates import ComparedForm
 from steadfit._model.intervals import Intervals
 from steadfit._model.ladder import AssessedFormula, HeldOut, Ladder
 from steadfit._model.rows import Rows
 from steadfit._search.diagnostics import FORMULA_NOTES, TABLE_NOTES
 from steadfit._search.diagnostics.findings import Findings
-from steadfit._search.forms.fitting import compared, refit_estimates, refitted_on
+from steadfit._search.forms.fitting import compared, refitted_on
 from steadfit._search.selection.final_formula import FinalFormula, final_formula
 from steadfit._search.selection.model_selection import Selection
+from steadfit._search.settings import Settings
 from steadfit._search.validation.scores import score
 from steadfit._search.verdicts import other_size, verdict
 
@@ -24,82 +30,86 @@ _ROWS_FOR_RANKS = 30
 
 def assessed_ladder(findings: Findings, notes: Sequence[str] = ()) -> Ladder:
     selection, plan = findings.selection, findings.selection.plan
-    baselines = {
-        n: score(plan.rows, plan.splits, p).r2 for n, p in selection.context.baselines.items()
-    }
-    table_notes = [*notes, *(note for find in TABLE_NOTES for note in find(findings))]
-
-    def assessed(formula: FinalFormula, kind: Verdict, conclusion: str) -> AssessedFormula:
-        assessment = Assessment(
-            *score(plan.rows, plan.splits, formula.predictions),
-            baselines=baselines,
-            verdict=kind,
-            transfer=findings.transfer,
-            suspect_rows=[each.position for each in findings.outliers.cases],
-            notes=[
-                *table_notes,
-                *(note for find in FORMULA_NOTES for note in find(findings, formula)),
-            ],
-            conclusion=conclusion,
-        )
-        rows, predicted = (
-            plan.rows.take(plan.splits.scored),
-            formula.predictions[plan.splits.scored],
-        )
-        possible = possible_range(plan.rows.target, plan.settings.clip)
-        intervals = Intervals.of(rows.target, predicted, rows.weights, possible)
-        estimates = _estimates(formula, findings, assessment.r2)
-        if estimates.kind != "refit" and len(rows) < _ROWS_FOR_RANKS:
-            intervals = _from_deviation(intervals, estimates, formula, rows)
-        held_out = HeldOut(rows.target, predicted, formula.scored.fold_equations)
-        return AssessedFormula(
-            formula.equation,
-            assessment.r2,
-            assessment.rmse,
-            assessment,
-            intervals,
-            estimates,
-            held_out,
-        )
-
-    chosen = assessed(findings.formula, *verdict(findings, findings.formula))
+    notes = [*notes, *(note for find in TABLE_NOTES for note in find(findings))]
+    chosen = _assessed(findings.formula, findings, notes, *verdict(findings, findings.formula))
     by_size = {chosen.terms: chosen}
     for size in sorted(
         {each.size for each in selection.options if each.size is not None} - {chosen.terms}
     ):
         best = Selection.among(selection.context, selection.options, size).chosen
-        found = assessed(
-            final_formula(best, plan, findings.whole), chosen.assessment.verdict, other_size(chosen)
-        )
+        formula = final_formula(best, plan, findings.table, findings.whole)
+        found = _assessed(formula, findings, notes, chosen.assessment.verdict, other_size(chosen))
         by_size.setdefault(found.terms, found)  # rounding may have taken a term to zero
     return Ladder(tuple(by_size[size] for size in sorted(by_size)), chosen.terms)
 
 
-def _estimates(formula: FinalFormula, findings: Findings, r2: float) -> Estimates:
-    context, plan, scale = (
-        findings.selection.context,
-        findings.selection.plan,
-        formula.scored.candidate.scale,
+def _assessed(
+    formula: FinalFormula, findings: Findings, notes: Sequence[str], kind: Verdict, conclusion: str
+) -> AssessedFormula:
+    plan, estimates = findings.selection.plan, formula.estimates
+    rows, predicted = plan.rows.take(plan.splits.scored), formula.predictions[plan.splits.scored]
+    assessment = Assessment(
+        *score(plan.rows, plan.splits, formula.predictions),
+        baselines={
+            name: findings.r2(each) for name, each in findings.selection.context.baselines.items()
+        },
+        verdict=kind,
+        transfer=findings.transfer,
+        suspect_rows=[each.position for each in findings.outliers.cases],
+        notes=[*notes, *(note for find in FORMULA_NOTES for note in find(findings, formula))],
+        conclusion=conclusion,
+        measure=rows.family.measure,
+        dispersion=estimates.deviation**2
+        if rows.family.is_discrete and not rows.is_binary
+        else None,
     )
-    if (found := formula.scored.estimates) is not None:
-        return replace(
-            found, comparison=(replace(found.comparison[0], r2=r2), *found.comparison[1:])
+    if rows.is_binary and np.ptp(rows.target):
+        auc = float(roc_auc_score(rows.target, predicted, sample_weight=rows.weights))
+        assessment = replace(assessment, auc=auc, brier=assessment.rmse**2)
+    estimates = replace(estimates, comparison=_comparison(formula, findings, assessment.r2))
+    equations = [formula.equation, *formula.scored.fold_equations]
+    if (column := plan.settings.exposure) is not None and rows.exposure is not None:
+        equations = [
+            replace(e, exposure=column.name, columns=(*e.columns, column)) for e in equations
+        ]
+        estimates = replace(
+            estimates, expression=call("mul", Numeric(column.name), estimates.expression)
         )
-    is_chosen, rows, sample = formula is findings.formula, plan.rows, plan.final.sample
-    if is_chosen and findings.whole is not None:
-        rows, sample = findings.table, findings.whole
-    found = refit_estimates(formula.equation, rows, sample, scale, plan.settings.form_options)
-    curves = context.named_curves[scale] if is_chosen else []
-    tried = (compared(fit, [refitted_on(fit, fold) for fold in plan.folds], plan) for fit in curves)
-    return replace(found, comparison=tuple(tried))
+        predicted, rows = predicted * rows.exposure, rows.as_counts()
+    held_out = HeldOut(rows.target, predicted, equations[1:])
+    intervals = _intervals(formula, rows, predicted, plan.settings)
+    return AssessedFormula(
+        equations[0], assessment.r2, assessment.rmse, assessment, intervals, estimates, held_out
+    )
 
 
-def _from_deviation(
-    intervals: Intervals, estimates: Estimates, formula: FinalFormula, rows: Rows
+def _comparison(formula: FinalFormula, findings: Findings, r2: float) -> tuple[ComparedForm, ...]:
+    if found := formula.estimates.comparison:
+        return replace(found[0], r2=r2), *found[1:]
+    context, plan = findings.selection.context, findings.selection.plan
+    curves = (
+        context.named_curves[formula.scored.candidate.scale]
+        if formula is findings.formula and context.allows_curves
+        else []
+    )
+    return tuple(
+        compared(fit, [refitted_on(fit, fold) for fold in plan.folds], plan) for fit in curves
+    )
+
+
+def _intervals(
+    formula: FinalFormula, rows: Rows, predicted: Floats, settings: Settings
 ) -> Intervals:
-    """For a row of typical weight, and with the constants' own error as it is on average."""
-    is_relative, freedom = formula.scored.candidate.scale == "log", estimates.freedom or 10**6
-    fitted = len(estimates.covariance_root[0]) if estimates.parameters else 0
+    family, estimates = rows.family, formula.estimates
+    possible = family.possible if family.is_discrete else possible_range(rows.target, settings.clip)
+    counts = family.is_discrete and family.possible[1] is None
+    intervals = Intervals.of(rows.target, predicted, rows.weights, possible, counts=counts)
+    is_small_curve = estimates.kind != "refit" and len(rows) < _ROWS_FOR_RANKS
+    if family.is_discrete or not (is_small_curve or rows.censored is not None):
+        return intervals
+    # For a row of typical weight, and with the constants' own error as it is on average.
+    fitted = len(rows) - (estimates.freedom or len(rows))
     deviation = 1.0 if estimates.freedom is None else estimates.deviation
     deviation *= math.sqrt((1 + fitted / len(rows)) / rows.weights.mean())
-    return replace(intervals, relative=is_relative, student=(deviation, freedom))
+    is_relative = formula.scored.candidate.scale == "log"
+    return replace(intervals, relative=is_relative, student=(deviation, estimates.freedom or 10**6))

@@ -6,14 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from steadfit._arrays import Flags
-from steadfit._fitting.least_squares import regress
 from steadfit._model.clipping import bounds
-from steadfit._model.equation import Equation, Term, on_scale
+from steadfit._model.equation import Equation
 from steadfit._model.limits import with_limits
 from steadfit._model.rows import Sample
 from steadfit._progress import Deadline
 from steadfit._search.constraints import ConstraintCheck
-from steadfit._search.path_evaluation import Evaluator, unbiased
+from steadfit._search.path_evaluation import Evaluator, unbiased, with_coefficients
 from steadfit._search.settings import Settings
 
 # More rows than this no longer change which terms a short formula should have.
@@ -36,14 +35,8 @@ def refitted(draft: Equation, whole: Sample, settings: Settings) -> Equation | N
     draft = with_limits(draft, whole.values)  # which widens them to all rows
     if (draft.low, draft.high) != (None, None):
         draft = draft.clipped(*bounds(settings.clip, whole.target))
-    if not draft.terms:
-        return replace(draft, intercept=whole.mean(whole.target))
-    outputs, target = draft.transform(whole.values, count).T, on_scale(whole.target, draft.scale)
-    intercept, slopes = regress(outputs, target, whole.weights, intercept=bool(draft.intercept))
-    terms = [
-        Term(float(slope), term.expression) for slope, term in zip(slopes, draft.terms, strict=True)
-    ]
-    if not ConstraintCheck(settings.constraints, whole).accepts(terms):
+    rows, family = Evaluator(whole.values, count), whole.family.on(draft.scale)
+    fitted = with_coefficients(draft, rows, family, whole.target, whole.weights)
+    if not ConstraintCheck(settings.constraints, whole).accepts(list(fitted.terms)) and draft.terms:
         return None
-    fitted = replace(draft, intercept=float(intercept), terms=tuple(terms))
-    return unbiased(fitted, whole, Evaluator(whole.values, count))
+    return unbiased(fitted, whole, rows)

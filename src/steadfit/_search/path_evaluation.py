@@ -1,14 +1,15 @@
-"""Evaluating the formulas of a path, which share most of their terms."""
+"""Evaluating and refitting the formulas of a path, which share most of their terms."""
 
-import math
 from dataclasses import replace
 
 import numpy as np
 
-from steadfit._arrays import Floats
+from steadfit._arrays import Floats, Integers
 from steadfit._expression.operators import Values, evaluate
 from steadfit._expression.tree import Expression, Numeric
-from steadfit._model.equation import Equation
+from steadfit._fitting.glm import regress_in
+from steadfit._model.equation import Equation, Term
+from steadfit._model.family import Family
 from steadfit._model.rows import Sample
 
 _SUM = Numeric("sum")
@@ -19,25 +20,46 @@ class Evaluator:
         self._values, self._rows = values, rows
         self._known: dict[object, dict[Expression, Floats]] = {}
 
-    def sum(self, equation: Equation) -> Floats:
-        """On the equation's own scale."""
-        total = np.full(self._rows, equation.intercept)
+    def terms(self, equation: Equation) -> Floats:
+        """Without their coefficients, in shape (terms, rows)."""
         known = self._known.setdefault(equation.limits, {})
         for term in equation.terms:
             if term.expression not in known:
-                known[term.expression] = evaluate(equation.limited(term.expression), self._values)
-            total += term.coefficient * known[term.expression]
-        return total
+                output = evaluate(equation.limited(term.expression), self._values)
+                known[term.expression] = np.broadcast_to(output, self._rows)
+        return np.array([known[term.expression] for term in equation.terms]).reshape(-1, self._rows)
+
+    def sum(self, equation: Equation) -> Floats:
+        """On the equation's own scale."""
+        return equation.intercept + np.array([t.coefficient for t in equation.terms]) @ self.terms(
+            equation
+        )
 
     def predict(self, equation: Equation) -> Floats:
         return evaluate(equation.from_sum(_SUM), {_SUM: self.sum(equation)})
 
 
 def unbiased(equation: Equation, sample: Sample, fitted: Evaluator) -> Equation:
-    """exp of a mean logarithm is too low; Duan's smearing factor corrects that."""
-    if equation.scale != "log":
-        return equation
-    residuals = np.log(sample.target) - fitted.sum(equation)
-    top = float(residuals.max())
-    correction = top + math.log(sample.mean(np.exp(residuals - top)))
-    return replace(equation, intercept=equation.intercept + correction)
+    bias = sample.family.on(equation.scale).bias(
+        sample.target, fitted.sum(equation), sample.weights
+    )
+    return replace(equation, intercept=equation.intercept + bias)
+
+
+def with_coefficients(
+    equation: Equation,
+    rows: Evaluator,
+    family: Family,
+    target: Floats,
+    weights: Floats,
+    censored: Integers | None = None,
+) -> Equation:
+    """The same terms, fitted to these targets."""
+    has_intercept = bool(equation.intercept) or not equation.terms
+    intercept, slopes = regress_in(
+        family, rows.terms(equation), target, weights, censored, intercept=has_intercept
+    )
+    terms = (
+        Term(float(b), term.expression) for b, term in zip(slopes, equation.terms, strict=True)
+    )
+    return replace(equation, intercept=intercept, terms=tuple(terms))

@@ -66,7 +66,12 @@ def _search(
     if related:
         sources, notes = prepare_sources(related, rows, np.random.default_rng([seed, 1]))
         selection, transfer = with_sources(selection, sources, settings.part(_ALONE, 1.0))
-    # A formula that owes terms to a source cannot be refitted without it.
-    whole = None if searched.all() or selection.plan.sources else table.encoded()
-    formula = final_formula(selection.chosen, selection.plan, whole)
+    # A formula that owes terms to a source cannot be refitted without it, nor one with limits by
+    # least squares.
+    whole = (
+        None
+        if searched.all() or selection.plan.sources or table.censored is not None
+        else table.encoded()
+    )
+    formula = final_formula(selection.chosen, selection.plan, table, whole)
     return Findings(selection, formula, groups is not None, table, transfer, notes, whole)

@@ -5,9 +5,11 @@ from typing import Self
 
 from steadfit._fitting.forms import Form, FormOptions
 from steadfit._model.clipping import Clip
-from steadfit._model.equation import SCALES, Scale
+from steadfit._model.equation import SCALES
+from steadfit._model.family import Scale
 from steadfit._progress import Deadline, Monitor
 from steadfit._search.constraints import Constraints
+from steadfit._tables.columns import NumericColumn
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,6 +22,7 @@ class Settings:
     smooth: bool = False  # whether kinks are barred
     forms: tuple[Form, ...] = ()
     form_options: FormOptions = field(default_factory=FormOptions)
+    exposure: NumericColumn | None = None  # the search sees rates, and its formulas are given this
     n_jobs: int | None = None
     deadline: Deadline = field(default_factory=Deadline)
     monitor: Monitor = field(default_factory=Monitor)

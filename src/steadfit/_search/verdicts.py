@@ -48,5 +48,5 @@ def verdict(findings: Findings, chosen: FinalFormula) -> tuple[Verdict, str]:
 def other_size(chosen: AssessedFormula) -> str:
     return (
         f"This is not the formula that was chosen, which has {counted(chosen.terms, 'term')} and "
-        f"R² {two_places(chosen.r2)}."
+        f"{chosen.assessment.measure} {two_places(chosen.r2)}."
     )

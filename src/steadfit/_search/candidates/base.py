@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
-from steadfit._model.equation import Equation, Scale
+from steadfit._model.equation import Equation
 from steadfit._model.estimates import Estimates
+from steadfit._model.family import Scale
 from steadfit._search.candidates.context import SearchContext
 from steadfit._search.validation.plan import TrainingSet
 
@@ -37,6 +38,8 @@ class Candidate(ABC):
 
     # Whether `fit` is worth sending to a worker.
     is_slow: ClassVar[bool] = True
+    # Whether `fit` knows a limit from a value. If not, its coefficients are fitted again.
+    reads_censoring: ClassVar[bool] = False
 
     @classmethod
     @abstractmethod

@@ -2,13 +2,13 @@
 
 from functools import cached_property, partial
 
-from steadfit._arrays import Floats
 from steadfit._fitting.form_fit import FormFit
-from steadfit._model.equation import SCALES, Scale
+from steadfit._model.equation import SCALES
+from steadfit._model.family import Scale
 from steadfit._search.forms.curve_search import likeliest_column, ranked_curves
 from steadfit._search.laws.fold_search import Laws, LawSearch, fit_product
 from steadfit._search.teachers.ensemble import TeacherEnsemble
-from steadfit._search.teachers.models import QUICK_TEACHERS, evolved_teachers
+from steadfit._search.teachers.models import DISCRETE_TEACHERS, QUICK_TEACHERS, evolved_teachers
 from steadfit._search.teachers.transfer_strategies import QUICK_STRATEGIES, SLOW_STRATEGIES
 from steadfit._search.validation.baselines import baseline_predictions
 from steadfit._search.validation.comparison import CLEAR, Comparison
@@ -25,12 +25,12 @@ _PLAIN_SIGNAL = 0.1
 class SearchContext:
     def __init__(self, plan: CrossValidation) -> None:
         self.plan, self.settings = plan, plan.settings
+        self.baselines = baseline_predictions(plan)
         # A law is printed on the linear scale, however it was fitted; and owes nothing to a source.
-        self.allows_laws = "linear" in plan.settings.scales and not (plan.sources or plan.is_empty)
-
-    @cached_property
-    def baselines(self) -> dict[str, Floats]:
-        return baseline_predictions(self.plan)
+        self.allows_curves = "linear" in plan.settings.scales and not (
+            plan.sources or plan.is_empty
+        )
+        self.allows_laws = self.allows_curves and plan.rows.censored is None
 
     @cached_property
     def has_signal(self) -> bool:
@@ -49,7 +49,8 @@ class SearchContext:
             QUICK_STRATEGIES * bool(self.plan.sources),
         )
         monitor = self.settings.monitor.part(0.0, 0.2)
-        ensemble.train([*strategies, *QUICK_TEACHERS], self.settings.scales, monitor)
+        own = DISCRETE_TEACHERS if self.plan.rows.family.is_discrete else QUICK_TEACHERS
+        ensemble.train([*strategies, *own], self.settings.scales, monitor)
         return ensemble
 
     @cached_property
@@ -71,7 +72,11 @@ class SearchContext:
     def named_curves(self) -> dict[Scale, list[FormFit]]:
         """On all rows, best first. They are tried where one column tells most of the story."""
         final, by = self.plan.final, self.settings.form_options.by
-        x, r2 = likeliest_column(final, by) if by or self.allows_laws else (None, 0.0)
+        x, r2 = (
+            likeliest_column(final, by)
+            if self.allows_curves or (by and not final.rows.family.is_discrete)
+            else (None, 0.0)
+        )
         is_alone = by or len({feature.column for feature in final.sample.values}) == 1
         if x is None or not (is_alone or r2 > 1 - self._quick_teachers.error() ** 2 - _SHORTFALL):
             return {scale: [] for scale in self.settings.scales}

@@ -11,22 +11,23 @@ from steadfit._errors import SteadfitError, counted, rows_named
 from steadfit._export.form_text import form_text
 from steadfit._expression.digits import is_simple
 from steadfit._expression.operators import evaluate
-from steadfit._expression.tree import Constant, constants, symbols_in, walk
-from steadfit._fitting.curves import RARE
+from steadfit._expression.tree import Call, Constant, constants, symbols_in, walk
+from steadfit._fitting.curves import HEIGHTS, RARE
 from steadfit._fitting.form_fit import PRECISE, FormFit, fit_by_level, fit_pooled
 from steadfit._fitting.forms import Form
 from steadfit._fitting.global_search import THOROUGH
 from steadfit._fitting.objective import Observations
 from steadfit._fitting.uncertainty import estimated
 from steadfit._model.clipping import bounds
-from steadfit._model.equation import Equation, Scale
+from steadfit._model.equation import Equation
 from steadfit._model.estimates import ComparedForm, Parameter
+from steadfit._model.family import Scale
 from steadfit._model.rows import Rows
 from steadfit._search.candidates.base import Candidate, FormulaPath
 from steadfit._search.candidates.context import SearchContext
 from steadfit._search.candidates.mean import mean_path
 from steadfit._search.constraints import ConstraintCheck
-from steadfit._search.forms.curve_search import beats_the_mean, criterion
+from steadfit._search.forms.curve_search import LIKE_A_LOGARITHM, beats_the_mean, criterion
 from steadfit._search.forms.fitting import compared, equation_of, observations, refitted_on
 from steadfit._search.forms.open_forms import completed
 from steadfit._search.laws.sample import NOISY, Law
@@ -48,7 +49,7 @@ class FormCandidate(Candidate):
 
     fits: dict[Split, FormFit]
     comparison: tuple[ComparedForm, ...]
-    is_slow = False
+    is_slow, reads_censoring = False, True
 
     @classmethod
     def of(cls, ranked: list[FormFit], plan: CrossValidation, scale: Scale, margin: float) -> Self:
@@ -77,6 +78,8 @@ class FormCandidate(Candidate):
                 *bounds(settings.clip, training.rows.target, extrapolates=extrapolates)
             )
         )
+        if fit.data.family.is_discrete and not fit.data.is_linked:
+            path = FormulaPath.of(equation.clipped(*fit.data.family.possible))
         if not is_final:
             return path
         found = estimated(fit, "form" if is_typed else "curve")
@@ -105,6 +108,12 @@ def _in_fold(fit: FormFit, fold: TrainingSet) -> FormFit:
 def _fit_form(form: Form, plan: CrossValidation, scale: Scale) -> FormFit:
     final, options = plan.final, plan.settings.form_options
     data = observations(final.rows, final.sample, [form], scale, options.by)
+    if form.curve is not None and data.family.is_discrete:  # it is the chance or the rate itself
+        heights = {name: data.family.possible for name in form.names if name in HEIGHTS}
+        data, options = (
+            replace(data, is_linked=False),
+            replace(options, bounds=heights | dict(options.bounds)),
+        )
     pooled = fit_pooled(form, options, data, THOROUGH, final.rng("form"))
     if pooled is None:
         raise _not_finite(form, data, final.rows)
@@ -166,7 +175,7 @@ class NamedCurveCandidate(FormCandidate):
             best = ranked[0]
             if not beats_the_mean(best, context.plan):
                 continue
-            law = context.products[scale][final.split]
+            law = context.products[scale][final.split] if context.allows_laws else None
             if (
                 law is None
                 or law.error >= NOISY
@@ -181,11 +190,24 @@ class NamedCurveCandidate(FormCandidate):
 
 def _as_criterion(law: Law, like: FormFit, final: TrainingSet, scale: Scale) -> float:
     """That of a product of powers. It wins a tie, since it may have snapped to simple powers."""
+    powers = [
+        node.arguments[1]
+        for node in walk(law.expression)
+        if isinstance(node, Call) and node.operator == "pow"
+    ]
+    if (
+        like.form.curve == "logarithm"
+        and len(powers) == 1
+        and abs(evaluate(powers[0], {})) < LIKE_A_LOGARITHM
+    ):
+        return math.inf
     form = Form("", law.expression)
     data = observations(final.rows, final.sample, [form], scale)
     count = sum(not is_simple(value) for value in constants(law.expression))
     stand_ins = tuple(Parameter(str(place), 0.0) for place in range(count))
     fit = FormFit.solved(form, like.options, data, [])
     return (
-        -math.inf if law.is_exact else criterion(replace(fit, parameters=stand_ins)) - RARE - 0.01
+        -math.inf
+        if law.is_exact
+        else criterion(replace(fit, parameters=stand_ins)) - RARE / 2 - 0.01
     )

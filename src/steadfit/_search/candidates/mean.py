@@ -16,12 +16,12 @@ class Mean(Candidate):
 
     @classmethod
     def applicable(cls, context: SearchContext) -> Iterator[Self]:
-        yield cls("linear", _MARGIN)
+        yield cls(context.plan.rows.family.scale, _MARGIN)
 
     def fit(self, training: TrainingSet) -> FormulaPath:
         return mean_path(training.sample)
 
 
 def mean_path(sample: Sample) -> FormulaPath:
-    mean = sample.target[0] + sample.mean(sample.target - sample.target[0])  # exact if constant
-    return FormulaPath.of(sample.equation(mean, ()))
+    family = sample.family
+    return FormulaPath.of(sample.equation(family.link(sample.typical_target()), (), family.scale))

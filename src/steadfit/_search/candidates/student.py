@@ -8,13 +8,13 @@ from typing import ClassVar, Self
 
 import numpy as np
 
+from steadfit._arrays import Floats
 from steadfit._model.clipping import bounds
-from steadfit._model.equation import on_scale
 from steadfit._search.candidates.base import Candidate, FormulaPath
 from steadfit._search.candidates.context import SearchContext
 from steadfit._search.candidates.mean import mean_path
 from steadfit._search.constraints import ConstraintCheck, input_limits
-from steadfit._search.path_evaluation import Evaluator, unbiased
+from steadfit._search.path_evaluation import Evaluator, unbiased, with_coefficients
 from steadfit._search.student.factors import Vocabulary
 from steadfit._search.student.term_search import LabelledRows, TermSearch
 from steadfit._search.teachers.ensemble import DistillationSet
@@ -51,7 +51,11 @@ class Student(Candidate):
             yield cls(scale, _MARGIN, context.teachers.distillation_sets(scale))
 
     def fit(self, training: TrainingSet) -> FormulaPath:
-        sample, settings = training.sample, training.settings
+        sample, settings, family = (
+            training.sample,
+            training.settings,
+            training.rows.family.on(self.scale),
+        )
         if training.is_empty:
             return mean_path(sample)
         check = ConstraintCheck(settings.constraints, sample)
@@ -63,21 +67,29 @@ class Student(Candidate):
             smooth=settings.smooth,
             differences=self.direct,
         )
-        search = TermSearch(self._labelled_rows(training), vocabulary, check)
+        rows = self._labelled_rows(training)
+        search, labelled = (
+            TermSearch(rows, vocabulary, check),
+            Evaluator(rows.values, len(rows.labels)),
+        )
         fitted, limits = Evaluator(sample.values, len(training.rows)), input_limits(sample)
         # A source may be in other units, so its rows count by what the teachers predict for them.
         labels = self.distillation_sets[training.split].labels[
             len(sample.target) : len(training.pooled_rows)
         ]
-        targets = np.concatenate([sample.target, np.exp(labels) if self.scale == "log" else labels])
+        targets = np.concatenate([sample.target, family.mean(labels)])
         by_size, criteria, supported = {}, {}, 0
         for intercept, terms, unexplained in search.path(settings.most_terms(training.support)):
             if check.missing(term.expression for term in terms):
                 continue
             size = len(terms)
             equation = unbiased(sample.equation(intercept, terms, self.scale), sample, fitted)
-            clean = equation.is_straight and math.sqrt(unexplained) < CLEAN_LINE
-            equation = replace(equation, limits=() if equation.is_straight else limits)
+            if family.is_discrete:  # least squares on the link's scale was only the first step
+                refit = with_coefficients(equation, labelled, family, *self._soft_targets(training))
+                equation = refit if check.accepts(list(refit.terms)) else equation
+            is_line = equation.is_straight and not family.is_discrete
+            clean = is_line and math.sqrt(unexplained) < CLEAN_LINE
+            equation = replace(equation, limits=() if is_line else limits)
             by_size[size] = equation.clipped(*bounds(settings.clip, targets, extrapolates=clean))
             price = self.term_price / max(training.support - size - 2, 1) + _LEAST_GAIN
             criteria[size] = math.log(unexplained + 1e-12) + price * size
@@ -88,17 +100,32 @@ class Student(Candidate):
                 break
         return FormulaPath(by_size, supported) if by_size else mean_path(sample)
 
+    def _mixed(
+        self, training: TrainingSet, labels: Floats, targets: Floats
+    ) -> tuple[Floats, Floats]:
+        """Each real row's label with its own target mixed in; and each row's weight."""
+        real, own = slice(len(training.rows)), training.sample.weights
+        weights = np.full(len(labels), self.label_rows / len(labels))
+        weights[real] *= own
+        totals = weights * labels
+        totals[real] += own * targets
+        weights[real] += own
+        return totals / weights, weights
+
+    def _soft_targets(self, training: TrainingSet) -> tuple[Floats, Floats]:
+        means = training.rows.family.mean(self.distillation_sets[training.split].labels)
+        return self._mixed(training, means, training.sample.target)
+
     def _labelled_rows(self, training: TrainingSet) -> LabelledRows:
         cells, labels, noise = self.distillation_sets[training.split]
-        sample, real = training.sample, slice(len(training.rows))
-        weights = np.full(len(labels), self.label_rows / len(labels))
-        weights[real] *= sample.weights
-        totals = weights * labels
-        totals[real] += sample.weights * on_scale(sample.target, self.scale)
-        weights[real] += sample.weights
-        values, price = training.values(cells), self.term_price / 2
+        family, count = training.rows.family.on(self.scale), len(training.rows)
+        targets = family.working_response(training.sample.target, labels[:count])
+        mixed, weights = self._mixed(training, labels, targets)
+        weights = weights * family.information(family.mean(labels))
         noise = 0.0 if self.direct else noise  # real targets hold their own
-        return LabelledRows(values, totals / weights, weights, noise, training.support, price)
+        return LabelledRows(
+            training.values(cells), mixed, weights, noise, training.support, self.term_price / 2
+        )
 
 
 class DirectStudent(Student):

@@ -29,6 +29,7 @@ def better_baseline_notes(findings: Findings) -> Iterator[str]:
         )
         r2 = two_places(findings.r2(theirs))
         yield (
-            f"{_DESCRIPTIONS[name]} predicts clearly better (R² {r2}) than the chosen formula: "
+            f"{_DESCRIPTIONS[name]} predicts clearly better ({findings.table.family.measure} "
+            f"{r2}) than the chosen formula: "
             f"{cause}."
         )

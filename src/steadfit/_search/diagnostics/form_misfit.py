@@ -1,6 +1,7 @@
 """A form whose misses have a pattern, or are larger than the rows' known errors allow."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from numpy.polynomial.legendre import legvander
@@ -23,15 +24,15 @@ _MOST_DEGREE = 6
 
 def form_notes(findings: Findings, formula: FinalFormula) -> Iterator[str]:
     found, plan = formula.scored.estimates, findings.selection.plan
-    if found is None:
+    if found is None or plan.rows.censored is not None:
         return
     form, scale = Form("", found.expression), formula.scored.candidate.scale
     data = observations(plan.rows, plan.final.sample, [form], scale, found.by)
-    objective = Objective(found.expression, found.parameters, data)
+    objective = Objective(found.expression, found.parameters, replace(data, is_linked=False))
     slopes, misses = objective.linearise(objective.start)
     slopes = np.nan_to_num(slopes[[not p.is_fixed for p in found.parameters]], posinf=0, neginf=0)
     spare = len(data) - len(slopes)
-    if found.freedom is None:
+    if plan.settings.form_options.known_variance:
         chance = stats.chi2.sf(found.deviation**2 * spare, spare)
         verdict = (
             "the form does not fit, or the errors are larger than stated"
@@ -45,7 +46,7 @@ def form_notes(findings: Findings, formula: FinalFormula) -> Iterator[str]:
             f"{verdict}."
         )
     numeric = {x.column: column for x, column in data.values.items() if isinstance(x, Numeric)}
-    is_exact = np.linalg.norm(misses) < 1e-9
+    is_exact = np.linalg.norm(misses) < 1e-9 or found.is_penalised
     for name, column in () if is_exact else numeric.items():
         if _chance_of_pattern(column, slopes, misses, data.factors) < _UNLIKELY / len(numeric):
             yield (

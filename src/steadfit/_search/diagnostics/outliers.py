@@ -68,7 +68,12 @@ def _extreme(column: Floats, most: int) -> Flags:
 def find_outliers(findings: Findings, without: Callable[[Integers], Findings | None]) -> Outliers:
     """A slip spoils every fit that sees it, so a fit without the suspects has the last word."""
     selection, rows = findings.selection, findings.selection.plan.rows
-    if len(rows) < _LEAST_ROWS or selection.plan.is_empty:
+    if (
+        len(rows) < _LEAST_ROWS
+        or selection.plan.is_empty
+        or rows.family.is_discrete
+        or rows.censored is not None
+    ):
         return Outliers()
     most = int(max(_MOST_COUNT, _MOST_SHARE * len(rows)))
     options = (each.predictions for each in selection.options)

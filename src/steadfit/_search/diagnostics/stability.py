@@ -18,7 +18,8 @@ def stability_notes(findings: Findings, formula: FinalFormula) -> Iterator[str]:
         )
     if formula.is_rescored:
         yield (
-            f"The folds found other formulas than this one, which scored R² "
+            "The folds found other formulas than this one, which scored "
+            f"{findings.table.family.measure} "
             f"{two_places(findings.r2(formula.scored.predictions))}. The score given is estimated "
             "from this formula's own misses instead, and is the less certain for it."
         )

@@ -18,8 +18,8 @@ from steadfit._fitting.forms import Form, curve_form
 from steadfit._fitting.global_search import QUICK
 from steadfit._fitting.objective import Objective
 from steadfit._fitting.uncertainty import estimated
-from steadfit._model.equation import Scale
 from steadfit._model.estimates import Parameter
+from steadfit._model.family import Scale
 from steadfit._search.forms.fitting import observations
 from steadfit._search.validation.plan import CrossValidation, TrainingSet
 
@@ -34,6 +34,7 @@ _PATTERN, _ROWS_A_CONSTANT = 1.5, 2.5
 _LEAST_VALUES = 4
 # Between the rows, a curve may leave their range by this share of it. More is a pole or a spike.
 _OVERSHOOT = 0.5
+LIKE_A_LOGARITHM = 0.15  # a power this small only imitates one
 _LEAST_TURN = 0.2  # of a peak's height
 _STEEPEST_POWER, _STEEPEST_SLOPE = 12.0, 60.0  # beyond these, an exponent only imitates a step
 # With `by`, so many curves get a search in each level.
@@ -179,9 +180,11 @@ def _has_sound_constants(fit: FormFit, x: Numeric) -> bool:
     """Not a limit of the curve that is reached with absurd constants, nor one against its name."""
     found = [each for each in estimated(fit, "curve").parameters if not each.is_fixed]
     steepest = _STEEPEST_POWER if fit.form.curve in {"power", "power_offset"} else _STEEPEST_SLOPE
-    ranges = {
+    if fit.form.curve == "power" and abs(found[-1].estimate) < LIKE_A_LOGARITHM:
+        return False
+    ranges: dict[str, tuple[float, float]] = {
         "decay": (0, math.inf),
-        "period": (0, np.ptp(fit.data.values[x])),
+        "period": (0, float(np.ptp(fit.data.values[x]))),
         "exponent": (-steepest, steepest),
         "shape": (-steepest, steepest),
     }

@@ -7,16 +7,23 @@ import numpy as np
 
 from steadfit._export.form_text import form_text
 from steadfit._expression.operators import evaluate
-from steadfit._expression.tree import Symbol, addends, features_in, substituted, symbols_in
+from steadfit._expression.tree import (
+    Expression,
+    Symbol,
+    addends,
+    features_in,
+    substituted,
+    symbols_in,
+)
 from steadfit._fitting.form_fit import FormFit
 from steadfit._fitting.forms import Form, FormOptions
 from steadfit._fitting.objective import Observations
 from steadfit._fitting.uncertainty import estimated
-from steadfit._model.equation import Equation, Scale, Term
+from steadfit._model.equation import Equation, Term
 from steadfit._model.estimates import ComparedForm, Estimates, Parameter
-from steadfit._model.family import FAMILY_OF_SCALE
+from steadfit._model.family import Scale
 from steadfit._model.limits import with_limits
-from steadfit._model.naming import in_numbers, with_named_constants
+from steadfit._model.naming import in_numbers
 from steadfit._model.rows import Rows, Sample
 from steadfit._search.validation.plan import CrossValidation, TrainingSet
 from steadfit._search.validation.scores import score
@@ -29,7 +36,17 @@ def observations(
     features = {feature: None for form in forms for feature in features_in(form.expression)}
     values = {feature: read(feature, sample.columns, rows.cells) for feature in features}
     levels = None if by is None else rows.cells[by]
-    return Observations(values, rows.target, rows.weights, FAMILY_OF_SCALE[scale], levels)
+    family = rows.family.on(scale)
+    return Observations(
+        values,
+        rows.target,
+        rows.weights,
+        family,
+        levels,
+        rows.censored,
+        family.is_discrete,
+        rows.is_binary,
+    )
 
 
 def refitted_on(fit: FormFit, training: TrainingSet) -> FormFit:
@@ -40,7 +57,7 @@ def refitted_on(fit: FormFit, training: TrainingSet) -> FormFit:
 def compared(fit: FormFit, in_folds: Sequence[FormFit], plan: CrossValidation) -> ComparedForm:
     predictions = []
     for fold, own in zip(plan.folds, in_folds, strict=True):
-        found = evaluate(own.expression(), fold.values(plan.held_out(fold).cells))
+        found = own.data.means(evaluate(own.expression(), fold.values(plan.held_out(fold).cells)))
         predictions.append(
             np.where(np.isfinite(found), found, fold.sample.mean(fold.sample.target))
         )
@@ -54,18 +71,19 @@ def equation_of(fit: FormFit, training: TrainingSet, *, named: bool) -> Equation
     intercept, terms = (
         (0.0, [Term(*part) for part in addends(expression)]) if named else in_numbers(expression)
     )
-    equation = training.sample.equation(intercept, terms)
+    equation = training.sample.equation(
+        intercept, terms, fit.data.family.scale if fit.data.is_linked else "linear"
+    )
     equation = replace(equation, form=form_text(fit.form.expression))
     return with_limits(equation, equation.values(training.rows.cells))
 
 
 def refit_estimates(
-    equation: Equation, rows: Rows, sample: Sample, scale: Scale, options: FormOptions
+    expression: Expression, rows: Rows, sample: Sample, scale: Scale, options: FormOptions
 ) -> Estimates:
     """For a searched formula: its shape, fitted by plain least squares."""
-    expression = with_named_constants(equation)
     symbols = symbols_in(expression)
     form = Form("", substituted(expression, {each: Symbol(each.name) for each in symbols}))
     start = [Parameter(each.name, each.values[0], printed=each.value) for each in symbols]
     data = observations(rows, sample, [form], scale)
-    return estimated(FormFit.solved(form, options, data, start, (25, 1e-10)), "refit")
+    return estimated(FormFit.solved(form, options, data, start, (50, 1e-10)), "refit")

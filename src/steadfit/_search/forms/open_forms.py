@@ -4,7 +4,18 @@ import math
 from dataclasses import replace
 
 from steadfit._expression.operators import evaluate
-from steadfit._expression.tree import Constant, Expression, Symbol, addends, substituted, symbols_in
+from steadfit._expression.tree import (
+    ONE,
+    Constant,
+    Expression,
+    Level,
+    Symbol,
+    addends,
+    factors,
+    product,
+    substituted,
+    symbols_in,
+)
 from steadfit._fitting.form_fit import FormFit, fit_by_level
 from steadfit._fitting.forms import joined
 from steadfit._model.equation import Term
@@ -25,7 +36,7 @@ _ROUNDS = 2
 def completed(fit: FormFit, training: TrainingSet) -> FormFit:
     """`fit` is that of the form's own part, on this training set."""
     sample, count, by = training.sample, len(training.rows), fit.options.by
-    values = {x: column for x, column in sample.values.items() if x.column != by}
+    values = sample.values if any(x.column != by for x in sample.values) else {}
     data = replace(fit.data, values={**fit.data.values, **values})
     fit, given = replace(fit, data=data), _parts(fit.form.expression)
     best = _with_terms(fit, 0.0, [], training)
@@ -42,18 +53,39 @@ def completed(fit: FormFit, training: TrainingSet) -> FormFit:
     for _ in range(_ROUNDS if values else 0):
         parts = _parts(best.expression())
         own = joined([p for i, p in enumerate(parts) if i < len(given) or isinstance(p[1], Symbol)])
-        left = sample.target - evaluate(own, training.values(training.rows.cells))
-        weights = sample.weights / data.family.deviation(sample.target) ** 2
+        family, values_now = data.family, training.values(training.rows.cells)
+        left, weights = (
+            sample.target,
+            sample.weights / family.deviation(family.first_means(sample.target)) ** 2,
+        )
+        if data.is_linked:
+            means = family.softened(best.means(), sample.typical_target())
+            left, weights = (
+                family.working_response(left, family.link(means)),
+                sample.weights * family.information(means),
+            )
+        left = left - evaluate(own, values_now)
         rows = LabelledRows(values, left, weights, 0.0, count, _TERM_PRICE / 2)
         search = TermSearch(
             rows, Vocabulary(values, "linear", smooth=training.settings.smooth), check
         )
         for intercept, terms, _ in search.path(training.settings.most_terms(count)):
-            longer = _with_terms(fit, intercept, terms, training)
+            longer = _with_terms(fit, intercept, _for_any_level(terms, by), training)
             best = min(best, longer, key=criterion)
             if len(addends(longer.form.expression)) > len(addends(best.form.expression)) + 2:
                 break
     return best
+
+
+def _for_any_level(terms: list[Term], by: str | None) -> list[Term]:
+    """A term may act in only some levels. It is given to all, each with a constant of its own."""
+    shapes: dict[Expression, float] = {}
+    for term in terms:
+        kept = [
+            x for x in factors(term.expression) if not (isinstance(x, Level) and x.column == by)
+        ]
+        shapes.setdefault(product(kept), term.coefficient)
+    return [Term(coefficient, shape) for shape, coefficient in shapes.items() if shape != ONE]
 
 
 def _parts(expression: Expression) -> list[tuple[float, Expression]]:

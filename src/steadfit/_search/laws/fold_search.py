@@ -11,7 +11,7 @@ import numpy as np
 from steadfit._expression.operators import evaluate, in_core_operators
 from steadfit._expression.tree import Numeric
 from steadfit._fitting.form_fit import FormFit
-from steadfit._model.equation import Scale
+from steadfit._model.family import Scale
 from steadfit._search.forms.curve_search import leaves_a_pattern
 from steadfit._search.laws.law_search import evolve_laws
 from steadfit._search.laws.products import best_product

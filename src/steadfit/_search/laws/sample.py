@@ -10,7 +10,7 @@ from steadfit._arrays import Floats
 from steadfit._expression.digits import is_simple
 from steadfit._expression.operators import evaluate
 from steadfit._expression.tree import Expression, Feature, call, constants, size
-from steadfit._model.equation import Scale, on_scale
+from steadfit._model.family import GAUSSIAN, Scale
 from steadfit._tables.columns import spread
 
 # An error under this share of the target's spread is the rounding of the numbers themselves.
@@ -51,7 +51,7 @@ class LawSample:
 
     @cached_property
     def _unit(self) -> float:
-        return spread(on_scale(self.target, self.scale), self.weights)
+        return spread(GAUSSIAN.on(self.scale).link(self.target), self.weights)
 
     def misses(self, predictions: Floats) -> Floats:
         """Scaled so that their sum of squares is the share of the variance left unexplained."""

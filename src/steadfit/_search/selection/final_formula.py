@@ -9,12 +9,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from steadfit._arrays import Floats
+from steadfit._export.form_text import form_text
 from steadfit._expression.operators import evaluate
 from steadfit._expression.tree import Numeric
 from steadfit._fitting.least_squares import regress
-from steadfit._model.equation import Equation, on_scale
+from steadfit._model.equation import Equation
+from steadfit._model.estimates import Estimates
+from steadfit._model.naming import with_named_constants
 from steadfit._model.rounding import finished
-from steadfit._model.rows import Sample
+from steadfit._model.rows import Rows, Sample
+from steadfit._search.forms.fitting import refit_estimates
 from steadfit._search.large_tables import refitted
 from steadfit._search.selection.simplest_rule import ScoredCandidate
 from steadfit._search.validation.plan import CrossValidation
@@ -33,6 +37,7 @@ class FinalFormula:
     scored: ScoredCandidate
     predictions: Floats  # on which its score and its intervals rest
     is_refitted: bool  # to all rows, of which the search saw a sample
+    estimates: Estimates
 
     @property
     def is_rescored(self) -> bool:
@@ -40,19 +45,29 @@ class FinalFormula:
 
 
 def final_formula(
-    chosen: ScoredCandidate, plan: CrossValidation, whole: Sample | None
+    chosen: ScoredCandidate, plan: CrossValidation, table: Rows, whole: Sample | None
 ) -> FinalFormula:
+    """`whole` is the `table` encoded, where the search saw a sample and a refit should see all."""
     if chosen.estimates is not None:  # every fold fitted this very form
-        return FinalFormula(chosen.equation, chosen, chosen.predictions, is_refitted=False)
-    sample, settings = plan.final.sample, plan.settings
+        return FinalFormula(chosen.equation, chosen, chosen.predictions, False, chosen.estimates)
+    rows, sample, settings = plan.rows, plan.final.sample, plan.settings
     refit = None if whole is None else refitted(chosen.equation, whole, settings)
     if whole is not None and refit is not None:
-        sample = replace(sample, columns=whole.columns)
+        rows, sample = table, replace(sample, columns=whole.columns)
     equation = finished(
         refit or chosen.equation, sample, keep_terms=bool(settings.constraints.required)
     )
+    expression = with_named_constants(equation, reserved=table.cells)
+    estimates = refit_estimates(
+        expression, rows, sample, chosen.candidate.scale, settings.form_options
+    )
+    predictions = _reconciled(equation, chosen.predictions, plan)
     return FinalFormula(
-        equation, chosen, _reconciled(equation, chosen.predictions, plan), refit is not None
+        replace(equation, form=form_text(expression)),
+        chosen,
+        predictions,
+        refit is not None,
+        estimates,
     )
 
 
@@ -64,12 +79,15 @@ def _reconciled(equation: Equation, held_out: Floats, plan: CrossValidation) -> 
     """New rows are missed no less than the formula's own, and not much more than its terms miss
     when they are refitted in each fold. Beyond those bounds, the bound stands."""
     rows, splits = plan.rows, plan.splits
-    if not equation.terms or plan.sources:  # a source's rows stand behind the formula too
+    if not equation.terms or plan.sources or rows.censored is not None:
+        # A source's rows stand behind the formula too; and a limit has no miss to scale.
         return held_out
     own = np.where(splits.scored, equation.predict(rows.cells, len(rows)), np.nan)
     stated, best = (score(rows, splits, each).r2 for each in (held_out, own))
     if stated > best + _TOLERANCE:
         return own
+    if rows.family.is_discrete:  # a chance cannot be moved to miss by a given amount
+        return held_out
     flattery = 1 + _SEARCH_PRICE * len(equation.terms) / splits.independent_rows(rows.weights)
     misses = _with_terms_fixed(equation, plan) - rows.target
     misses = np.where(np.abs(misses) > np.abs(own - rows.target), misses, own - rows.target)
@@ -80,7 +98,7 @@ def _reconciled(equation: Equation, held_out: Floats, plan: CrossValidation) -> 
 def _with_terms_fixed(equation: Equation, plan: CrossValidation) -> Floats:
     rows, total = plan.rows, Numeric("sum")
     outputs = equation.transform(equation.values(rows.cells), len(rows)).T
-    target, sums = on_scale(rows.target, equation.scale), []
+    target, sums = rows.family.on(equation.scale).link(rows.target), []
     for split in plan.splits.folds:
         own = split.training
         intercept, slopes = regress(outputs[:, own], target[own], rows.weights[own])

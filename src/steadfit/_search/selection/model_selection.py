@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
 
@@ -13,11 +13,12 @@ from steadfit._search.candidates.base import Candidate, FormulaPath
 from steadfit._search.candidates.context import SearchContext
 from steadfit._search.candidates.forms import TypedForm
 from steadfit._search.candidates.mean import Mean
-from steadfit._search.path_evaluation import Evaluator
+from steadfit._search.constraints import ConstraintCheck
+from steadfit._search.path_evaluation import Evaluator, with_coefficients
 from steadfit._search.selection.final_formula import printable_equation
 from steadfit._search.selection.simplest_rule import ScoredCandidate, choose
 from steadfit._search.validation.comparison import Comparison
-from steadfit._search.validation.plan import CrossValidation
+from steadfit._search.validation.plan import CrossValidation, TrainingSet
 from steadfit._search.validation.splits import Split
 from steadfit._search.workers import run_jobs
 
@@ -87,5 +88,21 @@ def _fitted(
     jobs = [partial(each.fit, training) for each in candidates if each.is_slow for training in sets]
     results = run_jobs(jobs, plan.settings)
     for each in candidates:
-        yield each, {t.split: next(results) if each.is_slow else each.fit(t) for t in sets}
+        paths = {t: next(results) if each.is_slow else each.fit(t) for t in sets}
+        if plan.rows.censored is not None and not each.reads_censoring:
+            paths = {training: _uncensored(path, training) for training, path in paths.items()}
+        yield each, {training.split: path for training, path in paths.items()}
     deque(results)  # joblib warns of a generator that is left open
+
+
+def _uncensored(path: FormulaPath, training: TrainingSet) -> FormulaPath:
+    """The terms were found on imputed targets. Their coefficients are fitted to the limits."""
+    rows, check = training.rows, ConstraintCheck(training.settings.constraints, training.sample)
+    fitted, by_size = Evaluator(training.sample.values, len(rows)), {}
+    for size, equation in path.by_size.items():
+        family = rows.family.on(equation.scale)
+        refit = with_coefficients(
+            equation, fitted, family, rows.target, rows.weights, rows.censored
+        )
+        by_size[size] = refit if check.accepts(list(refit.terms)) else equation
+    return replace(path, by_size=by_size)

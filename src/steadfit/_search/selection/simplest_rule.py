@@ -4,8 +4,9 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from steadfit._arrays import Floats
-from steadfit._model.equation import SCALES, Equation, Scale
+from steadfit._model.equation import Equation
 from steadfit._model.estimates import Estimates
+from steadfit._model.family import Scale
 from steadfit._search.candidates.base import Candidate
 from steadfit._search.candidates.mean import Mean
 from steadfit._search.validation.comparison import Comparison
@@ -34,7 +35,7 @@ def choose(options: list[ScoredCandidate], comparison: Comparison) -> ScoredCand
         by_scale[each.candidate.scale].append(each)
     if not by_scale:
         return means[0]
-    best, *log = (_simplest(by_scale[s], s, comparison) for s in SCALES if s in by_scale)
+    best, *log = (_simplest(by_scale[s], s, comparison) for s in sorted(by_scale))
     if log and comparison.log_lead(best.predictions, log[0].predictions) > _LOG_MARGIN:
         best = log[0]
     return _simplest([*means, best], best.candidate.scale, comparison)

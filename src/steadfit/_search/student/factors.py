@@ -10,7 +10,7 @@ from steadfit._arrays import Floats
 from steadfit._expression.digits import round_within
 from steadfit._expression.operators import Values
 from steadfit._expression.tree import ONE, Expression, Feature, Numeric, call, plus
-from steadfit._model.equation import Scale
+from steadfit._model.family import Scale
 from steadfit._tables.columns import bulk_spread, spread
 
 Shape = Literal[

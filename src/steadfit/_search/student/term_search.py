@@ -13,7 +13,8 @@ from steadfit._arrays import Floats, Floats32
 from steadfit._expression.operators import Values, evaluate
 from steadfit._expression.tree import Call, Expression, Numeric, call, product
 from steadfit._fitting.forward_selection import ForwardSelection
-from steadfit._model.equation import Scale, Term
+from steadfit._model.equation import Term
+from steadfit._model.family import Scale
 from steadfit._search.constraints import ConstraintCheck
 from steadfit._search.student.factors import COSTS, HINGES, Factor, Vocabulary
 from steadfit._tables.columns import spread

@@ -1,6 +1,7 @@
 """The teacher ensemble: models trained on each fold, weighted by their errors on the others."""
 
 import itertools
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -10,29 +11,34 @@ import numpy as np
 
 from steadfit._arrays import Floats
 from steadfit._evolution.features import Data
-from steadfit._model.equation import Scale, on_scale
+from steadfit._fitting.glm import regress_in, ridge_in
+from steadfit._model.family import Scale
 from steadfit._progress import Monitor
-from steadfit._search.teachers.models import Predictor, Teacher, weigh
+from steadfit._search.teachers.models import Teacher, weigh
 from steadfit._search.teachers.nearby_rows import distillation_rows
+from steadfit._search.teachers.training import predicted_sums
 from steadfit._search.validation.plan import CrossValidation, TrainingSet
 from steadfit._search.validation.scaling import Scaler
+from steadfit._search.validation.scores import root_mean_square
 from steadfit._search.validation.splits import Split
 from steadfit._search.workers import run_jobs
-from steadfit._tables.columns import Cells, spread
+from steadfit._tables.columns import Cells
 
-# A teacher's predictions are held this many standard deviations beyond the targets that it saw.
-_OVERSHOOT = 1.0
 # Under a time limit, a teacher may start until the first share of it has gone. Half a teacher is
 # wasted, so it may go on to further folds until the second.
 _START_SHARE, _FINISH_SHARE = 0.35, 0.6
+
+
+# Averaged log odds are too timid, and those of few rows too bold; a slope in this range mends that.
+_CALIBRATION = (0.6, 1.6)
 
 
 class DistillationSet(NamedTuple):
     """What the student of one training set learns from. The real rows come first."""
 
     cells: Cells
-    labels: Floats
-    noise: float  # the ensemble's error on rows that it had not seen, as a standard deviation
+    labels: Floats  # on the link's scale
+    noise: float  # there, the ensemble's error on rows that it had not seen
 
 
 class Predictions(NamedTuple):
@@ -40,15 +46,6 @@ class Predictions(NamedTuple):
 
     held_out: Floats
     labels: dict[Split, Floats]  # those for the final fit are the mean over the folds' models
-
-
-def _fit_and_predict(
-    fit: Callable[..., Predictor], data: Data, queries: Floats, rng: np.random.Generator
-) -> Floats:
-    centre, unit = np.average(data.target, weights=data.weights), spread(data.target, data.weights)
-    target = (data.target - centre) / unit
-    found = np.nan_to_num(fit(data._replace(target=target), rng).predict(queries))
-    return centre + unit * np.clip(found, target.min() - _OVERSHOOT, target.max() + _OVERSHOOT)
 
 
 class TeacherEnsemble:
@@ -103,11 +100,15 @@ class TeacherEnsemble:
                 for source, rows in zip(sources, fold.source_rows, strict=True)
             ]
             queries, fit = np.vstack([queries, theirs]), partial(fit, shared)
-        target, weights = on_scale(fold.sample.target, scale), fold.sample.weights
-        data = Data(queries[:, : len(target)], target, weights)
-        return partial(
-            _fit_and_predict, fit, data, queries, fold.rng(f"{teacher.name} {place} {scale}")
-        )
+        family, count = fold.rows.family.on(scale), len(fold.rows)
+        data, line = Data(queries[:, :count], fold.sample.target, fold.sample.weights), None
+        if teacher.corrects_line and family.is_discrete:
+            if (fold, "line") not in self._queries:
+                intercept, slopes = ridge_in(family, *data)
+                self._queries[fold, "line"] = intercept + slopes @ queries
+            line = self._queries[fold, "line"]
+        rng = fold.rng(f"{teacher.name} {place} {scale}")
+        return partial(predicted_sums, fit, family, data, queries, line, rng)
 
     def _on_queries(
         self, fold: TrainingSet, key: object, convert: Callable[[Cells], Floats]
@@ -125,7 +126,8 @@ class TeacherEnsemble:
     def _gathered(self, scale: Scale, runs: dict[TrainingSet, list[Floats]]) -> Predictions:
         plan, labels, final = self._plan, {}, []
         held_out: dict[TrainingSet, Any] = {
-            fold: fold.sample.mean(on_scale(fold.rows.target, scale)) for fold in plan.folds
+            fold: fold.rows.family.on(scale).link(fold.sample.typical_target())
+            for fold in plan.folds
         }
         for fold, found in runs.items():
             counts = [len(next(iter(self._cells[each].values()))) for each in (fold, plan.final)]
@@ -137,40 +139,72 @@ class TeacherEnsemble:
 
     def held_out(self, scale: Scale) -> Floats:
         """In the target's own units."""
-        plan = self._plan
-        mean = plan.splits.gather(
-            weights @ np.array([each.held_out[fold.split.held_out] for each in teachers])
-            for fold in plan.folds
-            for teachers, weights, _ in [self._weighed(fold, scale)]
+        plan, scored, family = (
+            self._plan,
+            self._plan.splits.scored,
+            self._plan.rows.family.on(scale),
         )
-        if scale == "linear":
-            return mean
-        return np.exp(mean) * np.nanmean(plan.rows.target / np.exp(mean))
+        sums = plan.splits.gather(
+            self._combination(fold, scale).of(
+                lambda each, rows=fold.split.held_out: each.held_out[rows]
+            )
+            for fold in plan.folds
+        )
+        return family.mean(
+            sums + family.bias(plan.rows.target[scored], sums[scored], plan.rows.weights[scored])
+        )
 
     def error(self) -> float:
         """As a share of the target's spread, on the scale where that is least."""
         final = self._plan.final
-        shares = [1.0]
-        for scale in final.settings.scales:
-            unit = spread(on_scale(final.rows.target, scale), final.rows.weights)
-            shares.append(self._weighed(final, scale)[2] / unit)
-        return min(shares)
+        return min(1.0, *(self._combination(final, scale).error for scale in final.settings.scales))
 
     def distillation_sets(self, scale: Scale) -> dict[Split, DistillationSet]:
-        return {
-            t.split: DistillationSet(
-                cells, weights @ [each.labels[t.split] for each in teachers], noise
-            )
-            for t, cells in self._cells.items()
-            for teachers, weights, noise in [self._weighed(t, scale)]
-        }
+        found = {}
+        for training, cells in self._cells.items():
+            combination, split = self._combination(training, scale), training.split
+            labels = combination.of(lambda each, split=split: each.labels[split])
+            found[split] = DistillationSet(cells, labels, combination.noise)
+        return found
 
-    def _weighed(
-        self, training: TrainingSet, scale: Scale
-    ) -> tuple[list[Predictions], Floats, float]:
-        """The teachers, their weights and their joint error, from the training set's own rows."""
+    def _combination(self, training: TrainingSet, scale: Scale) -> "_Combination":
+        """From the held-out errors on the training set's own rows."""
         teachers = [found for key, found in self.predictions.items() if key[0] == scale]
-        rows, among = self._plan.rows, self._plan.choosing_rows(training)
-        target, weights = on_scale(rows.target[among], scale), rows.weights[among]
-        misses = np.array([each.held_out[among] for each in teachers]) - target
-        return teachers, *weigh(misses, weights / weights.mean())
+        among = self._plan.choosing_rows(training)
+        rows, sums = (
+            self._plan.rows.take(among),
+            np.array([each.held_out[among] for each in teachers]),
+        )
+        family, shares = rows.family.on(scale), rows.weights / rows.weights.sum()
+
+        def misses(of: Floats) -> Floats:
+            return family.residuals(rows.target, rows.as_reported(family.mean(of)))
+
+        weights, offset = weigh(misses(sums), shares), 0.0
+        if family.is_discrete:
+            mixed = weights @ sums
+            slope = np.clip(
+                regress_in(family, mixed[None], rows.target, shares)[1][0], *_CALIBRATION
+            )
+            weights, offset = slope * weights, (1 - slope) * float(shares @ mixed)
+        mixed = offset + weights @ sums
+        error = root_mean_square(misses(mixed), shares)
+        typical = (
+            family.link(shares @ rows.target)
+            if family.is_discrete
+            else shares @ family.link(rows.target)
+        )
+        null = root_mean_square(misses(np.full(len(rows), typical)), shares) or 1.0
+        noise = error / math.sqrt(shares @ family.information(family.mean(mixed)))
+        return _Combination(teachers, weights, offset, noise, error / null)
+
+
+class _Combination(NamedTuple):
+    teachers: list[Predictions]
+    weights: Floats
+    offset: float
+    noise: float  # on the link's scale
+    error: float  # as a share of a constant's
+
+    def of(self, part: Callable[..., Floats]) -> Floats:
+        return self.offset + self.weights @ np.array([part(each) for each in self.teachers])

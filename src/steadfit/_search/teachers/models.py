@@ -31,6 +31,9 @@ _MOST_EVOLVED_ROWS = 800
 _BOOSTING = Growth(
     trees=100, max_depth=3, least_leaf=3, column_share=0.4, row_share=0.6, learning_rate=0.06
 )
+_FOREST = Growth(
+    trees=60, max_depth=10, least_leaf=3, column_share=0.4, row_share=0.7, learning_rate=0.0
+)
 
 
 class Predictor(Protocol):
@@ -43,6 +46,9 @@ class Teacher:
     fit: Callable[..., Predictor]  # of any sources' rows, the data and a generator
     sees_logs: bool = True
     uses_sources: bool = False
+    # For a discrete family: whether it learns what a penalised line leaves of the working
+    # response, or else the plain target.
+    corrects_line: bool = False
 
 
 class _LeanVariance(Variance):
@@ -92,20 +98,46 @@ QUICK_TEACHERS = [
 ]
 
 
+class _Nothing:
+    def predict(self, columns: Floats) -> Floats:
+        return np.zeros(columns.shape[1])
+
+
+def no_correction(_: Data, __: np.random.Generator) -> Predictor:
+    return _Nothing()
+
+
+def forest(data: Data, rng: np.random.Generator) -> Predictor:
+    return grow(*data, _FOREST, rng)
+
+
+DISCRETE_TEACHERS = [
+    Teacher("line", no_correction, corrects_line=True),
+    Teacher("boosting", boost),
+    Teacher("line and boosting", boost, corrects_line=True),
+    Teacher("Gaussian process", gaussian_process),
+    Teacher("line and Gaussian process", gaussian_process, corrects_line=True),
+    Teacher("forest", forest),
+]
+
+
 def evolved_teachers(effort: float) -> list[Teacher]:
     """Effort beyond one goes in equal parts into more runs and into longer ones."""
     runs = max(1, round(effort**0.5)) if effort else 0
     return [
-        Teacher(f"VR-GP {noise}", partial(evolve_features, noise, effort / runs), sees_logs)
+        Teacher(
+            f"VR-GP {noise}",
+            partial(evolve_features, noise, effort / runs),
+            sees_logs,
+            corrects_line=sees_logs,
+        )
         for _ in range(runs)
         for noise, sees_logs in _NOISES
     ]
 
 
-def weigh(misses: Floats, row_weights: Floats) -> tuple[Floats, float]:
-    """Each teacher's weight, given its row of misses; and the error of the weighted ensemble."""
-    unit = np.abs(misses).max() or 1.0
-    errors = (misses / unit) ** 2 @ row_weights + 1e-30
+def weigh(misses: Floats, row_weights: Floats) -> Floats:
+    """Each teacher's weight, given its row of misses."""
+    errors = (misses / (np.abs(misses).max() or 1.0)) ** 2 @ row_weights + 1e-30
     weights = (errors.min() / errors) ** _SHARPNESS
-    weights /= weights.sum()
-    return weights, float(unit * np.sqrt(np.mean(row_weights * (weights @ misses / unit) ** 2)))
+    return weights / weights.sum()

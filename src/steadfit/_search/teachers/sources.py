@@ -7,7 +7,7 @@ import numpy as np
 from steadfit._arrays import Flags, Floats
 from steadfit._errors import counted, listed
 from steadfit._evolution.features import Data
-from steadfit._model.equation import Scale
+from steadfit._model.family import Scale
 from steadfit._model.rows import Rows, stacked
 from steadfit._search.teachers.models import QUICK_TEACHERS, Predictor, weigh
 from steadfit._search.validation.scaling import Scaler
@@ -41,7 +41,7 @@ class SourceModel:
         )
         trial = Data(data.columns[:, cut:], target[cut:], data.weights[cut:])
         found = np.array([each.fit(trial, rng).predict(data.columns[:, :cut]) for each in teachers])
-        weights, _ = weigh(found - target[:cut], np.ones(cut))
+        weights = weigh(found - target[:cut], np.ones(cut))
         return cls(scaler, [(w, t.fit(data, rng)) for w, t in zip(weights, teachers, strict=True)])
 
     def predict(self, cells: Cells) -> Floats:
@@ -57,7 +57,8 @@ class Source:
 
     def _target(self, scale: Scale) -> Floats:
         target = self._rows.target
-        target = np.log(target) if scale == "log" and target.min() > 0 else target
+        family = self._rows.family.on(scale)
+        target = family.link(target) if target.min() > 0 and not family.is_discrete else target
         return (target - target.mean()) / spread(target)
 
     def model(self, scale: Scale) -> SourceModel:

@@ -7,6 +7,7 @@ from sklearn.linear_model import RidgeCV
 
 from steadfit._arrays import Floats
 from steadfit._engine.decision_trees import Growth, grow
+from steadfit._fitting.glm import ridge_in
 from steadfit._model.rows import Rows
 from steadfit._search.validation.plan import CrossValidation, TrainingSet
 from steadfit._search.validation.scaling import Scaler
@@ -22,16 +23,22 @@ _RIDGE_PENALTIES = np.logspace(-3, 4, 15)
 
 def _predictions(fold: TrainingSet, held_out: Rows) -> Floats:
     sample, predictions = fold.sample, np.zeros((len(BASELINES), len(held_out)))
-    mean, unit = sample.mean(sample.target), spread(sample.target)
+    family, mean, unit = sample.family, sample.typical_target(), spread(sample.target)
     if not fold.is_empty:
         scaler, target = Scaler(fold.pooled, may_log=False), (sample.target - mean) / unit
         columns, new = scaler(fold.rows.cells), scaler(held_out.cells)
-        ridge = RidgeCV(_RIDGE_PENALTIES).fit(columns.T, target, sample.weights)
-        predictions[1] = np.clip(ridge.predict(new.T), target.min(), target.max())
+        if family.is_discrete:
+            intercept, slopes = ridge_in(family, columns, sample.target, sample.weights)
+            line = (family.mean(intercept + slopes @ new) - mean) / unit
+        else:
+            line = RidgeCV(_RIDGE_PENALTIES).fit(columns.T, target, sample.weights).predict(new.T)
+        predictions[1] = np.clip(line, target.min(), target.max())
         predictions[2] = grow(columns, target, sample.weights, _FOREST, fold.rng("forest")).predict(
             new
         )
-    return mean + unit * predictions
+    predictions = mean + unit * predictions
+    predictions[2] = family.softened(predictions[2], mean)
+    return predictions
 
 
 def baseline_predictions(plan: CrossValidation) -> dict[str, Floats]:

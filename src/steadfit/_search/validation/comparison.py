@@ -3,7 +3,7 @@
 import numpy as np
 
 from steadfit._arrays import Floats
-from steadfit._model.equation import Scale, on_scale
+from steadfit._model.family import Scale
 from steadfit._search.validation.plan import CrossValidation, TrainingSet
 
 # A lead of this many standard errors is what a sentence calls "clear".
@@ -20,7 +20,7 @@ class Comparison:
 
     def __init__(self, plan: CrossValidation, training: TrainingSet) -> None:
         self.rows = rows = plan.choosing_rows(training)
-        self._target = plan.rows.target[rows]
+        self._all, self._target = plan.rows, plan.rows.target[rows]
         self.weights = plan.rows.weights[rows] / plan.rows.weights[rows].sum()
         self._groups = np.unique(plan.splits.groups[rows], return_inverse=True)[1]
 
@@ -40,10 +40,11 @@ class Comparison:
         Its mean ranks predictions as their squared error does. But one row that dwarfs the rest
         cannot hide a tenfold gain, as it would in a difference of squared errors.
         """
-        target, found = on_scale(self._target, scale), predictions[self.rows]
-        misses = (np.log(np.maximum(found, 1e-300)) if scale == "log" else found) - target
-        unit = max(np.abs(misses).max(), np.ptp(target)) or 1.0
-        squares = (misses / unit) ** 2 + (_EXACT * np.ptp(target) / unit) ** 2 + 1e-300
+        family, found = self._all.family.on(scale), self._all.as_reported(predictions)[self.rows]
+        misses = family.residuals(self._target, found)
+        reach = np.ptp(family.residuals(self._target, self._target.mean()))
+        unit = max(np.abs(misses).max(), reach) or 1.0
+        squares = (misses / unit) ** 2 + (_EXACT * reach / unit) ** 2 + 1e-300
         variance = self.weights @ squares
         return np.log(unit) + (np.log(variance) + squares / variance) / 2
 

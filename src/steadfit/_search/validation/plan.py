@@ -11,6 +11,7 @@ from steadfit._arrays import Flags
 from steadfit._expression.operators import Values
 from steadfit._model.rows import Rows, stacked
 from steadfit._search.settings import Settings
+from steadfit._search.validation.imputation import imputed_targets
 from steadfit._search.validation.screening import screened
 from steadfit._search.validation.splits import Split, Splits
 from steadfit._search.workers import run_jobs
@@ -49,6 +50,10 @@ class TrainingSet:
         own = {feature: values[: len(rows)] for feature, values in self.pooled.values.items()}
         weights = rows.weights / rows.weights.mean()
         self.sample = replace(self.pooled, values=own, target=rows.target, weights=weights)
+        if rows.censored is not None:
+            self.sample = replace(
+                self.sample, target=imputed_targets(self.sample, rows.censored, settings.scales[0])
+            )
         self.is_empty = not own or not spread(rows.target)
         # How many rows stand behind the teachers, which sets how many terms they support.
         self.support = len(rows) + min(len(self.pooled_rows) - len(rows), _MOST_SOURCE_SUPPORT)

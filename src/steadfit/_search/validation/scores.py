@@ -1,23 +1,38 @@
 """The score of held-out predictions."""
 
+import math
+
 import numpy as np
 
 from steadfit._arrays import Floats
 from steadfit._model.assessment import Score
 from steadfit._model.rows import Rows
 from steadfit._search.validation.splits import Splits
-from steadfit._tables.columns import spread
 
 
 def score(rows: Rows, splits: Splits, predictions: Floats) -> Score:
-    """Over the rows that have a prediction."""
-    scored = ~np.isnan(predictions)
-    target, weights = rows.target[scored], rows.weights[scored] / rows.weights[scored].sum()
-    unit = spread(target, weights)
-    if not unit:
+    """The share of the deviance explained, over the rows that have a prediction."""
+    scored, family = ~np.isnan(predictions), rows.family
+    own = rows.take(scored) if not scored.all() else rows
+    target, weights, found = (
+        own.target,
+        own.weights / own.weights.sum(),
+        own.as_reported(predictions[scored]),
+    )
+    if not np.ptp(target):
         return Score(0.0, 0.0, 0.0)
-    misses = np.minimum(np.abs(predictions[scored] - target) / unit, 1e100) ** 2
-    deviations = ((target - weights @ target) / unit) ** 2
+    about_mean = family.residuals(target, weights @ target)
+    unit = root_mean_square(about_mean, weights)
+    misses = np.minimum(np.abs(family.residuals(target, found)) / unit, 1e100) ** 2
     error = float(weights @ misses)
-    influence = np.bincount(splits.groups[scored], weights * (misses / (error or 1) - deviations))
-    return Score(1 - error, error * float(np.linalg.norm(influence)), unit * error**0.5)
+    influence = np.bincount(
+        splits.groups[scored], weights * (misses / (error or 1) - (about_mean / unit) ** 2)
+    )
+    exposure = 1.0 if own.exposure is None else own.exposure
+    rmse = root_mean_square((found - target) * exposure, weights / exposure)
+    return Score(1 - error, error * float(np.linalg.norm(influence)), rmse)
+
+
+def root_mean_square(values: Floats, weights: Floats) -> float:
+    top = float(np.abs(values).max())
+    return top and top * math.sqrt(np.average((values / top) ** 2, weights=weights))

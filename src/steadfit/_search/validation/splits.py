@@ -60,7 +60,8 @@ def duplicate_codes(rows: Rows) -> Integers:
 def _dependent_rows(rows: Rows) -> tuple[Integers, list[str]]:
     """Groups of duplicates and near copies, unless they are too few to make folds of."""
     count, copies = len(rows), near_copies(rows)
-    firsts = np.unique(codes := duplicate_codes(rows), return_index=True)[1]
+    codes = np.arange(count) if rows.family.is_discrete else duplicate_codes(rows)
+    firsts = np.unique(codes, return_index=True)[1]
     pairs = np.hstack([[np.arange(count), firsts[codes]], *([copies.pairs] if copies else [])])
     links = coo_array((np.ones(pairs.shape[1]), tuple(pairs)), (count, count))
     found, groups = connected_components(links, directed=False)
@@ -73,9 +74,11 @@ def random_splits(rows: Rows, groups: Integers | None, rng: np.random.Generator)
     joined = np.unique(given, return_inverse=True)[1]
     sizes, order = np.bincount(joined), rng.permutation(joined.max() + 1)
     loads, fold_of_group = (
-        [0] * (len(sizes) if len(rows) <= _LEAVE_ONE_OUT else FOLDS),
+        [0] * (len(sizes) if len(rows) <= _LEAVE_ONE_OUT and not rows.is_binary else FOLDS),
         np.empty(len(sizes), int),
     )
+    if rows.family.is_discrete:  # dealt out in the order of their targets, they are stratified
+        order = order[np.argsort(np.bincount(joined, rows.target)[order], kind="stable")]
     for group in order[np.argsort(-sizes[order], kind="stable")]:
         fold_of_group[group] = fold = loads.index(min(loads))
         loads[fold] += int(sizes[group])

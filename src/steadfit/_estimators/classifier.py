@@ -1,0 +1,161 @@
+"""The default method for a target of two classes."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import ClassifierMixin
+from sklearn.utils import column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+
+from steadfit._arrays import Floats
+from steadfit._errors import SteadfitError, listed, unknown
+from steadfit._estimators.checks import check_choice
+from steadfit._estimators.refusals import refusing
+from steadfit._estimators.response import Response
+from steadfit._estimators.searching import SearchingEstimator
+from steadfit._estimators.sources import as_pairs
+from steadfit._model.family import FAMILIES
+from steadfit._model.model_file import SavedModel
+from steadfit._tables.numerals import text_of
+
+
+class FormulaClassifier(ClassifierMixin, SearchingEstimator):
+    """Finds one short formula for the log odds of `classes_[1]`, and says how far to trust it.
+
+    That class is `event`, or else the later of the two in sorted order. docs/reference.md
+    describes every parameter.
+    """
+
+    def __init__(
+        self,
+        *,
+        event: Any = None,
+        form: str | Sequence[str] | None = None,
+        constants: Mapping[str, float | tuple[float | None, float | None]] | None = None,
+        start: Mapping[str, float] | None = None,
+        by: str | int | None = None,
+        shared: str | Iterable[str] = (),
+        smooth: bool = False,
+        max_terms: int | None = None,
+        effort: float = 1.0,
+        monotonic: Mapping[Any, int] | None = None,
+        require: Iterable[str | int] = (),
+        exclude: Iterable[str | int] = (),
+        categorical: Iterable[str | int] = (),
+        max_time: float | None = None,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: bool = False,
+    ) -> None:
+        self.event = event
+        self.form = form
+        self.constants = constants
+        self.start = start
+        self.by = by
+        self.shared = shared
+        self.smooth = smooth
+        self.max_terms = max_terms
+        self.effort = effort
+        self.monotonic = monotonic
+        self.require = require
+        self.exclude = exclude
+        self.categorical = categorical
+        self.max_time = max_time
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, source: Any = None, groups: Any = None
+    ) -> Self:
+        """As for `FormulaRegressor`. A source's target has the same two labels."""
+        labels = _as_labels(y)
+        classes = self._classes(labels)
+        sources = [
+            (theirs, _events(_as_labels(target), classes)) for theirs, target in as_pairs(source)
+        ]
+        self._fit(
+            X,
+            _events(labels, classes),
+            sample_weight,
+            Response(FAMILIES["binomial"]),
+            sources or None,
+            groups,
+        )
+        self.classes_ = classes
+        return self
+
+    def predict_proba(self, X: Any) -> Floats:
+        """A column for each of `classes_`."""
+        cells, count = self._read(X)
+        chances = self._equation.predict(cells, count)
+        return np.column_stack([1 - chances, chances])
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The likelier class of each row."""
+        cells, count = self._read(X)
+        chances = self._equation.predict(cells, count)
+        return self.classes_[(chances > 0.5).astype(int)]
+
+    def predict_interval(
+        self, X: Any, level: float = 0.9, of: str = "curve"
+    ) -> tuple[Floats, Floats]:
+        """The confidence band for the chance of `classes_[1]`."""
+        check_choice("of", of, ("curve",))
+        return self._band(X, level)
+
+    def _classes(self, labels: pd.Series) -> np.ndarray:
+        with refusing():
+            check_classification_targets(known := labels.dropna().infer_objects().to_numpy())
+        classes = np.unique(known)
+        names = listed(map(repr, classes.tolist()))
+        if len(classes) > 2:
+            raise SteadfitError(
+                f"Only binary classification is supported. {labels.name} has {len(classes)} "
+                "classes "
+                f"({names}), and one formula gives one chance. Fit one class against the rest."
+            )
+        if len(classes) < 2:
+            raise SteadfitError(f"{labels.name} has only one class ({names}), and it takes two.")
+        if self.event is not None and self.event not in classes.tolist():
+            raise unknown("class", self.event, map(str, classes), str(labels.name))
+        return classes[::-1] if self.event == classes[0] else classes
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+    def _saved(self) -> SavedModel:
+        return replace(super()._saved(), classes=tuple(self.classes_.tolist()))
+
+    @classmethod
+    def _restored(cls, saved: SavedModel) -> Self:
+        model = super()._restored(saved)
+        model.classes_ = pd.Series(saved.classes).to_numpy()
+        return model
+
+
+@refusing()
+def _as_labels(y: Any) -> pd.Series:
+    if y is None:
+        raise SteadfitError("fit requires y to be passed, but the target y is None.")
+    (name, *_) = getattr(y, "columns", [getattr(y, "name", None)])
+    cells = (
+        y.astype(object)
+        if isinstance(y, pd.Series)
+        else pd.Series(column_or_1d(y, warn=not hasattr(y, "columns")))
+    )
+    return cells.rename(name if isinstance(name, str) and name else "y")
+
+
+def _events(labels: pd.Series, classes: np.ndarray) -> pd.Series:
+    """1 for the second class, under a name that says so."""
+    if strange := labels[labels.notna() & ~labels.isin(classes)].tolist():
+        raise SteadfitError(f"The source has the class {strange[0]!r}, which the table has not.")
+    event = classes.tolist()[1]
+    state = f'"{event}"' if isinstance(event, str) else text_of(event).lower()
+    return (labels == event).astype(float).where(labels.notna()).rename(f"{labels.name} is {state}")

@@ -1,0 +1,76 @@
+"""Regression in any family, by repeated weighted least squares."""
+
+import numpy as np
+
+from steadfit._arrays import Floats, Integers
+from steadfit._fitting.censoring import IMPUTATIONS, Censoring
+from steadfit._fitting.least_squares import regress
+from steadfit._model.family import Family
+
+_MOST_STEPS, _CONVERGED = 8, 1e-4  # a change in the sums
+# No step moves a sum further than this, since Newton's method overshoots far from the optimum.
+_LONGEST_STEP = 3.0
+_PENALTIES = np.geomspace(3000, 0.3, 9)
+
+
+def regress_in(
+    family: Family,
+    columns: Floats,
+    target: Floats,
+    weights: Floats,
+    censored: Integers | None = None,
+    *,
+    intercept: bool = True,
+) -> tuple[float, Floats]:
+    """The intercept and slopes on the link's scale, for `columns` of shape (columns, rows)."""
+    sums = family.link(family.first_means(target))
+    limits = None if censored is None else Censoring(sums, censored, weights)
+    steps = _MOST_STEPS if family.is_discrete else 1 if limits is None else IMPUTATIONS
+    for _ in range(steps):
+        response, information = (
+            family.working_response(target, sums),
+            family.information(family.mean(sums)),
+        )
+        offset, slopes = regress(
+            columns,
+            response if limits is None else limits.imputed,
+            weights * information,
+            intercept=intercept,
+        )
+        change = offset + slopes @ columns - sums
+        if limits is not None and limits.update(sums + change):
+            break
+        if family.is_discrete and np.abs(change).max() < _CONVERGED:
+            break
+        sums = sums + (
+            np.clip(change, -_LONGEST_STEP, _LONGEST_STEP) if family.is_discrete else change
+        )
+    return float(offset), slopes
+
+
+def ridge_in(
+    family: Family, columns: Floats, target: Floats, weights: Floats
+) -> tuple[float, Floats]:
+    """For standardised columns, at the penalty with the least (approximate) held-out deviance."""
+    design, sums = (
+        np.vstack([np.ones(len(target)), columns]),
+        family.link(family.first_means(target)),
+    )
+    typical = np.mean(weights * family.information(family.mean(sums)))
+    best: Floats = np.zeros(len(design))
+    least = np.inf
+    for penalty in _PENALTIES * typical:
+        for _ in range(3):  # from the last penalty's fit, that is enough
+            response = family.working_response(target, sums)
+            weighted = design * weights * family.information(family.mean(sums))
+            ridge = np.diag([1e-9 * penalty, *[penalty] * len(columns)])
+            smoother = np.linalg.solve(weighted @ design.T + ridge, weighted)
+            slopes = smoother @ response
+            sums = sums + np.clip(slopes @ design - sums, -_LONGEST_STEP, _LONGEST_STEP)
+        leverages = np.minimum((smoother * design).sum(axis=0), 0.99)
+        held_out = sums - leverages / (1 - leverages) * (response - sums)
+        if (
+            deviance := float(weights @ family.residuals(target, family.mean(held_out)) ** 2)
+        ) < least:
+            best, least = slopes, deviance
+    return float(best[0]), best[1:]
