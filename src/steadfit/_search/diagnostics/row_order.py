@@ -18,6 +18,7 @@ _LONG_LAG = 5  # rows
 
 def row_order_notes(findings: Findings) -> Iterator[str]:
     plan, predictions = findings.selection.plan, findings.formula.predictions
+    predictions = plan.rows.as_reported(predictions)
     target, steps = pd.Series(plan.rows.target), np.diff(plan.rows.target)
     # Sorting by the target has the same effect, and does no harm.
     if steps.min() >= 0 or steps.max() <= 0 or findings.r2(predictions) > 1 - EXACT:

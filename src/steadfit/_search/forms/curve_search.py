@@ -178,7 +178,7 @@ def _is_plausible(fit: FormFit, x: Numeric) -> bool:
 
 def _has_sound_constants(fit: FormFit, x: Numeric) -> bool:
     """Not a limit of the curve that is reached with absurd constants, nor one against its name."""
-    found = [each for each in estimated(fit, "curve").parameters if not each.is_fixed]
+    found = estimated(fit, "curve").parameters
     steepest = _STEEPEST_POWER if fit.form.curve in {"power", "power_offset"} else _STEEPEST_SLOPE
     if fit.form.curve == "power" and abs(found[-1].estimate) < LIKE_A_LOGARITHM:
         return False
@@ -195,7 +195,7 @@ def _has_sound_constants(fit: FormFit, x: Numeric) -> bool:
     # A place among the rows is never absurd, however near zero or ill-defined it is.
     places = [name for name, hint in fit.form.hints.items() if hint.kind == "place"]
     low, high = fit.data.values[x].min(), fit.data.values[x].max()
-    sizes = (p for p in found if not (p.name in places and low < p.estimate < high))
+    sizes = (p for p in found if not (p.is_fixed or (p.name in places and low < p.estimate < high)))
     return sum(p.error is None or p.error > 2 * abs(p.estimate) for p in sizes) < 2
 
 
@@ -204,6 +204,8 @@ def _has_sound_shape(fit: FormFit, x: Numeric) -> bool:
     knots, target, expression = np.unique(fit.data.values[x]), fit.data.target, fit.expression()
     places = np.linspace(0, len(knots) - 1, 8 * min(len(knots), 300))
     grid = {x: np.interp(places, range(len(knots)), knots)}
+    if fit.censoring is not None:
+        target = fit.data.family.mean(fit.censoring.imputed)
     curve, margin = evaluate(expression, grid), _OVERSHOOT * np.ptp(target)
     if not target.min() - margin < curve.min() <= curve.max() < target.max() + margin:
         return False

@@ -41,7 +41,7 @@ class FinalFormula:
 
     @property
     def is_rescored(self) -> bool:
-        return self.predictions is not self.scored.predictions
+        return self.predictions is not self.scored.predictions and bool(self.equation.terms)
 
 
 def final_formula(
@@ -79,6 +79,12 @@ def _reconciled(equation: Equation, held_out: Floats, plan: CrossValidation) -> 
     """New rows are missed no less than the formula's own, and not much more than its terms miss
     when they are refitted in each fold. Beyond those bounds, the bound stands."""
     rows, splits = plan.rows, plan.splits
+    if not equation.terms and splits.scored.all() and not rows.family.is_discrete:
+        # The mean needs no search, so each group can be left out by itself, with far less noise.
+        weights, totals = (
+            np.bincount(splits.groups, rows.weights * x) for x in (1, rows.target - rows.target[0])
+        )
+        return rows.target[0] + ((totals.sum() - totals) / (weights.sum() - weights))[splits.groups]
     if not equation.terms or plan.sources or rows.censored is not None:
         # A source's rows stand behind the formula too; and a limit has no miss to scale.
         return held_out
