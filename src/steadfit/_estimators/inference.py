@@ -1,6 +1,5 @@
 """What an estimator with a ladder can say of its constants, and of the inputs behind a value."""
 
-from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,7 +9,6 @@ from steadfit._arrays import Floats
 from steadfit._errors import SteadfitError
 from steadfit._estimators.base import FormulaEstimator
 from steadfit._estimators.checks import check_columns
-from steadfit._expression.tree import Label
 from steadfit._inference.comparisons import compare_levels, comparison_table
 from steadfit._inference.curve import LACKS_ESTIMATES, Curve
 from steadfit._inference.optimum import optimum
@@ -53,16 +51,16 @@ class InferenceMixin(FormulaEstimator):
         """Each `value` in the column's training range where the formula gives `equals`.
 
         `low` and `high` are its 95% interval. Another column is held at its value in `at`, or else
-        at its median or commonest level.
+        at its median or commonest level. An exposure is held at 1.
         """
         curve = self._curve()
         (name,) = check_columns("solve", [column], self._inputs)
-        return solve(curve, name, equals, self._by_name(at), self._commonest())
+        return solve(curve, name, equals, self._by_name(at))
 
     def optimum(self, goal: str = "max", at: Mapping[Any, Any] | None = None) -> pd.Series:
         """The inputs within their training ranges that give the "max" or "min", and `prediction`.
 
-        `at` holds some columns at given values.
+        `at` holds some columns at given values. An exposure is held at 1 unless it is given.
         """
         return optimum(self._curve(), goal, self._by_name(at))
 
@@ -83,8 +81,3 @@ class InferenceMixin(FormulaEstimator):
             raise SteadfitError(f"at must map columns to values, not be {at!r}.")
         given = {} if at is None else dict(at)
         return {check_columns("at", [key], self._inputs)[0]: value for key, value in given.items()}
-
-    def _commonest(self) -> dict[str, Label]:
-        cells = {} if self._rows is None else self._rows.cells
-        counts = {n: Counter(c[~pd.isna(c)]) for n, c in cells.items() if c.dtype == object}
-        return {name: max(sorted(n), key=n.__getitem__) for name, n in counts.items() if n}

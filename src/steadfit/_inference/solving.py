@@ -11,7 +11,7 @@ import pandas as pd
 
 from steadfit._arrays import Flags, Floats
 from steadfit._errors import SteadfitError, SteadfitWarning, listed
-from steadfit._expression.tree import Label, Numeric
+from steadfit._expression.tree import Numeric
 from steadfit._inference.curve import LACKS_ESTIMATES, Curve, places_between, repeated
 from steadfit._inference.roots import edges, roots
 from steadfit._model.constants_table import CONFIDENCE
@@ -26,9 +26,7 @@ _FURTHEST = 100
 _ROUNDING = 4e-16
 
 
-def solve(
-    curve: Curve, name: str, equals: float, at: Mapping[str, Any], commonest: Mapping[str, Label]
-) -> pd.DataFrame:
+def solve(curve: Curve, name: str, equals: float, at: Mapping[str, Any]) -> pd.DataFrame:
     equation = curve.equation
     column = _column_to_solve(equation, name)
     if not isinstance(equals, Real) or not math.isfinite(equals):
@@ -38,7 +36,7 @@ def solve(
     held = curve.held(at)
     for other in equation.columns:
         if other.name not in {name, *held}:
-            held[other.name] = _typical(other, commonest)
+            held[other.name] = _typical(other)
 
     def cells(x: Floats) -> Cells:
         return {**repeated(held, len(x)), name: x}
@@ -47,14 +45,15 @@ def solve(
         found = equation.predict(cells(x), len(x)) - equals
         return np.where(np.abs(found) <= _ROUNDING * abs(equals), 0.0, found)
 
-    def reach(x: Floats) -> Floats:
-        return curve.reach(cells(x), len(x), CONFIDENCE)
-
     # Clipping flattens the formula, which says nothing of where its band closes.
-    unclipped = equation.clipped(None, None)
+    unclipped = Curve(equation.clipped(None, None), curve.estimates)
+
+    def band(x: Floats) -> tuple[Floats, Floats]:
+        return unclipped.band(cells(x), len(x), CONFIDENCE)
 
     def is_plausible(x: Floats) -> Flags:
-        return ~(np.abs(unclipped.predict(cells(x), len(x)) - equals) > reach(x))
+        low, high = band(x)
+        return ~((low > equals) | (high < equals))
 
     grid = places_between(column.low, column.high, _GRID)
     values = roots(miss, grid)
@@ -65,7 +64,7 @@ def solve(
         beyond = (column.high - column.low) * np.geomspace(1e-9, _FURTHEST, _GRID // 4)
         wide = np.concatenate([column.low - beyond[::-1], grid, column.high + beyond])
         ends = _stretches(is_plausible, values, wide)
-        low, high = np.where(np.isnan(reach(values)), np.nan, ends)
+        low, high = np.where(np.isnan(band(values)[0]), np.nan, ends)
     return pd.DataFrame({"value": values, "low": low, "high": high})
 
 
@@ -96,12 +95,12 @@ def _column_to_solve(equation: Equation, name: str) -> NumericColumn:
     return column
 
 
-def _typical(column: Column, commonest: Mapping[str, Label]) -> np.ndarray:
+def _typical(column: Column) -> np.ndarray:
     if isinstance(column, NumericColumn):
         return np.array([column.fill])
-    if column.name not in commonest:
+    if column.commonest is None:
         raise SteadfitError(
             f"Say which level of {column.name!r} is meant, with `at` (--at): this model does not "
             f"record the commonest of {listed(map(text_of, column.labels))}."
         )
-    return np.array([commonest[column.name]], object)
+    return np.array([column.commonest], object)

@@ -26,6 +26,9 @@ def errors_spanned(estimates: Estimates, level: float = CONFIDENCE) -> float:
 def constants_table(estimates: Estimates) -> pd.DataFrame:
     """`name`, `level`, `estimate`, `error`, `low`, `high`, `note` and `printed`.
 
+    Where some constants are logarithms of odds or rate ratios, also `ratio`, `ratio_low` and
+    `ratio_high`.
+
     A missing level is None, and a missing number NaN. Intervals stop at a constant's bounds.
     """
     parameters = estimates.parameters
@@ -34,7 +37,7 @@ def constants_table(estimates: Estimates) -> pd.DataFrame:
     least = [-math.inf if p.least is None else p.least for p in parameters]
     most = [math.inf if p.most is None else p.most for p in parameters]
     reach = errors_spanned(estimates) * error
-    return pd.DataFrame(
+    table = pd.DataFrame(
         {
             "name": [p.name for p in parameters],
             "level": pd.Series([p.level for p in parameters], dtype=object),
@@ -46,6 +49,11 @@ def constants_table(estimates: Estimates) -> pd.DataFrame:
             "printed": np.array([p.printed for p in parameters], float),
         }
     )
+    if estimates.ratios:
+        with np.errstate(over="ignore"):
+            ratios = np.exp(table[["estimate", "low", "high"]])
+        table[["ratio", "ratio_low", "ratio_high"]] = ratios[table["name"].isin(estimates.ratios)]
+    return table
 
 
 def caveat(estimates: Estimates) -> str:

@@ -13,22 +13,32 @@ from steadfit._inference.solving import solve
 from steadfit._model.constants_table import caveat
 from steadfit._model.model_file import SavedModel
 from steadfit._service.inputs import OnNote
-from steadfit._tables.columns import NumericColumn
+from steadfit._tables.columns import CategoryColumn, NumericColumn
+from steadfit._tables.numerals import text_of
 
 
 def solved(
     model: SavedModel, column: str, equals: float, at: Mapping[str, Any], on_note: OnNote
 ) -> pd.DataFrame:
     curve, name, held = _curve(model, "solve"), _named(model, column), _held(model, at)
-    found = solve(curve, name, equals, held, {})
+    found = solve(curve, name, equals, held)
     for each in (c for c in model.equation.columns if isinstance(c, NumericColumn)):
         if each.name == name and found.empty:
             on_note(
                 f"The formula does not give {roughly(equals, 12)} for any {name} from "
                 f"{roughly(each.low, 6)} to {roughly(each.high, 6)}, the range of training."
             )
+        elif each.name == model.equation.exposure and each.name not in {name, *held}:
+            on_note(f"Held the exposure {each.name} at 1.")
         elif each.name not in {name, *held}:
             on_note(f"Held {each.name} at its median, {roughly(each.fill, 12)}.")
+    for other in model.equation.columns:
+        if (
+            isinstance(other, CategoryColumn)
+            and other.commonest is not None
+            and other.name not in held
+        ):
+            on_note(f"Held {other.name} at its commonest level, {text_of(other.commonest)}.")
     if len(found) and curve.estimates is not None and caveat(curve.estimates):
         on_note("The formula was searched, and the intervals take its shape as given.")
     return found

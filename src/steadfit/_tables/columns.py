@@ -56,10 +56,13 @@ class CategoryColumn:
     labels: tuple[Label, ...]  # all of one type
     had_blanks: bool
     written: Writing = PLAIN
+    commonest: Label | None = None  # format 1 does not record it
 
     def __post_init__(self) -> None:
         if len(set(map(type, self.labels))) != 1:
             raise ValueError(f"the labels of column {self.name!r} are not of one kind")
+        if self.commonest not in (None, *self.labels):
+            raise ValueError(f"the commonest level of column {self.name!r} is not among its labels")
 
     @cached_property
     def codes(self) -> dict[Label, float]:
@@ -122,7 +125,9 @@ def describe(cells: Cells, writings: Mapping[str, Writing] | None = None) -> dic
         had_blanks, written = len(present) < len(column), (writings or {}).get(name, PLAIN)
         if len(present) and column.dtype == object:
             written = written if written.kind == "plain" else PLAIN  # the labels are its numbers
-            columns[name] = CategoryColumn(name, tuple(sorted(set(present))), had_blanks, written)
+            labels = tuple(sorted(counts := Counter(present)))
+            commonest = max(labels, key=counts.__getitem__)
+            columns[name] = CategoryColumn(name, labels, had_blanks, written, commonest)
         elif len(present):
             low, high = float(present.min()), float(present.max())
             fill = round_within(float(np.median(present)), _FILL_PRECISION * bulk_spread(present))
