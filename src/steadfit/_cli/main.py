@@ -55,6 +55,19 @@ def demo() -> None:
 def fit(
     table: TableFile,
     target: Annotated[str, flag("COLUMN", "The column to predict.")],
+    family: Annotated[
+        str | None,
+        flag("NAME", "gaussian, poisson for counts, or binomial for yes or no and for shares."),
+    ] = None,
+    exposure: Annotated[
+        str | None, flag("COLUMN", "For counts: the time or size that each was counted over.")
+    ] = None,
+    trials: Annotated[
+        str | None, flag("COLUMN", "The target counts successes out of this many.")
+    ] = None,
+    event: Annotated[
+        str | None, flag("LABEL", "For yes or no: the class whose chance is fitted.")
+    ] = None,
     form: Annotated[
         Names, flag("TEXT", 'Fit this formula, like "a * x ^ b". If repeated, they compete.')
     ] = None,
@@ -169,6 +182,8 @@ def predict(
     day_first: DayFirst = None,
 ) -> None:
     """Print a table as CSV, with prediction, low, high and note after its own columns.
+
+    For yes or no, prediction is the event's chance, and class is the likelier label.
 
     --out writes CSV too, or a workbook if the name ends in .xlsx, or tabs for .tsv.
     """

@@ -10,12 +10,14 @@ from typing import Any
 import pandas as pd
 
 from steadfit._cli.tables import comparison_text, constants_text
-from steadfit._export.text import headline, to_text
+from steadfit._export.text import headline, printable, to_text
 from steadfit._expression.digits import roughly
 from steadfit._inference.comparisons import comparison_table
 from steadfit._model.assessment import two_places
 from steadfit._model.constants_table import caveat, constants_table
+from steadfit._model.family import FAMILIES
 from steadfit._model.ladder import Ladder
+from steadfit._model.model_file import SavedModel
 from steadfit._model.result import Result
 
 _WIDEST = 100
@@ -38,6 +40,8 @@ def as_json(result: Result) -> str:
             "constants_caveat": caveat(found) or None,
             "comparison": _records(comparison_table(found)),
         }
+    if result.model.classes:
+        figures["event"] = result.model.classes[1]
     return json.dumps(
         {"formula": to_text(equation), "rows": result.table_rows, "columns": columns, **figures}
     )
@@ -50,37 +54,73 @@ def _records(table: pd.DataFrame) -> Any:
 
 
 def summary(result: Result) -> str:
-    ladder = result.model.ladder
-    assessed = result.score if ladder is None else _assessment(ladder)
-    parts = [to_text(result.model.equation)]
-    if ladder is not None and (found := ladder.chosen.estimates) and found.kind != "refit":
-        parts += [constants_text(found)] if found.parameters else []
-        parts += [comparison_text(found)] if len(found.comparison) > 1 else []
-    return "\n\n".join([*parts, str(assessed)])
+    model = result.model
+    if model.ladder is None:
+        return f"{to_text(model.equation)}\n\n{result.score}"
+    chosen, family = model.ladder.chosen, FAMILIES[model.equation.family]
+    parts = [to_text(model.equation)]
+    if family.is_discrete:
+        parts.append(_wrapped([_meaning(model)]))
+    if (found := chosen.estimates) and (found.kind != "refit" or family.is_discrete):
+        if found.parameters:
+            parts.append(f"{constants_text(found, family)}\n{_wrapped([caveat(found)])}".rstrip())
+        if found.kind != "refit" and len(found.comparison) > 1:
+            parts.append(comparison_text(found, family.measure))
+    return "\n\n".join([*parts, _assessment(model)])
+
+
+def _meaning(model: SavedModel) -> str:
+    """What a formula of a discrete family gives, and on which scale."""
+    equation = model.equation
+    mean, link = "rate", "the logarithm of the rate"
+    if FAMILIES[equation.family].possible[1] is not None:
+        mean, link = "chance", "the log odds"
+    found = model.sizes().chosen.estimates
+    subject = "The form was taken as" if found and found.kind == "form" else "The formula models"
+    text = f"{subject} {f'the {mean} itself' if equation.scale == 'linear' else link}"
+    if equation.exposure is not None:
+        text += f", per unit of {printable(equation.exposure)}"
+    if model.classes:
+        other, event = map(repr, model.classes)
+        text += f". The event is {event}, as against {other}"
+    return f"{text}."
 
 
 def ladder_table(ladder: Ladder) -> str:
+    """A yes or no has no typical error, so its Brier score stands there."""
+    measure = ladder.chosen.assessment.measure
+    width, error = (
+        max(len(measure), 6),
+        "error" if ladder.chosen.assessment.brier is None else "Brier",
+    )
     rows = (
-        f"{'*' if each is ladder.chosen else ' '} {each.terms:5} {two_places(each.r2):>6} "
-        f"{roughly(each.rmse):>8}  {headline(each.equation)}"
+        f"{'*' if each is ladder.chosen else ' '} {each.terms:5} {two_places(each.r2):>{width}} "
+        f"{roughly(each.assessment.brier or each.rmse):>8}  {headline(each.equation)}"
         for each in ladder.formulas
     )
-    return "\n".join([f"  {'terms':>5} {'R²':>6} {'error':>8}  formula", *rows])
+    return "\n".join([f"  {'terms':>5} {measure:>{width}} {error:>8}  formula", *rows])
 
 
-def _assessment(ladder: Ladder) -> str:
-    score, verdict, *rest = str(ladder.chosen.assessment).split("\n")
-    text = "\n".join([score, _wrapped([verdict, f"Expect {ladder.chosen.intervals}.", *rest])])
+def _assessment(model: SavedModel) -> str:
+    ladder = model.sizes()
+    score, *lines = str(ladder.chosen.assessment).split("\n")
+    if (dispersion := ladder.chosen.assessment.dispersion) is not None:
+        lines.insert(1, f"Dispersion {dispersion:.2f}, where chance alone would give 1.")
+    if not model.classes:
+        lines.insert(1, f"Expect {ladder.chosen.intervals}.")
+    text = f"{score}\n{_wrapped(lines)}"
     return text if len(ladder.formulas) == 1 else f"{text}\n\n{_sizes(ladder)}"
 
 
 def _sizes(ladder: Ladder) -> str:
     """The ladder, up to a little past the chosen size."""
     formulas = [each for each in ladder.formulas if each.terms <= ladder.chosen_terms + 3][-12:]
+    measure = ladder.chosen.assessment.measure.capitalize()
     rows = {
         "Terms": [f"[{r.terms}]" if r is ladder.chosen else str(r.terms) for r in formulas],
-        "R²": [two_places(each.r2) for each in formulas],
+        measure: [two_places(each.r2) for each in formulas],
     }
     return "\n".join(
-        f"{name:5}" + "".join(f"{cell:>7}" for cell in cells) for name, cells in rows.items()
+        f"{name:{max(len(measure), 5)}}" + "".join(f"{cell:>7}" for cell in cells)
+        for name, cells in rows.items()
     )

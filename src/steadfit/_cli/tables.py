@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import pandas as pd
 
@@ -10,6 +11,7 @@ from steadfit._fitting.curves import CURVES
 from steadfit._model.assessment import two_places
 from steadfit._model.constants_table import constants_table
 from steadfit._model.estimates import Estimates
+from steadfit._model.family import GAUSSIAN, Family
 from steadfit._tables.cells import name_order
 from steadfit._tables.numerals import text_of
 
@@ -46,8 +48,36 @@ def _beside(value: float, error: float) -> str:
     return f"{mantissa.replace('-', '−')}e{size}"
 
 
-def constants_text(estimates: Estimates) -> str:
-    table, by = constants_table(estimates), estimates.by
+def _intervals(table: pd.DataFrame) -> list[str]:
+    ends = [(_beside(x.low, x.error), _beside(x.high, x.error)) for x in table.itertuples()]
+    widest = max(len(high) for _, high in ends)
+    return [f"{low} to {high:>{widest}}" if low else "" for low, high in ends]
+
+
+def _ratio(row: Any) -> str:
+    """An odds or rate ratio with its interval, where the constant has one."""
+    if math.isnan(ratio := getattr(row, "ratio", math.nan)):
+        return ""
+    if math.isnan(row.error):
+        return roughly(ratio)
+    # A wide interval spans decades, so each end gets its own place.
+    ends = ratio, row.ratio_low, row.ratio_high
+    texts = (_beside(x, ratio * row.error if row.error < 1 else x) for x in ends)
+    return "{} ({} to {})".format(*texts)
+
+
+def _basis(estimates: Estimates, family: Family) -> str:
+    if estimates.freedom is None:
+        source = f"the {family.name} family" if family.is_discrete else "the rows' known deviations"
+        return f"The errors follow from {source}."
+    freedom = f"{estimates.freedom:,} degree{'s' * (estimates.freedom > 1)} of freedom"
+    if family.is_discrete:
+        return f"The errors allow for a dispersion of {estimates.deviation**2:.2f}, on {freedom}."
+    return f"Residual standard error {roughly(estimates.deviation)} on {freedom}."
+
+
+def constants_text(estimates: Estimates, family: Family = GAUSSIAN) -> str:
+    table = constants_table(estimates)
     has_levels, names = table["level"].notna().any(), list(dict.fromkeys(table["name"]))
     rows = [
         [
@@ -55,30 +85,19 @@ def constants_text(estimates: Estimates) -> str:
             "all" * int(has_levels) if each.level is None else text_of(each.level),
             _beside(each.estimate, each.error),
             _beside(each.error, each.error),
-            _beside(each.low, each.error),
-            "" if math.isnan(each.error) else "to",
-            _beside(each.high, each.error),
+            interval,
+            _ratio(each),
             each.note,
         ]
-        for each in table.itertuples()
+        for each, interval in zip(table.itertuples(), _intervals(table), strict=True)
     ]
     rows.sort(key=lambda row: (names.index(row[0]), name_order(row[1])))
-    widest = max(len(row[6]) for row in rows)
-    rows = [
-        [*row[:4], f"{row[4]} {row[5]} {row[6]:>{widest}}" if row[5] else "", row[7]]
-        for row in rows
-    ]
-    heading = ["Constant", by or "", "Estimate", "Std. error", "95% interval", ""]
-    basis = (
-        "The errors follow from the rows' known deviations."
-        if estimates.freedom is None
-        else f"Residual standard error {roughly(estimates.deviation)} on {estimates.freedom:,} "
-        f"degree{'s' * (estimates.freedom > 1)} of freedom."
-    )
-    return f"{aligned([heading, *rows], '<<>>><')}\n{basis}"
+    by, ratio = estimates.by or "", f"{family.ratio.capitalize()} (95%)"
+    heading = ["Constant", by, "Estimate", "Std. error", "95% interval", ratio, ""]
+    return f"{aligned([heading, *rows], '<<>>><<')}\n{_basis(estimates, family)}"
 
 
-def comparison_text(estimates: Estimates) -> str:
+def comparison_text(estimates: Estimates, measure: str = "R²") -> str:
     forms = estimates.comparison[: None if estimates.kind == "form" else _MOST_CURVES]
     rows = [
         [
@@ -90,7 +109,7 @@ def comparison_text(estimates: Estimates) -> str:
         ]
         for each in forms
     ]
-    return aligned([["  Form", "Constants", "BIC", "AICc", "Held-out R²"], *rows], "<>>>>")
+    return aligned([["  Form", "Constants", "BIC", "AICc", f"Held-out {measure}"], *rows], "<>>>>")
 
 
 def curves_text() -> str:

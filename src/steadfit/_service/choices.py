@@ -14,6 +14,10 @@ class Choices:
     hints: Hints = field(default_factory=Hints)
     source: Sequence[Path] = ()
     method: str = "formula"
+    family: str | None = None
+    exposure: str | None = None
+    trials: str | None = None
+    event: str | None = None
     group: str | None = None
     weight: str | None = None
     sigma: str | None = None

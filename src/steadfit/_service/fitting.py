@@ -10,8 +10,9 @@ from sklearn.utils.validation import has_fit_parameter
 
 from steadfit._errors import SteadfitError
 from steadfit._estimators.checks import check_choice
-from steadfit._estimators.default import FormulaRegressor
+from steadfit._estimators.classifier import FormulaClassifier
 from steadfit._estimators.loading import ESTIMATORS
+from steadfit._estimators.searching import SearchingEstimator
 from steadfit._estimators.training import LEAST_ROWS, group_codes, training_rows
 from steadfit._model.assessment import Score
 from steadfit._model.result import Result
@@ -34,7 +35,7 @@ def fit_file(path: Path, choices: Choices, monitor: Monitor, on_note: OnNote) ->
 def fit_inputs(inputs: Inputs, choices: Choices, monitor: Monitor) -> Result:
     model, found = _estimator(inputs, choices), None
     with on_cluster(choices.scheduler), monitor.attached():
-        if isinstance(model, FormulaRegressor):
+        if isinstance(model, SearchingEstimator):
             model.fit(inputs.X, inputs.y, **inputs.extras)
         else:
             found = _fit_and_cross_validate(model, inputs, monitor)
@@ -43,6 +44,9 @@ def fit_inputs(inputs: Inputs, choices: Choices, monitor: Monitor) -> Result:
 
 def _estimator(inputs: Inputs, choices: Choices) -> Any:
     model = ESTIMATORS[check_choice("method", choices.method, ESTIMATORS)]()
+    what = f"--method {choices.method}"
+    if inputs.event is not None:
+        model, what = FormulaClassifier(event=inputs.event), "a target of yes or no"
     given = {name: value for name, value in choices.options.items() if value is not None}
     given |= {name: value for name, value in inputs.parameters.items() if value}
     strange = [name for name in given if name not in model.get_params()]
@@ -53,7 +57,7 @@ def _estimator(inputs: Inputs, choices: Choices) -> Any:
     ]
     if strange:
         flag = _FLAGS.get(strange[0], strange[0].replace("_", "-"))
-        raise SteadfitError(f"--{flag} does not go with --method {choices.method}.")
+        raise SteadfitError(f"--{flag} does not go with {what}.")
     if "n_jobs" in model.get_params():
         given["n_jobs"] = choices.jobs
     return model.set_params(random_state=choices.seed, **given)

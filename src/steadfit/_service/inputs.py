@@ -3,15 +3,16 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import pandas as pd
 
-from steadfit._errors import SteadfitError, rows_named
+from steadfit._errors import SteadfitError
 from steadfit._service.choices import Choices
 from steadfit._service.form_columns import form_columns
+from steadfit._service.targets import Target, chosen_family, read_source_target, read_target
 from steadfit._tables.table import Hints, Sheet, idle_columns
 
 # Hears of what is done to a table, as it happens.
@@ -29,6 +30,7 @@ class Inputs:
     extras: dict[str, Any] = field(default_factory=dict)  # further arguments of `fit`
     parameters: dict[str, Any] = field(default_factory=dict)  # those that name columns
     notes: list[str] = field(default_factory=list)  # what was done to the tables
+    event: Any = None  # the label whose chance is fitted, for a target of yes or no
 
 
 @contextmanager
@@ -45,25 +47,20 @@ def opened(
             on_note(note)
 
 
-def _with_target(sheet: Sheet, target: str, kinds: dict[str, bool | None]) -> pd.DataFrame:
-    frame = sheet.frame({target: True, **kinds})
-    blank = frame[target].isna()
-    if blank.all():
-        raise SteadfitError(f"{sheet.label} has no usable rows: none has a value of {target!r}.")
-    if blank.any():
-        sheet.notes.append(f"Left out {rows_named(frame.index[blank])}, with no {target!r}.")
-    return frame[~blank]
-
-
 def read_inputs(path: Path, choices: Choices, on_note: OnNote) -> Inputs:
     if choices.sigma is not None and choices.weight is not None:
         raise SteadfitError("Give --sigma or --weight, not both: sigma sets each row's weight.")
+    family = chosen_family(choices)
     with opened(path, choices.hints, on_note) as sheet:
         target = sheet.name(choices.target)
         special = {"groups": choices.group, "sample_weight": choices.weight, "sigma": choices.sigma}
         special_names = {
             role: sheet.name(name) for role, name in special.items() if name is not None
         }
+        exposure, trials = (
+            None if name is None else sheet.name(name)
+            for name in (choices.exposure, choices.trials)
+        )
         excluded, required, codes = (
             list(map(sheet.name, names))
             for names in (choices.exclude, choices.require, choices.categorical)
@@ -78,7 +75,12 @@ def read_inputs(path: Path, choices: Choices, on_note: OnNote) -> Inputs:
             raise SteadfitError(
                 f"{target!r} is the target, so it cannot be a group or a weight too."
             )
-        names = [n for n in sheet.names if n not in {target, *excluded, *special_names.values()}]
+        if target in (exposure, trials):
+            raise SteadfitError(
+                f"{target!r} is the target, so it cannot be its exposure or trials."
+            )
+        taken = {target, trials, *excluded, *special_names.values()} - {exposure}
+        names = [name for name in sheet.names if name not in taken]
         if clash := [name for name in (*required, *monotonic) if name not in names]:
             raise SteadfitError(
                 f"{clash[0]!r} is asked for in the formula, but is excluded or has another role."
@@ -87,27 +89,34 @@ def read_inputs(path: Path, choices: Choices, on_note: OnNote) -> Inputs:
         # Subjects that are held out together may also have constants of their own.
         names += [by] if by is not None and by == special_names.get("groups") else []
         form = form_columns(choices, target, by, names, set(sheet.names) - {target, *names})
-        wanted = {*required, *monotonic, *form.named}
+        wanted = {*required, *monotonic, *form.named, exposure}
         names = [name for name in names if form.searches or name in wanted]
         kinds: dict[str, bool | None] = dict.fromkeys(names)
         kinds |= {name: role != "groups" or None for role, name in special_names.items()}
         kinds |= {name: False for name in names if name in {*codes, *form.categories}}
-        frame = _with_target(sheet, target, kinds)
+        kinds |= {} if exposure is None else {exposure: True}
+        outcome = read_target(sheet, target, choices)
+        frame = sheet.frame(kinds).loc[outcome.values.index]
         for name, why in idle_columns(
             frame, [n for n in names if n not in {*wanted, *codes}]
         ).items():
             sheet.notes.append(f"Left out column {name!r}, which {why}.")
             names.remove(name)
     extras = {role: frame[name] for role, name in special_names.items()}
+    of_target = {"sample_weight": outcome.trials, "censored": outcome.censored}
+    extras |= {role: values for role, values in of_target.items() if values is not None}
     parameters = {
         "categorical": tuple(name for name in codes if name in names),
         "require": tuple(required),
         "monotonic": monotonic,
         "by": by,
+        "exposure": exposure,
+        "family": family.name if family and outcome.event is None else None,
     }
-    inputs = Inputs(frame[names], frame[target], extras, parameters, sheet.notes)
+    inputs = Inputs(frame[names], outcome.values, extras, parameters, sheet.notes, outcome.event)
     for source in choices.source:
-        extras.setdefault("source", []).append(_read_source(source, inputs, choices, on_note))
+        pair = _read_source(source, inputs, outcome, replace(choices, target=target), on_note)
+        extras.setdefault("source", []).append(pair)
     return inputs
 
 
@@ -128,23 +137,24 @@ def _opened_source(path: Path, hints: Hints, on_note: OnNote) -> Iterator[Sheet]
 
 
 def _read_source(
-    path: Path, inputs: Inputs, choices: Choices, on_note: OnNote
+    path: Path, inputs: Inputs, outcome: Target, choices: Choices, on_note: OnNote
 ) -> tuple[pd.DataFrame, pd.Series]:
     # The hints that describe a file's layout are the table's own.
     own, hints = inputs.X, Hints(decimal=choices.hints.decimal, day_first=choices.hints.day_first)
     with _opened_source(path, hints, on_note) as sheet:
         target, find = (
-            sheet.name(inputs.y.name),
+            sheet.name(choices.target),
             sheet.name if choices.method == "tlgp" else sheet.find,
         )
         theirs = {other: name for name in own if (other := find(name)) is not None}
         is_text = {name: isinstance(own[name].dtype, pd.CategoricalDtype) for name in own}
-        frame = _with_target(sheet, target, {o: not is_text[name] for o, name in theirs.items()})
+        y = read_source_target(sheet, target, outcome, choices)
+        frame = sheet.frame({o: not is_text[name] for o, name in theirs.items()}).loc[y.index]
     X = frame[list(theirs)].rename(columns=theirs)
     for name in filter(is_text.get, X):
         X[name] = respelled(X[name], own[name].cat.categories)
     inputs.notes.extend(sheet.notes)
-    return X, frame[target]
+    return X, respelled(y, inputs.y.unique()) if isinstance(outcome.event, str) else y
 
 
 def respelled(column: pd.Series, labels: Iterable[object]) -> pd.Series:

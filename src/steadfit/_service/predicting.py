@@ -1,5 +1,6 @@
 """A saved model and a file in, the file's rows with their predictions out."""
 
+import re
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
@@ -8,24 +9,31 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from steadfit._errors import counted
+from steadfit._errors import SteadfitError, counted
 from steadfit._model.equation import Equation
 from steadfit._model.intervals import USUAL_LEVEL
 from steadfit._model.model_file import SavedModel
 from steadfit._service.inputs import OnNote, opened, respelled
 from steadfit._tables.columns import CategoryColumn, Cells, new_cells
-from steadfit._tables.numerals import Cell
+from steadfit._tables.numerals import Cell, text_of
 from steadfit._tables.table import Hints, Sheet
+
+# A spreadsheet would run such a label, unless an apostrophe stands before it.
+_LIVE = re.compile(r"\s*(?:[=@]|[-+].*[(|!])", re.DOTALL)
 
 
 class PredictedTable(NamedTuple):
     headers: list[str]
-    rows: list[list[Cell]]  # the cells as typed, then the prediction, its interval and a note
+    rows: list[
+        list[Cell]
+    ]  # the cells as typed, then the prediction, its interval, a note and any class
 
 
 def predict_file(
     model: SavedModel, path: Path, hints: Hints, level: float | None, on_note: OnNote
 ) -> PredictedTable:
+    if model.classes and level is not None:
+        raise SteadfitError("--level does not go with yes or no, whose chance has no interval.")
     orders = {column.written.day_first for column in model.equation.columns} - {None}
     remembered = hints.day_first is None and len(orders) == 1
     if remembered:
@@ -38,7 +46,7 @@ def predict_file(
         )
     predictions = model.equation.predict(cells, len(sheet.numbers))
     low = high = np.full(len(predictions), np.nan)
-    if model.ladder is not None:
+    if model.ladder is not None and not model.classes:
         intervals = model.ladder.chosen.intervals
         low, high = intervals.around(predictions, intervals.usual_level if level is None else level)
         if level is None and intervals.usual_level != USUAL_LEVEL:
@@ -53,9 +61,14 @@ def predict_file(
     if doubts:
         count = counted(len(doubts), "row")
         on_note(f"Warning: trust the prediction less on {count}; see the note column.")
-    skipped = ["", "", "", "Not a row of data"]
+    headers, skipped = ["prediction", "low", "high", "note"], ["", "", "", "Not a row of data"]
+    if model.classes:
+        headers, skipped = [*headers, "class"], [*skipped, ""]
+        no, yes = ("'" * bool(_LIVE.match(text)) + text for text in map(text_of, model.classes))
+        for results in added.values():
+            results.append(yes if results[0] > 0.5 else no)
     rows = [[*typed, *added.get(number, skipped)] for number, typed in sheet.layout.rows.items()]
-    return PredictedTable([*sheet.layout.headers, "prediction", "low", "high", "note"], rows)
+    return PredictedTable([*sheet.layout.headers, *headers], rows)
 
 
 def _cells(sheet: Sheet, equation: Equation) -> Cells:

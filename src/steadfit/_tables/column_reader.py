@@ -14,7 +14,7 @@ import pandas as pd
 from steadfit._arrays import Floats
 from steadfit._errors import SteadfitError, listed, rows_named
 from steadfit._tables.dates import Moment, from_serial, moment
-from steadfit._tables.numerals import Cell, Numeral, is_blank, numeral, text_of
+from steadfit._tables.numerals import Cell, Numeral, is_blank, limit, numeral, text_of
 from steadfit._tables.writing import PLAIN, Kind, Writing, is_standard
 
 # Text with up to this many different numerals, such as 4, 6, 8 and "rotary", is a set of codes.
@@ -75,6 +75,26 @@ class ColumnReader:
         )
         return {cell: value for cell in texts if (value := moment(cell))}
 
+    @cached_property
+    def _limits(self) -> dict[Cell, tuple[int, str]]:
+        cells = self._counts if self._plain is None else ()
+        return {cell: found for cell in cells if (found := limit(cell))}
+
+    def at_limits(self) -> tuple["ColumnReader", pd.Series]:
+        """The column with 2 for `<2`, and each row's side: −1 for `<`, 1 for `>`, else 0."""
+        pairs = [self._limits.get(cell, (0, cell)) for cell in self._cells]
+        reader = ColumnReader(self.name, [cell for _, cell in pairs], self._numbers)
+        return reader, pd.Series([side for side, _ in pairs], self._numbers, int)
+
+    @property
+    def holds_labels(self) -> bool:
+        """Limits count as numbers only beside some values: `<=50` and `>50` are two labels."""
+        if self.holds_numbers or self._is_mostly(self._moments):
+            return False
+        if self._limits and (len(self._counts) > 2 or self._numerals):
+            return self.at_limits()[0].holds_labels
+        return not self._is_mostly(self._numerals)
+
     def _is_mostly(self, found: Iterable[Cell]) -> bool:
         return 2 * sum(self._counts[cell] for cell in found) > self._counts.total()
 
@@ -103,6 +123,11 @@ class ColumnReader:
             return pd.Series(self._as_moments(conventions), index)
         if numbers or (numbers is None and self.holds_numbers):
             return pd.Series(self._as_numbers(conventions, asked=bool(numbers)), index)
+        if numbers is None and self._limits and self._numerals and not self.holds_labels:
+            self.notes.append(
+                f"Read {self.name!r} as categories, because of limits such as "
+                f"{self._row_of(next(iter(self._limits)))}. Only a target can be censored."
+            )
         return pd.Series(pd.Categorical(self._as_levels(merge_case=numbers is None)), index)
 
     def _row_of(self, cell: Cell) -> str:

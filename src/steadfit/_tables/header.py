@@ -7,7 +7,7 @@ from itertools import pairwise
 from steadfit._errors import SteadfitError
 from steadfit._tables.dates import moment
 from steadfit._tables.grid import filled_places
-from steadfit._tables.numerals import Cell, is_blank, numeral, text_of
+from steadfit._tables.numerals import Cell, is_blank, limit, numeral, text_of
 
 # The header is among the first so many rows; so many more say which columns hold numbers.
 _TOP, _SAMPLE = 100, 300
@@ -23,7 +23,7 @@ _UNITS = re.compile(rf"\(.*\)|\[.*\]|(?:in )?{_UNIT}(?:[/·* ]{_UNIT}){{0,4}}")
 
 
 def is_word(cell: Cell) -> bool:
-    found = numeral(cell)
+    found = numeral(bound[1] if (bound := limit(cell)) else cell)
     is_plain = found is not None and not found.unit[:1].isalpha()  # "2nd" can name a column
     return not (is_plain or is_blank(cell, among_numbers=True) or moment(text_of(cell)))
 
@@ -90,7 +90,13 @@ class Top:
         """In the columns of numbers: how many cells are words, and how many are filled."""
         row = self.rows[number]
         places = self.numeric.intersection(filled_places(row))
-        return sum(is_word(row[place]) for place in places), len(places)
+        names = (is_word(row[p]) or (limit(row[p]) and self._opens(number, p)) for p in places)
+        return sum(map(bool, names)), len(places)
+
+    def _opens(self, number: int, place: int) -> bool:
+        """At the head of a column, `<18` is its name, and further down a value."""
+        above = (self.rows[n] for n in self.numbers if n < number)
+        return not any(place in filled_places(row) and len(row) >= self._width for row in above)
 
     def is_heading(self, number: int) -> bool:
         words, filled = self.words(number)

@@ -30,6 +30,7 @@ _WITH_MARK = {
     )
     for mark, other in (".,", ",.")
 }
+_LIMIT = re.compile(r"(?:(?P<below><=?|=<|[≤≦⩽])|>=?|=>|[≥≧⩾]) *(?P<number>.+)")
 
 
 class Numeral(NamedTuple):
@@ -74,6 +75,14 @@ def numeral(cell: Cell) -> Numeral | None:
     if values == [None, None]:
         return None
     return Numeral(values[0], values[1], found["before"].strip() + found["after"])
+
+
+def limit(cell: Cell) -> tuple[int, str] | None:
+    """For `<2`, −1 and "2". For `>2`, 1 and "2"."""
+    found = isinstance(cell, str) and _LIMIT.fullmatch(cell.strip().translate(_SAME_SIGNS))
+    if not found or numeral(found["number"]) is None:
+        return None
+    return -1 if found["below"] else 1, found["number"]
 
 
 def text_of(cell: Cell | bool) -> str:
