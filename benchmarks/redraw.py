@@ -10,6 +10,7 @@ import pandas as pd
 from benchmarks import (
     calibration,
     coverage,
+    families,
     figures,
     honesty,
     laws,
@@ -49,6 +50,7 @@ TABLES: dict[str, Summary] = {
     "nist": nist.summary,
     "nist-search": nist.search_summary,
     "coverage": coverage.summary,
+    "families": families.summary,
     "transfer": transfer.summary,
     "strategies": transfer.strategy_summary,
     "speed": _by("task"),

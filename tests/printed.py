@@ -57,7 +57,8 @@ class Printed:
         self.frame, self.fills, self.holds, self.definitions = frame, {}, [], {}
         self.constants = {} if "pi" in frame else {"pi": np.pi}
         first, *rest = text.split("\n")
-        self.parts, self.bounds = ["+ " + first.split(" = ", 1)[1]], None
+        self.left, right = first.split(" = ", 1)
+        self.parts, self.bounds = ["+ " + right], None
         for line in rest:
             if re.match(r" +[-+*] ", line):
                 self.parts.append(line.strip())
@@ -79,7 +80,7 @@ class Printed:
             self.constants[name] = np.where(np.isnan(known) * applies, float(value), known)
 
     def _read_clause(self, clause):
-        if clause.startswith("kept "):
+        if re.match("(the (prediction|rate) is )?kept ", clause):
             self.bounds = clause
         elif clause.startswith("a blank "):
             pairs = re.findall(rf"(\w+)(?: counts)? as ({NUMBER})", clause)
@@ -138,8 +139,14 @@ class Printed:
             changed = {"+": total + value, "-": total - value, "*": total * value}[sign]
             tests = [self._has(*pair) for pair in re.findall(CONDITION, conditions)]
             total = np.where(np.all(tests, axis=0), changed, total)
+        if self.left.startswith("log odds of "):
+            total = 1 / (1 + np.exp(-total))
+        elif self.left.startswith("log of "):
+            total = np.exp(total)
         total = np.minimum(total, 1e300)  # where the reference says that a product stops
-        return _hold(total, self.bounds) if self.bounds else total
+        total = _hold(total, self.bounds) if self.bounds else total
+        _, _, exposure = self.left.partition(" / ")
+        return total * self._unheld(ast.Name(exposure), {}) if exposure in self.frame else total
 
 
 def from_text(formula, frame):

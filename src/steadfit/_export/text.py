@@ -30,6 +30,7 @@ from steadfit._expression.tree import (
     walk,
 )
 from steadfit._model.equation import Equation, Limit, Term
+from steadfit._model.family import FAMILIES
 from steadfit._model.limits import stated_limits
 from steadfit._tables.numerals import text_of
 
@@ -129,6 +130,8 @@ class Text(Notation):
         equation, target = self.equation, self.title(self.equation.target)
         if equation.exposure is not None:
             target += self.words(" / ") + self.title(equation.exposure)
+        if equation.scale == "linear" and FAMILIES[equation.family].scale == "logit":
+            return self.words("chance of ") + target
         if equation.scale == "linear" or self._is_product:
             return target
         return self.words("log odds of " if equation.scale == "logit" else "log of ") + target

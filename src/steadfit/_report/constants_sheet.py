@@ -2,12 +2,15 @@
 
 from typing import Any
 
+from xlsxwriter.utility import xl_col_to_name
+
 from steadfit._export.excel import ConstantCells, named_constants
 from steadfit._export.form_text import form_text
 from steadfit._expression.tree import Label, Symbol
 from steadfit._model.constants_table import caveat, constants_table
 from steadfit._model.equation import Equation
 from steadfit._model.estimates import Estimates
+from steadfit._model.family import FAMILIES
 from steadfit._report.sheet_cells import put
 from steadfit._tables.columns import CategoryColumn
 
@@ -18,8 +21,8 @@ _FIGURES = {
     "high": "95% high",
     "note": "Note",
 }
-_HEADERS = ("Constant", "Level", "In the formula", *_FIGURES.values())
-_LABELS, _VALUES, _CODES = "B", "C", "I"
+_HEADERS = ("Constant", "Level", "In the formula")
+_LABELS, _VALUES = "B", "C"
 _LIVE = "The formula reads the shaded cells. Its limits and intervals are for the fitted values."
 
 
@@ -47,11 +50,21 @@ class _Table:
         self._figures = {(each["name"], each["level"]): each for each in records}
         self._shaded = book.add_format({"bg_color": "#fff8dc"})
         self._bold = book.add_format({"bold": True})
-        self._sheet.write_row(row, 0, _HEADERS, self._bold)
+        self._shown = dict(_FIGURES)
+        if estimates is not None and estimates.ratios:
+            ratio = FAMILIES[equation.family].ratio.capitalize()
+            self._shown |= {
+                "ratio": ratio,
+                "ratio_low": "Its 95% low",
+                "ratio_high": "Its 95% high",
+            }
+        headers = [*_HEADERS, *self._shown.values()]
+        self._codes = xl_col_to_name(len(headers))
+        self._sheet.write_row(row, 0, headers, self._bold)
 
     def add(self, name: str, level: Label | None, value: float | None, style: Any = None) -> None:
         figures = self._figures.get((name, level), {})
-        for place, cell in enumerate([name, level, value, *map(figures.get, _FIGURES)]):
+        for place, cell in enumerate([name, level, value, *map(figures.get, self._shown)]):
             put(self._sheet, self._row, place, cell, style if place == 2 else None)
         self._row += 1
 
@@ -61,15 +74,15 @@ class _Table:
             self.add(constant.name, level.label, value, self._shaded)
             column = self._columns[level.column]
             if isinstance(column, CategoryColumn) and level.label in column.codes:
-                self._sheet.write(f"{_CODES}1", "Level as a number", self._bold)
-                self._sheet.write(f"{_CODES}{self._row}", column.codes[level.label])
+                self._sheet.write(f"{self._codes}1", "Level as a number", self._bold)
+                self._sheet.write(f"{self._codes}{self._row}", column.codes[level.label])
         last = self._row
         self.add(constant.name, None, constant.value, self._shaded)
         usual = f"Constants!${_VALUES}${self._row}"
         if not constant.by_level:
             return ConstantCells(usual)
         self._sheet.write(f"{_LABELS}{self._row}", "(any other)")
-        ranges = (f"Constants!${x}${first}:${x}${last}" for x in (_VALUES, _LABELS, _CODES))
+        ranges = (f"Constants!${x}${first}:${x}${last}" for x in (_VALUES, _LABELS, self._codes))
         return ConstantCells(usual, *ranges)
 
     def remark(self, text: str) -> None:

@@ -1,11 +1,11 @@
 """A formula of one column of numbers, as a line through the measured points for each level."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from steadfit._arrays import Floats
+from steadfit._arrays import Floats, Integers
 from steadfit._expression.tree import Label
 from steadfit._inference.curve import Curve
 from steadfit._model.constants_table import CONFIDENCE
@@ -25,6 +25,7 @@ _LEAST_RATIO = 20
 class Line:
     level: Label | None
     points: tuple[Floats, Floats]
+    sides: Integers | None  # of the points, where some are censored
     curve: Floats
     band: tuple[Floats, Floats] | None
 
@@ -68,12 +69,20 @@ def _grid(column: NumericColumn, least_dose: float | None) -> Floats:
 
 
 def curves(equation: Equation, estimates: Estimates | None, rows: Rows) -> Curves | None:
-    """None unless the formula has one column of numbers, and at most one of levels."""
-    numeric = [each for each in equation.columns if isinstance(each, NumericColumn)]
+    """None unless the formula has one column of numbers, and at most one of levels.
+
+    With an exposure, the points and the lines are rates.
+    """
+    exposure = [] if equation.exposure is None else [equation.exposure]
+    numeric = [
+        c for c in equation.columns if isinstance(c, NumericColumn) and c.name not in exposure
+    ]
     others = [each.name for each in equation.columns if not isinstance(each, NumericColumn)]
     if len(numeric) != 1 or len(others) > 1:
         return None
     (column,), by = numeric, next(iter(others), None)
+    if exposure:
+        rows = replace(rows, target=rows.target / rows.cells[exposure[0]])
     x = rows.cells[column.name]
     grid = _grid(column, least_dose := _least_dose(x))
     codes, labels = pd.factorize(rows.cells[by] if by else np.zeros(len(x)), use_na_sentinel=False)
@@ -81,9 +90,11 @@ def curves(equation: Equation, estimates: Estimates | None, rows: Rows) -> Curve
     for code in sorted(np.argsort(-np.bincount(codes), kind="stable")[:_MOST_LEVELS]):
         level = labels[code] if by and pd.notna(labels[code]) else None
         cells = {column.name: grid} | {name: np.full(len(grid), level, object) for name in others}
+        cells |= {name: np.ones(len(grid)) for name in exposure}
         curve = equation.predict(cells, len(grid))
         band = None
         if estimates is not None and len(labels) <= _MOST_BANDS:
             band = Curve(equation, estimates).band(cells, len(grid), CONFIDENCE)
-        lines.append(Line(level, (x[codes == code], rows.target[codes == code]), curve, band))
+        own = rows.take(codes == code)
+        lines.append(Line(level, (own.cells[column.name], own.target), own.censored, curve, band))
     return Curves(column, by, least_dose, grid, lines, len(labels))

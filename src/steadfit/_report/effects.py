@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from steadfit._arrays import Floats
+from steadfit._arrays import Floats, Integers
 from steadfit._model.equation import Equation
 from steadfit._model.rows import Rows
 from steadfit._tables.columns import Column, NumericColumn, spread
@@ -26,6 +26,7 @@ class Effect:
     fold_curves: list[Floats]
     # Of some rows: the value, and the curve there plus the row's residual.
     points: tuple[np.ndarray, Floats]
+    sides: Integers | None  # of those rows, where some are censored
 
     @property
     def size(self) -> float:
@@ -69,5 +70,7 @@ def effects(equation: Equation, rows: Rows, folds: Sequence[Equation] = ()) -> l
             known = {label: place for place, label in enumerate(grid)}
             places = np.array([known.get(cell, np.nan) for cell in cells])
             heights = np.interp(places, np.arange(len(grid)), curve)
-        found.append(Effect(column, grid, curve, fold_curves, (places, heights + residuals)))
+        found.append(
+            Effect(column, grid, curve, fold_curves, (places, heights + residuals), some.censored)
+        )
     return sorted(found, key=lambda effect: -effect.size)

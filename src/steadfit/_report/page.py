@@ -18,8 +18,10 @@ from steadfit._expression.digits import roughly
 from steadfit._model.assessment import two_places
 from steadfit._model.constants_table import caveat, constants_table
 from steadfit._model.estimates import Estimates
+from steadfit._model.family import FAMILIES
 from steadfit._model.intervals import Intervals
 from steadfit._model.result import Result
+from steadfit._report import wording
 from steadfit._report.plots import Panel, Plots, figure
 from steadfit._tables.columns import Column, NumericColumn
 from steadfit._tables.numerals import text_of
@@ -51,6 +53,7 @@ def _interval(intervals: Intervals) -> dict[str, Any]:
         "level": level,
         "width": width,
         "relative": intervals.relative,
+        "counts": intervals.counts,
         "least": least,
         "most": most,
     }
@@ -85,12 +88,16 @@ def to_page(result: Result) -> str:
         label=text_of,
     )
     model, plots, ladder = result.model, Plots(result), result.model.ladder
-    interval = None if ladder is None else _interval(ladder.chosen.intervals)
+    intervals = wording.shown_intervals(model)
     estimates = None if ladder is None else ladder.chosen.estimates
     return environment.get_template("page.html").render(
         result=result,
         model=model,
-        target=model.equation.target,
+        title=wording.title(model),
+        predicted=wording.predicted(model),
+        ratio=wording.ratio_name(model),
+        family=FAMILIES[model.equation.family],
+        censored=result.rows is not None and result.rows.censored is not None,
         formula=to_html(model.equation),
         ladder=ladder,
         estimates=estimates,
@@ -100,7 +107,7 @@ def to_page(result: Result) -> str:
         panels=plots.panels,
         effects=plots.effects,
         inputs=[_input(column) for column in model.equation.columns],
-        interval=interval,
+        interval=None if intervals is None else _interval(intervals),
         prediction=to_javascript(model.equation),
         version=version("steadfit"),
     )

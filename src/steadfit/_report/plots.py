@@ -9,24 +9,33 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
+from sklearn.metrics import roc_curve
 
-from steadfit._arrays import Floats
+from steadfit._arrays import Floats, Integers
 from steadfit._errors import SteadfitError, unknown
 from steadfit._export.text import printable
 from steadfit._expression.tree import Label
+from steadfit._model.family import FAMILIES
 from steadfit._model.result import Result
+from steadfit._model.rows import Rows
+from steadfit._report import wording
+from steadfit._report.chances import calibration
 from steadfit._report.curve import Curves, curves
 from steadfit._report.effects import Effect, effects
 from steadfit._tables.numerals import text_of
 
 _CAPTIONS = {
-    "predictions": "Observed values against predictions, {}.",
+    "predictions": "Observed values against predictions, {seen}.{limits}",
     "residuals": "What those predictions missed by. A pattern here is something the formula lacks.",
-    "ladder": "Held-out R² of the best formula of each size. The ring marks this one.",
+    "calibration": "How often the event happened, with 95% intervals, among rows of like chances, "
+    "{seen}. True chances lie on the diagonal.",
+    "roc": "Events caught against false alarms at each cut-off (ROC). Guessing is the diagonal.",
+    "ladder": "Held-out {measure} of the best formula of each size. The ring marks this one.",
     "history": "The result so far in each generation, in standardised units.",
     "front": "The last generation's best trade-offs.",
     "source_weights": "The weight of each source row.",
 }
+_LIMITS = " A triangle is only a limit, and points to where the true value lies."
 KINDS = (*_CAPTIONS, "effects", "curve")
 
 _INK, _ACCENT, _FAINT = "#1f5a8a", "#c2562b", "#9aa5ae"
@@ -68,9 +77,18 @@ def _label(axes: Any, x: str, y: str) -> None:
     axes.set_ylabel(_short(y), parse_math=False)
 
 
-def _dots(axes: Any, x: Floats, y: Floats, colour: Any = _INK) -> None:
+def _dots(
+    axes: Any, x: Floats, y: Floats, colour: Any = _INK, sides: Integers | None = None
+) -> None:
     some = np.random.default_rng(0).permutation(len(x))[:_MOST_POINTS]
-    axes.plot(x[some], y[some], "o", markersize=3.5, markeredgewidth=0, alpha=0.55, color=colour)
+    measured = some if sides is None else some[sides[some] == 0]
+    axes.plot(
+        x[measured], y[measured], "o", markersize=3.5, markeredgewidth=0, alpha=0.55, color=colour
+    )
+    if sides is not None:
+        for side, marker in ((-1, "v"), (1, "^")):
+            limits = some[sides[some] == side]
+            axes.plot(x[limits], y[limits], marker, markersize=5, fillstyle="none", color=colour)
 
 
 class Plots:
@@ -80,6 +98,9 @@ class Plots:
         self._result, self._equation = result, result.model.equation
         self._ladder = result.model.ladder
         self._held_out = None if self._ladder is None else self._ladder.chosen.held_out
+        self._is_yes_or_no = wording.is_yes_or_no(result.model)
+        self._predicted = wording.predicted(result.model)
+        self._measure = FAMILIES[self._equation.family].measure
 
     @cached_property
     def effects(self) -> list[Effect]:
@@ -93,8 +114,10 @@ class Plots:
     def panels(self) -> dict[str, list[Panel]]:
         result, has_rows = self._result, self._result.rows is not None
         available = {
-            "predictions": has_rows,
-            "residuals": has_rows,
+            "predictions": has_rows and not self._is_yes_or_no,
+            "residuals": has_rows and not self._is_yes_or_no,
+            "calibration": has_rows and self._is_yes_or_no,
+            "roc": has_rows and self._is_yes_or_no,
             "ladder": self._ladder is not None,
             "history": result.history is not None,
             "front": result.front is not None and len(result.front),
@@ -103,14 +126,18 @@ class Plots:
         seen = (
             "each made without its row" if self._held_out else "on the rows that it was fitted to"
         )
+        limits = _LIMITS * (result.rows is not None and result.rows.censored is not None)
+        words = {"seen": seen, "limits": limits, "measure": self._measure}
         found = {
-            kind: [Panel(caption.format(seen), getattr(self, f"_draw_{kind}"))]
+            kind: [Panel(caption.format(**words), getattr(self, f"_draw_{kind}"))]
             for kind, caption in _CAPTIONS.items()
             if available[kind]
         }
         estimates = None if self._ladder is None else self._ladder.chosen.estimates
         if result.rows is not None and (lines := curves(self._equation, estimates, result.rows)):
-            found["curve"] = [Panel(lines.caption, partial(self._draw_curve, lines), _WIDE_PANEL)]
+            found["curve"] = [
+                Panel(lines.caption + limits, partial(self._draw_curve, lines), _WIDE_PANEL)
+            ]
         drawn = [
             Panel(printable(e.column.name), partial(self._draw_effect, e)) for e in self.effects
         ]
@@ -119,6 +146,14 @@ class Plots:
     def figure(self, kind: str) -> Figure:
         if kind not in KINDS:
             raise unknown("plot", kind, KINDS)
+        if self._is_yes_or_no and kind == "predictions":
+            kind = "calibration"
+        if self._is_yes_or_no and kind == "residuals":
+            raise SteadfitError(
+                'Residuals of a yes or a no show nothing. Try plot("calibration") or plot("roc").'
+            )
+        if kind in {"calibration", "roc"} and not self._is_yes_or_no:
+            raise SteadfitError(f'The {kind} plot is for yes or no. Try plot("predictions").')
         if kind == "curve" and kind not in self.panels and self._result.rows is not None:
             raise SteadfitError(
                 "A curve needs a formula of one column of numbers, and at most one of levels. "
@@ -138,24 +173,52 @@ class Plots:
             return self._held_out.observed, self._held_out.predicted
         return rows.target, self._equation.predict(rows.cells, len(rows))
 
+    def _scored_rows(self) -> Rows | None:
+        """Those behind the held-out predictions, unless only a part of the table was scored."""
+        rows, (observed, _) = self._result.rows, self._observed_and_predicted()
+        return rows if rows is not None and np.array_equal(rows.target, observed) else None
+
+    def _sides(self) -> Integers | None:
+        return None if (rows := self._scored_rows()) is None else rows.censored
+
+    def _outcomes(self) -> tuple[Floats, Floats, Floats]:
+        """The events, their chances and their weights."""
+        rows, (events, chances) = self._scored_rows(), self._observed_and_predicted()
+        return events, chances, np.ones(len(events)) if rows is None else rows.weights
+
+    def _draw_calibration(self, axes: Any) -> None:
+        bins = calibration(*self._outcomes())
+        top = min(1.0, 1.05 * max(bins.high.max(), bins.predicted.max()))
+        axes.plot([0, top], [0, top], color=_FAINT, linewidth=1)
+        axes.vlines(bins.predicted, bins.low, bins.high, _INK, linewidth=1, alpha=0.5)
+        axes.plot(bins.predicted, bins.observed, "o", markersize=5, color=_INK)
+        _label(axes, self._predicted, "observed share")
+
+    def _draw_roc(self, axes: Any) -> None:
+        events, chances, weights = self._outcomes()
+        false_alarms, caught, _ = roc_curve(events, chances, sample_weight=weights)
+        axes.plot([0, 1], [0, 1], color=_FAINT, linewidth=1)
+        axes.plot(false_alarms, caught, color=_INK, linewidth=1.6)
+        _label(axes, "false positive rate", "true positive rate")
+
     def _draw_predictions(self, axes: Any) -> None:
         observed, predicted = self._observed_and_predicted()
         ends = [observed.min(), observed.max()]
         axes.plot(ends, ends, color=_FAINT, linewidth=1)
-        _dots(axes, predicted, observed)
+        _dots(axes, predicted, observed, sides=self._sides())
         _label(axes, "predicted", self._equation.target)
 
     def _draw_residuals(self, axes: Any) -> None:
         observed, predicted = self._observed_and_predicted()
         axes.axhline(0, color=_FAINT, linewidth=1)
-        _dots(axes, predicted, observed - predicted)
+        _dots(axes, predicted, observed - predicted, sides=self._sides())
         _label(axes, "predicted", "observed − predicted")
 
     def _draw_curve(self, found: Curves, axes: Any) -> None:
         shades = colormaps["tab20"](np.r_[0:20:2, 1:20:2])  # the dark ones first
         handles = []
         for line, colour in zip(found.lines, shades, strict=False):
-            _dots(axes, *line.points, colour)
+            _dots(axes, *line.points, colour, line.sides)
             handles += axes.plot(found.grid, line.curve, color=colour, linewidth=1.6)
             if line.band is not None:
                 axes.fill_between(found.grid, *line.band, color=colour, alpha=0.15, linewidth=0)
@@ -173,10 +236,12 @@ class Plots:
             legend = axes.legend(handles, names, title=_short(found.by, 16), fontsize=8, **beside)
             for text in (legend.get_title(), *legend.get_texts()):
                 text.set_parse_math(False)
-        _label(axes, found.column.name, self._equation.target)
+        per = "" if self._equation.exposure is None else f" / {self._equation.exposure}"
+        _label(axes, found.column.name, self._predicted + per)
 
     def _draw_effect(self, effect: Effect, axes: Any) -> None:
-        _dots(axes, *effect.points, _FAINT)
+        if not self._is_yes_or_no:
+            _dots(axes, *effect.points, _FAINT, effect.sides)
         if effect.grid.dtype == object:
             places = np.arange(len(effect.grid))
             for curve in effect.fold_curves:
@@ -189,7 +254,7 @@ class Plots:
             for curve in effect.fold_curves:
                 axes.plot(effect.grid, curve, color=_INK, linewidth=0.7, alpha=0.4)
             axes.plot(effect.grid, effect.curve, color=_ACCENT, linewidth=2.2)
-        _label(axes, effect.column.name, self._equation.target)
+        _label(axes, effect.column.name, self._predicted)
 
     def _draw_ladder(self, axes: Any) -> None:
         assert self._ladder is not None
@@ -200,7 +265,7 @@ class Plots:
         axes.plot(list(r2), list(r2.values()), "o-", markersize=4, color=_INK)
         axes.plot(chosen, r2[chosen], "o", markersize=11, fillstyle="none", color=_ACCENT)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-        _label(axes, "terms", "R²")
+        _label(axes, "terms", self._measure)
 
     def _draw_history(self, axes: Any) -> None:
         history: Any = self._result.history

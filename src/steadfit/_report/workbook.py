@@ -19,6 +19,7 @@ from steadfit._expression.tree import Feature, Level, Numeric, Symbol
 from steadfit._model.intervals import Intervals
 from steadfit._model.result import Result
 from steadfit._model.rows import Rows
+from steadfit._report import wording
 from steadfit._report.constants_sheet import write_constants
 from steadfit._report.sheet_cells import put
 from steadfit._tables.columns import CategoryColumn, Cells, Column, NumericColumn
@@ -53,6 +54,12 @@ def _slack(column: NumericColumn) -> float:
 def _interval(cell: str, intervals: Intervals) -> tuple[str, str]:
     """`Intervals.around`, as formulas."""
     width = repr(intervals.width(intervals.usual_level)).upper()
+    if intervals.counts:
+        root = f"SQRT(MAX({cell},0))"
+        return (
+            f"MIN(ROUNDUP(MAX({root}-{width},0)^2,0),INT({cell}))",
+            f"MAX(INT(({root}+{width})^2),ROUNDUP({cell},0))",
+        )
     ends = f"{cell}-{width},{cell}+{width}"
     if intervals.relative:
         ends = f"{cell}*EXP(-{width}),{cell}*EXP({width})"
@@ -66,7 +73,7 @@ def _interval(cell: str, intervals: Intervals) -> tuple[str, str]:
 
 class _Writer:
     def __init__(self, book: Any, result: Result) -> None:
-        self._book = book
+        self._book, self._model = book, result.model
         self._ladder = result.model.ladder
         self._equation = result.model.equation
         self._estimates = None if self._ladder is None else self._ladder.chosen.estimates
@@ -90,7 +97,7 @@ class _Writer:
         """A loaded model keeps to its two sheets, unless its formula must read the constants."""
         if named_constants(self._equation) or (has_rows and self._estimates is not None):
             sheet = self._book.add_worksheet("Constants")
-            sheet.set_column("A:I", 17)
+            sheet.set_column("A:L", 17)
             sheet.freeze_panes(1, 0)
             self._constants = write_constants(self._book, sheet, 0, self._equation, self._estimates)
 
@@ -103,7 +110,7 @@ class _Writer:
         sheet.set_landscape()
         sheet.fit_to_pages(1, 0)
         title = self._book.add_format({"bold": True, "font_size": 14})
-        sheet.write_string(0, 0, f"A formula for {self._equation.target}", title)
+        sheet.write_string(0, 0, wording.title(self._model), title)
         sheet.write_row(
             _FIRST_INPUT_ROW - 1, 0, ["Input", "Type here", "In training", "Check"], self._bold
         )
@@ -130,7 +137,10 @@ class _Writer:
         lines = [(line, fixed) for line in to_text(self._equation).split("\n")]
         lines += [(line, self._bold) for line in expectations(self._equation)]
         if self._ladder is not None:
-            assessed = f"\n{self._ladder.chosen.assessment}"
+            assessment = self._ladder.chosen.assessment
+            assessed = f"\n{assessment}"
+            if assessment.dispersion is not None:
+                assessed += f"\nDispersion {roughly(assessment.dispersion)}; chance alone gives 1."
             lines += [(line, self._faint) for line in assessed.split("\n")]
         for place, (line, style) in enumerate(lines, row + 2):
             sheet.write_string(place, 0, line, style)
@@ -197,14 +207,15 @@ class _Writer:
         digits = {"num_format": f"{0:.{places}f}" if 1e-4 < usual < 1e10 else "0.000E+00"}
         plain, bold = (self._book.add_format(digits | {"bold": bold}) for bold in (False, True))
         sheet.write_string(row, 0, "Prediction", self._bold)
+        if wording.is_yes_or_no(self._model):
+            put(sheet, row, 2, f" the {wording.predicted(self._model)}", self._faint)
         sheet.write_formula(row, 1, formula, bold, prediction[0])
-        if self._ladder is not None:
-            intervals = self._ladder.chosen.intervals
+        if (intervals := wording.shown_intervals(self._model)) is not None:
             level = intervals.usual_level
             ends = _interval(cell, intervals), intervals.around(prediction, level)
             for name, live, end in zip(("low", "high"), *ends, strict=True):
                 sheet.write_string(row := row + 1, 0, f"{level:.0%} interval, {name}")
-                sheet.write_formula(row, 1, f"={live}", plain, end[0])
+                sheet.write_formula(row, 1, f"={live}", None if intervals.counts else plain, end[0])
         sheet.write_string(row := row + 1, 0, "Out of range?")
         right = self._book.add_format({"align": "right"})
         sheet.write_formula(
@@ -223,6 +234,11 @@ class _Writer:
             put(sheet, 0, place, header, self._bold if place <= live + 1 else self._faint)
         sheet.freeze_panes(1, 0)
         sheet.set_column(0, live + 1, 18)
+        if rows.censored is not None:
+            place = len(headers)
+            put(sheet, 0, place, "the true value is", self._bold)
+            for row in np.flatnonzero(rows.censored):
+                put(sheet, row + 1, place, "above" if rows.censored[row] > 0 else "below")
         styles = {p: self._text for p, c in enumerate(self._equation.columns) if _holds_text(c)}
         places = [*range(live + 2, live + 2 + len(helpers)), live]
         values = self._step_values(rows.cells, len(rows))

@@ -1,0 +1,34 @@
+"""The words that suit a model's kind of target, for the page, the workbook and the plots."""
+
+from steadfit._model.family import FAMILIES
+from steadfit._model.intervals import Intervals
+from steadfit._model.model_file import SavedModel
+
+
+def is_yes_or_no(model: SavedModel) -> bool:
+    has_auc = model.ladder is not None and model.ladder.chosen.assessment.auc is not None
+    return has_auc or bool(model.classes)
+
+
+def predicted(model: SavedModel) -> str:
+    """What a prediction is. A classifier's target is named after its event."""
+    target = model.equation.target
+    if model.classes:
+        return f"chance that {target}"
+    return f"chance of {target}" if is_yes_or_no(model) else target
+
+
+def title(model: SavedModel) -> str:
+    return f"A formula for {'the ' * is_yes_or_no(model)}{predicted(model)}"
+
+
+def shown_intervals(model: SavedModel) -> Intervals | None:
+    """For new values. One around a yes or a no would say nothing."""
+    return None if model.ladder is None or is_yes_or_no(model) else model.ladder.chosen.intervals
+
+
+def ratio_name(model: SavedModel) -> str:
+    """Of the column beside the constants; empty where none of them has a ratio."""
+    estimates = None if model.ladder is None else model.ladder.chosen.estimates
+    has_ratios = estimates is not None and estimates.ratios
+    return FAMILIES[model.equation.family].ratio.capitalize() if has_ratios else ""
