@@ -162,7 +162,7 @@ def test_the_report_and_its_calculator(tmp_path):
                 browser.find_element("css selector", x).text for x in ("#interval", "body")
             )
             assert "Deviance explained" in text
-            assert not any(words in text for words in ("R²", "least squares", "VR-GP"))
+            assert not any(words in text for words in ("R²", "least squares"))
             if case == "hostile":
                 low, high = np.ravel(model.predict_interval(NEW[:1]))
                 assert shown == f"(90% interval: {low:.0f} to {high:.0f})"

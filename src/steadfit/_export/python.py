@@ -1,5 +1,6 @@
 """An equation as a Python module that needs only NumPy."""
 
+from dataclasses import replace
 from typing import ClassVar
 
 from steadfit._export.expectations import expectations
@@ -118,6 +119,10 @@ def to_python(equation: Equation) -> str:
                 lines.append(f"    {variable} = _blank({cells})")
     terms = {Numeric(f"term{place}"): part for place, part in enumerate(equation.limited_terms, 1)}
     lines += [f"    {x.column} = {Python(variables).write(part)}" for x, part in terms.items()]
-    total = Python({term: term.column for term in terms}).write(equation.total(tuple(terms)))
+    # The terms' stand-ins have names that an exposure could have too.
+    rate = replace(equation, exposure=None).total(tuple(terms))
+    total = Python({term: term.column for term in terms}).write(rate)
+    if equation.exposure is not None:
+        total = f"{variables[Numeric(equation.exposure)]} * ({total})"
     lines.append(f"    return np.full(rows, {total})\n")
     return "\n".join(lines)

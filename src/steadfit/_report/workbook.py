@@ -237,7 +237,7 @@ class _Writer:
         if rows.censored is not None:
             place = len(headers)
             put(sheet, 0, place, "the true value is", self._bold)
-            for row in np.flatnonzero(rows.censored):
+            for row in np.flatnonzero(rows.censored).tolist():
                 put(sheet, row + 1, place, "above" if rows.censored[row] > 0 else "below")
         styles = {p: self._text for p, c in enumerate(self._equation.columns) if _holds_text(c)}
         places = [*range(live + 2, live + 2 + len(helpers)), live]
