@@ -42,7 +42,7 @@ _NUMBERS = st.sampled_from([-2.0, -1.0, -0.37, 0.0, 0.5, 1.0, 3.0])
 
 
 def _calls(children):
-    names = sorted(set(OPERATORS) - {"pow", "sign"})
+    names = sorted(set(OPERATORS) - {"pow", "sign", "floor"})
     return st.one_of(
         st.builds(call, st.just("pow"), children, _NUMBERS),
         *(st.builds(call, st.just(name), *[children] * OPERATORS[name].arity) for name in names),

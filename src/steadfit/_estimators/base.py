@@ -143,7 +143,8 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
 
     def _read(self, X: Any) -> tuple[Cells, int]:
         frame = self._table(X)
-        cells = new_cells(frame, self._equation.columns)
+        horizon = self._equation.horizon
+        cells = new_cells(frame, [*self._equation.columns, *([horizon.column] if horizon else [])])
         if unfamiliar_rows := self._equation.unfamiliar_rows(cells):
             count = np.any(list(unfamiliar_rows.values()), axis=0).sum()
             reasons = listed(

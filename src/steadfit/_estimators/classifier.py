@@ -33,6 +33,7 @@ class FormulaClassifier(ClassifierMixin, SearchingEstimator):
         self,
         *,
         event: Any = None,
+        time: str | int | None = None,
         form: str | Sequence[str] | None = None,
         constants: Mapping[str, float | tuple[float | None, float | None]] | None = None,
         start: Mapping[str, float] | None = None,
@@ -51,6 +52,7 @@ class FormulaClassifier(ClassifierMixin, SearchingEstimator):
         verbose: bool = False,
     ) -> None:
         self.event = event
+        self.time = time
         self.form = form
         self.constants = constants
         self.start = start

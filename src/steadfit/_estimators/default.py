@@ -27,6 +27,7 @@ class FormulaRegressor(Regressor, SearchingEstimator):
         *,
         family: str = "gaussian",
         exposure: str | int | None = None,
+        time: str | int | None = None,
         form: str | Sequence[str] | None = None,
         constants: Mapping[str, float | tuple[float | None, float | None]] | None = None,
         start: Mapping[str, float] | None = None,
@@ -48,6 +49,7 @@ class FormulaRegressor(Regressor, SearchingEstimator):
     ) -> None:
         self.family = family
         self.exposure = exposure
+        self.time = time
         self.form = form
         self.constants = constants
         self.start = start

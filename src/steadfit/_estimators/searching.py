@@ -31,6 +31,7 @@ from steadfit._estimators.inference import InferenceMixin
 from steadfit._estimators.progress_bar import monitored
 from steadfit._estimators.response import Response
 from steadfit._estimators.sources import as_pairs, source_rows
+from steadfit._estimators.times import with_times
 from steadfit._estimators.training import (
     as_table,
     as_target,
@@ -76,7 +77,19 @@ class SearchingEstimator(InferenceMixin):
         columns = named_columns(forms, options.by, [name for name in names if name not in excluded])
         rows, notes = self._rows_to_fit(frame, y, sample_weight, columns, for_form=bool(forms))
         rows = response.applied(rows, frame)
-        settings = self._settings(rows, names, excluded, forms, options)
+        time = None
+        if self.time is not None:
+            (name,) = check_columns("time", [self.time], names)
+            if name in excluded or name == options.by:
+                raise SteadfitError(
+                    f"The time {name!r} cannot also be excluded, `by` or an exposure."
+                )
+            if source is not None:
+                raise SteadfitError(
+                    "A source cannot go with `time`: its later rows would leak into the score."
+                )
+            rows, time = with_times(rows, frame, name)
+        settings = replace(self._settings(rows, names, excluded, forms, options), time=time)
         if options.known_variance:  # sigma is in the target's own units
             sizes = rows.family.on(settings.scales[0]).deviation(rows.target)
             rows = replace(rows, weights=rows.weights * sizes**2)
@@ -174,11 +187,12 @@ class SearchingEstimator(InferenceMixin):
         )
 
     def _clip(self, rows: Rows) -> Clip:
-        """A chance needs none, and the truth may lie beyond a censored target."""
+        """A chance needs none, and the truth may lie beyond a censored target, or in later rows."""
         clip = check_clip(getattr(self, "clip", "auto"))
         return (
             False
-            if clip is None and (rows.family.possible[1] or rows.censored is not None)
+            if clip is None
+            and (rows.family.possible[1] or rows.censored is not None or rows.times is not None)
             else clip
         )
 

@@ -118,7 +118,7 @@ class Excel(Notation):
     spellings: ClassVar = {
         **arithmetic(),
         **functions(pow="POWER({0},{1})", max="MAX({0},{1})", min="MIN({0},{1})"),
-        **functions(log2="LOG({0},2)", log="LN({0})", sign="IF({0}<0,-1,1)"),
+        **functions(floor="INT({0})", log2="LOG({0},2)", log="LN({0})", sign="IF({0}<0,-1,1)"),
         **functions(
             **{
                 f: f"{f.upper()}({{0}})"

@@ -12,6 +12,8 @@ from steadfit._expression.tree import (
     Expression,
     Feature,
     Level,
+    Numeric,
+    Season,
     Standardised,
     Symbol,
     rewrite,
@@ -32,6 +34,12 @@ class FormText(Notation):
     def constant(self, value: float) -> str:
         return "pi" if value == math.pi else repr(value + 0.0).removesuffix(".0")
 
+    def season(self, node: Season) -> Piece:
+        cycle = node.cycle
+        numbers = (cycle.period, cycle.parts, cycle.origin) if cycle.unit == "part" else ()
+        arguments = ", ".join([self.write(Numeric(node.column)), *map(self.constant, numbers)])
+        return Piece(f"({cycle.unit}({arguments}) == {node.part})")
+
     def symbol(self, node: Symbol) -> Piece:
         return Piece(node.name)
 
@@ -51,7 +59,7 @@ class FormText(Notation):
 
 def form_text(expression: Expression) -> str:
     return FormText().write(
-        rewrite(expression, lambda n: n if isinstance(n, Symbol) else unfold(n))
+        rewrite(expression, lambda n: n if isinstance(n, Symbol | Season) else unfold(n))
     )
 
 

@@ -19,7 +19,9 @@ class JavaScript(Notation):
         **functions(neg="(0 - ({0}))", sign="({0} < 0 ? -1 : 1)"),
         **functions(**{f: f"Math.{f}({{0}}, {{1}})" for f in ("pow", "max", "min")}),
         **functions(**{f: f"Math.{f}({{0}})" for f in ("abs", "sqrt", "log", "exp", "sin", "cos")}),
-        **functions(**{f: f"Math.{f}({{0}})" for f in ("log10", "log2", "tan", "atan", "tanh")}),
+        **functions(
+            **{f: f"Math.{f}({{0}})" for f in ("floor", "log10", "log2", "tan", "atan", "tanh")}
+        ),
     }
 
     def __init__(self, equation: Equation) -> None:

@@ -66,7 +66,7 @@ class Latex(Text):
         **functions(**{f: rf"\{f}\left({{0}}\right)" for f in ("log", "exp", "sin", "cos")}),
         **functions(**{f: rf"\{f}\left({{0}}\right)" for f in ("tan", "tanh")}),
         **functions(**{f"log{b}": rf"\log_{{{{{b}}}}}\left({{0}}\right)" for b in (2, 10)}),
-        **functions(atan=r"\arctan\left({0}\right)"),
+        **functions(floor=r"\left\lfloor {0} \right\rfloor", atan=r"\arctan\left({0}\right)"),
         **functions(**{f: rf"\{f}\left({{0}}, {{1}}\right)" for f in ("max", "min")}),
         **functions(
             aq=r"\operatorname{{aq}}\left({0}, {1}\right)",

@@ -5,7 +5,15 @@ from enum import IntEnum
 from typing import ClassVar, NamedTuple
 
 from steadfit._expression.operators import unfold
-from steadfit._expression.tree import Call, Constant, Expression, Feature, Standardised, Symbol
+from steadfit._expression.tree import (
+    Call,
+    Constant,
+    Expression,
+    Feature,
+    Season,
+    Standardised,
+    Symbol,
+)
 
 
 class Binding(IntEnum):
@@ -60,6 +68,8 @@ class Notation:
         if isinstance(node, Constant):
             text = self.constant(node.value)
             return Piece(text, Binding.SUM if node.value < 0 else Binding.ATOM)
+        if isinstance(node, Season):
+            return self.season(node)
         if isinstance(node, Symbol):
             return self.symbol(node)
         if not isinstance(node, Call):
@@ -74,6 +84,9 @@ class Notation:
 
     def constant(self, value: float) -> str:
         return repr(value + 0.0)
+
+    def season(self, node: Season) -> Piece:
+        return self.piece(unfold(node))
 
     def symbol(self, node: Symbol) -> Piece:
         return self.piece(unfold(node))

@@ -85,7 +85,7 @@ class Python(Notation):
         **functions(sign="np.where({0} < 0, -1.0, 1.0)"),
         **functions(**{f: f"np.{f}({{0}})" for f in ("abs", "sqrt", "log", "exp", "sin", "cos")}),
         **functions(atan="np.arctan({0})"),
-        **functions(**{f: f"np.{f}({{0}})" for f in ("log10", "log2", "tan", "tanh")}),
+        **functions(**{f: f"np.{f}({{0}})" for f in ("floor", "log10", "log2", "tan", "tanh")}),
     }
 
     def __init__(self, variables: dict[Feature, str]) -> None:

@@ -45,7 +45,9 @@ class Sql(Notation):
         "neg": Spelling("- {0}", Binding.SUM, (Binding.PRODUCT,)),  # "--" would open a comment
         **functions(pow="POWER({0}, {1})", max="GREATEST({0}, {1})", min="LEAST({0}, {1})"),
         **functions(log2="(LN({0}) / 0.6931471805599453e0)"),
-        **functions(log="LN({0})", sign="CASE WHEN {0} < 0 THEN -1e0 ELSE 1e0 END"),
+        **functions(
+            floor="FLOOR({0})", log="LN({0})", sign="CASE WHEN {0} < 0 THEN -1e0 ELSE 1e0 END"
+        ),
         **functions(
             **{
                 f: f"{f.upper()}({{0}})"

@@ -10,7 +10,16 @@ import sympy
 
 from steadfit._export.text import Text
 from steadfit._expression.digits import without_dust
-from steadfit._expression.tree import PI, Call, Constant, Expression, Numeric, Standardised, Symbol
+from steadfit._expression.tree import (
+    PI,
+    Call,
+    Constant,
+    Expression,
+    Numeric,
+    Season,
+    Standardised,
+    Symbol,
+)
 from steadfit._model.equation import Equation
 from steadfit._model.limits import stated_limits
 
@@ -31,6 +40,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "exp": sympy.exp,
     "sin": sympy.sin,
     "cos": sympy.cos,
+    "floor": sympy.floor,
     "log10": lambda a: sympy.log(a, 10),
     "log2": lambda a: sympy.log(a, 2),
     "tan": sympy.tan,
@@ -50,7 +60,7 @@ def to_sympy(equation: Equation) -> Any:
             return sympy.Integer(int(node.value)) if whole else sympy.Float(repr(node.value))
         if isinstance(node, Call):
             return FUNCTIONS[node.operator](*map(convert, node.arguments))
-        assert not isinstance(node, Standardised | Symbol)
+        assert not isinstance(node, Standardised | Season | Symbol)
         return sympy.Symbol(node.column if isinstance(node, Numeric) else text.condition(node))
 
     # SymPy's numbers do not overflow, so the guards that the text leaves out would be clutter.

@@ -19,6 +19,7 @@ from steadfit._expression.tree import (
     Feature,
     Level,
     Numeric,
+    Season,
     Standardised,
     Symbol,
     call,
@@ -54,7 +55,9 @@ class Text(Notation):
         **arithmetic(minus="−", times="×"),
         **functions(max="max({0}, {1})", min="min({0}, {1})", abs="abs({0})", sign="sign({0})"),
         **functions(log="log({0})", exp="exp({0})", sin="sin({0})", cos="cos({0})"),
-        **functions(**{f: f"{f}({{0}})" for f in ("log10", "log2", "tan", "atan", "tanh")}),
+        **functions(
+            **{f: f"{f}({{0}})" for f in ("floor", "log10", "log2", "tan", "atan", "tanh")}
+        ),
         **functions(aq="aq({0}, {1})", soft_log="soft_log({0})", sqrt_abs="sqrt_abs({0})"),
         "sqrt": Spelling("√{0}", Binding.POWER, (Binding.ATOM,)),
         "pow": Spelling("{0}^{1}", Binding.POWER, (Binding.ATOM, Binding.SUM)),
@@ -112,7 +115,16 @@ class Text(Notation):
             return Piece(self.name(node.column))
         return Piece(f"[{self.condition(node)}]")
 
-    def condition(self, node: Level | Blank) -> str:
+    def season(self, node: Season) -> Piece:
+        return Piece(f"[{self.condition(node)}]")
+
+    def condition(self, node: Level | Blank | Season) -> str:
+        if isinstance(node, Season):
+            return (
+                self.words(f"{node.cycle.unit} of ")
+                + self.name(node.column)
+                + self.words(f" is {node.part}")
+            )
         if isinstance(node, Blank):
             state = "blank"
         elif isinstance(node.label, str):
@@ -170,10 +182,10 @@ class Text(Notation):
     def _split(self, expression: Expression) -> tuple[Expression, str]:
         """A product's numeric factors, and its indicators as words."""
         parts = factors(expression)
-        tests = [self.condition(part) for part in parts if isinstance(part, Level | Blank)]
+        tests = [self.condition(part) for part in parts if isinstance(part, Level | Blank | Season)]
         if not tests:
             return expression, ""
-        amount = product([part for part in parts if not isinstance(part, Level | Blank)])
+        amount = product([part for part in parts if not isinstance(part, Level | Blank | Season)])
         return amount, self.words(" if ") + self.words(" and ").join(tests)
 
     def term(self, term: Term) -> str:
@@ -279,7 +291,7 @@ def to_text(equation: Equation) -> str:
     target = text.left_side()
     rows = [headline(equation)]
     has_conditions = any(
-        isinstance(n, Level | Blank) for t in equation.terms for n in walk(t.expression)
+        isinstance(n, Level | Blank | Season) for t in equation.terms for n in walk(t.expression)
     )
     if len(rows[0]) > _ONE_LINE or has_conditions:
         (_, first), *rest = text.lines()

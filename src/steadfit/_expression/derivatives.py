@@ -22,6 +22,7 @@ _SLOPES: dict[str, tuple[Callable[..., Any], ...]] = {
     "min": (lambda y, a, b: 1.0 * (a <= b), lambda y, a, b: 1.0 * (a > b)),
     "neg": (lambda y, a: -1.0,),
     "abs": (lambda y, a: np.sign(a),),
+    "floor": (lambda y, a: 0.0,),
     "sign": (lambda y, a: 0.0,),
     "sqrt": (lambda y, a: 0.5 / y,),
     "exp": (lambda y, a: y,),

@@ -11,10 +11,12 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from steadfit._arrays import Floats
+from steadfit._expression.seasons import indicator
 from steadfit._expression.tree import (
     Call,
     Constant,
     Expression,
+    Season,
     Standardised,
     Symbol,
     balanced_sum,
@@ -57,6 +59,7 @@ CORE = {
     "neg": Core(1, np.negative),
     "abs": Core(1, np.abs),
     "sign": Core(1, lambda a: np.where(a < 0, -1.0, 1.0)),  # 1 at zero
+    "floor": Core(1, np.floor),
     "sqrt": Core(1, np.sqrt, "nonnegative"),
     "log": Core(1, np.log, "positive"),
     "exp": Core(1, np.exp),
@@ -93,7 +96,7 @@ def restriction(node: Call) -> tuple[Expression, Domain]:
 
 
 def unfold(node: Expression) -> Expression:
-    """A guarded operator, a standardised column or a fitted symbol, replaced by its definition."""
+    """A node that is shorthand for others, replaced by its definition."""
     if isinstance(node, Symbol) and node.value is not None:
         if not node.by_level:
             return Constant(node.value)
@@ -102,6 +105,8 @@ def unfold(node: Expression) -> Expression:
         return balanced_sum([call("mul", value, where) for where, value in pairs])
     if isinstance(node, Standardised):
         return spelled_out(node)
+    if isinstance(node, Season):
+        return indicator(node)
     if isinstance(node, Call) and node.operator in GUARDED:
         return GUARDED[node.operator].definition(*node.arguments)
     return node
@@ -122,7 +127,7 @@ def _evaluate(node: Expression, values: Values) -> Any:
         return CORE[node.operator].function(*[_evaluate(a, values) for a in node.arguments])
     if isinstance(node, Constant):
         return node.value
-    if isinstance(node, Call | Standardised) or (
+    if isinstance(node, Call | Standardised | Season) or (
         isinstance(node, Symbol) and node.value is not None
     ):
         return _evaluate(unfold(node), values)

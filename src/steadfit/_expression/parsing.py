@@ -35,6 +35,7 @@ FUNCTIONS = (
     "tan",
     "atan",
     "tanh",
+    "floor",
     "min",
     "max",
 )

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import reduce
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 Label: TypeAlias = str | float | bool
 
@@ -49,6 +49,25 @@ class Standardised:
 
 
 @dataclass(frozen=True, slots=True)
+class Cycle:
+    """The calendar's, for dates held as years; or else equal parts of a period from an origin."""
+
+    unit: Literal["month", "weekday", "hour", "part"]
+    period: float = 1.0
+    parts: int = 12
+    origin: float = 0.0
+
+
+@dataclass(frozen=True, slots=True)
+class Season:
+    """1 where a time is in this part of its cycle, else 0. Hours count from 0, the rest from 1."""
+
+    column: str
+    cycle: Cycle
+    part: int
+
+
+@dataclass(frozen=True, slots=True)
 class Symbol:
     """A constant with a name. Once fitted it has a value, and may have others for some levels."""
 
@@ -67,7 +86,7 @@ class Call:
     arguments: tuple["Expression", ...]
 
 
-Expression: TypeAlias = Constant | Feature | Standardised | Symbol | Call
+Expression: TypeAlias = Constant | Feature | Standardised | Season | Symbol | Call
 
 ONE, PI = Constant(1.0), Constant(math.pi)
 
@@ -93,6 +112,8 @@ def features_in(expression: Expression) -> Iterator[Feature]:
     for node in walk(expression):
         if isinstance(node, Standardised):
             yield node.feature
+        elif isinstance(node, Season):
+            yield Numeric(node.column)
         elif isinstance(node, Symbol):
             yield from (level for level, _ in node.by_level)
         elif isinstance(node, Feature):

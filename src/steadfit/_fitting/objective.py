@@ -26,6 +26,7 @@ class Observations:
     censored: Integers | None = None
     is_linked: bool = False  # whether the form gives the link of the mean, and not the mean
     is_binary: bool = False
+    times: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.target)
@@ -38,6 +39,7 @@ class Observations:
             weights=self.weights[rows],
             levels=None if self.levels is None else self.levels[rows],
             censored=None if self.censored is None else self.censored[rows],
+            times=None if self.times is None else self.times[rows],
         )
 
     @cached_property

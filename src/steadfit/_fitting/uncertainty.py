@@ -6,11 +6,13 @@ from typing import Literal
 
 import numpy as np
 
+from steadfit._arrays import Floats
 from steadfit._errors import listed
 from steadfit._expression.derivatives import linear_parts
 from steadfit._expression.tree import Expression, features_in, symbols_in
 from steadfit._fitting.form_fit import FormFit
 from steadfit._fitting.least_squares import scaled_svd
+from steadfit._fitting.serial_errors import serial_inflation
 from steadfit._model.equation import inverse_link
 from steadfit._model.estimates import Estimates
 
@@ -53,6 +55,10 @@ def estimated(fit: FormFit, kind: Literal["form", "curve", "refit"]) -> Estimate
                     else "has no effect on these rows"
                 )
 
+    inflation: Floats = np.eye(root.shape[1])
+    share = 1.0
+    if data.times is not None and root.size:
+        inflation, share = serial_inflation(root.T @ slopes, misses, data.times)
     freedom: int | None = max(len(data) - root.shape[1], 1)
     deviation = factor = fit.error / math.sqrt(freedom or 1)
     if fit.censoring is not None:  # the deviation is estimated with the constants, and shifts them
@@ -66,6 +72,9 @@ def estimated(fit: FormFit, kind: Literal["form", "curve", "refit"]) -> Estimate
         factor, freedom = max(deviation, 1.0), freedom if deviation > 1 else None
     elif fit.options.known_variance:
         factor, freedom = 1.0, None
+    if data.times is not None:
+        root[:, : len(inflation)] = root[:, : len(inflation)] @ inflation
+        freedom = freedom and max(round(share * freedom), min(freedom, 3))
     root = np.nan_to_num(root * (factor / data.unit))
     errors = [None if note else math.hypot(*row) for note, row in zip(notes, root, strict=True)]
     return Estimates(

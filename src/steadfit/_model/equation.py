@@ -17,6 +17,7 @@ from steadfit._expression.tree import (
     Feature,
     Level,
     Numeric,
+    Season,
     Standardised,
     Symbol,
     call,
@@ -50,7 +51,9 @@ class Term:
 
     @property
     def is_condition(self) -> bool:
-        return all(isinstance(factor, Level | Blank) for factor in factors(self.expression))
+        return all(
+            isinstance(factor, Level | Blank | Season) for factor in factors(self.expression)
+        )
 
 
 @dataclass(frozen=True)
@@ -77,6 +80,14 @@ def held(value: Expression, low: float | None, high: float | None) -> Expression
 
 
 @dataclass(frozen=True)
+class Horizon:
+    """The column that ordered the rows, and how far past its end the score reaches."""
+
+    column: NumericColumn
+    reach: float
+
+
+@dataclass(frozen=True)
 class Equation:
     """The sum is the prediction itself, its logarithm or its log odds, according to `scale`."""
 
@@ -92,6 +103,7 @@ class Equation:
     form: str = ""  # that it was fitted as, if any
     family: FamilyName = "gaussian"
     exposure: str | None = None  # a column that multiplies the rate, once that is clipped
+    horizon: Horizon | None = None  # where the rows were in time
 
     @property
     def node_count(self) -> int:
@@ -186,5 +198,8 @@ class Equation:
 
     def unfamiliar_rows(self, cells: Cells) -> dict[str, Flags]:
         """The rows that are unlike any in training, under the reason why."""
-        found = (column.unfamiliar_rows(cells[column.name]) for column in self.columns)
+        columns = {column.name: column for column in self.columns}
+        if self.horizon is not None and (time := self.horizon.column).name in cells:
+            columns[time.name] = replace(time, high=time.high + self.horizon.reach)
+        found = (column.unfamiliar_rows(cells[name]) for name, column in columns.items())
         return {reason: rows for each in found for reason, rows in each.items() if rows.any()}

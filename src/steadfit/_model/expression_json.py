@@ -10,9 +10,11 @@ from steadfit._expression.tree import (
     Blank,
     Call,
     Constant,
+    Cycle,
     Expression,
     Level,
     Numeric,
+    Season,
     Standardised,
     Symbol,
 )
@@ -36,6 +38,8 @@ def dump_expression(node: Expression) -> Any:
             return ["standardised", dump_expression(feature), centre, spread]
         case Symbol(name, value, by_level):
             return ["symbol", name, value, *([dump_expression(level), x] for level, x in by_level)]
+        case Season(column, cycle, part):
+            return ["season", column, part, cycle.unit, cycle.period, cycle.parts, cycle.origin]
         case Call(operator, arguments):
             return [operator, *map(dump_expression, arguments)]
 
@@ -64,6 +68,12 @@ def parse_expression(
             ]
             if isinstance(usual := parse(value), Constant) and len(known) == len(pairs):
                 return Symbol(name, usual.value, tuple(known))
+        case ["season", str(name), part, "month" | "weekday" | "hour" | "part" as unit, *rest]:
+            match list(map(parse, [["number", name], part, *rest])):
+                case [_, Constant(n), Constant(period), Constant(parts), Constant(origin)] if (
+                    period > 0 and parts >= 1
+                ):
+                    return Season(name, Cycle(unit, period, int(parts), origin), int(n))
         case ["standardised", *parts]:
             match list(map(parse, parts)):
                 case [Numeric() | Level() | Blank() as x, Constant(mean), Constant(sd)] if sd > 0:

@@ -15,8 +15,10 @@ from steadfit._expression.tree import (
     Call,
     Constant,
     Expression,
+    Feature,
     Level,
     Numeric,
+    Season,
     Symbol,
     addends,
     call,
@@ -24,6 +26,7 @@ from steadfit._expression.tree import (
     features_in,
     plus,
     rewrite,
+    walk,
 )
 from steadfit._model.equation import Equation, Term
 from steadfit._model.family import FAMILIES
@@ -50,6 +53,8 @@ def with_named_constants(equation: Equation, reserved: Collection[str] = ()) -> 
         match node:
             case Constant(value) if not is_simple(value):
                 return symbol("constant", value)
+            case Call("cos", _) if PI in walk(node):  # the wave of a season
+                return node
             case Call("max" | "min", _) | Call("add" | "sub", (Numeric(), Constant())):
                 return node
             case Call(operator, arguments):
@@ -82,15 +87,15 @@ def with_named_constants(equation: Equation, reserved: Collection[str] = ()) -> 
 
 
 def _stem(prefix: str, term: Expression) -> str:
-    words = (
-        f"{x.column}_{text_of(x.label)}"
-        if isinstance(x, Level)
-        else f"{x.column}_blank"
-        if isinstance(x, Blank)
-        else x.column
-        for x in dict.fromkeys(features_in(term))
-    )
+    seasons = [f"{n.cycle.unit}_{n.part}" for n in walk(term) if isinstance(n, Season)]
+    words = seasons or map(_word, dict.fromkeys(features_in(term)))
     return re.sub(r"[\W_²³]+", "_", "_".join([prefix, *words]))[:_LONGEST_STEM].rstrip("_")
+
+
+def _word(feature: Feature) -> str:
+    if isinstance(feature, Level):
+        return f"{feature.column}_{text_of(feature.label)}"
+    return f"{feature.column}_blank" if isinstance(feature, Blank) else feature.column
 
 
 def _times(factor: Symbol, node: Expression) -> Expression:

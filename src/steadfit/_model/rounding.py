@@ -10,7 +10,7 @@ from steadfit._arrays import Floats
 from steadfit._expression.digits import roundings
 from steadfit._expression.operators import evaluate
 from steadfit._expression.simplify import as_sum, from_powers, from_sum
-from steadfit._expression.tree import constants, features_in, with_constants
+from steadfit._expression.tree import Numeric, constants, features_in, with_constants
 from steadfit._model.equation import Equation, Term
 from steadfit._model.limits import with_limits
 from steadfit._model.rows import Sample
@@ -113,7 +113,7 @@ class _Rounding:
             self._turn += 1
             allowed = self._allowance * math.sqrt(self._turn / self._turns)
             if place < len(numbers) - 1:
-                options = list(roundings(value))
+                options = [] if self._is_in_time(term) else list(roundings(value))
             else:
                 options = self._options(value, as_factor=self._logarithmic and term.is_condition)
             if self._keep_terms:
@@ -132,6 +132,11 @@ class _Rounding:
         rounded = build()
         self._moved = self._moved + self._output(rounded) - exact
         return rounded
+
+    def _is_in_time(self, term: Term) -> bool:
+        """Its origin and its period must hold far beyond the rows, so they stay as they are."""
+        horizon = self._equation.horizon
+        return horizon is not None and Numeric(horizon.column.name) in features_in(term.expression)
 
     @staticmethod
     def _options(value: float, *, as_factor: bool) -> list[float]:

@@ -64,6 +64,7 @@ class Rows:
     family: Family = GAUSSIAN
     censored: Integers | None = None  # −1 where the truth is below the target, and 1 where above
     exposure: Floats | None = None  # the target is then a rate, and the weights include this
+    times: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.target)

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self, TypeAlias
 from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag
 
 from steadfit._model.assessment import Assessment
-from steadfit._model.equation import Equation, Limit, Term
+from steadfit._model.equation import Equation, Horizon, Limit, Term
 from steadfit._model.estimates import ComparedForm, Estimates, Parameter
 from steadfit._model.expression_json import dump_expression, parse_expression
 from steadfit._model.family import FamilyName, Scale
@@ -53,6 +53,7 @@ class FormulaEntry(Entry):
     form: str = ""
     family: FamilyName = "gaussian"
     exposure: str | None = None
+    horizon: Horizon | None = None
 
     @classmethod
     def of(cls, equation: Equation) -> Self:

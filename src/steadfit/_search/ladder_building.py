@@ -104,7 +104,9 @@ def _intervals(
     possible = family.possible if family.is_discrete else possible_range(rows.target, settings.clip)
     counts = family.is_discrete and family.possible[1] is None
     intervals = Intervals.of(rows.target, predicted, rows.weights, possible, counts=counts)
-    is_small_curve = estimates.kind != "refit" and len(rows) < _ROWS_FOR_RANKS
+    is_small_curve = (
+        estimates.kind != "refit" and len(rows) < _ROWS_FOR_RANKS and settings.time is None
+    )
     if family.is_discrete or not (is_small_curve or rows.censored is not None):
         return intervals
     # For a row of typical weight, and with the constants' own error as it is on average.

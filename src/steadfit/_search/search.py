@@ -20,6 +20,8 @@ from steadfit._search.selection.model_selection import select_model
 from steadfit._search.selection.transfer import with_sources
 from steadfit._search.settings import Settings
 from steadfit._search.teachers.sources import prepare_sources
+from steadfit._search.time.forward_splits import forward_splits
+from steadfit._search.time.seasons import find_seasons
 from steadfit._search.validation.plan import CrossValidation
 from steadfit._search.validation.splits import random_splits
 
@@ -60,18 +62,27 @@ def _search(
     searched = searched_rows(len(table), settings.deadline, np.random.default_rng([seed, 2]))
     searched |= bool(settings.forms) and not any(form.is_open for form in settings.forms)
     rows, groups = table.take(searched), None if groups is None else groups[searched]
-    splits = random_splits(rows, groups, np.random.default_rng(seed))
+    rng = np.random.default_rng(seed)
+    if settings.time is None or rows.times is None:
+        splits = random_splits(rows, groups, rng)
+    else:
+        is_free = (
+            not settings.fits_forms and settings.time.name not in settings.constraints.monotonic
+        )
+        settings = replace(
+            settings, seasons=find_seasons(rows, settings.time, settings.scales) if is_free else ()
+        )
+        splits = forward_splits(
+            rows.times, groups, max([0, *(s.period for s in settings.seasons)]), rng
+        )
     plan = CrossValidation(rows, splits, settings.part(0.0, _ALONE if related else 1.0), seed)
     selection, transfer, notes = select_model(plan), None, list[str]()
     if related:
         sources, notes = prepare_sources(related, rows, np.random.default_rng([seed, 1]))
         selection, transfer = with_sources(selection, sources, settings.part(_ALONE, 1.0))
-    # A formula that owes terms to a source cannot be refitted without it, nor one with limits by
-    # least squares.
-    whole = (
-        None
-        if searched.all() or selection.plan.sources or table.censored is not None
-        else table.encoded()
-    )
+    # A plain refit to all rows would lose what a source taught, what limits say, or which rows
+    # are recent.
+    is_plain = not (selection.plan.sources or settings.time) and table.censored is None
+    whole = table.encoded() if is_plain and not searched.all() else None
     formula = final_formula(selection.chosen, selection.plan, table, whole)
     return Findings(selection, formula, groups is not None, table, transfer, notes, whole)

@@ -1,7 +1,8 @@
 """What the user asks of a search."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from steadfit._fitting.forms import Form, FormOptions
 from steadfit._model.clipping import Clip
@@ -10,6 +11,9 @@ from steadfit._model.family import Scale
 from steadfit._progress import Deadline, Monitor
 from steadfit._search.constraints import Constraints
 from steadfit._tables.columns import NumericColumn
+
+if TYPE_CHECKING:
+    from steadfit._search.time.seasons import Seasonal
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +27,8 @@ class Settings:
     forms: tuple[Form, ...] = ()
     form_options: FormOptions = field(default_factory=FormOptions)
     exposure: NumericColumn | None = None  # the search sees rates, and its formulas are given this
+    time: NumericColumn | None = None  # the column that orders the rows
+    seasons: Sequence["Seasonal"] = ()  # which the search finds, before it splits the rows
     n_jobs: int | None = None
     deadline: Deadline = field(default_factory=Deadline)
     monitor: Monitor = field(default_factory=Monitor)

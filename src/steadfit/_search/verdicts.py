@@ -18,6 +18,11 @@ def verdict(findings: Findings, chosen: FinalFormula) -> tuple[Verdict, str]:
     )
     if not chosen.equation.terms and context.has_signal:
         return "no signal", "No formula of the kind asked for was found, so this is the mean."
+    if not chosen.equation.terms and plan.settings.time is not None:
+        return (
+            "no signal",
+            "No signal: no formula predicts later rows well enough to be told from chance drift.",
+        )
     if not chosen.equation.terms or (over_mean <= 0 and not context.has_signal):
         return "no signal", "No signal: nothing predicts clearly better than the mean."
     kind: Verdict = "linear" if chosen.equation.is_straight else "formula"

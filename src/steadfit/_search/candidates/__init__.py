@@ -7,10 +7,12 @@ from steadfit._search.candidates.laws import PowerLaw, SearchedLaw
 from steadfit._search.candidates.line import Line
 from steadfit._search.candidates.mean import Mean
 from steadfit._search.candidates.student import DirectStudent, Student
+from steadfit._search.candidates.trend_and_season import TrendAndSeason
 
 # From the simplest: of those that predict about equally well, the first wins.
 CANDIDATES: tuple[type[Candidate], ...] = (
     Mean,
+    TrendAndSeason,
     NamedCurveCandidate,
     Line,
     PowerLaw,

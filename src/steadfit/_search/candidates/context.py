@@ -2,6 +2,8 @@
 
 from functools import cached_property, partial
 
+from steadfit._arrays import Floats
+from steadfit._expression.tree import Numeric
 from steadfit._fitting.form_fit import FormFit
 from steadfit._model.equation import SCALES
 from steadfit._model.family import Scale
@@ -10,7 +12,8 @@ from steadfit._search.laws.fold_search import Laws, LawSearch, fit_product
 from steadfit._search.teachers.ensemble import TeacherEnsemble
 from steadfit._search.teachers.models import DISCRETE_TEACHERS, QUICK_TEACHERS, evolved_teachers
 from steadfit._search.teachers.transfer_strategies import QUICK_STRATEGIES, SLOW_STRATEGIES
-from steadfit._search.validation.baselines import baseline_predictions
+from steadfit._search.time.spurious import is_more_than_drift
+from steadfit._search.validation.baselines import BASELINES, LAST_VALUE, baseline_predictions
 from steadfit._search.validation.comparison import CLEAR, Comparison
 from steadfit._search.validation.plan import CrossValidation
 from steadfit._search.validation.scores import score
@@ -25,10 +28,12 @@ _PLAIN_SIGNAL = 0.1
 class SearchContext:
     def __init__(self, plan: CrossValidation) -> None:
         self.plan, self.settings = plan, plan.settings
-        self.baselines = baseline_predictions(plan)
+        self.baselines, time = baseline_predictions(plan), plan.settings.time
+        # Of time alone, teachers have nothing to teach.
+        self.is_series = time is not None and list(plan.final.sample.values) == [Numeric(time.name)]
         # A law is printed on the linear scale, however it was fitted; and owes nothing to a source.
         self.allows_curves = "linear" in plan.settings.scales and not (
-            plan.sources or plan.is_empty
+            plan.sources or plan.is_empty or time
         )
         self.allows_laws = self.allows_curves and plan.rows.censored is None
 
@@ -39,8 +44,14 @@ class SearchContext:
         return any(
             Comparison(plan, plan.final).lead(each, mean) > CLEAR
             or score(plan.rows, plan.splits, each).r2 > _PLAIN_SIGNAL
-            for each in self.baselines.values()
+            for name, each in self.baselines.items()
+            if name in BASELINES and self.is_credible(each)
         )
+
+    def is_credible(self, predictions: Floats) -> bool:
+        """Unless, in time, they may only have drifted along with the target."""
+        last = self.baselines.get(LAST_VALUE)
+        return last is None or is_more_than_drift(self.plan, predictions, last)
 
     @cached_property
     def _quick_teachers(self) -> TeacherEnsemble:
@@ -60,7 +71,11 @@ class SearchContext:
         if len(self.settings.scales) == 1:
             return self.settings.scales
         linear, log = map(ensemble.held_out, SCALES)
-        leads = (Comparison(self.plan, t).log_lead(linear, log) for t in self.plan.training_sets)
+        leads = (
+            Comparison(self.plan, t).log_lead(linear, log)
+            for t in self.plan.training_sets
+            if self.plan.choosing_rows(t).any()
+        )
         return SCALES if any(lead > 0 for lead in leads) else ("linear",)
 
     @cached_property
@@ -74,7 +89,8 @@ class SearchContext:
         final, by = self.plan.final, self.settings.form_options.by
         x, r2 = (
             likeliest_column(final, by)
-            if self.allows_curves or (by and not final.rows.family.is_discrete)
+            if self.allows_curves
+            or (by and not (final.rows.family.is_discrete or self.settings.time))
             else (None, 0.0)
         )
         is_alone = by or len({feature.column for feature in final.sample.values}) == 1

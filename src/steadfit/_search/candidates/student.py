@@ -9,6 +9,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from steadfit._arrays import Floats
+from steadfit._expression.tree import Numeric
 from steadfit._model.clipping import bounds
 from steadfit._search.candidates.base import Candidate, FormulaPath
 from steadfit._search.candidates.context import SearchContext
@@ -47,7 +48,7 @@ class Student(Candidate):
 
     @classmethod
     def applicable(cls, context: SearchContext) -> Iterator[Self]:
-        for scale in () if context.plan.is_empty else context.scales:
+        for scale in () if context.plan.is_empty or context.is_series else context.scales:
             yield cls(scale, _MARGIN, context.teachers.distillation_sets(scale))
 
     def fit(self, training: TrainingSet) -> FormulaPath:
@@ -65,6 +66,7 @@ class Student(Candidate):
             self.scale,
             straight=self.straight,
             smooth=settings.smooth,
+            time=settings.time,
             differences=self.direct,
         )
         rows = self._labelled_rows(training)
@@ -73,6 +75,9 @@ class Student(Candidate):
             Evaluator(rows.values, len(rows.labels)),
         )
         fitted, limits = Evaluator(sample.values, len(training.rows)), input_limits(sample)
+        limits = tuple(
+            x for x in limits if settings.time is None or x.subject != Numeric(settings.time.name)
+        )
         # A source may be in other units, so its rows count by what the teachers predict for them.
         labels = self.distillation_sets[training.split].labels[
             len(sample.target) : len(training.pooled_rows)

@@ -4,6 +4,7 @@ from steadfit._search.diagnostics.better_baseline import better_baseline_notes
 from steadfit._search.diagnostics.collinearity import collinearity_notes
 from steadfit._search.diagnostics.events import censoring_notes, event_notes
 from steadfit._search.diagnostics.findings import source_notes
+from steadfit._search.diagnostics.forecasts import horizon_notes, recency_notes
 from steadfit._search.diagnostics.form_misfit import form_notes
 from steadfit._search.diagnostics.leaks import leak_notes
 from steadfit._search.diagnostics.outliers import outlier_notes
@@ -18,10 +19,18 @@ TABLE_NOTES = (
     outlier_notes,
     source_notes,
     few_rows_notes,
+    horizon_notes,
     censoring_notes,
     repeated_subject_notes,
     row_order_notes,
     better_baseline_notes,
 )
 # Each takes the `Findings` and one formula of the ladder.
-FORMULA_NOTES = (sampling_notes, event_notes, form_notes, stability_notes, collinearity_notes)
+FORMULA_NOTES = (
+    sampling_notes,
+    recency_notes,
+    event_notes,
+    form_notes,
+    stability_notes,
+    collinearity_notes,
+)

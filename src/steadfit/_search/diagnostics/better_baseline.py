@@ -19,7 +19,8 @@ def better_baseline_notes(findings: Findings) -> Iterator[str]:
     name = max(_DESCRIPTIONS, key=lambda name: findings.r2(context.baselines[name]))
     theirs = context.baselines[name]
     if (
-        comparison.lead(theirs, ours) > CLEAR
+        context.is_credible(theirs)
+        and comparison.lead(theirs, ours) > CLEAR
         and findings.r2(theirs) > max(findings.r2(ours), 0) + _LEAST_GAP
     ):
         cause = (

@@ -47,7 +47,7 @@ def form_notes(findings: Findings, formula: FinalFormula) -> Iterator[str]:
         )
     numeric = {x.column: column for x, column in data.values.items() if isinstance(x, Numeric)}
     is_exact = np.linalg.norm(misses) < 1e-9 or found.is_penalised
-    for name, column in () if is_exact else numeric.items():
+    for name, column in () if is_exact or plan.settings.time else numeric.items():
         if _chance_of_pattern(column, slopes, misses, data.factors) < _UNLIKELY / len(numeric):
             yield (
                 f"The misses rise and fall with {name}, so this {found.kind} does not quite fit, "

@@ -22,6 +22,7 @@ def _forms(values: Floats) -> list[Floats]:
 def leak_notes(findings: Findings) -> Iterator[str]:
     plan = findings.selection.plan
     rows, names = plan.rows, {feature.column for feature in plan.final.sample.values}
+    names -= {plan.settings.time.name} if plan.settings.time else set()
     # With one column, a close relation is the very thing that was sought.
     for name in sorted(names) if len(names) > 1 and not plan.settings.forms else ():
         column = rows.cells[name]

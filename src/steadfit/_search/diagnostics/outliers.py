@@ -69,7 +69,7 @@ def find_outliers(findings: Findings, without: Callable[[Integers], Findings | N
     """A slip spoils every fit that sees it, so a fit without the suspects has the last word."""
     selection, rows = findings.selection, findings.selection.plan.rows
     if (
-        len(rows) < _LEAST_ROWS
+        selection.plan.splits.scored.sum() < _LEAST_ROWS
         or selection.plan.is_empty
         or rows.family.is_discrete
         or rows.censored is not None

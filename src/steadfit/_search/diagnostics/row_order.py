@@ -20,6 +20,8 @@ def row_order_notes(findings: Findings) -> Iterator[str]:
     plan, predictions = findings.selection.plan, findings.formula.predictions
     predictions = plan.rows.as_reported(predictions)
     target, steps = pd.Series(plan.rows.target), np.diff(plan.rows.target)
+    if plan.splits.times is not None:
+        return
     # Sorting by the target has the same effect, and does no harm.
     if steps.min() >= 0 or steps.max() <= 0 or findings.r2(predictions) > 1 - EXACT:
         return
@@ -28,7 +30,7 @@ def row_order_notes(findings: Findings) -> Iterator[str]:
         np.ptp(np.sign(np.diff(plan.rows.cells[name]))) < 2
         for name in findings.formula.equation.fills
     )
-    if is_sorted and plan.settings.forms:
+    if is_sorted and plan.settings.forms and not findings.formula.equation.is_straight:
         return
     # Neighbours within a group are held out together already.
     apart = np.diff(plan.splits.groups, prepend=-1) != 0
@@ -47,8 +49,14 @@ def row_order_notes(findings: Findings) -> Iterator[str]:
     before = target.shift().where(apart).fillna(pd.Series(predictions)).to_numpy()
     lead = Comparison(plan, plan.final).lead(before, predictions)
     if follow or (drifts and lead > _STANDARD_ERRORS):
+        ordered = [
+            n
+            for n, c in plan.rows.cells.items()
+            if c.dtype != object and np.diff(c).min() >= 0 and np.ptp(c)
+        ]
         yield (
             "The rows' order matters: neighbouring rows are more alike than the formula explains. "
-            "If that order is one of time or place, the score is too hopeful for later rows, and "
-            "the terms may be chance."
+            "If that order is one of time, the score is too hopeful for later rows, and the terms "
+            "may be chance: name the column that orders them with time= or --time"
+            + (f" (perhaps {ordered[0]})." if ordered else ".")
         )

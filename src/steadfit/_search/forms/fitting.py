@@ -46,6 +46,7 @@ def observations(
         rows.censored,
         family.is_discrete,
         rows.is_binary,
+        rows.times,
     )
 
 

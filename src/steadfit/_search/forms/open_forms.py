@@ -67,7 +67,11 @@ def completed(fit: FormFit, training: TrainingSet) -> FormFit:
         left = left - evaluate(own, values_now)
         rows = LabelledRows(values, left, weights, 0.0, count, _TERM_PRICE / 2)
         search = TermSearch(
-            rows, Vocabulary(values, "linear", smooth=training.settings.smooth), check
+            rows,
+            Vocabulary(
+                values, "linear", smooth=training.settings.smooth, time=training.settings.time
+            ),
+            check,
         )
         for intercept, terms, _ in search.path(training.settings.most_terms(count)):
             longer = _with_terms(fit, intercept, _for_any_level(terms, by), training)

@@ -13,7 +13,7 @@ from steadfit._export.form_text import form_text
 from steadfit._expression.operators import evaluate
 from steadfit._expression.tree import Numeric
 from steadfit._fitting.least_squares import regress
-from steadfit._model.equation import Equation
+from steadfit._model.equation import Equation, Horizon
 from steadfit._model.estimates import Estimates
 from steadfit._model.naming import with_named_constants
 from steadfit._model.rounding import finished
@@ -21,6 +21,7 @@ from steadfit._model.rows import Rows, Sample
 from steadfit._search.forms.fitting import refit_estimates
 from steadfit._search.large_tables import refitted
 from steadfit._search.selection.simplest_rule import ScoredCandidate
+from steadfit._search.time.forward_splits import reach
 from steadfit._search.validation.plan import CrossValidation
 from steadfit._search.validation.scores import score
 
@@ -48,15 +49,16 @@ def final_formula(
     chosen: ScoredCandidate, plan: CrossValidation, table: Rows, whole: Sample | None
 ) -> FinalFormula:
     """`whole` is the `table` encoded, where the search saw a sample and a refit should see all."""
+    draft, time = chosen.equation, plan.settings.time
+    if time is not None:
+        draft = replace(draft, horizon=Horizon(time, reach(plan.splits)))
     if chosen.estimates is not None:  # every fold fitted this very form
-        return FinalFormula(chosen.equation, chosen, chosen.predictions, False, chosen.estimates)
+        return FinalFormula(draft, chosen, chosen.predictions, False, chosen.estimates)
     rows, sample, settings = plan.rows, plan.final.sample, plan.settings
-    refit = None if whole is None else refitted(chosen.equation, whole, settings)
+    refit = None if whole is None else refitted(draft, whole, settings)
     if whole is not None and refit is not None:
         rows, sample = table, replace(sample, columns=whole.columns)
-    equation = finished(
-        refit or chosen.equation, sample, keep_terms=bool(settings.constraints.required)
-    )
+    equation = finished(refit or draft, sample, keep_terms=bool(settings.constraints.required))
     expression = with_named_constants(equation, reserved=table.cells)
     estimates = refit_estimates(
         expression, rows, sample, chosen.candidate.scale, settings.form_options
@@ -85,8 +87,9 @@ def _reconciled(equation: Equation, held_out: Floats, plan: CrossValidation) -> 
             np.bincount(splits.groups, rows.weights * x) for x in (1, rows.target - rows.target[0])
         )
         return rows.target[0] + ((totals.sum() - totals) / (weights.sum() - weights))[splits.groups]
-    if not equation.terms or plan.sources or rows.censored is not None:
-        # A source's rows stand behind the formula too; and a limit has no miss to scale.
+    if not equation.terms or plan.sources or rows.censored is not None or splits.times is not None:
+        # A source's rows stand behind the formula too, a limit has no miss to scale, and a
+        # formula's own misses say nothing of later rows.
         return held_out
     own = np.where(splits.scored, equation.predict(rows.cells, len(rows)), np.nan)
     stated, best = (score(rows, splits, each).r2 for each in (held_out, own))

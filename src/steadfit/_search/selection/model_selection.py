@@ -34,6 +34,12 @@ class Selection:
         cls, context: SearchContext, options: list[ScoredCandidate], size: int | None
     ) -> Self:
         rivals = [each for each in options if each.size == size]
+        credible = [
+            each
+            for each in rivals
+            if isinstance(each.candidate, Mean) or context.is_credible(each.predictions)
+        ]
+        rivals = credible or rivals
         if context.has_signal:  # then the mean is no answer, however poor the formulas are
             rivals = [each for each in rivals if not isinstance(each.candidate, Mean)] or rivals
         return cls(context, options, choose(rivals, Comparison(context.plan, context.plan.final)))

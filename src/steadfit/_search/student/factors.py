@@ -1,5 +1,7 @@
 """The student's vocabulary: readable functions of one column, in its own units."""
 
+import calendar
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
@@ -11,16 +13,17 @@ from steadfit._expression.digits import round_within
 from steadfit._expression.operators import Values
 from steadfit._expression.tree import ONE, Expression, Feature, Numeric, call, plus
 from steadfit._model.family import Scale
-from steadfit._tables.columns import bulk_spread, spread
+from steadfit._tables.columns import NumericColumn, bulk_spread, spread
 
 Shape = Literal[
-    "plain", "difference", "centred", "sqrt", "log", "inverse", "above", "below", "capped"
+    "plain", "trend", "difference", "centred", "sqrt", "log", "inverse", "above", "below", "capped"
 ]
 
 # What a shape adds to a term's cost, in units of a plain term's. Plainer factors cost less.
 COSTS: dict[Shape, float] = {
     "plain": 0.0,
     "centred": 0.1,
+    "trend": 0.3,
     "log": 0.3,
     "difference": 0.3,
     "sqrt": 0.4,
@@ -60,7 +63,7 @@ class Factor:
         x = self.feature
         shifted = plus(x, -self.knot, ONE) if self.knot else x
         match self.shape:
-            case "plain" | "centred":
+            case "plain" | "centred" | "trend":
                 return shifted
             case "difference":
                 return call("sub", x, self.subtracted or 0)
@@ -76,6 +79,18 @@ class Factor:
                 return call("min", x, self.knot)
 
 
+def trend_factor(time: NumericColumn) -> Factor:
+    """The time since a round origin near the first row: for dates, a new year or a midnight."""
+    origin = round_within(time.low, (time.high - time.low) / 4)
+    if time.written.kind == "date":
+        year = math.floor(time.low)
+        days = 365 + calendar.isleap(year)
+        origin = year + (
+            math.floor((time.low - year) * days + 1e-6) / days if time.high - time.low < 1 else 0
+        )
+    return Factor(Numeric(time.name), "trend", float(origin))
+
+
 class Vocabulary:
     """The factors that suit some real rows."""
 
@@ -87,13 +102,19 @@ class Vocabulary:
         straight: bool = False,
         smooth: bool = False,
         differences: bool = False,
+        time: NumericColumn | None = None,
     ) -> None:
         self.scale, self.straight, self._smooth = scale, straight, smooth
         self._hinges: dict[tuple[Feature, Shape], list[Factor]] = {}
-        self.factors = [f for pair in values.items() for f in self._factors_of(*pair)]
+        trend = None if time is None else trend_factor(time)
+        trends = [trend] if trend is not None and trend.feature in values else []
+        values = {x: v for x, v in values.items() if not trends or x != trends[0].feature}
+        self.factors = trends + [f for pair in values.items() for f in self._factors_of(*pair)]
         self.factors += _differences(values) if differences else []
         # The centred factor, or the plain one of a column that needs no centring.
-        self.about_centre = {f.feature: f for f in self.factors if f.shape in {"plain", "centred"}}
+        self.about_centre = {
+            f.feature: f for f in self.factors if f.shape in {"plain", "centred", "trend"}
+        }
 
     def _factors_of(self, feature: Feature, values: Floats) -> Iterator[Factor]:
         if not isinstance(feature, Numeric):

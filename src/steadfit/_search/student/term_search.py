@@ -257,6 +257,8 @@ def _is_readable(term: Product, scale: Scale) -> bool:
     if scale == "log" and "log" in numeric and len(numeric) > 1:
         return False
     *others, last = term
+    if "trend" in numeric and len(numeric) > 1:  # only a straight trend is safe to continue
+        return False
     twins = [factor for factor in others if factor.feature.column == last.feature.column]
     squarable = isinstance(last.feature, Numeric) and last.shape in _UNBENT
     return not twins or (squarable and twins == [last])

@@ -22,7 +22,7 @@ from steadfit._search.validation.scaling import Scaler
 from steadfit._search.validation.scores import root_mean_square
 from steadfit._search.validation.splits import Split
 from steadfit._search.workers import run_jobs
-from steadfit._tables.columns import Cells
+from steadfit._tables.columns import Cells, spread
 
 # Under a time limit, a teacher may start until the first share of it has gone. Half a teacher is
 # wasted, so it may go on to further folds until the second.
@@ -171,6 +171,16 @@ class TeacherEnsemble:
         """From the held-out errors on the training set's own rows."""
         teachers = [found for key, found in self.predictions.items() if key[0] == scale]
         among = self._plan.choosing_rows(training)
+        if not among.any():  # the first split in time has no errors to go by
+            family, weights = (
+                training.rows.family.on(scale),
+                np.full(len(teachers), 1 / len(teachers)),
+            )
+            sums = weights @ [
+                each.labels[training.split][: len(training.rows)] for each in teachers
+            ]
+            noise = spread(family.working_response(training.sample.target, sums) - sums)
+            return _Combination(teachers, weights, 0.0, noise, 1.0)
         rows, sums = (
             self._plan.rows.take(among),
             np.array([each.held_out[among] for each in teachers]),

@@ -15,6 +15,7 @@ from steadfit._search.workers import run_jobs
 from steadfit._tables.columns import spread
 
 BASELINES = ("mean", "straight line", "random forest")
+LAST_VALUE = "last value"  # for rows in time
 _FOREST = Growth(
     trees=40, max_depth=14, least_leaf=2, column_share=0.4, row_share=0.7, learning_rate=0.0
 )
@@ -32,7 +33,9 @@ def _predictions(fold: TrainingSet, held_out: Rows) -> Floats:
             line = (family.mean(intercept + slopes @ new) - mean) / unit
         else:
             line = RidgeCV(_RIDGE_PENALTIES).fit(columns.T, target, sample.weights).predict(new.T)
-        predictions[1] = np.clip(line, target.min(), target.max())
+        predictions[1] = (
+            np.clip(line, target.min(), target.max()) if fold.settings.time is None else line
+        )
         predictions[2] = grow(columns, target, sample.weights, _FOREST, fold.rng("forest")).predict(
             new
         )
@@ -44,4 +47,15 @@ def _predictions(fold: TrainingSet, held_out: Rows) -> Floats:
 def baseline_predictions(plan: CrossValidation) -> dict[str, Floats]:
     jobs = [partial(_predictions, fold, plan.held_out(fold)) for fold in plan.folds]
     by_name = zip(BASELINES, *run_jobs(jobs, plan.settings), strict=True)
-    return {name: plan.splits.gather(by_fold) for name, *by_fold in by_name}
+    found = {name: plan.splits.gather(by_fold) for name, *by_fold in by_name}
+    if plan.splits.times is not None:
+        found[LAST_VALUE] = plan.splits.gather(map(_last_value, plan.folds))
+    return found
+
+
+def _last_value(fold: TrainingSet) -> float:
+    rows = fold.rows
+    assert rows.times is not None
+    last = rows.times == rows.times.max()
+    value = np.average(rows.target[last], weights=rows.weights[last])
+    return float(rows.family.softened(value, fold.sample.typical_target()))

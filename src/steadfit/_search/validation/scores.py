@@ -19,10 +19,18 @@ def score(rows: Rows, splits: Splits, predictions: Floats) -> Score:
         own.weights / own.weights.sum(),
         own.as_reported(predictions[scored]),
     )
-    if not np.ptp(target):
+    if not np.ptp(rows.target if splits.times is not None else target):
         return Score(0.0, 0.0, 0.0)
-    about_mean = family.residuals(target, weights @ target)
-    unit = root_mean_square(about_mean, weights)
+    mean = weights @ target
+    if splits.times is not None:  # the mean of later rows could not have been known
+        means = (
+            float(np.average(rows.target[s.training], weights=rows.weights[s.training]))
+            for s in splits.folds
+        )
+        mean = splits.gather(means)[scored]
+    about_mean = family.residuals(target, mean)
+    if not (unit := root_mean_square(about_mean, weights)):
+        return Score(0.0, 0.0, 0.0)
     misses = np.minimum(np.abs(family.residuals(target, found)) / unit, 1e100) ** 2
     error = float(weights @ misses)
     influence = np.bincount(

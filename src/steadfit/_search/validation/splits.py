@@ -33,6 +33,7 @@ class Splits:
     folds: list[Split]
     groups: Integers  # rows that are not independent of one another have one number
     copied_columns: Sequence[str] = ()  # in which the rows of those groups are near copies
+    times: Floats | None = None  # where the splits go forward in them
 
     @cached_property
     def scored(self) -> Flags:

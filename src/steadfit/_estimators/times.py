@@ -1,0 +1,36 @@
+"""The column that orders the rows."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from steadfit._errors import SteadfitError, counted, rows_named
+from steadfit._model.rows import Rows
+from steadfit._tables.cells import as_numbers
+from steadfit._tables.columns import NumericColumn, describe
+from steadfit._tables.writing import PLAIN
+
+_LEAST_TIMES = 3
+
+
+def with_times(rows: Rows, frame: pd.DataFrame, name: str) -> tuple[Rows, NumericColumn]:
+    """`rows` were taken from `frame`."""
+    try:
+        times = as_numbers(frame[name].iloc[rows.positions], rows.writings.get(name, PLAIN))
+    except SteadfitError as error:
+        raise SteadfitError(f"The time must be dates or numbers. {error}") from None
+    if (blank := np.isnan(times)).any():
+        raise SteadfitError(
+            f"The time {name!r} is blank in {rows_named(rows.labels[blank])}, which cannot be put "
+            "in order. Fill that in, or leave it out."
+        )
+    if (count := len(np.unique(times))) < _LEAST_TIMES:
+        raise SteadfitError(
+            f"{name!r} has only {counted(count, 'distinct time')}. Predicting later rows from "
+            f"earlier ones takes at least {_LEAST_TIMES}."
+        )
+    column = describe({name: times}, rows.writings)[name]
+    assert isinstance(column, NumericColumn)
+    cells = {**rows.cells, name: times} if name in rows.cells else rows.cells
+    return replace(rows, cells=cells, times=times), column

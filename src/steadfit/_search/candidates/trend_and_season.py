@@ -1,0 +1,147 @@
+"""For rows in time: a level or a straight trend, any seasons, and terms in the other columns.
+
+On the log scale the seasons multiply the trend. A line is the one trend that is safe to continue,
+so a series that bends is followed by letting older rows count for less.
+"""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from steadfit._expression.tree import Expression, Numeric
+from steadfit._fitting.glm import regress_in
+from steadfit._model.clipping import bounds
+from steadfit._model.equation import Equation, Term
+from steadfit._search.candidates.base import Candidate, FormulaPath
+from steadfit._search.candidates.context import SearchContext
+from steadfit._search.candidates.mean import mean_path
+from steadfit._search.constraints import ConstraintCheck, input_limits
+from steadfit._search.path_evaluation import Evaluator, unbiased, with_coefficients
+from steadfit._search.student.factors import Vocabulary, trend_factor
+from steadfit._search.student.term_search import LabelledRows, TermSearch
+from steadfit._search.validation.plan import TrainingSet
+
+# Half-lives of a row's weight, as shares of the time that the rows span; but at least so many
+# periods of a season, or so many rows.
+_HALF_LIVES = (math.inf, 1 / 4, 1 / 10, 1 / 25)
+_LEAST_PERIODS, _LEAST_ROWS = 0.75, 6
+_MARGIN = 0.3
+# A term in another column must cut the error by this many parts in the independent rows.
+_TERM_PRICE = 10.0
+
+
+@dataclass(frozen=True)
+class TrendAndSeason(Candidate):
+    has_trend: bool
+    half_life: float
+
+    @classmethod
+    def applicable(cls, context: SearchContext) -> Iterator[Self]:
+        plan, time = context.plan, context.settings.time
+        if time is None or plan.rows.times is None or plan.is_empty:
+            return
+        span, seasons = time.high - time.low, context.settings.seasons
+        least = max(
+            [
+                _LEAST_ROWS * span / len(np.unique(plan.rows.times)),
+                *(_LEAST_PERIODS * s.period for s in seasons),
+            ]
+        )
+        half_lives = dict.fromkeys(max(share * span, least) for share in _HALF_LIVES)
+        for scale, half_life, has_trend in itertools.product(
+            context.settings.scales, half_lives, (False, True)
+        ):
+            yield cls(scale, _MARGIN, has_trend, half_life)
+
+    def fit(self, training: TrainingSet) -> FormulaPath:
+        sample, time, times = training.sample, training.settings.time, training.rows.times
+        assert time is not None
+        assert times is not None
+        family = sample.family.on(self.scale)
+        weights = sample.weights * np.maximum(0.5 ** ((times.max() - times) / self.half_life), 1e-9)
+        shapes: list[Expression] = (
+            [trend_factor(time).expression] if self.has_trend and np.ptp(times) else []
+        )
+        evaluator = Evaluator(training.values(training.rows.cells), len(times))
+
+        def fitted(expressions: list[Expression]) -> Equation:
+            draft = sample.equation(1.0, [Term(1.0, each) for each in expressions], self.scale)
+            return with_coefficients(draft, evaluator, family, sample.target, weights)
+
+        bases = [each.basis(time.name, times) for each in training.settings.seasons]
+        design = np.vstack([evaluator.terms(fitted(shapes)), *bases])
+        slopes = regress_in(family, design, sample.target, weights)[1][len(shapes) :]
+        for season, basis in zip(training.settings.seasons, bases, strict=True):
+            shapes += season.shapes(time.name, times, slopes[: len(basis)])
+            slopes = slopes[len(basis) :]
+        equation = self._with_other_columns(fitted, shapes, evaluator, training)
+        most, check = (
+            training.settings.max_terms or math.inf,
+            ConstraintCheck(training.settings.constraints, sample),
+        )
+        if len(equation.terms) > most or not check.accepts(list(equation.terms)):
+            return mean_path(sample)
+        equation = unbiased(equation, replace(sample, weights=weights / weights.mean()), evaluator)
+        limits = tuple(x for x in input_limits(sample) if x.subject != Numeric(time.name))
+        equation = replace(equation, limits=() if equation.is_straight else limits)
+        return FormulaPath.of(equation.clipped(*bounds(training.settings.clip, sample.target)))
+
+    def _with_other_columns(
+        self,
+        fitted: Callable[[list[Expression]], Equation],
+        shapes: list[Expression],
+        evaluator: Evaluator,
+        training: TrainingSet,
+    ) -> Equation:
+        sample, settings, best = training.sample, training.settings, fitted(shapes)
+        assert settings.time is not None
+        values = {
+            x: column for x, column in sample.values.items() if x.column != settings.time.name
+        }
+        family, order = (
+            sample.family.on(self.scale),
+            np.argsort(
+                sample.values.get(Numeric(settings.time.name), sample.target), kind="stable"
+            ),
+        )
+        check = ConstraintCheck(
+            replace(
+                settings.constraints, required=settings.constraints.required - {settings.time.name}
+            ),
+            sample,
+        )
+
+        def criterion(equation: Equation) -> tuple[int, float]:
+            """Judged on what each miss adds to the one before, which a chance drift cannot cut."""
+            misses = (
+                family.residuals(sample.target, evaluator.predict(equation))
+                * np.sqrt(sample.weights)
+            )[order]
+            misses = misses / (
+                np.ptp(family.residuals(sample.target, sample.typical_target())) or 1.0
+            )
+            carried = np.clip(misses[1:] @ misses[:-1] / (misses @ misses + 1e-300), 0, 1)
+            error = math.log(np.mean((misses[1:] - carried * misses[:-1]) ** 2) + 1e-20)
+            lacking = check.missing(term.expression for term in equation.terms)
+            return len(lacking), len(misses) * error + _TERM_PRICE * len(equation.terms)
+
+        for _ in range(
+            2 if values else 0
+        ):  # a trend first takes up some of a drifting column's part
+            sums = evaluator.sum(best)
+            own = evaluator.sum(replace(best, terms=best.terms[: len(shapes)]))
+            weights = sample.weights * family.information(family.mean(sums))
+            left = family.working_response(sample.target, sums) - own
+            rows = LabelledRows(values, left, weights, 0.0, len(left), _TERM_PRICE / 2)
+            search = TermSearch(rows, Vocabulary(values, self.scale, smooth=settings.smooth), check)
+            for _, terms, _ in search.path(settings.most_terms(len(left))):
+                best = min(
+                    best, fitted([*shapes, *(term.expression for term in terms)]), key=criterion
+                )
+                if len(shapes) + len(terms) > len(best.terms) + 1:
+                    break
+        return best

@@ -1,0 +1,1 @@
+"""Rows in time: forward splits, trends and seasons."""
