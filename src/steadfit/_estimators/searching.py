@@ -50,6 +50,7 @@ from steadfit._progress import Deadline
 from steadfit._search.constraints import Constraints
 from steadfit._search.settings import Settings
 from steadfit._tables.columns import NumericColumn, describe, require_usable
+from steadfit._tables.dated_columns import with_time_in_years
 
 _MOST_TERMS = 60
 
@@ -65,6 +66,8 @@ class SearchingEstimator(InferenceMixin):
 
         frame = as_table(X)
         names, target = list(frame.columns), as_target(y, len(frame))[0]
+        if self.time is not None:
+            frame = with_time_in_years(frame, *check_columns("time", [self.time], names))
         response = response.checked(names, getattr(self, "scale", "auto"))
         options = check_form_options(self, names, known_variance=response.sigma is not None)
         forms = check_forms(self.form, names, target, options)

@@ -9,7 +9,7 @@ from steadfit._errors import SteadfitError, counted, rows_named
 from steadfit._model.rows import Rows
 from steadfit._tables.cells import as_numbers
 from steadfit._tables.columns import NumericColumn, describe
-from steadfit._tables.writing import PLAIN
+from steadfit._tables.writing import recall
 
 _LEAST_TIMES = 3
 
@@ -17,7 +17,7 @@ _LEAST_TIMES = 3
 def with_times(rows: Rows, frame: pd.DataFrame, name: str) -> tuple[Rows, NumericColumn]:
     """`rows` were taken from `frame`."""
     try:
-        times = as_numbers(frame[name].iloc[rows.positions], rows.writings.get(name, PLAIN))
+        times = as_numbers(frame[name].iloc[rows.positions])
     except SteadfitError as error:
         raise SteadfitError(f"The time must be dates or numbers. {error}") from None
     if (blank := np.isnan(times)).any():
@@ -30,7 +30,7 @@ def with_times(rows: Rows, frame: pd.DataFrame, name: str) -> tuple[Rows, Numeri
             f"{name!r} has only {counted(count, 'distinct time')}. Predicting later rows from "
             f"earlier ones takes at least {_LEAST_TIMES}."
         )
-    column = describe({name: times}, rows.writings)[name]
+    column = describe({name: times}, recall(frame))[name]
     assert isinstance(column, NumericColumn)
     cells = {**rows.cells, name: times} if name in rows.cells else rows.cells
     return replace(rows, cells=cells, times=times), column

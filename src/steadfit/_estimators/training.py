@@ -13,6 +13,7 @@ from steadfit._estimators.refusals import refusing
 from steadfit._model.rows import Rows
 from steadfit._tables.cells import as_frame, as_numbers
 from steadfit._tables.columns import training_cells
+from steadfit._tables.dated_columns import with_years
 from steadfit._tables.writing import recall
 
 LEAST_ROWS = 5
@@ -86,6 +87,7 @@ def training_rows(
             f"It takes at least {least} rows."
         )
     codes = check_columns("categorical", categorical, list(frame.columns))
+    frame = with_years(frame, codes)
     cells, labels = training_cells(frame.iloc[used], codes), frame.index.to_numpy(object)
     return Rows(name, cells, target[used], weights[used], used, labels[used], recall(frame))
 

@@ -13,6 +13,7 @@ from steadfit._arrays import Floats
 from steadfit._errors import SteadfitError
 from steadfit._expression.tree import Label
 from steadfit._tables.column_reader import MOST_CODES
+from steadfit._tables.dates import DATE_TYPES, from_date
 from steadfit._tables.numerals import text_of
 from steadfit._tables.writing import PLAIN, Writing
 
@@ -62,13 +63,14 @@ def as_numbers(column: pd.Series, written: Writing = PLAIN) -> Floats:
     if dtypes.is_numeric_dtype(column.dtype) and not dtypes.is_complex_dtype(column.dtype):
         numbers = column.to_numpy(dtype=float, na_value=np.nan)
     else:
-        numbers = np.empty(len(column))
-        for place, label in enumerate(map(written.converted, as_labels(column))):
+        numbers, dated = np.empty(len(column)), written.kind == "date"
+        for place, label in enumerate(map(written.converted, as_labels(column, dates=dated))):
             try:
                 numbers[place] = np.nan if label is None else float(label)
             except ValueError:
                 raise SteadfitError(
-                    f"Column {column.name!r} should hold numbers, but row "
+                    f"Column {column.name!r} should hold {'dates' if dated else 'numbers'}, but "
+                    "row "
                     f"{column.index[place]} has {label!r}."
                 ) from None
     if np.isinf(numbers).any():
@@ -77,13 +79,17 @@ def as_numbers(column: pd.Series, written: Writing = PLAIN) -> Floats:
     return numbers
 
 
-def as_labels(column: pd.Series) -> np.ndarray:
-    """An object array of text, floats and booleans, with None for a blank."""
+def as_labels(column: pd.Series, *, dates: bool = False) -> np.ndarray:
+    """An object array of text, floats and booleans, with None for a blank. `dates` become years."""
     try:
         codes, distinct = pd.factorize(column)
     except TypeError:  # a cell is a list or the like; `_label` names it
         codes, distinct = np.arange(len(column)), pd.Index(column)
-    return np.array([*(_label(cell, column.name) for cell in distinct), None], object)[codes]
+    labels = (
+        from_date(cell) if dates and isinstance(cell, DATE_TYPES) else _label(cell, column.name)
+        for cell in distinct
+    )
+    return np.array([*labels, None], object)[codes]
 
 
 class WrongTypeError(SteadfitError, TypeError):

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeAlias
 
@@ -15,6 +15,7 @@ from steadfit._errors import SteadfitError, unknown
 from steadfit._expression.digits import roughly, round_within
 from steadfit._expression.tree import Blank, Feature, Label, Level, Numeric
 from steadfit._tables.cells import as_labels, as_numbers, is_categorical, name_order
+from steadfit._tables.dates import are_whole_days, date_text, floored
 from steadfit._tables.numerals import text_of
 from steadfit._tables.writing import PLAIN, Writing, code_of
 
@@ -25,6 +26,8 @@ MOST_LEVELS = 1000
 
 # A fill is the median, rounded by up to this share of the column's standard deviation.
 _FILL_PRECISION = 0.02
+# Dates that span more than this many years, about two months, are rounded to a day.
+_LONG_SPAN = 1 / 6
 # A float holds this many digits, so it cannot stand for a longer code.
 _LONGEST_CODE = 15
 
@@ -41,9 +44,22 @@ class NumericColumn:
     def read(self, column: pd.Series) -> np.ndarray:
         return as_numbers(column, self.written)
 
+    @property
+    def is_date(self) -> bool:
+        return self.written.kind == "date"
+
+    def shown(self, value: float, digits: int = 6) -> str:
+        return date_text(value) if self.is_date else roughly(value, digits)
+
+    def rounded_date(self, years: float) -> float:
+        """To a whole day, or to a second where the column spans little and has times of day."""
+        ends = np.array([self.low, self.high])
+        in_days = self.high - self.low > _LONG_SPAN or are_whole_days(ends)
+        return float(floored(np.array([years]), "D" if in_days else "s")[0])
+
     def unfamiliar_rows(self, cells: np.ndarray) -> dict[str, Flags]:
         """The rows that are unlike any in training, under the reason why."""
-        outside = f"{self.name} is outside {roughly(self.low, 6)} to {roughly(self.high, 6)}"
+        outside = f"{self.name} is outside {self.shown(self.low)} to {self.shown(self.high)}"
         return {
             outside: (cells < self.low) | (cells > self.high),
             f"{self.name} is blank": np.isnan(cells) & (not self.had_blanks),
@@ -130,10 +146,11 @@ def describe(cells: Cells, writings: Mapping[str, Writing] | None = None) -> dic
             columns[name] = CategoryColumn(name, labels, had_blanks, written, commonest)
         elif len(present):
             low, high = float(present.min()), float(present.max())
-            fill = round_within(float(np.median(present)), _FILL_PRECISION * bulk_spread(present))
-            if not low <= fill <= high:
-                fill = float(np.median(present))
-            columns[name] = NumericColumn(name, fill, low, high, had_blanks, written)
+            median = float(np.median(present))
+            fill = round_within(median, _FILL_PRECISION * bulk_spread(present))
+            found = NumericColumn(name, median, low, high, had_blanks, written)
+            fill = found.rounded_date(median) if found.is_date else fill
+            columns[name] = replace(found, fill=fill) if low <= fill <= high else found
     return columns
 
 

@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias
 import pandas as pd
 
 from steadfit._expression.tree import Label
-from steadfit._tables.dates import moment
+from steadfit._tables.dates import moment, period_start
 
 Kind: TypeAlias = Literal["plain", "percent", "date", "time"]
 
@@ -38,10 +38,12 @@ class Writing:
             return float(text.rstrip(" %") + "e-2")
         if self.kind == "date" and re.match(ISO_DAY, text) and (found := moment(text)):
             return found.day_first
+        if self.kind == "date" and (found := period_start(text)):
+            return found.day_first
         return cell
 
 
-PLAIN = Writing()
+PLAIN, DATES = Writing(), Writing("date")
 
 
 def is_standard(text: str, kind: Kind) -> bool:
