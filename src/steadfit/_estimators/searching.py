@@ -190,14 +190,9 @@ class SearchingEstimator(InferenceMixin):
         )
 
     def _clip(self, rows: Rows) -> Clip:
-        """A chance needs none, and the truth may lie beyond a censored target, or in later rows."""
+        """The truth may lie beyond a censored target."""
         clip = check_clip(getattr(self, "clip", "auto"))
-        return (
-            False
-            if clip is None
-            and (rows.family.possible[1] or rows.censored is not None or rows.times is not None)
-            else clip
-        )
+        return False if clip is None and rows.censored is not None else clip
 
     def _scales(self, rows: Rows, *, one: bool) -> tuple[Scale, ...]:
         if rows.family.is_discrete:

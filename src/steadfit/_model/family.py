@@ -72,6 +72,10 @@ class Family:
         """From a model that knows nothing of the family, and so may be too sure or impossible."""
         return means
 
+    def credible(self, weights: Floats) -> tuple[float | None, float | None]:
+        """The means that rows of these weights can vouch for."""
+        return None, None
+
     def bias(self, target: Floats, sums: Floats, weights: Floats) -> float:
         """What least-squares sums lack, for their means to be right on average."""
         return 0.0
@@ -181,6 +185,11 @@ class Binomial(_Discrete):
     def _deviances(self, target: Floats, means: Floats) -> Floats:
         rest = 1 - target
         return 2 * (xlogy(target, target / means) + xlogy(rest, rest / (1 - means)))
+
+    def credible(self, weights: Floats) -> tuple[float | None, float | None]:
+        """n trials cannot show a chance to be under about 1 in n."""
+        least = float(f"{1 / max(weights.sum(), len(weights), 20):.1g}")
+        return least, round(1 - least, 15)
 
 
 GAUSSIAN = Family()

@@ -80,6 +80,14 @@ class Rows:
         """Whether each row is one trial, which leaves no room for overdispersion."""
         return self.family.possible == (0, 1) and not (self.target % 1).any()
 
+    @property
+    def events(self) -> float:
+        """How many there are; for a chance, of the rarer kind."""
+        events = float(self.weights @ self.target)
+        return (
+            min(events, float(self.weights.sum()) - events) if self.family.possible[1] else events
+        )
+
     def as_counts(self) -> "Rows":
         """With any exposure moved back from the weights to the target."""
         if self.exposure is None:

@@ -13,6 +13,8 @@ class Line(Student):
 
     @classmethod
     def applicable(cls, context: SearchContext) -> Iterator[Self]:
-        # A source puts far more rows behind a curve than the folds have to judge it by.
+        # A source puts far more rows behind a curve than the folds have to judge it by, and
+        # events are too noisy for the folds to make any lead clear.
+        is_strict = context.plan.sources or context.plan.rows.family.is_discrete
         for line in super().applicable(context):
-            yield replace(line, margin=0.0) if context.plan.sources else line
+            yield replace(line, margin=0.0) if is_strict else line

@@ -10,7 +10,7 @@ import numpy as np
 
 from steadfit._arrays import Floats
 from steadfit._expression.tree import Numeric
-from steadfit._model.clipping import bounds
+from steadfit._model.clipping import Bounds, bounds
 from steadfit._search.candidates.base import Candidate, FormulaPath
 from steadfit._search.candidates.context import SearchContext
 from steadfit._search.candidates.mean import mean_path
@@ -25,6 +25,8 @@ from steadfit._search.validation.splits import Split
 _MARGIN = 0.5
 # However many rows there are, a term that gains a smaller share than this is not worth reading.
 _LEAST_GAIN = 0.005
+# Most of an event's deviance is chance that no term could explain, so there a term need gain less.
+_DISCRETE_DISCOUNT = 0.4
 # The path goes this far past the supported size, in case the error falls again.
 _SPARE_TERMS = 3
 # A straight line whose error is under this share of the target's spread (R² 0.95) is clean
@@ -95,8 +97,9 @@ class Student(Candidate):
             is_line = equation.is_straight and not family.is_discrete
             clean = is_line and math.sqrt(unexplained) < CLEAN_LINE
             equation = replace(equation, limits=() if is_line else limits)
-            by_size[size] = equation.clipped(*bounds(settings.clip, targets, extrapolates=clean))
+            by_size[size] = equation.clipped(*clip_range(training, targets, extrapolates=clean))
             price = self.term_price / max(training.support - size - 2, 1) + _LEAST_GAIN
+            price *= _DISCRETE_DISCOUNT if family.is_discrete and not self.direct else 1
             criteria[size] = math.log(unexplained + 1e-12) + price * size
             supported = min(criteria, key=criteria.__getitem__)
             if size >= _LEAST_TERMS and settings.deadline.has_spent(_TIME_SHARE):
@@ -133,6 +136,14 @@ class Student(Candidate):
         )
 
 
+def clip_range(training: TrainingSet, targets: Floats, *, extrapolates: bool = False) -> Bounds:
+    """A searched chance is held to what the rows can vouch for, unless the user gave a range."""
+    clip, credible = training.settings.clip, training.rows.family.credible(training.rows.weights)
+    if any(credible) and clip is None:
+        return credible
+    return bounds(clip, targets, extrapolates=extrapolates or training.rows.times is not None)
+
+
 class DirectStudent(Student):
     """Fitted to the real rows: where those are many or clean, the teachers blur the truth."""
 
@@ -142,4 +153,7 @@ class DirectStudent(Student):
 
     @classmethod
     def applicable(cls, context: SearchContext) -> Iterator[Self]:
-        return islice(super().applicable(context), 0 if context.plan.sources else 1)
+        return islice(
+            super().applicable(context),
+            0 if context.plan.sources or context.plan.rows.is_binary else 1,
+        )

@@ -14,11 +14,11 @@ import numpy as np
 
 from steadfit._expression.tree import Expression, Numeric
 from steadfit._fitting.glm import regress_in
-from steadfit._model.clipping import bounds
 from steadfit._model.equation import Equation, Term
 from steadfit._search.candidates.base import Candidate, FormulaPath
 from steadfit._search.candidates.context import SearchContext
 from steadfit._search.candidates.mean import mean_path
+from steadfit._search.candidates.student import clip_range
 from steadfit._search.constraints import ConstraintCheck, input_limits
 from steadfit._search.path_evaluation import Evaluator, unbiased, with_coefficients
 from steadfit._search.student.factors import Vocabulary, trend_factor
@@ -88,7 +88,7 @@ class TrendAndSeason(Candidate):
         equation = unbiased(equation, replace(sample, weights=weights / weights.mean()), evaluator)
         limits = tuple(x for x in input_limits(sample) if x.subject != Numeric(time.name))
         equation = replace(equation, limits=() if equation.is_straight else limits)
-        return FormulaPath.of(equation.clipped(*bounds(training.settings.clip, sample.target)))
+        return FormulaPath.of(equation.clipped(*clip_range(training, sample.target)))
 
     def _with_other_columns(
         self,

@@ -18,8 +18,7 @@ def event_notes(findings: Findings, formula: FinalFormula) -> Iterator[str]:
     rows, estimates = findings.table, formula.estimates
     if not rows.family.is_discrete:
         return
-    events, most = float(rows.weights @ rows.target), rows.family.possible[1]
-    events = events if most is None else min(events, float(rows.weights.sum()) - events)
+    events, most = rows.events, rows.family.possible[1]
     constants = max(1, sum(not each.is_fixed for each in estimates.parameters) - 1)
     if events < _EVENTS_A_CONSTANT * constants:
         which = "events" if most is None else "events of the rarer kind"

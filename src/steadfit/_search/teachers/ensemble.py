@@ -13,6 +13,7 @@ from steadfit._arrays import Floats
 from steadfit._evolution.features import Data
 from steadfit._fitting.glm import regress_in, ridge_in
 from steadfit._model.family import Scale
+from steadfit._model.rows import Rows
 from steadfit._progress import Monitor
 from steadfit._search.teachers.models import Teacher, weigh
 from steadfit._search.teachers.nearby_rows import distillation_rows
@@ -29,8 +30,8 @@ from steadfit._tables.columns import Cells, spread
 _START_SHARE, _FINISH_SHARE = 0.35, 0.6
 
 
-# Averaged log odds are too timid, and those of few rows too bold; a slope in this range mends that.
-_CALIBRATION = (0.6, 1.6)
+# The range of the calibration slope. It is then shrunk as if so many events had shown no effect.
+_CALIBRATION, _PRIOR_EVENTS = (0.6, 1.15), 3.0
 
 
 class DistillationSet(NamedTuple):
@@ -192,11 +193,8 @@ class TeacherEnsemble:
 
         weights, offset = weigh(misses(sums), shares), 0.0
         if family.is_discrete:
-            mixed = weights @ sums
-            slope = np.clip(
-                regress_in(family, mixed[None], rows.target, shares)[1][0], *_CALIBRATION
-            )
-            weights, offset = slope * weights, (1 - slope) * float(shares @ mixed)
+            slope, offset = _calibration(rows, weights @ sums)
+            weights = slope * weights
         mixed = offset + weights @ sums
         error = root_mean_square(misses(mixed), shares)
         typical = (
@@ -207,6 +205,20 @@ class TeacherEnsemble:
         null = root_mean_square(misses(np.full(len(rows), typical)), shares) or 1.0
         noise = error / math.sqrt(shares @ family.information(family.mean(mixed)))
         return _Combination(teachers, weights, offset, noise, error / null)
+
+
+def _calibration(rows: Rows, sums: Floats) -> tuple[float, float]:
+    """A slope and an offset for held-out sums, so that their chances or rates are not too bold."""
+    family, weights = rows.family, rows.weights
+    slope = np.clip(regress_in(family, sums[None], rows.target, weights)[1][0], *_CALIBRATION)
+    slope *= rows.events / (rows.events + _PRIOR_EVENTS)
+    offset = (1 - slope) * np.average(sums, weights=weights)
+    for _ in range(4):
+        means = family.mean(offset + slope * sums)
+        offset += np.clip(
+            weights @ (rows.target - means) / (weights @ family.information(means)), -1, 1
+        )
+    return float(slope), float(offset)
 
 
 class _Combination(NamedTuple):

@@ -114,7 +114,6 @@ def forest(data: Data, rng: np.random.Generator) -> Predictor:
 DISCRETE_TEACHERS = [
     Teacher("line", no_correction, corrects_line=True),
     Teacher("boosting", boost),
-    Teacher("line and boosting", boost, corrects_line=True),
     Teacher("Gaussian process", gaussian_process),
     Teacher("line and Gaussian process", gaussian_process, corrects_line=True),
     Teacher("forest", forest),
@@ -129,7 +128,7 @@ def evolved_teachers(effort: float) -> list[Teacher]:
             f"VR-GP {noise}",
             partial(evolve_features, noise, effort / runs),
             sees_logs,
-            corrects_line=sees_logs,
+            corrects_line=noise > 0.5,
         )
         for _ in range(runs)
         for noise, sees_logs in _NOISES

@@ -35,7 +35,9 @@ def predicted_sums(
     information = np.maximum(information, _LEAST_INFORMATION * information.mean())
     weights = data.weights * information
     left = Data(data.columns, (data.target - means) / information, weights / weights.mean())
-    return line + _least_squares(fit, left, queries, rng)
+    sums = line + _least_squares(fit, left, queries, rng)
+    low, high = family.credible(data.weights)
+    return family.link(np.clip(family.mean(sums), low or 0, high))
 
 
 def _least_squares(
