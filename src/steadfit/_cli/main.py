@@ -98,6 +98,9 @@ def fit(
     group: Annotated[
         str | None, flag("COLUMN", "Each row's subject, whose rows are held out together.")
     ] = None,
+    time: Annotated[
+        str | None, flag("COLUMN", "The dates or numbers that order the rows, for a forecast.")
+    ] = None,
     weight: Annotated[str | None, flag("COLUMN", "How much each row counts.")] = None,
     max_terms: Annotated[int | None, flag("N", "At most this many terms.", min=1)] = None,
     scale: Annotated[

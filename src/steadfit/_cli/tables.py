@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any
 
 import pandas as pd
@@ -13,6 +14,7 @@ from steadfit._model.constants_table import constants_table
 from steadfit._model.estimates import Estimates
 from steadfit._model.family import GAUSSIAN, Family
 from steadfit._tables.cells import name_order
+from steadfit._tables.dates import iso_text
 from steadfit._tables.numerals import text_of
 
 # An error is given to two digits, and its estimate to the same place. Without one, to this many.
@@ -127,8 +129,10 @@ def optimum_text(found: pd.Series) -> str:
     return "\n".join(f"{name:{width}}  {_plain(value)}" for name, value in found.items())
 
 
-def _plain(value: str | float | bool) -> str:
+def _plain(value: str | float | bool | datetime) -> str:
     """As another command would take it."""
+    if isinstance(value, datetime):
+        return "" if pd.isna(value) else iso_text(value)
     if isinstance(value, float):
         return "" if math.isnan(value) else f"{value:.7g}"
     return text_of(value)

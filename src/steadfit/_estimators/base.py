@@ -84,7 +84,7 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
 
     def plot(self, kind: str = "predictions") -> "Figure":
         """One of the report's plots: "predictions", "residuals", "curve", "effects", "ladder",
-        "history", "front" or "source_weights"."""
+        "calibration", "roc", "time", "history", "front" or "source_weights"."""
         from steadfit._report.plots import Plots
 
         return Plots(self._result()).figure(kind)

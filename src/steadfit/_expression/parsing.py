@@ -8,15 +8,18 @@ from functools import partial
 from typing import NamedTuple
 
 from steadfit._errors import SteadfitError, counted, listed, unknown
+from steadfit._expression.seasons import HOURS, MONTHS, WEEKDAYS
 from steadfit._expression.tree import (
     PI,
     Blank,
     Call,
     Constant,
+    Cycle,
     Expression,
     Label,
     Level,
     Numeric,
+    Season,
     Symbol,
     call,
     features_in,
@@ -39,6 +42,8 @@ FUNCTIONS = (
     "min",
     "max",
 )
+_CALENDAR = {cycle.unit: cycle for cycle in (MONTHS, WEEKDAYS, HOURS)}
+_SEASONS = (*_CALENDAR, "part")
 # Stands where a form has `...`, for the terms that are searched.
 REST = Symbol("...")
 # Far beyond any form that people write, and far within what every recursive printer can take.
@@ -193,7 +198,7 @@ class Parser:
         return label
 
     def _function(self, token: _Token) -> Expression:
-        name, known = token.text, [*FUNCTIONS, "blank", *self._macros]
+        name, known = token.text, [*FUNCTIONS, "blank", *_SEASONS, *self._macros]
         if name not in known:
             problem = (
                 "the natural logarithm is log"
@@ -205,8 +210,10 @@ class Parser:
         while self._take(","):
             arguments.append(self._sum())
         self._expect(")")
-        if len(arguments) != (arity := 2 if name in {"min", "max"} else 1):
+        if len(arguments) != (arity := {"min": 2, "max": 2, "part": 4}.get(name, 1)):
             raise self._error(token, f"{name} takes {counted(arity, 'argument')}")
+        if name in _SEASONS:
+            return self._season(token, *arguments)
         if name == "blank":
             if not isinstance(arguments[0], Numeric):
                 raise self._error(token, "blank takes a column")
@@ -216,6 +223,29 @@ class Parser:
         if not any(features_in(arguments[0])) or symbols_in(arguments[0]):
             raise self._error(token, f"{name} takes a column: {listed(self._columns)}")
         return self._macros[name](arguments[0])
+
+    def _season(self, token: _Token, time: Expression, *numbers: Expression) -> Season:
+        if not isinstance(time, Numeric):
+            raise self._error(token, f"{token.text} takes a column")
+        match numbers:
+            case ():
+                cycle = next(each for unit, each in _CALENDAR.items() if unit == token.text)
+            case (Constant(period), Constant(parts), Constant(origin)) if (
+                period > 0 and parts >= 2 and parts.is_integer()
+            ):
+                cycle = Cycle("part", period, int(parts), origin)
+            case _:
+                raise self._error(
+                    token, "part takes a column, a period, a count of parts and an origin"
+                )
+        first = 0 if cycle == HOURS else 1
+        last = first + cycle.parts - 1
+        part = self._label() if self._take("==") and self._tokens[0].kind == "number" else None
+        if not (isinstance(part, float) and part.is_integer() and first <= part <= last):
+            raise self._error(
+                token, f"{token.text}(…) needs == and a whole number from {first} to {last}"
+            )
+        return Season(time.column, cycle, int(part))
 
 
 def _height(node: Expression) -> int:

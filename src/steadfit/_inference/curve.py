@@ -92,13 +92,7 @@ class Curve:
             if isinstance(column, CategoryColumn) and cell[0] not in (None, *column.labels):
                 raise unknown("level", given, map(text_of, column.labels), column.name)
             cells[column.name] = cell
-        if reasons := [
-            why
-            for column in self.equation.columns
-            if column.name in cells
-            for why, rows in column.unfamiliar_rows(cells[column.name]).items()
-            if rows.any()
-        ]:
+        if reasons := list(self.equation.unfamiliar_rows(cells)):
             warnings.warn(f"Trust this less: {listed(reasons)}.", SteadfitWarning, stacklevel=4)
         exposure = self.equation.exposure
         if exposure is not None and not cells.setdefault(exposure, np.ones(1))[0] > 0:

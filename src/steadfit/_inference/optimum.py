@@ -10,9 +10,12 @@ from scipy.optimize import minimize
 
 from steadfit._arrays import Floats
 from steadfit._errors import unknown
+from steadfit._expression.seasons import HOURS
+from steadfit._expression.tree import Season, walk
 from steadfit._inference.curve import Curve, places_between, repeated
 from steadfit._model.equation import Equation
-from steadfit._tables.columns import CategoryColumn, Cells, Column
+from steadfit._tables.columns import CategoryColumn, Cells, Column, NumericColumn
+from steadfit._tables.dates import are_whole_days, floored, to_datetimes
 
 _SIGNS = {"max": -1.0, "min": 1.0}
 # Random points find the basins. So many of the best descend, and the best of so many levels.
@@ -40,8 +43,15 @@ class _Box:
                 cells[column.name] = np.array(column.labels, object)[places]
             else:
                 found = column.low * (1 - share) + column.high * share
+                if column.is_date:
+                    found = floored(found, "D" if self._counts_days(column) else "s")
                 cells[column.name] = np.clip(found, column.low, column.high)
         return cells
+
+    def _counts_days(self, column: NumericColumn) -> bool:
+        nodes = (node for term in self.equation.terms for node in walk(term.expression))
+        has_hours = any(isinstance(node, Season) and node.cycle == HOURS for node in nodes)
+        return not has_hours and are_whole_days(np.array([column.low, column.high]))
 
     def loss(self, points: Floats) -> Floats:
         return self.sign * self.equation.predict(self.cells(points), len(points))
@@ -102,6 +112,13 @@ def optimum(curve: Curve, goal: str, at: Mapping[str, Any]) -> pd.Series:
     box = _Box(equation.clipped(None, None), _SIGNS[goal], free, held)
     cells = box.cells(box.search()[None] if free else np.empty((1, 0)))
     names = [column.name for column in equation.columns]
-    values = [*(cells[name].tolist()[0] for name in names), float(equation.predict(cells, 1)[0])]
-    has_levels = any(isinstance(column, CategoryColumn) for column in equation.columns)
-    return pd.Series(values, [*names, "prediction"], object if has_levels else float)
+    values = [_answer(column, cells[column.name]) for column in equation.columns]
+    values.append(float(equation.predict(cells, 1)[0]))
+    are_numbers = all(isinstance(c, NumericColumn) and not c.is_date for c in equation.columns)
+    return pd.Series(values, [*names, "prediction"], float if are_numbers else object)
+
+
+def _answer(column: Column, cell: np.ndarray) -> Any:
+    if isinstance(column, NumericColumn) and column.is_date:
+        return pd.Timestamp(to_datetimes(cell)[0])
+    return cell.tolist()[0]

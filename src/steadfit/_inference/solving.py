@@ -17,6 +17,7 @@ from steadfit._inference.roots import edges, roots
 from steadfit._model.constants_table import CONFIDENCE
 from steadfit._model.equation import Equation
 from steadfit._tables.columns import CategoryColumn, Cells, Column, NumericColumn
+from steadfit._tables.dates import to_datetimes
 from steadfit._tables.numerals import text_of
 
 _GRID = 4001
@@ -65,7 +66,8 @@ def solve(curve: Curve, name: str, equals: float, at: Mapping[str, Any]) -> pd.D
         wide = np.concatenate([column.low - beyond[::-1], grid, column.high + beyond])
         ends = _stretches(is_plausible, values, wide)
         low, high = np.where(np.isnan(band(values)[0]), np.nan, ends)
-    return pd.DataFrame({"value": values, "low": low, "high": high})
+    found = {"value": values, "low": low, "high": high}
+    return pd.DataFrame({k: to_datetimes(x) if column.is_date else x for k, x in found.items()})
 
 
 def _stretches(holds: Callable[[Floats], Flags], values: Floats, grid: Floats) -> list[Floats]:

@@ -86,6 +86,17 @@ class Horizon:
     column: NumericColumn
     reach: float
 
+    def unfamiliar_rows(self, cells: np.ndarray) -> dict[str, Flags]:
+        time, end = self.column, self.column.high + self.reach
+        if time.is_date:  # months and years differ in length, so part of a day is no further
+            end = max(time.high, time.rounded_date(end), time.rounded_date(end + self.reach / 100))
+        ahead = f"further ahead than the score reaches: after {time.shown(end)}"
+        return {
+            f"{time.name} is {ahead}": cells > end,
+            f"{time.name} is before training began, at {time.shown(time.low)}": cells < time.low,
+            f"{time.name} is blank": np.isnan(cells),
+        }
+
 
 @dataclass(frozen=True)
 class Equation:
@@ -198,8 +209,8 @@ class Equation:
 
     def unfamiliar_rows(self, cells: Cells) -> dict[str, Flags]:
         """The rows that are unlike any in training, under the reason why."""
-        columns = {column.name: column for column in self.columns}
-        if self.horizon is not None and (time := self.horizon.column).name in cells:
-            columns[time.name] = replace(time, high=time.high + self.horizon.reach)
-        found = (column.unfamiliar_rows(cells[name]) for name, column in columns.items())
+        known: dict[str, Column | Horizon] = {column.name: column for column in self.columns}
+        if self.horizon is not None:
+            known[self.horizon.column.name] = self.horizon
+        found = (each.unfamiliar_rows(cells[name]) for name, each in known.items() if name in cells)
         return {reason: rows for each in found for reason, rows in each.items() if rows.any()}

@@ -21,6 +21,7 @@ class Choices:
     group: str | None = None
     weight: str | None = None
     sigma: str | None = None
+    time: str | None = None
     by: str | None = None
     exclude: Sequence[str] = ()
     require: Sequence[str] = ()

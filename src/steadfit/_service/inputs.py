@@ -85,18 +85,23 @@ def read_inputs(path: Path, choices: Choices, on_note: OnNote) -> Inputs:
             raise SteadfitError(
                 f"{clash[0]!r} is asked for in the formula, but is excluded or has another role."
             )
+        time = None if choices.time is None else sheet.name(choices.time)
+        if time is not None and (time not in names or time in codes):
+            raise SteadfitError(f"{time!r} is the time, but is excluded or has another role.")
         by = None if choices.by is None else sheet.name(choices.by)
         # Subjects that are held out together may also have constants of their own.
         names += [by] if by is not None and by == special_names.get("groups") else []
         form = form_columns(choices, target, by, names, set(sheet.names) - {target, *names})
-        wanted = {*required, *monotonic, *form.named, exposure}
+        wanted = {*required, *monotonic, *form.named, exposure, time}
         names = [name for name in names if form.searches or name in wanted]
         kinds: dict[str, bool | None] = dict.fromkeys(names)
         kinds |= {name: role != "groups" or None for role, name in special_names.items()}
         kinds |= {name: False for name in names if name in {*codes, *form.categories}}
-        kinds |= {} if exposure is None else {exposure: True}
+        kinds |= {name: True for name in (exposure, time) if name is not None}
         outcome = read_target(sheet, target, choices)
         frame = sheet.frame(kinds).loc[outcome.values.index]
+        if time is not None:
+            _require_readable(sheet, time, frame.index)
         for name, why in idle_columns(
             frame, [n for n in names if n not in {*wanted, *codes}]
         ).items():
@@ -110,6 +115,7 @@ def read_inputs(path: Path, choices: Choices, on_note: OnNote) -> Inputs:
         "require": tuple(required),
         "monotonic": monotonic,
         "by": by,
+        "time": time,
         "exposure": exposure,
         "family": family.name if family and outcome.event is None else None,
     }
@@ -118,6 +124,15 @@ def read_inputs(path: Path, choices: Choices, on_note: OnNote) -> Inputs:
         pair = _read_source(source, inputs, outcome, replace(choices, target=target), on_note)
         extras.setdefault("source", []).append(pair)
     return inputs
+
+
+def _require_readable(sheet: Sheet, time: str, rows: pd.Index) -> None:
+    for row, word in sheet.columns[time].unread.items():
+        if row in rows:
+            raise SteadfitError(
+                f"The time {time!r} is {word!r} in row {row}, which cannot be put in order. "
+                "Write it like the others, or remove the row."
+            )
 
 
 @contextmanager

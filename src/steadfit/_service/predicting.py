@@ -14,7 +14,7 @@ from steadfit._model.equation import Equation
 from steadfit._model.intervals import USUAL_LEVEL
 from steadfit._model.model_file import SavedModel
 from steadfit._service.inputs import OnNote, opened, respelled
-from steadfit._tables.columns import CategoryColumn, Cells, new_cells
+from steadfit._tables.columns import CategoryColumn, Cells, Column, new_cells
 from steadfit._tables.numerals import Cell, text_of
 from steadfit._tables.table import Hints, Sheet
 
@@ -34,12 +34,15 @@ def predict_file(
 ) -> PredictedTable:
     if model.classes and level is not None:
         raise SteadfitError("--level does not go with yes or no, whose chance has no interval.")
-    orders = {column.written.day_first for column in model.equation.columns} - {None}
+    time = [] if model.equation.horizon is None else [model.equation.horizon.column]
+    orders = {column.written.day_first for column in (*model.equation.columns, *time)} - {None}
     remembered = hints.day_first is None and len(orders) == 1
     if remembered:
         hints = replace(hints, day_first=orders.pop())
     with opened(path, hints, on_note) as sheet:
-        cells = _cells(sheet, model.equation)
+        # The time says how far ahead a row is, even where the formula has no use for it.
+        wanted = [*model.equation.columns, *(each for each in time if sheet.find(each.name))]
+        cells = _cells(sheet, list({column.name: column for column in wanted}.values()))
     if remembered and any(c.written.day_first == hints.day_first for c in sheet.columns.values()):
         on_note(
             f"Read dates with the {'day' if hints.day_first else 'month'} first, as in training."
@@ -71,14 +74,14 @@ def predict_file(
     return PredictedTable([*sheet.layout.headers, *headers], rows)
 
 
-def _cells(sheet: Sheet, equation: Equation) -> Cells:
+def _cells(sheet: Sheet, columns: list[Column]) -> Cells:
     frame = pd.DataFrame(index=sheet.numbers)
-    for column in equation.columns:
+    for column in columns:
         name = sheet.name(column.name)
         labels = column.labels if isinstance(column, CategoryColumn) else None
         found = sheet.frame({name: labels is None})[name]
         frame[column.name] = found if labels is None else respelled(found, labels)
-    return new_cells(frame, equation.columns)
+    return new_cells(frame, columns)
 
 
 def _doubts(sheet: Sheet, equation: Equation, cells: Cells) -> dict[int, list[str]]:

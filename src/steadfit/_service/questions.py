@@ -26,12 +26,12 @@ def solved(
         if each.name == name and found.empty:
             on_note(
                 f"The formula does not give {roughly(equals, 12)} for any {name} from "
-                f"{roughly(each.low, 6)} to {roughly(each.high, 6)}, the range of training."
+                f"{each.shown(each.low)} to {each.shown(each.high)}, the range of training."
             )
         elif each.name == model.equation.exposure and each.name not in {name, *held}:
             on_note(f"Held the exposure {each.name} at 1.")
         elif each.name not in {name, *held}:
-            on_note(f"Held {each.name} at its median, {roughly(each.fill, 12)}.")
+            on_note(f"Held {each.name} at its median, {each.shown(each.fill, 12)}.")
     for other in model.equation.columns:
         if (
             isinstance(other, CategoryColumn)

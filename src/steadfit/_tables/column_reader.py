@@ -13,7 +13,7 @@ import pandas as pd
 
 from steadfit._arrays import Floats
 from steadfit._errors import SteadfitError, listed, rows_named
-from steadfit._tables.dates import Moment, from_serial, moment
+from steadfit._tables.dates import Moment, from_serial, moment, period_start
 from steadfit._tables.numerals import Cell, Numeral, is_blank, limit, numeral, text_of
 from steadfit._tables.writing import PLAIN, Kind, Writing, is_standard
 
@@ -76,6 +76,11 @@ class ColumnReader:
         return {cell: value for cell in texts if (value := moment(cell))}
 
     @cached_property
+    def _periods(self) -> dict[Cell, Moment]:
+        texts = (cell for cell in self._counts if self._plain is None and isinstance(cell, str))
+        return {cell: value for cell in texts if (value := period_start(cell))}
+
+    @cached_property
     def _limits(self) -> dict[Cell, tuple[int, str]]:
         cells = self._counts if self._plain is None else ()
         return {cell: found for cell in cells if (found := limit(cell))}
@@ -120,7 +125,9 @@ class ColumnReader:
         """`numbers` says what the column must be; None lets its cells decide."""
         index = pd.Index(self._numbers, dtype=int)
         if numbers is not False and not self.holds_numbers and self._is_mostly(self._moments):
-            return pd.Series(self._as_moments(conventions), index)
+            return pd.Series(self._as_moments(self._moments, conventions), index)
+        if numbers and self._periods and self._is_mostly(found := self._moments | self._periods):
+            return pd.Series(self._as_moments(found, conventions), index)
         if numbers or (numbers is None and self.holds_numbers):
             return pd.Series(self._as_numbers(conventions, asked=bool(numbers)), index)
         if numbers is None and self._limits and self._numerals and not self.holds_labels:
@@ -197,8 +204,7 @@ class ColumnReader:
         elif units:
             self.notes.append(f"Dropped {units[0]!r} from the numbers in {self.name!r}.")
 
-    def _as_moments(self, conventions: Conventions) -> Floats:
-        found = self._moments
+    def _as_moments(self, found: dict[Cell, Moment], conventions: Conventions) -> Floats:
         proven = {m.month_first is None: cell for cell, m in found.items() if None in m[:2]}
         if len(proven) > 1:
             raise SteadfitError(
