@@ -2,6 +2,7 @@
 
 from typing import ClassVar
 
+from steadfit._export.calendar_steps import CalendarSteps
 from steadfit._export.notation import Notation, Piece, arithmetic, functions
 from steadfit._expression.tree import Blank, Feature, Numeric, Standardised
 from steadfit._model.equation import Equation
@@ -32,6 +33,8 @@ class JavaScript(Notation):
 
     def leaf(self, node: Feature | Standardised) -> Piece:
         assert not isinstance(node, Standardised)
+        if node.column not in self._columns:  # a step
+            return Piece(node.column)
         place, column = self._columns[node.column]
         if isinstance(node, Numeric):
             return Piece(f"(x[{place}] ?? {self._fills[node.column]!r})")
@@ -42,4 +45,7 @@ class JavaScript(Notation):
 
 
 def to_javascript(equation: Equation) -> str:
-    return JavaScript(equation).write(equation.prediction)
+    script, calendar = JavaScript(equation), CalendarSteps(equation)
+    steps = "".join(f"const {name} = {script.write(x)}; " for name, x in calendar.steps.items())
+    prediction = script.write(calendar.shortened(equation.prediction))
+    return f"(() => {{ {steps}return {prediction}; }})()" if steps else prediction

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import ClassVar
 
+from steadfit._export.calendar_steps import CalendarSteps
 from steadfit._export.expectations import expectations
 from steadfit._export.notation import Notation, Piece, arithmetic, functions
 from steadfit._export.text import to_text
@@ -117,7 +118,11 @@ def to_python(equation: Equation) -> str:
                 lines.append(f"    {variable} = _level({cells}, {text_of(label)!r}{code})")
             case Blank():
                 lines.append(f"    {variable} = _blank({cells})")
-    terms = {Numeric(f"term{place}"): part for place, part in enumerate(equation.limited_terms, 1)}
+    calendar = CalendarSteps(equation)
+    variables |= {Numeric(name): name for name in calendar.steps}
+    lines += [f"    {name} = {Python(variables).write(x)}" for name, x in calendar.steps.items()]
+    parts = map(calendar.shortened, equation.limited_terms)
+    terms = {Numeric(f"term{place}"): part for place, part in enumerate(parts, 1)}
     lines += [f"    {x.column} = {Python(variables).write(part)}" for x, part in terms.items()]
     # The terms' stand-ins have names that an exposure could have too.
     rate = replace(equation, exposure=None).total(tuple(terms))

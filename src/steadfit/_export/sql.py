@@ -2,12 +2,14 @@
 
 from typing import ClassVar
 
+from steadfit._export.calendar_steps import CalendarSteps
 from steadfit._errors import SteadfitError, unknown
 from steadfit._export.expectations import expectations
 from steadfit._export.notation import Binding, Notation, Piece, Spelling, arithmetic, functions
 from steadfit._export.underflow import without_underflow
 from steadfit._expression.tree import (
     Call,
+    Expression,
     Feature,
     Label,
     Level,
@@ -55,6 +57,8 @@ class Sql(Notation):
             }
         ),
     }
+    # Keeps the planner from pasting a step into each place where it is used.
+    fence: ClassVar[str] = " LIMIT 1 OFFSET 0"
     quote: ClassVar[str] = '"'
     indicator: ClassVar[str] = "CAST(CASE WHEN {} THEN 1 ELSE 0 END AS DOUBLE PRECISION)"
 
@@ -68,6 +72,8 @@ class Sql(Notation):
 
     def leaf(self, node: Feature | Standardised) -> Piece:
         assert not isinstance(node, Standardised)
+        if node.column not in self._columns:  # a step
+            return Piece(node.column)
         column, name = self._columns[node.column], _quoted(node.column, self.quote)
         if isinstance(node, Level):
             assert isinstance(column, CategoryColumn)
@@ -123,8 +129,26 @@ class Sql(Notation):
     def instant(self, text: str) -> str:
         return f"CAST({text} AS TIMESTAMPTZ)"
 
+    def guarded(self, expression: Expression) -> Expression:
+        return expression
+
+    def _in_steps(self, equation: Equation) -> str:
+        """With seasons it is a subquery, since an expression alone can name none of its parts."""
+        calendar, source = CalendarSteps(equation), ""
+
+        def written(expression: Expression) -> str:
+            return self.write(expression if equation.is_bare else self.guarded(expression))
+
+        tables = []
+        for name, step in calendar.steps.items():
+            row = f"{'*, ' if source else ''}{written(step)} AS {name}{source}"
+            tables.append(f"with_{name} AS (SELECT {row}{self.fence})")
+            source = f" FROM with_{name}"
+        text = written(calendar.shortened(equation.prediction))
+        return f"(WITH {', '.join(tables)} SELECT {text}{source})" if tables else text
+
     def prediction(self, equation: Equation) -> str:
-        text = self.write(equation.prediction)
+        text = self._in_steps(equation)
         if not equation.is_bare:
             return text
         # With no fills, a blank must give NULL, but GREATEST, LEAST and CASE would pass over it.
@@ -139,13 +163,13 @@ class Sql(Notation):
 
 
 class Postgres(Sql):
-    def prediction(self, equation: Equation) -> str:
-        if equation.is_bare:
-            return super().prediction(equation)
-        return self.write(without_underflow(equation.prediction))
+    def guarded(self, expression: Expression) -> Expression:
+        return without_underflow(expression)
 
 
 class DuckDb(Sql):
+    fence = ""
+
     def instant(self, text: str) -> str:
         """DuckDB takes an offset only after seconds."""
         return super().instant(rf"REGEXP_REPLACE({text}, '([T ]..:..)([-+Z])', '\1:00\2')")

@@ -4,6 +4,7 @@ import math
 import operator
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import sympy
@@ -40,7 +41,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "exp": sympy.exp,
     "sin": sympy.sin,
     "cos": sympy.cos,
-    "floor": sympy.floor,
+    "floor": lambda a: sympy.floor(a, evaluate=False),
     "log10": lambda a: sympy.log(a, 10),
     "log2": lambda a: sympy.log(a, 2),
     "tan": sympy.tan,
@@ -52,6 +53,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
 def to_sympy(equation: Equation) -> Any:
     text = Text(equation)
 
+    @cache  # seasons repeat the calendar's arithmetic
     def convert(node: Expression) -> Any:
         if node == PI:
             return sympy.pi

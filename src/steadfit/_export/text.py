@@ -6,6 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import ClassVar
 
+from steadfit._export.time_words import LEAP_RULE, cycle_words, cycles_in, exact_date, is_dated, season_words
+from steadfit._tables.columns import NumericColumn
 from steadfit._export.notation import Binding, Notation, Piece, Spelling, arithmetic, functions
 from steadfit._expression.digits import number, without_dust
 from steadfit._expression.operators import GUARDED
@@ -70,6 +72,8 @@ class Text(Notation):
     def __init__(self, equation: Equation) -> None:
         self.equation = equation
         self._nodes = [node for term in equation.terms for node in walk(term.expression)]
+        self._numeric = {c.name: c for c in equation.columns if isinstance(c, NumericColumn)}
+        self._periods = [each for each in cycles_in(equation) if each[1].unit == "part"]
         self._aliases: dict[Standardised, str] = {}
         taken = {column.name for column in equation.columns}
         for node in dict.fromkeys(self._nodes):
@@ -90,7 +94,27 @@ class Text(Notation):
     def constant(self, value: float) -> str:
         return number(value)
 
+    def _date(self, subject: Expression, value: float) -> str | None:
+        """The value as a date, if the subject is a column of dates and that loses nothing."""
+        column = self._numeric.get(subject.column) if isinstance(subject, Numeric) else None
+        return exact_date(value) if column is not None and is_dated(column) else None
+
+    def _value(self, subject: Expression, value: float) -> str:
+        date = self._date(subject, value)
+        return self.words(date) if date else self.constant(value)
+
+    def _elapsed(self, node: Expression) -> str | None:
+        """The time from a date to a column of dates, or back."""
+        match node:
+            case Call("sub", (column, Constant(value))) if date := self._date(column, value):
+                return self.write(column) + self.words(f" in years since {date}")
+            case Call("sub", (Constant(value), column)) if date := self._date(column, value):
+                return self.write(column) + self.words(f" in years before {date}")
+        return None
+
     def piece(self, node: Expression) -> Piece:
+        if elapsed := self._elapsed(node):
+            return Piece(elapsed, Binding.SUM)
         match node:
             case Call("pow", (base, Constant(exponent))) if exponent in _POWERS:
                 return self.small_power(base, exponent)
@@ -120,11 +144,10 @@ class Text(Notation):
 
     def condition(self, node: Level | Blank | Season) -> str:
         if isinstance(node, Season):
-            return (
-                self.words(f"{node.cycle.unit} of ")
-                + self.name(node.column)
-                + self.words(f" is {node.part}")
-            )
+            alike = [(name, cycle.parts) for name, cycle in self._periods]
+            has_twin = alike.count((node.column, node.cycle.parts)) > 1
+            words = season_words(node, self._numeric[node.column], with_period=has_twin)
+            return self.name(node.column) + self.words(f" {words}")
         if isinstance(node, Blank):
             state = "blank"
         elif isinstance(node.label, str):
@@ -221,8 +244,14 @@ class Text(Notation):
             yield self.write(first), self.constant(value) + others + where
 
     def clauses(self) -> list[str]:
-        """The range of the predictions, the limits and the fills, as phrases."""
-        equation, found = self.equation, []
+        """How time is counted, the range of the predictions, the limits and the fills."""
+        equation = self.equation
+        found = [
+            self.name(name) + self.words(f" {cycle_words(cycle, self._numeric[name])}")
+            for name, cycle in self._periods
+        ]
+        if any(map(self._elapsed, self._nodes)):
+            found.append(self.words(LEAP_RULE))
         if equation.low is not None or equation.high is not None:
             is_link = equation.scale != "linear" and not self._is_product
             what = self.words(
@@ -233,7 +262,7 @@ class Text(Notation):
             found.append(self._holds(limits))
         used = equation.features
         fills = [
-            (self.name(n), self.constant(x))
+            (self.name(n), self._value(Numeric(n), x))
             for n, x in equation.fills.items()
             if Numeric(n) in used
         ]
@@ -252,7 +281,7 @@ class Text(Notation):
             if limit.gap:
                 by_range[self._range(None, None, limit.gap)].append(limit.subject)
             if limit.low is not None or limit.high is not None:
-                by_range[self._range(limit.low, limit.high)].append(limit.subject)
+                by_range[self._range(limit.low, limit.high, of=limit.subject)].append(limit.subject)
         phrases: list[str] = []
         for bounds, group in by_range.items():
             subjects = list(dict.fromkeys(map(self.write, group)))
@@ -262,15 +291,15 @@ class Text(Notation):
             phrases.append(joined + self.words(verb + " ") + bounds)
         return self.words(", ").join(phrases)
 
-    def _range(self, low: float | None, high: float | None, gap: float = 0.0) -> str:
+    def _range(self, low: float | None, high: float | None, gap: float = 0.0, of: Expression = ONE) -> str:
         if gap:
             return self.words("at least ") + self.constant(gap) + self.words(" from zero")
         if low is None or high is None:
-            bound = self.constant(low if low is not None else high or 0.0)
+            bound = self._value(of, low if low is not None else high or 0.0)
             return self.words("to at least " if high is None else "to at most ") + bound
         if low == -high and high > 0:
             return self.words("within ±") + self.constant(high)
-        return self.words("within ") + self.constant(low) + self.words(" to ") + self.constant(high)
+        return self.words("within ") + self._value(of, low) + self.words(" to ") + self._value(of, high)
 
 
 def _alias(feature: Feature) -> str:

@@ -12,6 +12,7 @@ from steadfit._model.rows import Rows
 from steadfit._tables.columns import Column, NumericColumn, spread
 
 _GRID, _MOST_LEVELS, _MOST_ROWS = 60, 10, 200
+_MOST_TIMES = 2000
 # A fold agrees where its effect correlates with the formula's by this much.
 _AGREEMENT = 0.8
 
@@ -49,6 +50,12 @@ def _grid(column: Column, cells: np.ndarray) -> np.ndarray:
     return np.array([None if pd.isna(label) else label for label in common], object)
 
 
+def _grid_of_times(times: Floats) -> Floats:
+    """The rows' own, since a coarse grid would make false waves of the seasons."""
+    distinct = np.unique(times)
+    return distinct[:: -(-len(distinct) // _MOST_TIMES)]
+
+
 def _curve(equation: Equation, rows: Rows, name: str, grid: np.ndarray) -> Floats:
     cells = {c.name: np.tile(rows.cells[c.name], len(grid)) for c in equation.columns}
     cells[name] = np.repeat(grid, len(rows))
@@ -63,7 +70,10 @@ def effects(equation: Equation, rows: Rows, folds: Sequence[Equation] = ()) -> l
     for column in equation.columns:
         name, cells = column.name, some.cells[column.name]
         grid = _grid(column, rows.cells[name])
-        curve, *fold_curves = (_curve(each, some, name, grid) for each in (equation, *folds))
+        if rows.times is not None and equation.horizon and equation.horizon.column.name == name:
+            grid = _grid_of_times(rows.times)
+        few = some.take(np.arange(min(len(some), _MOST_ROWS * _GRID // len(grid))))
+        curve, *fold_curves = (_curve(each, few, name, grid) for each in (equation, *folds))
         if isinstance(column, NumericColumn):
             places, heights = cells, np.interp(cells, grid, curve)
         else:

@@ -10,6 +10,9 @@ from typing import Any
 import matplotlib
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from steadfit._export.time_words import is_dated
+from steadfit._report.timeline import example_date, has_clock, known_range, latest, slack
+from steadfit._model.equation import Equation
 from steadfit._export.form_text import form_text
 from steadfit._export.html import to_html
 from steadfit._export.javascript import to_javascript
@@ -39,10 +42,18 @@ def _image(panel: Panel) -> str:
     return f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
 
 
-def _input(column: Column) -> dict[str, Any]:
+def _input(equation: Equation, column: Column) -> dict[str, Any]:
     shared = {"name": column.name, "blanks": column.had_blanks}
     if isinstance(column, NumericColumn):
-        return shared | {"low": column.low, "high": column.high, "fill": column.fill}
+        field = {"type": "number", "fill": column.fill}
+        if is_dated(column):
+            when = example_date(equation, column)
+            field = {"type": "date", "fill": when.date().isoformat()}
+            if has_clock(equation, column):
+                field = {"type": "datetime-local", "fill": when.isoformat()}
+        end = latest(equation, column)
+        return shared | field | {"low": column.low - slack(column), "high": end + slack(column),
+            "known": known_range(equation, column), "horizon": end > column.high}
     return shared | {"labels": [text_of(label) for label in column.labels]}
 
 
@@ -106,7 +117,7 @@ def to_page(result: Result) -> str:
         caveat="" if estimates is None else caveat(estimates),
         panels=plots.panels,
         effects=plots.effects,
-        inputs=[_input(column) for column in model.equation.columns],
+        inputs=[_input(model.equation, column) for column in model.equation.columns],
         interval=None if intervals is None else _interval(intervals),
         prediction=to_javascript(model.equation),
         version=version("steadfit"),

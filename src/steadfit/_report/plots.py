@@ -7,10 +7,14 @@ from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from sklearn.metrics import roc_curve
 
+from steadfit._export.time_words import is_dated
+from steadfit._report.timeline import Timeline, as_dates, timeline
+from steadfit._tables.columns import Column
 from steadfit._arrays import Floats, Integers
 from steadfit._errors import SteadfitError, unknown
 from steadfit._export.text import printable
@@ -36,7 +40,7 @@ _CAPTIONS = {
     "source_weights": "The weight of each source row.",
 }
 _LIMITS = " A triangle is only a limit, and points to where the true value lies."
-KINDS = (*_CAPTIONS, "effects", "curve")
+KINDS = (*_CAPTIONS, "effects", "curve", "time")
 
 _INK, _ACCENT, _FAINT = "#1f5a8a", "#c2562b", "#9aa5ae"
 _PANEL, _WIDE_PANEL = (3.7, 2.9), (7.0, 4.2)  # inches
@@ -91,6 +95,15 @@ def _dots(
             axes.plot(x[limits], y[limits], marker, markersize=5, fillstyle="none", color=colour)
 
 
+def _along(axes: Any, column: Column) -> Callable[[Floats], np.ndarray]:
+    """Ready the horizontal axis for a column, and give what places its values there."""
+    if not is_dated(column):
+        return np.asarray
+    axes.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=7))
+    axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+    return as_dates
+
+
 class Plots:
     """The panels of each kind that a result has what it takes for."""
 
@@ -126,6 +139,8 @@ class Plots:
         seen = (
             "each made without its row" if self._held_out else "on the rows that it was fitted to"
         )
+        if self._held_out and self._equation.horizon:
+            seen = "each made from earlier rows"
         limits = _LIMITS * (result.rows is not None and result.rows.censored is not None)
         words = {"seen": seen, "limits": limits, "measure": self._measure}
         found = {
@@ -138,6 +153,8 @@ class Plots:
             found["curve"] = [
                 Panel(lines.caption + limits, partial(self._draw_curve, lines), _WIDE_PANEL)
             ]
+        if result.rows is not None and (series := timeline(self._equation, result.rows, self._held_out)):
+            found["time"] = [Panel(series.caption, partial(self._draw_time, series), _WIDE_PANEL)]
         drawn = [
             Panel(printable(e.column.name), partial(self._draw_effect, e)) for e in self.effects
         ]
@@ -154,6 +171,8 @@ class Plots:
             )
         if kind in {"calibration", "roc"} and not self._is_yes_or_no:
             raise SteadfitError(f'The {kind} plot is for yes or no. Try plot("predictions").')
+        if kind == "time" and self._equation.horizon is None:
+            raise SteadfitError("The time plot is for a model that was fitted with time=.")
         if kind == "curve" and kind not in self.panels and self._result.rows is not None:
             raise SteadfitError(
                 "A curve needs a formula of one column of numbers, and at most one of levels. "
@@ -214,14 +233,27 @@ class Plots:
         _dots(axes, predicted, observed - predicted, sides=self._sides())
         _label(axes, "predicted", "observed − predicted")
 
+    def _draw_time(self, found: Timeline, axes: Any) -> None:
+        at = _along(axes, found.column)
+        _dots(axes, at(found.rows[0]), found.rows[1], _FAINT)
+        for series, label, style in (
+            (found.fitted, "formula", {"color": _INK}),
+            (found.forecasts, "held-out forecasts", {"color": _ACCENT}),
+            (found.ahead, "continued", {"color": _INK, "linestyle": "--"}),
+        ):
+            if series is not None:
+                axes.plot(at(series[0]), series[1], linewidth=1.2, label=label, **style)
+        axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False, fontsize=9)
+        _label(axes, found.column.name, self._predicted)
+
     def _draw_curve(self, found: Curves, axes: Any) -> None:
         shades = colormaps["tab20"](np.r_[0:20:2, 1:20:2])  # the dark ones first
-        handles = []
+        handles, at = [], _along(axes, found.column)
         for line, colour in zip(found.lines, shades, strict=False):
-            _dots(axes, *line.points, colour, line.sides)
-            handles += axes.plot(found.grid, line.curve, color=colour, linewidth=1.6)
+            _dots(axes, at(line.points[0]), line.points[1], colour, line.sides)
+            handles += axes.plot(at(found.grid), line.curve, color=colour, linewidth=1.6)
             if line.band is not None:
-                axes.fill_between(found.grid, *line.band, color=colour, alpha=0.15, linewidth=0)
+                axes.fill_between(at(found.grid), *line.band, color=colour, alpha=0.15, linewidth=0)
         if found.least_dose is not None:
             if found.column.low > 0:
                 axes.set_xscale("log")
@@ -240,8 +272,9 @@ class Plots:
         _label(axes, found.column.name, self._predicted + per)
 
     def _draw_effect(self, effect: Effect, axes: Any) -> None:
+        at = _along(axes, effect.column)
         if not self._is_yes_or_no:
-            _dots(axes, *effect.points, _FAINT, effect.sides)
+            _dots(axes, at(effect.points[0]), effect.points[1], _FAINT, effect.sides)
         if effect.grid.dtype == object:
             places = np.arange(len(effect.grid))
             for curve in effect.fold_curves:
@@ -252,8 +285,8 @@ class Plots:
             axes.set_xticks(places, names, parse_math=False, **slant)
         else:
             for curve in effect.fold_curves:
-                axes.plot(effect.grid, curve, color=_INK, linewidth=0.7, alpha=0.4)
-            axes.plot(effect.grid, effect.curve, color=_ACCENT, linewidth=2.2)
+                axes.plot(at(effect.grid), curve, color=_INK, linewidth=0.7, alpha=0.4)
+            axes.plot(at(effect.grid), effect.curve, color=_ACCENT, linewidth=2.2)
         _label(axes, effect.column.name, self._predicted)
 
     def _draw_ladder(self, axes: Any) -> None:

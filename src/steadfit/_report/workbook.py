@@ -9,6 +9,9 @@ import numpy as np
 from xlsxwriter import Workbook
 from xlsxwriter.utility import xl_col_to_name, xl_rowcol_to_cell
 
+from steadfit._export.time_words import is_dated
+from steadfit._report.timeline import example_date, has_clock, known_range, latest, slack
+from steadfit._tables.dates import _years, to_datetime
 from steadfit._arrays import Floats
 from steadfit._export.excel import ConstantCells, Excel, code_in, named_constants, steps
 from steadfit._export.expectations import expectations
@@ -26,6 +29,7 @@ from steadfit._tables.columns import CategoryColumn, Cells, Column, NumericColum
 
 _MOST_ROWS = 1000
 _FIRST_INPUT_ROW = 3  # from 0
+_LAST_YEAR_AS_TEXT = 1908  # the number of an earlier day could be taken for a year
 _AS_TEXT = {"num_format": "@"}  # or a label such as 007 or 1-2 would change when it is typed
 
 
@@ -46,9 +50,12 @@ def _holds_text(column: Column) -> bool:
     return isinstance(column, CategoryColumn) and isinstance(column.labels[0], str)
 
 
-def _slack(column: NumericColumn) -> float:
-    """In years: the sheet's own rounding must not put training's first date out of range."""
-    return 1e-9 if column.written.kind == "date" else 0.0
+def _shown(column: Column, cell: Any) -> Any:
+    """A date as the sheet's own, or as ISO text if it is too early for that."""
+    if not is_dated(column) or np.isnan(cell):
+        return cell
+    when = to_datetime(cell)
+    return when if when.year > _LAST_YEAR_AS_TEXT else when.isoformat(" ")
 
 
 def _interval(cell: str, intervals: Intervals) -> tuple[str, str]:
@@ -84,6 +91,11 @@ class _Writer:
         self._labels: dict[Level, str] = {}  # their addresses
         self._constants: dict[str, ConstantCells] = {}
 
+    def _format(self, column: Column) -> dict[str, str]:
+        if isinstance(column, NumericColumn) and is_dated(column):
+            return {"num_format": "yyyy-mm-dd" + " hh:mm" * has_clock(self._equation, column)}
+        return _AS_TEXT if _holds_text(column) else {}
+
     def _step_values(self, cells: Cells, count: int) -> list[Floats]:
         """Stored with the formulas, for viewers that do not calculate."""
         inputs, known = self._equation.values(cells), dict[Feature, Floats]()
@@ -107,6 +119,8 @@ class _Writer:
         longest = max([18, *(len(column.name) for column in self._equation.columns)])
         sheet.set_column(0, 0, min(50, 4 + longest))
         sheet.set_column(1, 3, 22)
+        if self._equation.horizon or any(map(is_dated, self._equation.columns)):
+            sheet.set_column(2, 2, 62)
         sheet.set_landscape()
         sheet.fit_to_pages(1, 0)
         title = self._book.add_format({"bold": True, "font_size": 14})
@@ -156,15 +170,15 @@ class _Writer:
         cell = f"B{row + 1}"
         entry = self._book.add_format(
             {"bg_color": "#fff8dc", "border": 1, "border_color": "#c9c2a5", "align": "right"}
-            | (_AS_TEXT if _holds_text(column) else {})
+            | self._format(column)
         )
         if isinstance(column, NumericColumn):
-            example = np.array([column.fill])
-            known = f"{roughly(column.low, 5)} to {roughly(column.high, 5)}"
+            example = np.array([_years(example_date(self._equation, column)) if is_dated(column) else column.fill])
+            known = known_range(self._equation, column)
             value = cell if column.written.kind == "plain" or number is None else number
             low, high = (
                 repr(end).upper()
-                for end in (column.low - _slack(column), column.high + _slack(column))
+                for end in (column.low - slack(column), latest(self._equation, column) + slack(column))
             )
             fine = f"IF(ISNUMBER({value}),AND({value}>={low},{value}<={high}),FALSE)"
         else:
@@ -172,7 +186,7 @@ class _Writer:
             example, known = np.array(column.labels[:1], object), "choose from the list"
             fine = self._choices(sheet, workings, row, column)
         put(sheet, row, 0, column.name)
-        put(sheet, row, 1, example.tolist()[0], entry)
+        put(sheet, row, 1, _shown(column, example.tolist()[0]), entry)
         put(sheet, row, 2, f" {known}", self._faint)
         blank = '""' if column.had_blanks else '"never blank"'
         alarm = self._book.add_format({"font_color": "#a8431b"})
@@ -239,12 +253,14 @@ class _Writer:
             put(sheet, 0, place, "the true value is", self._bold)
             for row in np.flatnonzero(rows.censored).tolist():
                 put(sheet, row + 1, place, "above" if rows.censored[row] > 0 else "below")
-        styles = {p: self._text for p, c in enumerate(self._equation.columns) if _holds_text(c)}
+        columns = self._equation.columns
+        styles = {p: self._book.add_format(self._format(c)) for p, c in enumerate(columns)}
+        shown = [[_shown(c, cell) for cell in rows.cells[c.name]] for c in columns]
         places = [*range(live + 2, live + 2 + len(helpers)), live]
         values = self._step_values(rows.cells, len(rows))
         predictions = self._equation.predict(rows.cells, len(rows))
         for row in range(1, len(rows) + 1):
-            for place, column in enumerate([*(rows.cells[name] for name in names), rows.target]):
+            for place, column in enumerate([*shown, list(rows.target)]):
                 put(sheet, row, place, column[row - 1], styles.get(place))
             cell = partial(xl_rowcol_to_cell, row)
             inputs = {name: cell(place) for place, name in enumerate(names)}

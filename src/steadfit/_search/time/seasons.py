@@ -1,5 +1,6 @@
 """Which seasons a series has: the calendar's for dates, and those that the rows show otherwise."""
 
+import calendar
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -49,7 +50,7 @@ class Seasonal(NamedTuple):
         assert self.cycle is not None
         return evaluate(part_of(column, self.cycle), {Numeric(column): times})
 
-    def shapes(self, column: str, times: Floats, slopes: Floats) -> list[Expression]:
+    def shapes(self, column: str, times: Floats, slopes: Floats, *, is_dated: bool = False) -> list[Expression]:
         """The terms to print for a fit of the `basis`: waves by their crests, and levels against
         the middle one."""
         if self.cycle is not None:
@@ -63,6 +64,9 @@ class Seasonal(NamedTuple):
             crest = round_within(
                 crest + length * math.ceil((times.min() - crest) / length), length / 500
             )
+            if is_dated:  # at a midnight, it can be printed as a date
+                days = 365 + calendar.isleap(year := math.floor(crest))
+                crest = year + round((crest - year) * days) / days
             angle = call("mul", call("mul", 2 * harmonic, PI), plus(Numeric(column), -crest, ONE))
             waves.append(
                 call("cos", angle if self.period == 1 else call("div", angle, self.period))

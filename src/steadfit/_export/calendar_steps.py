@@ -1,0 +1,31 @@
+"""The long arithmetic of seasons as named steps, so that an export works each out once."""
+
+from collections import Counter
+
+from steadfit._expression.seasons import part_of
+from steadfit._expression.tree import Call, Expression, Numeric, rewrite, walk
+from steadfit._model.equation import Equation
+from steadfit._export.time_words import cycles_in
+
+
+class CalendarSteps:
+    """Each step's stand-in is named like no column, and may occur in the later steps."""
+
+    def __init__(self, equation: Equation) -> None:
+        parts = [part_of(*each) for each in cycles_in(equation)]
+        nodes = dict.fromkeys(node for part in parts for node in walk(part))
+        uses = Counter(each for node in nodes if isinstance(node, Call) for each in node.arguments)
+        prefix = "step"
+        while any(column.name.lower().startswith(prefix) for column in equation.columns):
+            prefix += "_"
+        self.steps: dict[str, Expression] = {}
+        self._stand_ins: dict[Expression, Expression] = {}
+        for node in nodes:
+            if isinstance(node, Numeric) or node in parts or (isinstance(node, Call) and uses[node] > 1):
+                name, step = f"{prefix}{len(self.steps) + 1}", self.shortened(node)
+                self.steps[name], self._stand_ins[step] = step, Numeric(name)
+
+    def shortened(self, expression: Expression) -> Expression:
+        if not self.steps:
+            return expression
+        return rewrite(expression, lambda node: self._stand_ins.get(node, node))

@@ -1,0 +1,74 @@
+"""Dates and seasons in plain words."""
+
+import math
+from datetime import datetime, time
+
+from steadfit._expression.digits import number, roughly
+from steadfit._expression.tree import Cycle, Season, walk
+from steadfit._model.equation import Equation
+from steadfit._tables.columns import Column, NumericColumn
+from steadfit._tables.dates import _years, to_datetime
+
+# The standard library's names follow the locale.
+_MONTHS = "January February March April May June July August September October November December"
+_WEEKDAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday"
+_PARTS_OF_A_YEAR = {12: "month", 4: "quarter"}
+# Plain numbers in this range, with a period of one, are taken for years.
+_YEARS = (1000, 3000)
+
+LEAP_RULE = "a day is 1/365 of a year, or 1/366 of a leap year"
+
+
+def is_dated(column: Column) -> bool:
+    return isinstance(column, NumericColumn) and column.written.kind == "date"
+
+
+def cycles_in(equation: Equation) -> list[tuple[str, Cycle]]:
+    nodes = (node for term in equation.terms for node in walk(term.expression))
+    return list(dict.fromkeys((n.column, n.cycle) for n in nodes if isinstance(n, Season)))
+
+
+def _iso(when: datetime) -> str:
+    text = when.isoformat(" ", "seconds" if when.second else "minutes")
+    return text.removesuffix(" 00:00") if when.time() == time() else text
+
+
+def exact_date(years: float) -> str | None:
+    """None unless the value is a whole second of the calendar, but for a float's last bit."""
+    if not datetime.min.year <= years < datetime.max.year:
+        return None
+    when = to_datetime(years)
+    return _iso(when) if abs(_years(when) - years) <= math.ulp(years) and not when.microsecond else None
+
+
+def rough_value(column: NumericColumn, value: float) -> str:
+    return _iso(to_datetime(value)) if is_dated(column) else roughly(value, 5)
+
+
+def _noun(cycle: Cycle, column: NumericColumn) -> str:
+    is_yearly = cycle.period == 1 and _YEARS[0] <= column.low <= column.high <= _YEARS[1]
+    # The first part must be the one in which the year begins.
+    is_aligned = -0.75 < cycle.origin * cycle.parts < 0.25
+    return _PARTS_OF_A_YEAR.get(cycle.parts, "part") if is_yearly and is_aligned else "part"
+
+
+def season_words(season: Season, column: NumericColumn, *, with_period: bool) -> str:
+    """What follows the column's name."""
+    cycle, part = season.cycle, season.part
+    if cycle.unit == "month" and 1 <= part <= 12:
+        return f"is in {_MONTHS.split()[part - 1]}"
+    if cycle.unit == "weekday" and 1 <= part <= 7:
+        return f"is a {_WEEKDAYS.split()[part - 1]}"
+    if cycle.unit != "part":
+        return f"is in {cycle.unit} {part}"
+    period = f" of period {number(cycle.period)}" * with_period
+    return f"is in {_noun(cycle, column)} {part} of {cycle.parts}{period}"
+
+
+def cycle_words(cycle: Cycle, column: NumericColumn) -> str:
+    """What follows the column's name, to define the parts of a period."""
+    noun = _noun(cycle, column)
+    return (
+        f"repeats every {number(cycle.period)} in {cycle.parts} equal {noun}s, "
+        f"with {noun} 1 starting at {number(cycle.origin)}"
+    )

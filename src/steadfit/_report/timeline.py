@@ -1,0 +1,114 @@
+"""The rows and the formula along time, and dates as the page and the workbook take them."""
+
+from dataclasses import dataclass
+from datetime import datetime, time
+
+import numpy as np
+from dateutil.relativedelta import relativedelta
+
+from steadfit._arrays import Floats
+from steadfit._export.time_words import cycles_in, is_dated, rough_value
+from steadfit._model.equation import Equation
+from steadfit._model.ladder import HeldOut
+from steadfit._model.rows import Rows
+from steadfit._tables.columns import NumericColumn
+from steadfit._tables.dates import _years, to_datetime
+
+_MOST_STEPS_AHEAD = 5000
+# Steps of about so many years are whole months, whose lengths differ.
+_MONTH, _NEARLY = 1 / 12, 0.1
+
+Series = tuple[Floats, Floats]  # times, and a value at each
+
+
+@dataclass(frozen=True)
+class Timeline:
+    column: NumericColumn
+    rows: Series
+    fitted: Series
+    forecasts: Series | None  # of held-out rows
+    ahead: Series | None
+
+    @property
+    def caption(self) -> str:
+        shared = len(self.fitted[0]) < len(self.rows[0])
+        return (
+            "The rows and the formula along time."
+            + " Lines are means over the rows of each time." * shared
+            + " Held-out forecasts come from fits to earlier rows only." * bool(self.forecasts)
+            + " The formula is continued as far as its score reaches." * bool(self.ahead)
+        )
+
+
+def _means(times: Floats, values: Floats) -> Series:
+    distinct, places = np.unique(times, return_inverse=True)
+    return distinct, np.bincount(places, values) / np.bincount(places)
+
+
+def _later_times(column: NumericColumn, times: Floats, reach: float) -> Floats:
+    """From the last time on, at the rows' own pace."""
+    step = max(float(np.median(np.diff(times))), reach / _MOST_STEPS_AHEAD)
+    steps = np.arange(round(reach / step) + 1)
+    if not is_dated(column):
+        return np.asarray(times[-1] + step * steps)
+    last, months = to_datetime(times[-1]), round(step / _MONTH)
+    if months and abs(step / _MONTH - months) < _NEARLY:
+        pace = relativedelta(months=months)
+    else:
+        pace = relativedelta(seconds=round(np.median(np.diff(as_dates(times)).astype(float))))
+        pace *= max(1, round(step / np.median(np.diff(times))))
+    return np.array([_years(last + pace * int(count)) for count in steps])
+
+
+def timeline(equation: Equation, rows: Rows, held_out: HeldOut | None) -> Timeline | None:
+    if equation.horizon is None or rows.times is None:
+        return None
+    column, times = equation.horizon.column, rows.times
+    fitted = _means(times, equation.predict(rows.cells, len(rows)))
+    forecasts = ahead = None
+    if held_out is not None:
+        # The latest rows were held out, unless only a part of the table was scored.
+        late = times >= np.sort(times)[-len(held_out.observed)]
+        if np.array_equal(rows.target[late], held_out.observed):
+            forecasts = _means(times[late], held_out.predicted)
+    if all(each.name == column.name for each in equation.columns):
+        later = _later_times(column, fitted[0], equation.horizon.reach)
+        ahead = later, equation.predict({column.name: later}, len(later))
+    return Timeline(column, (times, rows.target), fitted, forecasts, ahead)
+
+
+def as_dates(years: Floats) -> np.ndarray:
+    return np.array([None if np.isnan(x) else to_datetime(x) for x in years], "datetime64[s]")
+
+
+def latest(equation: Equation, column: NumericColumn) -> float:
+    """The greatest value that is not out of range."""
+    horizon = equation.horizon
+    is_time = horizon is not None and horizon.column.name == column.name
+    return horizon.column.high + horizon.reach if horizon and is_time else column.high
+
+
+def known_range(equation: Equation, column: NumericColumn) -> str:
+    text = f"{rough_value(column, column.low)} to {rough_value(column, column.high)}"
+    if (end := latest(equation, column)) == column.high:
+        return text
+    if is_dated(column) and not has_clock(equation, column):
+        return f"{text}, scored up to {to_datetime(end).date()}"
+    return f"{text}, scored up to {rough_value(column, end)}"
+
+
+def has_clock(equation: Equation, column: NumericColumn) -> bool:
+    """Whether a column of dates is to be shown with times of day."""
+    return any(to_datetime(end).time() != time() for end in (column.low, column.high)) or any(
+        (name, cycle.unit) == (column.name, "hour") for name, cycle in cycles_in(equation)
+    )
+
+
+def example_date(equation: Equation, column: NumericColumn) -> datetime:
+    when = to_datetime(column.fill).replace(microsecond=0)
+    return when if has_clock(equation, column) else datetime.combine(when, time())
+
+
+def slack(column: NumericColumn) -> float:
+    """In years: another program's rounding must not put training's first date out of range."""
+    return 1e-9 if is_dated(column) else 0.0
