@@ -12,7 +12,8 @@ RANGE = (
     rf"within ±{NUMBER}|within {NUMBER} to {NUMBER}|to at (?:least|most) {NUMBER}"
     rf"|at least {NUMBER} from zero"
 )
-CONDITION = r'(\w+) is ("[^"]*"|blank|true|false|-?[\d.]+)'
+DATE = r"\d{4}-\d\d-\d\d(?: \d\d:\d\d(?::\d\d)?)?"
+CONDITION = r'(\w+) is ("[^"]*"|blank|true|false|-?[\d.]+|in \w+ \d+(?: of \d+)?|(?:in|a) [A-Z]\w+)'
 BINARY = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -50,10 +51,26 @@ def _hold(value, words):
     return np.clip(value, -numbers[0], numbers[0]) if "±" in words else np.clip(value, *numbers)
 
 
+def _years(when):
+    if pd.isna(when) or isinstance(when, float):
+        return np.nan if pd.isna(when) else when
+    when = pd.Timestamp(when)
+    days = (when - pd.Timestamp(when.year, 1, 1)) / pd.Timedelta("1D")
+    return when.year + days / (365 + when.is_leap_year)
+
+
+def _moment(years):
+    days = years % 1 * (365 + pd.Timestamp(int(years), 1, 1).is_leap_year)
+    return (pd.Timestamp(int(years), 1, 1) + pd.Timedelta(days=days)).round("s")
+
+
 class Printed:
     def __init__(self, text, frame):
         for sign, plain in {"−": "-", "×": "*", "^": "**", "²": "**2", "³": "**3"}.items():
             text = text.replace(sign, plain)
+        text = re.sub(rf"(\w+) in years before ({DATE})", r"\2 - \1", text)
+        text = re.sub(DATE, lambda m: repr(_years(m[0])), text.replace(" in years since ", " - "))
+        self.cycles = {}
         self.frame, self.fills, self.holds, self.definitions = frame, {}, [], {}
         self.constants = {} if "pi" in frame else {"pi": np.pi}
         first, *rest = text.split("\n")
@@ -82,6 +99,8 @@ class Printed:
     def _read_clause(self, clause):
         if re.match("(the (prediction|rate) is )?kept ", clause):
             self.bounds = clause
+        elif found := re.match(rf"(\w+) repeats every ({NUMBER}) in (\d+) .* at ({NUMBER})", clause):
+            self.cycles[found[1], int(found[3])] = float(found[2]), float(found[4])
         elif clause.startswith("a blank "):
             pairs = re.findall(rf"(\w+)(?: counts)? as ({NUMBER})", clause)
             self.fills = {name: float(fill) for name, fill in pairs}
@@ -91,7 +110,25 @@ class Printed:
                 for subject in _parse(subjects.replace(" and ", ", ") + ",").elts:
                     self.holds.append((ast.dump(subject), words))
 
+    def _numbers(self, name):
+        column = self.frame[name]
+        if not pd.api.types.is_numeric_dtype(column) and re.search(DATE, str(list(column))):
+            column = column.map(_years)
+        return column.astype(float).fillna(self.fills[name]).to_numpy()
+
+    def _in_season(self, name, words):
+        times = self._numbers(name)
+        if "of" in words:
+            period, origin = self.cycles[name, parts := int(words[-1])]
+            return (times - origin) // (period / parts) % parts + 1 == int(words[1])
+        moments = pd.DatetimeIndex(map(_moment, times))
+        if words[0] == "hour":
+            return moments.hour == int(words[1])
+        return (moments.month_name() == words[0]) | (moments.day_name() == words[0])
+
     def _has(self, name, state):
+        if state.startswith(("in ", "a ")):
+            return self._in_season(name, state.split()[1:]) * 1.0
         column = self.frame[name]
         if state == "blank":
             return pd.isna(column).to_numpy() * 1.0
@@ -117,7 +154,7 @@ class Printed:
             case ast.Name(name) if name in self.definitions:
                 return self._value(self.definitions[name], {})
             case ast.Name(name):
-                return self.frame[name].astype(float).fillna(self.fills[name]).to_numpy()
+                return self._numbers(name)
             case ast.UnaryOp(ast.USub(), operand):
                 return -self._value(operand, arguments)
             case ast.BinOp(left, sign, right):

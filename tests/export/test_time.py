@@ -18,25 +18,40 @@ from steadfit._model.result import Result
 from steadfit._report.page import to_page
 from steadfit._report.workbook import to_workbook
 from tests import programs
-from tests.printed import from_python
+from tests.printed import from_python, from_text
 
 FIRSTS = pd.date_range("2023-01-01", "2025-01-01", freq="MS")
 MOMENTS = FIRSTS.union(FIRSTS - pd.Timedelta("1s")).union(FIRSTS + pd.Timedelta("13h"))
 ROWS = pd.DataFrame({"day": MOMENTS.astype(str), "step1": np.arange(len(MOMENTS)) - 9.0})
-YEARS = MOMENTS.year + (MOMENTS - MOMENTS.to_period("Y").start_time) / pd.Timedelta("1D") / (365 + MOMENTS.is_leap_year)
+YEARS = MOMENTS.year + (MOMENTS - MOMENTS.to_period("Y").start_time) / pd.Timedelta("1D") / (
+    365 + MOMENTS.is_leap_year
+)
 RIGHT = np.array(
-    3.2 * (YEARS - 2020) + 10 * MOMENTS.month + 200 * (MOMENTS.day_of_week == 5)
-    + 400 * (MOMENTS.hour == 13) + 800 * (ROWS["step1"].to_numpy() % 6 == 2)
+    3.2 * (YEARS - 2020)
+    + 10 * MOMENTS.month
+    + 200 * (MOMENTS.day_of_week == 5)
+    + 400 * (MOMENTS.hour == 13)
+    + 800 * (ROWS["step1"].to_numpy() % 6 == 2)
 )
 
 
 @pytest.fixture(scope="module")
 def monthly(tmp_path_factory):
-    days, path = pd.date_range("2015-01-01", periods=96, freq="MS"), tmp_path_factory.mktemp("t") / "t.csv"
-    y = 100 + 0.5 * np.arange(96) + 50 * (days.month == 12) + np.random.default_rng(0).normal(size=96)
+    days, path = (
+        pd.date_range("2015-01-01", periods=96, freq="MS"),
+        tmp_path_factory.mktemp("t") / "t.csv",
+    )
+    y = (
+        100
+        + 0.5 * np.arange(96)
+        + 50 * (days.month == 12)
+        + np.random.default_rng(0).normal(size=96)
+    )
     pd.DataFrame({"day": days, "sales": y}).to_csv(path, index=False)
     frame = read_table(path).frame
-    return FormulaRegressor(time="day", effort=0.05, random_state=0).fit(frame[["day"]], frame["sales"])
+    return FormulaRegressor(time="day", effort=0.05, random_state=0).fit(
+        frame[["day"]], frame["sales"]
+    )
 
 
 @pytest.fixture(scope="module")
@@ -56,7 +71,7 @@ def equation(monthly):
 
 
 def result_of(monthly, equation):
-    return Result(replace(monthly._saved(), equation=equation, ladder=None))
+    return Result(replace(monthly._saved(), equation=equation))
 
 
 def test_the_text_has_dates_only_where_they_are_exact(equation, tmp_path):
@@ -82,8 +97,11 @@ def test_predict_python_and_sympy(equation):
     np.testing.assert_allclose(formula.predict(ROWS), RIGHT)
     for rows in (ROWS, ROWS.assign(day=MOMENTS)):
         np.testing.assert_allclose(from_python(formula, rows), RIGHT)
+        np.testing.assert_allclose(from_text(formula, rows), RIGHT)
     assert len(formula.to_python()) < 8000
-    function = sympy.lambdify(sympy.symbols("day step1"), formula.to_sympy(), "math", cse=True, docstring_limit=0)
+    function = sympy.lambdify(
+        sympy.symbols("day step1"), formula.to_sympy(), "math", cse=True, docstring_limit=0
+    )
     np.testing.assert_allclose(list(map(function, YEARS, ROWS["step1"])), RIGHT)
 
 
@@ -96,7 +114,7 @@ def test_sql(equation, dialect):
     bare = formula.to_sql(dialect, bare=True)
     np.testing.assert_allclose(programs.run_sql(dialect, bare, rows), [*RIGHT, np.nan])
     if dialect != "sqlite":  # which has no dates of its own
-        native = f"(SELECT {sql} FROM (SELECT CAST(day AS TIMESTAMP) AS day, step1) AS native)"
+        native = f"(SELECT {sql} FROM (SELECT CAST(t.day AS TIMESTAMP) AS day) AS native)"
         np.testing.assert_allclose(programs.run_sql(dialect, native, ROWS), RIGHT)
 
 
@@ -123,7 +141,9 @@ def test_the_calculator(monthly, equation, tmp_path):
     })"""
     with programs.chromium() as browser:
         browser.get((tmp_path / "r.html").as_uri())
-        values, warnings = zip(*browser.execute_script(script, ROWS.to_numpy().tolist()), strict=True)
+        values, warnings = zip(
+            *browser.execute_script(script, ROWS.to_numpy().tolist()), strict=True
+        )
     np.testing.assert_allclose(values, RIGHT)
     assert (warnings[6], warnings[-1]) == ("", "day is further ahead than the score reaches. ")
 

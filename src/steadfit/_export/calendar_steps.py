@@ -2,10 +2,10 @@
 
 from collections import Counter
 
+from steadfit._export.time_words import cycles_in
 from steadfit._expression.seasons import part_of
 from steadfit._expression.tree import Call, Expression, Numeric, rewrite, walk
 from steadfit._model.equation import Equation
-from steadfit._export.time_words import cycles_in
 
 
 class CalendarSteps:
@@ -21,7 +21,11 @@ class CalendarSteps:
         self.steps: dict[str, Expression] = {}
         self._stand_ins: dict[Expression, Expression] = {}
         for node in nodes:
-            if isinstance(node, Numeric) or node in parts or (isinstance(node, Call) and uses[node] > 1):
+            if (
+                isinstance(node, Numeric)
+                or node in parts
+                or (isinstance(node, Call) and uses[node] > 1)
+            ):
                 name, step = f"{prefix}{len(self.steps) + 1}", self.shortened(node)
                 self.steps[name], self._stand_ins[step] = step, Numeric(name)
 

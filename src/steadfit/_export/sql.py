@@ -2,8 +2,8 @@
 
 from typing import ClassVar
 
-from steadfit._export.calendar_steps import CalendarSteps
 from steadfit._errors import SteadfitError, unknown
+from steadfit._export.calendar_steps import CalendarSteps
 from steadfit._export.expectations import expectations
 from steadfit._export.notation import Binding, Notation, Piece, Spelling, arithmetic, functions
 from steadfit._export.underflow import without_underflow

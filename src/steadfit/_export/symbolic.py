@@ -20,6 +20,8 @@ from steadfit._expression.tree import (
     Season,
     Standardised,
     Symbol,
+    call,
+    rewrite,
 )
 from steadfit._model.equation import Equation
 from steadfit._model.limits import stated_limits
@@ -50,6 +52,25 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
 }
 
 
+def _is_whole(node: Expression) -> bool:
+    match node:
+        case Constant(value):
+            return value.is_integer()
+        case Call("add" | "sub" | "mul" | "min" | "max", arguments):
+            return all(map(_is_whole, arguments))
+    return isinstance(node, Call) and node.operator == "floor"
+
+
+def _mid_step(node: Expression) -> Expression:
+    """SymPy multiplies a quotient out, after which a whole one may round to just below itself."""
+    match node:
+        case Call("floor", (Call("div", (top, Constant(n))) as quotient,)) if (
+            n > 0 and n.is_integer() and _is_whole(top)
+        ):
+            return call("floor", call("add", quotient, 0.5 / n))
+    return node
+
+
 def to_sympy(equation: Equation) -> Any:
     text = Text(equation)
 
@@ -68,7 +89,7 @@ def to_sympy(equation: Equation) -> Any:
     # SymPy's numbers do not overflow, so the guards that the text leaves out would be clutter.
     stated = replace(equation, limits=stated_limits(equation))
     parts = [
-        convert(Constant(term.coefficient)) * convert(feature)
+        convert(Constant(term.coefficient)) * convert(rewrite(feature, _mid_step))
         for term, feature in zip(stated.terms, stated.limited_terms, strict=True)
     ]
     if equation.scale == "log":

@@ -6,9 +6,15 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import ClassVar
 
-from steadfit._export.time_words import LEAP_RULE, cycle_words, cycles_in, exact_date, is_dated, season_words
-from steadfit._tables.columns import NumericColumn
 from steadfit._export.notation import Binding, Notation, Piece, Spelling, arithmetic, functions
+from steadfit._export.time_words import (
+    LEAP_RULE,
+    cycle_words,
+    cycles_in,
+    exact_date,
+    is_dated,
+    season_words,
+)
 from steadfit._expression.digits import number, without_dust
 from steadfit._expression.operators import GUARDED
 from steadfit._expression.tree import (
@@ -35,6 +41,7 @@ from steadfit._expression.tree import (
 from steadfit._model.equation import Equation, Limit, Term
 from steadfit._model.family import FAMILIES
 from steadfit._model.limits import stated_limits
+from steadfit._tables.columns import NumericColumn
 from steadfit._tables.numerals import text_of
 
 # A formula of up to this many characters, with no condition in it, stands on one line.
@@ -291,7 +298,9 @@ class Text(Notation):
             phrases.append(joined + self.words(verb + " ") + bounds)
         return self.words(", ").join(phrases)
 
-    def _range(self, low: float | None, high: float | None, gap: float = 0.0, of: Expression = ONE) -> str:
+    def _range(
+        self, low: float | None, high: float | None, gap: float = 0.0, of: Expression = ONE
+    ) -> str:
         if gap:
             return self.words("at least ") + self.constant(gap) + self.words(" from zero")
         if low is None or high is None:
@@ -299,7 +308,12 @@ class Text(Notation):
             return self.words("to at least " if high is None else "to at most ") + bound
         if low == -high and high > 0:
             return self.words("within ±") + self.constant(high)
-        return self.words("within ") + self._value(of, low) + self.words(" to ") + self._value(of, high)
+        return (
+            self.words("within ")
+            + self._value(of, low)
+            + self.words(" to ")
+            + self._value(of, high)
+        )
 
 
 def _alias(feature: Feature) -> str:

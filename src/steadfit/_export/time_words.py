@@ -1,13 +1,12 @@
 """Dates and seasons in plain words."""
 
 import math
-from datetime import datetime, time
 
 from steadfit._expression.digits import number, roughly
 from steadfit._expression.tree import Cycle, Season, walk
 from steadfit._model.equation import Equation
 from steadfit._tables.columns import Column, NumericColumn
-from steadfit._tables.dates import _years, to_datetime
+from steadfit._tables.dates import date_text, from_date, to_datetime
 
 # The standard library's names follow the locale.
 _MONTHS = "January February March April May June July August September October November December"
@@ -28,21 +27,15 @@ def cycles_in(equation: Equation) -> list[tuple[str, Cycle]]:
     return list(dict.fromkeys((n.column, n.cycle) for n in nodes if isinstance(n, Season)))
 
 
-def _iso(when: datetime) -> str:
-    text = when.isoformat(" ", "seconds" if when.second else "minutes")
-    return text.removesuffix(" 00:00") if when.time() == time() else text
-
-
 def exact_date(years: float) -> str | None:
     """None unless the value is a whole second of the calendar, but for a float's last bit."""
-    if not datetime.min.year <= years < datetime.max.year:
-        return None
     when = to_datetime(years)
-    return _iso(when) if abs(_years(when) - years) <= math.ulp(years) and not when.microsecond else None
+    is_exact = when is not None and abs(from_date(when) - years) <= math.ulp(years)
+    return date_text(years) if is_exact else None
 
 
 def rough_value(column: NumericColumn, value: float) -> str:
-    return _iso(to_datetime(value)) if is_dated(column) else roughly(value, 5)
+    return date_text(value) if is_dated(column) else roughly(value, 5)
 
 
 def _noun(cycle: Cycle, column: NumericColumn) -> str:

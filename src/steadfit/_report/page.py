@@ -10,23 +10,24 @@ from typing import Any
 import matplotlib
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from steadfit._export.time_words import is_dated
-from steadfit._report.timeline import example_date, has_clock, known_range, latest, slack
-from steadfit._model.equation import Equation
 from steadfit._export.form_text import form_text
 from steadfit._export.html import to_html
 from steadfit._export.javascript import to_javascript
 from steadfit._export.text import headline
+from steadfit._export.time_words import is_dated
 from steadfit._expression.digits import roughly
 from steadfit._model.assessment import two_places
 from steadfit._model.constants_table import caveat, constants_table
+from steadfit._model.equation import Equation
 from steadfit._model.estimates import Estimates
 from steadfit._model.family import FAMILIES
 from steadfit._model.intervals import Intervals
 from steadfit._model.result import Result
 from steadfit._report import wording
 from steadfit._report.plots import Panel, Plots, figure
+from steadfit._report.timeline import as_typed, has_clock, known_range, latest, slack
 from steadfit._tables.columns import Column, NumericColumn
+from steadfit._tables.dates import date_text
 from steadfit._tables.numerals import text_of
 
 
@@ -47,13 +48,21 @@ def _input(equation: Equation, column: Column) -> dict[str, Any]:
     if isinstance(column, NumericColumn):
         field = {"type": "number", "fill": column.fill}
         if is_dated(column):
-            when = example_date(equation, column)
-            field = {"type": "date", "fill": when.date().isoformat()}
+            day = date_text(as_typed(equation, column, column.fill))
+            field = {"type": "date", "fill": day}
             if has_clock(equation, column):
-                field = {"type": "datetime-local", "fill": when.isoformat()}
+                field = {"type": "datetime-local", "fill": day if " " in day else f"{day} 00:00"}
         end = latest(equation, column)
-        return shared | field | {"low": column.low - slack(column), "high": end + slack(column),
-            "known": known_range(equation, column), "horizon": end > column.high}
+        return (
+            shared
+            | field
+            | {
+                "low": column.low - slack(column),
+                "high": end + slack(column),
+                "known": known_range(equation, column),
+                "horizon": end > column.high,
+            }
+        )
     return shared | {"labels": [text_of(label) for label in column.labels]}
 
 

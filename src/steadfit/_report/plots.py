@@ -12,12 +12,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from sklearn.metrics import roc_curve
 
-from steadfit._export.time_words import is_dated
-from steadfit._report.timeline import Timeline, as_dates, timeline
-from steadfit._tables.columns import Column
 from steadfit._arrays import Floats, Integers
 from steadfit._errors import SteadfitError, unknown
 from steadfit._export.text import printable
+from steadfit._export.time_words import is_dated
 from steadfit._expression.tree import Label
 from steadfit._model.family import FAMILIES
 from steadfit._model.result import Result
@@ -26,6 +24,9 @@ from steadfit._report import wording
 from steadfit._report.chances import calibration
 from steadfit._report.curve import Curves, curves
 from steadfit._report.effects import Effect, effects
+from steadfit._report.timeline import Timeline, timeline
+from steadfit._tables.columns import Column
+from steadfit._tables.dates import to_datetimes
 from steadfit._tables.numerals import text_of
 
 _CAPTIONS = {
@@ -99,9 +100,10 @@ def _along(axes: Any, column: Column) -> Callable[[Floats], np.ndarray]:
     """Ready the horizontal axis for a column, and give what places its values there."""
     if not is_dated(column):
         return np.asarray
-    axes.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=7))
-    axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))
-    return as_dates
+    locator = AutoDateLocator(minticks=3, maxticks=7)  # type: ignore[no-untyped-call]
+    axes.xaxis.set_major_locator(locator)
+    axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+    return to_datetimes
 
 
 class Plots:
@@ -153,7 +155,9 @@ class Plots:
             found["curve"] = [
                 Panel(lines.caption + limits, partial(self._draw_curve, lines), _WIDE_PANEL)
             ]
-        if result.rows is not None and (series := timeline(self._equation, result.rows, self._held_out)):
+        if result.rows is not None and (
+            series := timeline(self._equation, result.rows, self._held_out)
+        ):
             found["time"] = [Panel(series.caption, partial(self._draw_time, series), _WIDE_PANEL)]
         drawn = [
             Panel(printable(e.column.name), partial(self._draw_effect, e)) for e in self.effects

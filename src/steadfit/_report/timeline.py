@@ -1,18 +1,18 @@
 """The rows and the formula along time, and dates as the page and the workbook take them."""
 
 from dataclasses import dataclass
-from datetime import datetime, time
 
 import numpy as np
-from dateutil.relativedelta import relativedelta
+import pandas as pd
 
 from steadfit._arrays import Floats
 from steadfit._export.time_words import cycles_in, is_dated, rough_value
+from steadfit._expression.seasons import HOURS
 from steadfit._model.equation import Equation
 from steadfit._model.ladder import HeldOut
 from steadfit._model.rows import Rows
 from steadfit._tables.columns import NumericColumn
-from steadfit._tables.dates import _years, to_datetime
+from steadfit._tables.dates import are_whole_days, floored, from_date, to_datetimes
 
 _MOST_STEPS_AHEAD = 5000
 # Steps of about so many years are whole months, whose lengths differ.
@@ -51,13 +51,14 @@ def _later_times(column: NumericColumn, times: Floats, reach: float) -> Floats:
     steps = np.arange(round(reach / step) + 1)
     if not is_dated(column):
         return np.asarray(times[-1] + step * steps)
-    last, months = to_datetime(times[-1]), round(step / _MONTH)
+    months = round(step / _MONTH)
     if months and abs(step / _MONTH - months) < _NEARLY:
-        pace = relativedelta(months=months)
+        pace = pd.DateOffset(months=months)
     else:
-        pace = relativedelta(seconds=round(np.median(np.diff(as_dates(times)).astype(float))))
-        pace *= max(1, round(step / np.median(np.diff(times))))
-    return np.array([_years(last + pace * int(count)) for count in steps])
+        gap = np.median(np.diff(to_datetimes(times)).astype(float))
+        pace = pd.DateOffset(seconds=round(gap * round(step / np.median(np.diff(times)))))
+    last = pd.Timestamp(to_datetimes(times)[-1])
+    return np.array([from_date(last + pace * int(count)) for count in steps])
 
 
 def timeline(equation: Equation, rows: Rows, held_out: HeldOut | None) -> Timeline | None:
@@ -77,10 +78,6 @@ def timeline(equation: Equation, rows: Rows, held_out: HeldOut | None) -> Timeli
     return Timeline(column, (times, rows.target), fitted, forecasts, ahead)
 
 
-def as_dates(years: Floats) -> np.ndarray:
-    return np.array([None if np.isnan(x) else to_datetime(x) for x in years], "datetime64[s]")
-
-
 def latest(equation: Equation, column: NumericColumn) -> float:
     """The greatest value that is not out of range."""
     horizon = equation.horizon
@@ -92,21 +89,20 @@ def known_range(equation: Equation, column: NumericColumn) -> str:
     text = f"{rough_value(column, column.low)} to {rough_value(column, column.high)}"
     if (end := latest(equation, column)) == column.high:
         return text
-    if is_dated(column) and not has_clock(equation, column):
-        return f"{text}, scored up to {to_datetime(end).date()}"
-    return f"{text}, scored up to {rough_value(column, end)}"
+    return f"{text}, scored up to {rough_value(column, as_typed(equation, column, end))}"
 
 
 def has_clock(equation: Equation, column: NumericColumn) -> bool:
     """Whether a column of dates is to be shown with times of day."""
-    return any(to_datetime(end).time() != time() for end in (column.low, column.high)) or any(
-        (name, cycle.unit) == (column.name, "hour") for name, cycle in cycles_in(equation)
-    )
+    has_hours = (column.name, HOURS) in cycles_in(equation)
+    return has_hours or not are_whole_days(np.array([column.low, column.high]))
 
 
-def example_date(equation: Equation, column: NumericColumn) -> datetime:
-    when = to_datetime(column.fill).replace(microsecond=0)
-    return when if has_clock(equation, column) else datetime.combine(when, time())
+def as_typed(equation: Equation, column: NumericColumn, value: float) -> float:
+    """A date is cut to the day, or to the second where the column has times of day."""
+    if not is_dated(column):
+        return value
+    return float(floored(np.array([value]), "s" if has_clock(equation, column) else "D")[0])
 
 
 def slack(column: NumericColumn) -> float:

@@ -9,13 +9,11 @@ import numpy as np
 from xlsxwriter import Workbook
 from xlsxwriter.utility import xl_col_to_name, xl_rowcol_to_cell
 
-from steadfit._export.time_words import is_dated
-from steadfit._report.timeline import example_date, has_clock, known_range, latest, slack
-from steadfit._tables.dates import _years, to_datetime
 from steadfit._arrays import Floats
 from steadfit._export.excel import ConstantCells, Excel, code_in, named_constants, steps
 from steadfit._export.expectations import expectations
 from steadfit._export.text import to_text
+from steadfit._export.time_words import is_dated
 from steadfit._expression.digits import roughly
 from steadfit._expression.operators import evaluate
 from steadfit._expression.tree import Feature, Level, Numeric, Symbol
@@ -25,7 +23,9 @@ from steadfit._model.rows import Rows
 from steadfit._report import wording
 from steadfit._report.constants_sheet import write_constants
 from steadfit._report.sheet_cells import put
+from steadfit._report.timeline import as_typed, has_clock, known_range, latest, slack
 from steadfit._tables.columns import CategoryColumn, Cells, Column, NumericColumn
+from steadfit._tables.dates import iso_text, to_datetime
 
 _MOST_ROWS = 1000
 _FIRST_INPUT_ROW = 3  # from 0
@@ -52,10 +52,9 @@ def _holds_text(column: Column) -> bool:
 
 def _shown(column: Column, cell: Any) -> Any:
     """A date as the sheet's own, or as ISO text if it is too early for that."""
-    if not is_dated(column) or np.isnan(cell):
+    if not is_dated(column) or (when := to_datetime(cell)) is None:
         return cell
-    when = to_datetime(cell)
-    return when if when.year > _LAST_YEAR_AS_TEXT else when.isoformat(" ")
+    return when if when.year > _LAST_YEAR_AS_TEXT else iso_text(when)
 
 
 def _interval(cell: str, intervals: Intervals) -> tuple[str, str]:
@@ -173,12 +172,15 @@ class _Writer:
             | self._format(column)
         )
         if isinstance(column, NumericColumn):
-            example = np.array([_years(example_date(self._equation, column)) if is_dated(column) else column.fill])
+            example = np.array([as_typed(self._equation, column, column.fill)])
             known = known_range(self._equation, column)
             value = cell if column.written.kind == "plain" or number is None else number
             low, high = (
                 repr(end).upper()
-                for end in (column.low - slack(column), latest(self._equation, column) + slack(column))
+                for end in (
+                    column.low - slack(column),
+                    latest(self._equation, column) + slack(column),
+                )
             )
             fine = f"IF(ISNUMBER({value}),AND({value}>={low},{value}<={high}),FALSE)"
         else:

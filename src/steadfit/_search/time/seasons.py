@@ -1,6 +1,5 @@
 """Which seasons a series has: the calendar's for dates, and those that the rows show otherwise."""
 
-import calendar
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -18,6 +17,7 @@ from steadfit._model.family import Scale
 from steadfit._model.rows import Rows
 from steadfit._search.time.forward_splits import LATEST_START
 from steadfit._tables.columns import NumericColumn, spread
+from steadfit._tables.dates import floored
 
 _MOST_SEASONS, _MOST_WAVES, _MOST_PARTS = 2, 3, 24
 # A series' misses are taken to follow one another at most this closely.
@@ -50,7 +50,9 @@ class Seasonal(NamedTuple):
         assert self.cycle is not None
         return evaluate(part_of(column, self.cycle), {Numeric(column): times})
 
-    def shapes(self, column: str, times: Floats, slopes: Floats, *, is_dated: bool = False) -> list[Expression]:
+    def shapes(
+        self, column: str, times: Floats, slopes: Floats, *, is_dated: bool = False
+    ) -> list[Expression]:
         """The terms to print for a fit of the `basis`: waves by their crests, and levels against
         the middle one."""
         if self.cycle is not None:
@@ -65,8 +67,7 @@ class Seasonal(NamedTuple):
                 crest + length * math.ceil((times.min() - crest) / length), length / 500
             )
             if is_dated:  # at a midnight, it can be printed as a date
-                days = 365 + calendar.isleap(year := math.floor(crest))
-                crest = year + round((crest - year) * days) / days
+                crest = float(floored(np.array([crest + 0.5 / 365]), "D")[0])
             angle = call("mul", call("mul", 2 * harmonic, PI), plus(Numeric(column), -crest, ONE))
             waves.append(
                 call("cos", angle if self.period == 1 else call("div", angle, self.period))
