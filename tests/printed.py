@@ -99,7 +99,9 @@ class Printed:
     def _read_clause(self, clause):
         if re.match("(the (prediction|rate) is )?kept ", clause):
             self.bounds = clause
-        elif found := re.match(rf"(\w+) repeats every ({NUMBER}) in (\d+) .* at ({NUMBER})", clause):
+        elif found := re.match(
+            rf"(\w+) repeats every ({NUMBER}) in (\d+) .* at ({NUMBER})", clause
+        ):
             self.cycles[found[1], int(found[3])] = float(found[2]), float(found[4])
         elif clause.startswith("a blank "):
             pairs = re.findall(rf"(\w+)(?: counts)? as ({NUMBER})", clause)

@@ -17,6 +17,7 @@ from steadfit._model.equation import Limit, Term
 from steadfit._model.result import Result
 from steadfit._report.page import to_page
 from steadfit._report.workbook import to_workbook
+from steadfit._search.time.seasons import Seasonal
 from tests import programs
 from tests.printed import from_python, from_text
 
@@ -158,3 +159,11 @@ def test_the_report_goes_along_time(monthly, tmp_path):
     page = (tmp_path / "r.html").read_text("utf-8")
     assert "forward validation" in page
     assert "2015-01-01 to 2022-12-01" in page
+
+
+def test_a_wave_in_dates_has_its_crest_at_a_midnight(equation):
+    times, slopes = np.array([2020.0, 2023.0]), np.array([0.0, 1.0])
+    (wave,) = Seasonal(1.0, None, 1).shapes("day", times, slopes, is_dated=True)
+    formula = Formula(replace(equation, terms=(Term(5.0, wave),)))
+    assert "5 × cos(2 × pi × (day in years since 2020-04-02))" in str(formula)
+    np.testing.assert_allclose(from_text(formula, ROWS), formula.predict(ROWS), atol=1e-9)
