@@ -75,7 +75,7 @@ def test_a_season_multiplies_a_trend_and_the_forecast_knows_its_reach(tmp_path):
     assert model.predict(X[-8:]) == pytest.approx(truth[-8:], rel=0.04)
     assert model.assessment_.baselines["mean"] == pytest.approx(0, abs=1e-9)
     assert model.assessment_.r2 > model.assessment_.baselines["last value"]
-    assert "up to 13 of t ahead" in str(model.assessment_)
+    assert "up to 13 units of t ahead" in str(model.assessment_)
     with pytest.warns(SteadfitWarning):
         model.predict(pd.DataFrame({"t": [170]}))
 

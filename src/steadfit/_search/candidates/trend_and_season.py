@@ -12,9 +12,11 @@ from typing import Self
 
 import numpy as np
 
-from steadfit._expression.tree import Expression, Numeric
+from steadfit._arrays import Floats
+from steadfit._expression.tree import Expression, Numeric, Season
 from steadfit._fitting.glm import regress_in
 from steadfit._model.equation import Equation, Term
+from steadfit._model.family import Family
 from steadfit._search.candidates.base import Candidate, FormulaPath
 from steadfit._search.candidates.context import SearchContext
 from steadfit._search.candidates.mean import mean_path
@@ -32,6 +34,26 @@ _LEAST_PERIODS, _LEAST_ROWS = 0.75, 6
 _MARGIN = 0.3
 # A term in another column must cut the error by this many parts in the independent rows.
 _TERM_PRICE = 10.0
+# A month, weekday or hour gets a term if it is this many standard errors from the middle one.
+_LEVEL_ERRORS = 2.0
+
+
+def _without_idle_levels(
+    equation: Equation, evaluator: Evaluator, family: Family, target: Floats, weights: Floats
+) -> list[Expression]:
+    sums = evaluator.sum(equation)
+    information = weights * family.information(family.mean(sums))
+    misses = family.working_response(target, sums) - sums
+    variance = (
+        information @ misses**2 / weights.sum() / max(1 - len(equation.terms) / len(target), 0.1)
+    )
+    return [
+        term.expression
+        for term, rows in zip(equation.terms, evaluator.terms(equation), strict=True)
+        if not isinstance(term.expression, Season)
+        or abs(term.coefficient) * (information @ rows)
+        > _LEVEL_ERRORS * math.sqrt(variance * (weights * information) @ rows)
+    ]
 
 
 @dataclass(frozen=True)
@@ -78,6 +100,7 @@ class TrendAndSeason(Candidate):
         for season, basis in zip(training.settings.seasons, bases, strict=True):
             shapes += season.shapes(time.name, times, slopes[: len(basis)])
             slopes = slopes[len(basis) :]
+        shapes = _without_idle_levels(fitted(shapes), evaluator, family, sample.target, weights)
         equation = self._with_other_columns(fitted, shapes, evaluator, training)
         most, check = (
             training.settings.max_terms or math.inf,
@@ -129,9 +152,8 @@ class TrendAndSeason(Candidate):
             lacking = check.missing(term.expression for term in equation.terms)
             return len(lacking), len(misses) * error + _TERM_PRICE * len(equation.terms)
 
-        for _ in range(
-            2 if values else 0
-        ):  # a trend first takes up some of a drifting column's part
+        # Twice, as a trend first takes up some of a drifting column's part.
+        for _ in range(2 if values else 0):
             sums = evaluator.sum(best)
             own = evaluator.sum(replace(best, terms=best.terms[: len(shapes)]))
             weights = sample.weights * family.information(family.mean(sums))

@@ -36,15 +36,15 @@ def recency_notes(findings: Findings, formula: FinalFormula) -> Iterator[str]:
     candidate, time = formula.scored.candidate, findings.selection.plan.settings.time
     if time and isinstance(candidate, TrendAndSeason) and math.isfinite(candidate.half_life):
         yield (
-            "The series drifts, so a row's weight halves with every "
-            f"{_duration(candidate.half_life, time)} "
-            "of its age. The formula describes the recent rows, and may miss the early ones."
+            "The series drifts, so a row counts half as much as one "
+            f"{_duration(candidate.half_life, time)} later. The formula describes the recent "
+            "rows, and may miss the early ones."
         )
 
 
 def _duration(length: float, time: NumericColumn) -> str:
     if time.written.kind != "date":
-        return f"{roughly(length, 2)} of {time.name}"
+        return f"{roughly(length, 2)} units of {time.name}"
     units = {"year": 1, "month": 12, "day": 365.25, "hour": 365.25 * 24, "minute": 365.25 * 1440}
     unit = next((name for name, count in units.items() if length * count >= 1.5), "minute")
     return f"{roughly(length * units[unit], 2)} {unit}s"

@@ -9,7 +9,7 @@ import pandas as pd
 
 from steadfit._search.diagnostics.findings import Findings
 from steadfit._search.laws.sample import EXACT
-from steadfit._search.validation.comparison import Comparison
+from steadfit._search.validation.comparison import CLEAR, Comparison
 
 # The correlation of neighbouring misses must be this large, and this many standard errors.
 _LEAST_CORRELATION, _STANDARD_ERRORS = 0.3, 3.5
@@ -48,7 +48,7 @@ def row_order_notes(findings: Findings) -> Iterator[str]:
     # Many terms can trace a drift, and so hide it from their misses. The row before cannot.
     before = target.shift().where(apart).fillna(pd.Series(predictions)).to_numpy()
     lead = Comparison(plan, plan.final).lead(before, predictions)
-    if follow or (drifts and lead > _STANDARD_ERRORS):
+    if follow or (drifts and lead > CLEAR):
         ordered = [
             n
             for n, c in plan.rows.cells.items()

@@ -184,7 +184,8 @@ def find_seasons(rows: Rows, time: NumericColumn, scales: Sequence[Scale]) -> li
             o: series.bic([*found, o]) + (0 if is_dated else len(f"{o.period:g}".strip("0.")))
             for o in allowed
         }
-        if not costs or min(costs.values()) > series.bic(found) - price:
+        # A second season often only patches the first, whose size changes over the years.
+        if not costs or min(costs.values()) > series.bic(found) - price * (1 + len(found)):
             break
         found.append(min(costs, key=costs.__getitem__))
     return found

@@ -5,31 +5,37 @@ import math
 import numpy as np
 
 from steadfit._arrays import Floats
-from steadfit._search.validation.comparison import Comparison
+from steadfit._search.validation.comparison import CLEAR, Comparison
 from steadfit._search.validation.plan import CrossValidation
 
-# By so many standard errors: beating the last value, or having changes that follow the target's.
-_OVER_LAST_VALUE, _CHANGES = 1.0, 3.0
+# Changes that follow the target's must do so by this many standard errors: many formulas are tried.
+_CHANGES = 3.0
 
 
 def is_more_than_drift(plan: CrossValidation, predictions: Floats, last_values: Floats) -> bool:
-    rows, times = plan.rows, plan.splits.times
-    assert times is not None
-    if Comparison(plan, plan.final).lead(
-        predictions, last_values
-    ) > _OVER_LAST_VALUE and _wins_most_folds(plan, predictions, last_values):
+    """Whether the predictions clearly beat the last known value, or follow the target's steps."""
+    lead = Comparison(plan, plan.final).lead(predictions, last_values)
+    if lead > CLEAR and _wins_most_folds(plan, predictions, last_values):
         return True
-    products = []
-    for split in plan.splits.folds:
-        order = np.flatnonzero(split.held_out)[np.argsort(times[split.held_out], kind="stable")]
-        products.append(
-            np.diff(rows.target[order] / np.ptp(rows.target))
-            * np.diff(predictions[order] / np.ptp(rows.target))
-        )
-    together = np.concatenate(products)
-    return len(together) > 2 and bool(
-        together.mean() > _CHANGES * together.std() / math.sqrt(len(together))
+    target, predicted = (
+        each / np.ptp(plan.rows.target) for each in (plan.rows.target, predictions)
     )
+    steps, scored = _steps(plan, target), plan.splits.scored
+    if len(steps) < 3:
+        return False
+    # Misses of a drift add up, so they cannot stay smaller than a single step of it.
+    if np.mean((target - predicted)[scored] ** 2) < np.mean(steps**2) / 2:
+        return True
+    together = steps * _steps(plan, predicted)
+    return bool(together.mean() > _CHANGES * together.std() / math.sqrt(len(together)))
+
+
+def _steps(plan: CrossValidation, values: Floats) -> Floats:
+    """From each held-out row to the next in its fold."""
+    times = plan.splits.times
+    assert times is not None
+    held = [split.held_out for split in plan.splits.folds]
+    return np.concatenate([np.diff(values[h][np.argsort(times[h], kind="stable")]) for h in held])
 
 
 def _wins_most_folds(plan: CrossValidation, first: Floats, second: Floats) -> bool:
