@@ -130,3 +130,16 @@ def test_counts_and_classes_have_seasons_too():
 def test_a_time_that_orders_nothing_is_refused(times, message):
     with pytest.raises(SteadfitError, match=message):
         quick().fit(pd.DataFrame({"t": times, "x": range(6)}), range(6))
+
+
+def test_only_the_month_that_differs_gets_a_term():
+    months = pd.date_range("2021-01-01", periods=36, freq="MS")
+    model = quick().fit(pd.DataFrame({"t": months}), 100 + 50 * (months.month == 12) + noise(36))
+    assert len(model.formula_.terms) == 1
+    assert "December" in str(model.formula_)
+
+
+def test_a_season_is_found_beside_a_stronger_column():
+    X = pd.DataFrame({"t": pd.date_range("2024-02-20", periods=400, freq="h"), "x": noise(400)})
+    model = quick().fit(X, 5 * (X.t.dt.hour == 13) + 2 * X.x + 0.3 * noise(400, seed=1))
+    assert model.assessment_.r2 > 0.95

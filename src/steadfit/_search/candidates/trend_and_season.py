@@ -98,7 +98,9 @@ class TrendAndSeason(Candidate):
         design = np.vstack([evaluator.terms(fitted(shapes)), *bases])
         slopes = regress_in(family, design, sample.target, weights)[1][len(shapes) :]
         for season, basis in zip(training.settings.seasons, bases, strict=True):
-            shapes += season.shapes(time.name, times, slopes[: len(basis)])
+            shapes += season.shapes(
+                time.name, times, slopes[: len(basis)], is_dated=time.written.kind == "date"
+            )
             slopes = slopes[len(basis) :]
         shapes = _without_idle_levels(fitted(shapes), evaluator, family, sample.target, weights)
         equation = self._with_other_columns(fitted, shapes, evaluator, training)

@@ -29,6 +29,7 @@ _HARMONICS = 6
 _NEAR = 0.15  # the logarithm of a ratio of periods
 # Times are on a grid if they lie within this share of a step of it.
 _ON_GRID = 0.2
+_ROWS_PER_COLUMN = 10
 
 
 class Seasonal(NamedTuple):
@@ -160,13 +161,26 @@ def _is_near_harmonic(period: float, of: float) -> bool:
     )
 
 
+def _beyond_other_columns(values: Floats, rows: Rows) -> Floats:
+    """Less the straight effects of the columns that change from row to row, which hide a season.
+
+    A column that moves slowly may follow the season itself, and is left alone.
+    """
+    assert rows.times is not None
+    order = np.argsort(rows.times, kind="stable")
+    numeric = (x for x in rows.cells.values() if x.dtype != object and np.isfinite(x).all())
+    columns = [x for x in numeric if spread(np.diff(x[order])) > spread(x)]
+    if not columns or len(values) < _ROWS_PER_COLUMN * len(columns):
+        return values
+    return values - regress(np.array(columns), values)[1] @ np.array(columns)
+
+
 def find_seasons(rows: Rows, time: NumericColumn, scales: Sequence[Scale]) -> list[Seasonal]:
     """By BIC on all rows, allowing for misses that follow one another."""
     assert rows.times is not None
     family = rows.family.on(scales[-1])
-    series = _Series(
-        time.name, rows.times, family.link(family.first_means(rows.target)), rows.weights
-    )
+    values = family.link(family.first_means(rows.target))
+    series = _Series(time.name, rows.times, _beyond_other_columns(values, rows), rows.weights)
     is_dated = time.written.kind == "date"
     # A period that was found in the rows was the best of about as many as there are rows.
     price = 0.0 if is_dated else 2 * math.log(len(series.times))
