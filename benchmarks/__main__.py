@@ -30,6 +30,8 @@ STUDIES = {
     "pmlb": pmlb.main,
     "pmlb-1000": pmlb.larger,
     "tables": suites.tables,
+    "stability": suites.stability,
+    "pairs": suites.pairs,
     "families": families.main,
     "series": series.main,
     "time": series.trials,

@@ -42,6 +42,8 @@ TABLES: dict[str, Summary] = {
     "pmlb": pmlb.summary,
     "pmlb-1000": pmlb.summary,
     "tables": suites.table_summary,
+    "stability": suites.stability_summary,
+    "pairs": suites.pair_summary,
     "honesty": honesty.summary,
     "calibration": calibration.summary,
     "laws": laws.summary,

@@ -10,7 +10,9 @@ import pandas as pd
 from sklearn.metrics import r2_score
 
 from benchmarks.runner import Case, Options, grid, run
+from benchmarks.transfer_tasks import Task
 from steadfit import FormulaRegressor
+from steadfit._expression.tree import Feature, walk
 
 _MOST_TEST_ROWS = 5000
 
@@ -36,6 +38,18 @@ def divided(entry: dict[str, Any], seed: int, rows: int) -> tuple[Any, Any, Any,
     return X.iloc[train], y.iloc[train], X.iloc[test], y.iloc[test]
 
 
+def readability(model: FormulaRegressor) -> Case:
+    terms = [list(walk(term.expression)) for term in model.formula_._equation.terms]
+    columns = [{node.column for node in nodes if isinstance(node, Feature)} for nodes in terms]
+    alone = set().union(*(names for names in columns if len(names) == 1))
+    return {
+        "kinks": sum(any(getattr(n, "operator", "") in {"max", "min"} for n in t) for t in terms),
+        "only_in_products": float(any(names - alone for names in columns))
+        if len(terms) > 1
+        else None,
+    }
+
+
 def score_table(data: Path, seed: int, rows: int, name: str) -> Case:
     X, y, X_test, y_test = divided(suite(data, "tables")[name], seed, rows)
     model = FormulaRegressor(random_state=seed).fit(X, y)
@@ -44,6 +58,7 @@ def score_table(data: Path, seed: int, rows: int, name: str) -> Case:
     return {
         "r2": r2,
         "terms": len(model.formula_.terms),
+        **readability(model),
         "overstated": model.assessment_.r2 - r2,
         "coverage": np.mean((low <= y_test) & (y_test <= high)),
         "formula": " ".join(str(model.formula_).split("\nkept")[0].split()),
@@ -52,12 +67,72 @@ def score_table(data: Path, seed: int, rows: int, name: str) -> Case:
 
 
 def table_summary(results: pd.DataFrame) -> pd.DataFrame:
-    table = results.groupby("rows")[["terms", "overstated", "coverage"]].mean()
+    table = results.groupby("rows")[
+        ["terms", "kinks", "only_in_products", "overstated", "coverage"]
+    ].mean()
     table.insert(0, "r2", results.groupby(["rows", "name"])["r2"].median().groupby("rows").mean())
     return table.assign(fits=results.groupby("rows").size())
 
 
 def tables(options: Options) -> pd.DataFrame:
     """Test R² on 24 real tables: the mean over the tables of the median over the seeds."""
-    cases = grid(seed=range(options.seeds or 4), rows=[100], name=suite(options.data, "tables"))
+    cases = grid(seed=range(options.seeds or 4), rows=[100, 30], name=suite(options.data, "tables"))
     return table_summary(run("tables", score_table, cases, options))
+
+
+def score_stability(data: Path, seed: int, name: str) -> Case:
+    X, y, *_ = divided(suite(data, "tables")[name], seed, 100)
+    first, second = (
+        set(
+            FormulaRegressor(random_state=seed + dropped)
+            .fit(X[dropped:], y[dropped:])
+            .formula_.columns
+        )
+        for dropped in (0, 5)
+    )
+    return {"in_common": len(first & second) / len(first | second) if first | second else 1.0}
+
+
+def stability_summary(results: pd.DataFrame) -> pd.DataFrame:
+    return results.groupby("seed").agg(in_common=("in_common", "mean"), tables=("name", "size"))
+
+
+def stability(options: Options) -> pd.DataFrame:
+    """The columns that two fits share, when one lacks five rows and has another seed."""
+    cases = grid(seed=range(options.seeds or 2), name=suite(options.data, "tables"))
+    return stability_summary(run("stability", score_stability, cases, options))
+
+
+def pair(data: Path, name: str, seed: int) -> Task:
+    """30 rows of one level; the table's other levels as the source; the level's other rows."""
+    entry, (X, y) = suite(data, "pairs")[name], load_table(suite(data, "tables")[name])
+    order = np.random.default_rng(seed).permutation(len(y))
+    is_own = (X.pop(entry["column"]) == entry["level"]).to_numpy()[order]
+    own, others = order[is_own], order[~is_own]
+    return Task(
+        *(
+            (X.iloc[rows], y.iloc[rows])
+            for rows in (others[:1000], own[:30], own[30:_MOST_TEST_ROWS])
+        )
+    )
+
+
+def score_pair(data: Path, seed: int, name: str) -> Case:
+    task = pair(data, name, seed)
+    model = FormulaRegressor(random_state=seed).fit(*task.train, source=task.source)
+    return {
+        "rse": 1 - r2_score(task.test[1], model.predict(task.test[0])),
+        "helped": model.assessment_.transfer.verdict == "helped",
+    }
+
+
+def pair_summary(results: pd.DataFrame) -> pd.DataFrame:
+    table = results.groupby("name").agg(rse=("rse", "median"), helped=("helped", "mean"))
+    table.loc["mean"] = table.mean()
+    return table
+
+
+def pairs(options: Options) -> pd.DataFrame:
+    """Test RSE on ten real tables, from 30 rows of one level and the other levels as a source."""
+    cases = grid(seed=range(options.seeds or 4), name=suite(options.data, "pairs"))
+    return pair_summary(run("pairs", score_pair, cases, options))

@@ -19,6 +19,7 @@ from steadfit._model.family import FAMILIES
 from steadfit._model.ladder import Ladder
 from steadfit._model.model_file import SavedModel
 from steadfit._model.result import Result
+from steadfit._report.wording import stability_sentence
 
 _WIDEST = 100
 
@@ -106,6 +107,8 @@ def _assessment(model: SavedModel) -> str:
     score, *lines = str(ladder.chosen.assessment).split("\n")
     if (dispersion := ladder.chosen.assessment.dispersion) is not None:
         lines.insert(1, f"Dispersion {dispersion:.2f}, where chance alone would give 1.")
+    if line := stability_sentence(ladder.chosen):
+        lines.insert(1, line)
     if not model.classes:
         lines.insert(1, f"Expect {ladder.chosen.intervals}.")
     text = f"{score}\n{_wrapped(lines)}"

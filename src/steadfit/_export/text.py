@@ -30,6 +30,7 @@ from steadfit._expression.tree import (
     Season,
     Standardised,
     Symbol,
+    alternatives,
     call,
     factors,
     plus,
@@ -55,6 +56,11 @@ _POWERS = {2.0: "²", 3.0: "³"}
 def printable(text: str) -> str:
     """Line breaks and terminal codes in a name are shown, not obeyed."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def _label(level: Level) -> str:
+    label = level.label
+    return f'"{printable(label)}"' if isinstance(label, str) else text_of(label).lower()
 
 
 class Text(Notation):
@@ -149,19 +155,14 @@ class Text(Notation):
     def season(self, node: Season) -> Piece:
         return Piece(f"[{self.condition(node)}]")
 
-    def condition(self, node: Level | Blank | Season) -> str:
+    def condition(self, node: Level | Blank | Season, *others: Level | Blank | Season) -> str:
         if isinstance(node, Season):
             alike = [(name, cycle.parts) for name, cycle in self._periods]
             has_twin = alike.count((node.column, node.cycle.parts)) > 1
             words = season_words(node, self._numeric[node.column], with_period=has_twin)
             return self.name(node.column) + self.words(f" {words}")
-        if isinstance(node, Blank):
-            state = "blank"
-        elif isinstance(node.label, str):
-            state = f'"{printable(node.label)}"'
-        else:
-            state = text_of(node.label).lower()
-        return self.name(node.column) + self.words(f" is {state}")
+        states = (_label(each) if isinstance(each, Level) else "blank" for each in (node, *others))
+        return self.name(node.column) + self.words(f" is {' or '.join(states)}")
 
     @property
     def _is_product(self) -> bool:
@@ -212,10 +213,10 @@ class Text(Notation):
     def _split(self, expression: Expression) -> tuple[Expression, str]:
         """A product's numeric factors, and its indicators as words."""
         parts = factors(expression)
-        tests = [self.condition(part) for part in parts if isinstance(part, Level | Blank | Season)]
+        tests = [self.condition(*found) for found in map(alternatives, parts) if found]
         if not tests:
             return expression, ""
-        amount = product([part for part in parts if not isinstance(part, Level | Blank | Season)])
+        amount = product([part for part in parts if not alternatives(part)])
         return amount, self.words(" if ") + self.words(" and ").join(tests)
 
     def term(self, term: Term) -> str:

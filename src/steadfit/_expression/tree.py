@@ -199,3 +199,17 @@ def plus(expression: Expression | None, coefficient: float, addend: Expression) 
 def spelled_out(node: Standardised) -> Expression:
     centred = plus(node.feature, -node.centre, ONE) if node.centre else node.feature
     return call("div", centred, node.spread)
+
+
+def alternatives(node: Expression) -> list[Level | Blank | Season]:
+    """The indicators of which `node` says that one holds; none if it is no such condition."""
+    match node:
+        case Level() | Blank() | Season():
+            return [node]
+        case Call("add", (rest, Level(column) as last)):
+            found = alternatives(rest)
+            if found and all(
+                isinstance(x, Level) and x.column == column and x != last for x in found
+            ):
+                return [*found, last]
+    return []

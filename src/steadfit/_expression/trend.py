@@ -32,7 +32,7 @@ def trend(node: Expression, column: str, spans: Spans) -> Trend:
         return 1 if low >= 0 else -1 if high <= 0 else None
 
     match node.operator, node.arguments:
-        case "add" | "max" | "min" | "exp" | "log" | "sqrt", _:
+        case "add" | "max" | "min" | "exp" | "tanh" | "log" | "sqrt", _:
             return _sum(*slopes)
         case "sub" | "neg", _:
             return _sum(*slopes[:-1], _times(slopes[-1], -1))

@@ -43,15 +43,18 @@ class ForwardSelection:
         selection.offer(regressors)
         return selection
 
-    def offer(self, regressors: Floats, costs: Any = 0.0, exclusive: Any = None) -> None:
+    def offer(self, regressors: Floats, exclusive: Any = None) -> None:
         """Add regressors to choose from. Of those equal in `exclusive`, at most one is chosen."""
         new = slice(self._count, self._count + len(regressors))
         self._count, self._regressors[new] = new.stop, regressors
         block = self._regressors[new] @ self._regressors[: new.stop].T
         self._gram[new, : new.stop], self._gram[: new.stop, new] = block, block.T
         self._moments[new] = regressors @ self._target.astype(regressors.dtype)
-        self._costs[new] = costs
+        self._costs[new] = 0.0
         self._exclusive[new] = range(new.start, new.stop) if exclusive is None else exclusive
+
+    def set_costs(self, costs: Floats) -> None:
+        self._costs[: self._count] = costs
 
     def coefficients(self, chosen: list[int]) -> Floats:
         return np.linalg.solve(self._gram[np.ix_(chosen, chosen)], self._moments[chosen])

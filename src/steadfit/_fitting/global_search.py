@@ -5,6 +5,7 @@ Those that enter linearly are solved inside (variable projection), so only the o
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from itertools import permutations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +13,15 @@ import numpy as np
 from steadfit._arrays import Floats
 from steadfit._expression.derivatives import linear_parts
 from steadfit._expression.operators import evaluate
-from steadfit._expression.tree import Call, Constant, Expression, Numeric, Symbol, substituted
+from steadfit._expression.tree import (
+    Call,
+    Constant,
+    Expression,
+    Numeric,
+    Symbol,
+    substituted,
+    symbols_in,
+)
 from steadfit._fitting.forms import Form
 from steadfit._fitting.guesses import CurveGuesses, blind_guesses
 from steadfit._fitting.least_squares import LevenbergMarquardt, regress
@@ -27,11 +36,12 @@ class Effort(NamedTuple):
 
 
 # For a form that the user typed, and for each of the many curves that a search tries.
-THOROUGH, QUICK = Effort(1200, 24, 3), Effort(30, 2, 0)
+THOROUGH, QUICK = Effort(1200, 24, 4), Effort(30, 2, 0)
 _MOST_GUESSES = 4000
 # A wave's error has a narrow dip at each frequency, so it gets this many guesses for each row.
 _WAVE_GUESSES = 5
-_JITTER = 0.25  # on the log scale
+_REDRAWN_STARTS = 8
+_JITTER = 0.2  # on the log scale
 _FIRST_STEPS, _LAST_STEPS = 8, 200
 # The search sees at most this many rows.
 _MOST_ROWS = 300
@@ -81,6 +91,19 @@ class _Projection:
                 sums += (slopes[:, None] @ columns)[:, 0]
             return slopes, self._data.residuals(self._outer(sums))
 
+    def twins(self) -> list[tuple[list[int], list[int]]]:
+        """The places of the nonlinear constants of any two terms that have equally many."""
+        places = {each.name: place for place, each in enumerate(self.nonlinear)}
+        terms = (
+            [places[s.name] for s in symbols_in(x) if s.name in places]
+            for x in self._parts.values()
+        )
+        return [
+            (a, b)
+            for a, b in permutations(terms, 2)
+            if len(a) == len(b) and not set(a) & set(b) and a
+        ]
+
     def solver(self, start: Floats) -> LevenbergMarquardt:
         return LevenbergMarquardt(
             lambda sets: self.solve(sets)[1], start, None, bounds_of(self.nonlinear)
@@ -120,14 +143,16 @@ class _Search:
     def varied(self, best: Floats, count: int) -> Floats:
         """With some neighbours in the form, like a peak's centre and width, changed together."""
         rng, places = self._rng, np.arange(len(best))
-        changed = (places - rng.integers(len(best), size=(count, 1))) % len(best) < rng.integers(
-            1, 4, (count, 1)
-        )
-        if rng.random() < 0.5:
+        firsts, lengths = rng.integers(len(best), size=(count, 1)), rng.integers(1, 4, (count, 1))
+        changed = (places - firsts) % len(best) < lengths
+        if not (twins := self.projection.twins()) or rng.random() < 0.5:
             return np.where(changed, self.draw(count), best)
         # One term often covers what two should. Then the idle one starts as a rough copy of it.
-        copies = best[(places + rng.integers(len(best), size=(count, 1))) % len(best)]
-        sets = np.where(changed, copies, best) * rng.lognormal(0, _JITTER, changed.shape)
+        sets = np.tile(best, (count, 1))
+        for each, choice in zip(sets, rng.integers(len(twins), size=count), strict=True):
+            idle, busy = twins[choice]
+            each[idle] = best[busy]
+        sets *= rng.lognormal(0, _JITTER, sets.shape)
         return np.clip(sets, *bounds_of(self.projection.nonlinear))
 
     def constants(self, sets: Floats) -> tuple[dict[str, Any], Floats]:
@@ -153,6 +178,25 @@ class _Search:
     def followed(self, starts: Floats, steps: int, tolerance: float = 1e-4) -> Floats:
         ends = [self.projection.solver(each).run(steps, tolerance).constants for each in starts]
         return np.array(ends).reshape(-1, starts.shape[1])
+
+    def run(self, effort: Effort, start: Mapping[str, float] | None) -> Floats:
+        """The best set that one round of guesses leads to, if any is finite."""
+        nonlinear = self.projection.nonlinear
+        waves = sum(hint.kind == "period" for hint in self._form.hints.values())
+        count = effort.guesses * len(nonlinear) ** 2 + waves * _WAVE_GUESSES * len(self._data)
+        guesses = self.draw(min(count, _MOST_GUESSES))
+        starts = self.best(guesses, effort.followed + len(nonlinear) - 1)
+        if start:
+            for place, each in enumerate(nonlinear):
+                guesses[:, place] = start.get(each.name, guesses[:, place])
+            starts = np.vstack([self.best(guesses[: effort.guesses], 1), starts])
+        found = self.best(self.followed(starts, _FIRST_STEPS), 1 + bool(effort.redraws))
+        for _ in range(effort.redraws * (len(nonlinear) - 1) if len(found) else 0):
+            guesses = self.varied(found[0], effort.guesses // 8)
+            # Not the best of them, which are mostly the same optimum again.
+            starts = self.best(guesses, len(guesses))[:: len(guesses) // _REDRAWN_STARTS]
+            found = self.best(self.followed(np.vstack([found, starts]), _FIRST_STEPS), 2)
+        return self.best(self.followed(found, _LAST_STEPS, 1e-7 if effort.redraws else 1e-4), 1)
 
     def mirrors(self, found: Floats) -> Floats:
         """A set, and those that may give the same curve: with a sign changed, or two swapped."""
@@ -183,23 +227,7 @@ def search_constants(
     search = _Search(form, parameters, data, rng)
     found: Floats = np.empty((1, 0))
     if nonlinear := search.projection.nonlinear:
-        waves = sum(hint.kind == "period" for hint in form.hints.values())
-        count = effort.guesses * len(nonlinear) ** 2 + waves * _WAVE_GUESSES * len(data)
-        guesses = search.draw(min(count, _MOST_GUESSES))
-        starts = search.best(guesses, effort.followed + len(nonlinear) - 1)
-        if start:
-            for place, each in enumerate(nonlinear):
-                guesses[:, place] = start.get(each.name, guesses[:, place])
-            starts = np.vstack([search.best(guesses[: effort.guesses], 1), starts])
-        found = search.best(search.followed(starts, _FIRST_STEPS), 1 + bool(effort.redraws))
-        for _ in range(effort.redraws * (len(nonlinear) - 1) if len(found) else 0):
-            guesses = search.varied(found[0], effort.guesses // 8)
-            # The very best are mostly the same optimum again, so starts are spread over a third.
-            starts = search.best(guesses, len(guesses) // 3)[:: len(guesses) // 15]
-            found = search.best(search.followed(np.vstack([found, starts]), _FIRST_STEPS), 2)
-        found = search.best(
-            search.followed(found, _LAST_STEPS, 1e-7 if effort.redraws else 1e-4), 1
-        )
+        found = search.run(effort, start)
         for _ in range(len(nonlinear) if len(found) else 0):
             found = search.best(search.mirrors(found[0]), 1)
     named, errors = search.constants(found)

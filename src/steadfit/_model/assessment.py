@@ -1,6 +1,6 @@
 """How far to trust a formula."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
 
 from steadfit._expression.digits import roughly
@@ -67,6 +67,8 @@ class Assessment:
     auc: float | None = None  # these two are for yes or no
     brier: float | None = None
     dispersion: float | None = None  # of counts and shares; 1 is what chance alone would give
+    # For each column, the share of the folds' own formulas that use it. The formula's come first.
+    stability: dict[str, float] = field(default_factory=dict)
 
     @property
     def sentence(self) -> str:

@@ -10,16 +10,14 @@ from steadfit._arrays import Flags, Floats
 from steadfit._expression.operators import Values, evaluate, in_core_operators
 from steadfit._expression.tree import (
     ONE,
-    Blank,
     Call,
     Constant,
     Expression,
     Feature,
-    Level,
     Numeric,
-    Season,
     Standardised,
     Symbol,
+    alternatives,
     call,
     factors,
     features_in,
@@ -51,9 +49,7 @@ class Term:
 
     @property
     def is_condition(self) -> bool:
-        return all(
-            isinstance(factor, Level | Blank | Season) for factor in factors(self.expression)
-        )
+        return all(map(alternatives, factors(self.expression)))
 
 
 @dataclass(frozen=True)
@@ -133,7 +129,9 @@ class Equation:
                     return True
                 case Call("mul", (Symbol(), x) | (x, Symbol())):
                     return is_plain(x)
-            return isinstance(term, Feature | Symbol)
+            return isinstance(term, Feature | Symbol) or (
+                isinstance(term, Call) and bool(alternatives(term))
+            )
 
         is_natural = self.scale == FAMILIES[self.family].scale
         return is_natural and all(is_plain(term.expression) for term in self.terms)

@@ -120,6 +120,7 @@ def to_page(result: Result) -> str:
         censored=result.rows is not None and result.rows.censored is not None,
         formula=to_html(model.equation),
         ladder=ladder,
+        stability="" if ladder is None else wording.stability_sentence(ladder.chosen),
         estimates=estimates,
         constants=[] if estimates is None else _constants(estimates),
         named_form="" if estimates is None else form_text(estimates.expression),

@@ -1,7 +1,9 @@
 """The words that suit a model's kind of target, for the page, the workbook and the plots."""
 
+from steadfit._export.text import printable
 from steadfit._model.family import FAMILIES
 from steadfit._model.intervals import Intervals
+from steadfit._model.ladder import AssessedFormula
 from steadfit._model.model_file import SavedModel
 
 
@@ -32,3 +34,17 @@ def ratio_name(model: SavedModel) -> str:
     estimates = None if model.ladder is None else model.ladder.chosen.estimates
     has_ratios = estimates is not None and estimates.ratios
     return FAMILIES[model.equation.family].ratio.capitalize() if has_ratios else ""
+
+
+def stability_sentence(formula: AssessedFormula) -> str:
+    """Empty where the columns were given, not searched."""
+    shares, own = formula.assessment.stability, [each.name for each in formula.equation.columns]
+    if not (shares and own) or formula.estimates is None or formula.estimates.kind == "form":
+        return ""
+    used = ", ".join(f"{printable(name)} {shares[name]:.0%}" for name in own if name in shares)
+    rivals = ", ".join(
+        f"{printable(n)} {s:.0%}" for n, s in shares.items() if n not in own and s >= 0.5
+    )
+    return f"Share of refits on other rows that used each column: {used}" + (
+        f"; and, not used here, {rivals}." if rivals else "."
+    )

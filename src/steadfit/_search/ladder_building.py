@@ -17,6 +17,7 @@ from steadfit._model.ladder import AssessedFormula, HeldOut, Ladder
 from steadfit._model.rows import Rows
 from steadfit._search.diagnostics import FORMULA_NOTES, TABLE_NOTES
 from steadfit._search.diagnostics.findings import Findings
+from steadfit._search.diagnostics.stability import column_stability
 from steadfit._search.forms.fitting import compared, refitted_on
 from steadfit._search.selection.final_formula import FinalFormula, final_formula
 from steadfit._search.selection.model_selection import Selection
@@ -58,6 +59,7 @@ def _assessed(
         suspect_rows=[each.position for each in findings.outliers.cases],
         notes=[*notes, *(note for find in FORMULA_NOTES for note in find(findings, formula))],
         conclusion=conclusion,
+        stability=column_stability(formula),
         measure=rows.family.measure,
         dispersion=estimates.deviation**2
         if rows.family.is_discrete and not rows.is_binary

@@ -22,9 +22,8 @@ from steadfit._search.teachers.ensemble import DistillationSet
 from steadfit._search.validation.plan import TrainingSet
 from steadfit._search.validation.splits import Split
 
-_MARGIN = 0.5
 # However many rows there are, a term that gains a smaller share than this is not worth reading.
-_LEAST_GAIN = 0.005
+_LEAST_GAIN = 0.003
 # Most of an event's deviance is chance that no term could explain, so there a term need gain less.
 _DISCRETE_DISCOUNT = 0.4
 # The path goes this far past the supported size, in case the error falls again.
@@ -40,18 +39,19 @@ _TIME_SHARE, _LEAST_TERMS = 0.7, 3
 class Student(Candidate):
     distillation_sets: dict[Split, DistillationSet]
 
+    usual_margin: ClassVar[float] = 0.5
     straight: ClassVar[bool] = False
     direct: ClassVar[bool] = False  # whether it learns from the real rows above all
     # How many real rows the teachers' labels count as, beside the real targets themselves.
     label_rows: ClassVar[float] = 1500.0
     # Pruning, after AICc: a term must cut the error by this many parts in the number of rows. AICc
     # asks for 2. Less will do where the teachers have smoothed the noise away.
-    term_price: ClassVar[float] = 0.8
+    term_price: ClassVar[float] = 0.6
 
     @classmethod
     def applicable(cls, context: SearchContext) -> Iterator[Self]:
         for scale in () if context.plan.is_empty or context.is_series else context.scales:
-            yield cls(scale, _MARGIN, context.teachers.distillation_sets(scale))
+            yield cls(scale, cls.usual_margin, context.teachers.distillation_sets(scale))
 
     def fit(self, training: TrainingSet) -> FormulaPath:
         sample, settings, family = (

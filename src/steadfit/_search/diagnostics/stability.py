@@ -1,6 +1,7 @@
 """Formulas that the searches on other rows did not find."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from steadfit._errors import listed
 from steadfit._model.assessment import two_places
@@ -8,10 +9,16 @@ from steadfit._search.diagnostics.findings import Findings
 from steadfit._search.selection.final_formula import FinalFormula
 
 
+def column_stability(formula: FinalFormula) -> dict[str, float]:
+    """The share of folds that used each column: first those of the formula, then any other."""
+    folds = [[column.name for column in each.columns] for each in formula.scored.fold_equations]
+    names = chain((column.name for column in formula.equation.columns), *folds)
+    return {name: sum(name in fold for fold in folds) / len(folds) for name in dict.fromkeys(names)}
+
+
 def stability_notes(findings: Findings, formula: FinalFormula) -> Iterator[str]:
-    folds = [{column.name for column in each.columns} for each in formula.scored.fold_equations]
-    counts = {c.name: sum(c.name in fold for fold in folds) for c in formula.equation.columns}
-    if rare := [f"{name} (in {count})" for name, count in counts.items() if 2 * count < len(folds)]:
+    shares, folds = column_stability(formula), formula.scored.fold_equations
+    if rare := [c.name for c in formula.equation.columns if shares[c.name] < 0.5]:
         yield (
             f"Few of the {len(folds)} folds, each searched by itself, found {listed(rare)}. "
             "Other rows might well give a formula without that."

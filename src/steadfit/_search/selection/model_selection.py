@@ -16,7 +16,7 @@ from steadfit._search.candidates.mean import Mean
 from steadfit._search.constraints import ConstraintCheck
 from steadfit._search.path_evaluation import Evaluator, with_coefficients
 from steadfit._search.selection.final_formula import printable_equation
-from steadfit._search.selection.simplest_rule import ScoredCandidate, choose
+from steadfit._search.selection.simplest_rule import ScoredCandidate, choose, without_narrow_rivals
 from steadfit._search.validation.comparison import Comparison
 from steadfit._search.validation.plan import CrossValidation, TrainingSet
 from steadfit._search.validation.splits import Split
@@ -42,7 +42,10 @@ class Selection:
         rivals = credible or rivals
         if context.has_signal:  # then the mean is no answer, however poor the formulas are
             rivals = [each for each in rivals if not isinstance(each.candidate, Mean)] or rivals
-        return cls(context, options, choose(rivals, Comparison(context.plan, context.plan.final)))
+        comparison = Comparison(context.plan, context.plan.final)
+        return cls(
+            context, options, choose(without_narrow_rivals(rivals, context.plan), comparison)
+        )
 
     @property
     def plan(self) -> CrossValidation:

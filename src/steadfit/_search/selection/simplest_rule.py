@@ -1,6 +1,6 @@
 """The rule of model selection: the simplest candidate that is not clearly worse than the best."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from steadfit._arrays import Floats
@@ -8,11 +8,19 @@ from steadfit._model.equation import Equation
 from steadfit._model.estimates import Estimates
 from steadfit._model.family import Scale
 from steadfit._search.candidates.base import Candidate
+from steadfit._search.candidates.line import Line
 from steadfit._search.candidates.mean import Mean
+from steadfit._search.candidates.student import CLEAN_LINE, Student
+from steadfit._search.candidates.trend_and_season import TrendAndSeason
 from steadfit._search.validation.comparison import Comparison
+from steadfit._search.validation.plan import CrossValidation
+from steadfit._search.validation.scores import score
 
 # The log scale must lead by this many standard errors.
 _LOG_MARGIN = 1.5
+# A rival that leaves out columns which most of the folds' students use must lead the student by
+# this many standard errors, unless it is clean. On few noisy rows it would often win by luck.
+_NARROW_MARGIN, _MOST_FOLDS = 2.5, 0.6
 
 
 @dataclass(frozen=True)
@@ -25,6 +33,33 @@ class ScoredCandidate:
     fold_equations: list[Equation]
     predictions: Floats  # held out
     estimates: Estimates | None = None
+
+
+def without_narrow_rivals(
+    options: list[ScoredCandidate], plan: CrossValidation
+) -> list[ScoredCandidate]:
+    """The teachers' average is steadier than any comparison of held-out errors, so it is trusted
+    on which columns matter."""
+    students = {o.candidate.scale: o for o in options if type(o.candidate) is Student}
+    comparison = Comparison(plan, plan.final)
+
+    def stands(option: ScoredCandidate) -> bool:
+        student = students.get(option.candidate.scale) or students.get("linear")
+        if student is None or isinstance(option.candidate, Mean | Line | TrendAndSeason):
+            return True
+        used = Counter(column.name for each in student.fold_equations for column in each.columns)
+        steady = {
+            c.name
+            for c in student.equation.columns
+            if used[c.name] >= _MOST_FOLDS * len(plan.folds)
+        }
+        return (
+            steady <= {column.name for column in option.equation.columns}
+            or score(plan.rows, plan.splits, option.predictions).r2 > 1 - CLEAN_LINE**2
+            or comparison.lead(option.predictions, student.predictions) > _NARROW_MARGIN
+        )
+
+    return list(filter(stands, options))
 
 
 def choose(options: list[ScoredCandidate], comparison: Comparison) -> ScoredCandidate:

@@ -4,6 +4,7 @@ import calendar
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial, reduce
 from typing import Literal
 
 import numpy as np
@@ -11,23 +12,42 @@ import numpy as np
 from steadfit._arrays import Floats
 from steadfit._expression.digits import round_within
 from steadfit._expression.operators import Values
-from steadfit._expression.tree import ONE, Expression, Feature, Numeric, call, plus
+from steadfit._expression.tree import ONE, Expression, Feature, Level, Numeric, call, plus
 from steadfit._model.family import Scale
 from steadfit._tables.columns import NumericColumn, bulk_spread, spread
 
 Shape = Literal[
-    "plain", "trend", "difference", "centred", "sqrt", "log", "inverse", "above", "below", "capped"
+    "plain",
+    "binary",
+    "either",
+    "trend",
+    "difference",
+    "centred",
+    "square",
+    "sqrt",
+    "log",
+    "inverse",
+    "decay",
+    "step",
+    "above",
+    "below",
+    "capped",
 ]
 
 # What a shape adds to a term's cost, in units of a plain term's. Plainer factors cost less.
 COSTS: dict[Shape, float] = {
     "plain": 0.0,
+    "binary": 0.0,
     "centred": 0.1,
     "trend": 0.3,
     "log": 0.3,
     "difference": 0.3,
     "sqrt": 0.4,
     "inverse": 0.4,
+    "either": 0.4,
+    "square": 0.7,
+    "decay": 0.8,
+    "step": 1.5,
     "above": 0.6,
     "below": 0.65,
     "capped": 0.6,
@@ -37,6 +57,12 @@ HINGES: tuple[Shape, ...] = ("above", "below", "capped")
 # Hinges may stand at these quantiles. They start at 0.2, 0.5 and 0.8, and move once chosen.
 _KNOTS = np.linspace(0.05, 0.95, 19)
 _FIRST_KNOTS = slice(3, None, 6)
+# A square's vertex may also lie at these shares of the range, beyond the rows.
+_VERTICES = (-0.5, -0.2, 0.0, 1.0, 1.2, 1.5)
+# A decay's length, in standard deviations of its column.
+_WIDTHS = np.geomspace(0.25, 3, 7)
+# A step rises over about this many standard deviations to each side.
+_STEP_WIDTH = 0.7
 # Knots and centres are rounded by up to these shares of the column's standard deviation.
 _KNOT_PRECISION, _CENTRE_PRECISION = 0.04, 0.2
 # Over a narrower ratio of largest to least, a root or a logarithm is only a slightly bent line.
@@ -56,17 +82,26 @@ class Factor:
     feature: Feature
     shape: Shape = "plain"
     knot: float = 0.0
-    subtracted: Feature | None = None  # for a difference
+    others: tuple[Feature, ...] = ()  # what a difference subtracts; or the levels that act alike
+    width: float = 1.0  # of a decay or a step
 
     @property
     def expression(self) -> Expression:
         x = self.feature
         shifted = plus(x, -self.knot, ONE) if self.knot else x
         match self.shape:
-            case "plain" | "centred" | "trend":
+            case "plain" | "binary" | "centred" | "trend":
                 return shifted
+            case "either":
+                return reduce(partial(call, "add"), self.others, x)
             case "difference":
-                return call("sub", x, self.subtracted or 0)
+                return call("sub", x, *self.others)
+            case "square":
+                return call("pow", shifted, 2)
+            case "decay":
+                return call("exp", call("div", call("neg", x), self.width))
+            case "step":
+                return call("tanh", call("div", shifted, self.width))
             case "sqrt" | "log":
                 return call(self.shape, x)
             case "inverse":
@@ -105,7 +140,9 @@ class Vocabulary:
         time: NumericColumn | None = None,
     ) -> None:
         self.scale, self.straight, self._smooth = scale, straight, smooth
-        self._hinges: dict[tuple[Feature, Shape], list[Factor]] = {}
+        self._variants: dict[tuple[Feature, Shape], list[Factor]] = {}
+        self._levels = [feature for feature in values if isinstance(feature, Level)]
+        self._joined: dict[tuple[Level, ...], Factor] = {}
         trend = None if time is None else trend_factor(time)
         trends = [trend] if trend is not None and trend.feature in values else []
         values = {x: v for x, v in values.items() if not trends or x != trends[0].feature}
@@ -113,7 +150,7 @@ class Vocabulary:
         self.factors += _differences(values) if differences else []
         # The centred factor, or the plain one of a column that needs no centring.
         self.about_centre = {
-            f.feature: f for f in self.factors if f.shape in {"plain", "centred", "trend"}
+            f.feature: f for f in self.factors if f.shape in {"plain", "binary", "centred", "trend"}
         }
 
     def _factors_of(self, feature: Feature, values: Floats) -> Iterator[Factor]:
@@ -123,14 +160,15 @@ class Vocabulary:
         ordered, deviation = np.sort(values), spread(values)
         low, high = ordered[0], ordered[-1]
         centre = round_within(float(values.mean()), _CENTRE_PRECISION * deviation)
-        if abs(centre) > _FAR_FROM_ZERO * deviation:
-            yield Factor(feature, "plain", centre)
-        else:
-            yield Factor(feature)
-            if centre and not self.straight:
-                yield Factor(feature, "centred", centre)
-        if self.straight or not ((ordered > low) & (ordered < high)).any():
+        is_far = abs(centre) > _FAR_FROM_ZERO * deviation
+        if not ((ordered > low) & (ordered < high)).any():
+            yield Factor(feature, "binary", float(low) if is_far else 0.0)
             return
+        yield Factor(feature, "plain", centre if is_far else 0.0)
+        if self.straight:
+            return
+        if centre and not is_far:
+            yield Factor(feature, "centred", centre)
         wide, multiplied = high > _LEAST_RATIO * low, self.scale == "log"
         if low > 0 and (wide or multiplied):  # on the log scale, a logarithm prints as a power
             yield Factor(feature, "log")
@@ -138,21 +176,52 @@ class Vocabulary:
             yield Factor(feature, "inverse")
         if low >= 0 and wide and not multiplied:
             yield Factor(feature, "sqrt")
+        if low >= 0 and wide:
+            widths = [round_within(float(w), w / 10) for w in (low + deviation) * _WIDTHS]
+            decays = {width: Factor(feature, "decay", width=width) for width in widths}
+            yield from self._with_variants(decays, [widths[len(widths) // 2]])
+        yield from self._with_knots(feature, ordered, [centre] if is_far else [centre, 0.0])
 
-        precision = _KNOT_PRECISION * bulk_spread(values)
-
-        shares = (_KNOTS * len(ordered)).astype(int)
-        knots = [round_within(knot, precision) for knot in ordered[shares].tolist()]
+    def _with_knots(
+        self, feature: Numeric, ordered: Floats, centres: list[float]
+    ) -> Iterator[Factor]:
+        low, high, size = float(ordered[0]), float(ordered[-1]), bulk_spread(ordered)
+        quantiles = ordered[(_KNOTS * len(ordered)).astype(int)].tolist()
+        knots, beyond = (
+            [round_within(each, _KNOT_PRECISION * size) for each in places]
+            for places in (quantiles, [low + share * (high - low) for share in _VERTICES])
+        )
+        squares = {knot: Factor(feature, "square", knot) for knot in (*centres, *knots, *beyond)}
+        yield from self._with_variants(squares, centres)
+        inner, width = (
+            [knot for knot in knots if low < knot < high],
+            round_within(_STEP_WIDTH * size, size / 10),
+        )
+        steps = {knot: Factor(feature, "step", knot, width=width) for knot in inner}
+        yield from self._with_variants(steps, [knots[len(knots) // 2]])
         for shape in () if self._smooth else HINGES:
-            hinges = {knot: Factor(feature, shape, knot) for knot in knots if low < knot < high}
-            self._hinges[feature, shape] = list(hinges.values())
-            yield from (
-                hinges[knot] for knot in dict.fromkeys(knots[_FIRST_KNOTS]) if knot in hinges
-            )
+            hinges = {knot: Factor(feature, shape, knot) for knot in inner}
+            yield from self._with_variants(hinges, knots[_FIRST_KNOTS])
+
+    def _with_variants(self, variants: dict[float, Factor], first: list[float]) -> list[Factor]:
+        """Only the first few are proposed. The rest are tried once one of those is chosen."""
+        proposed = [variants[key] for key in dict.fromkeys(first) if key in variants]
+        for factor in proposed:
+            self._variants[factor.feature, factor.shape] = list(variants.values())
+        return proposed
 
     def moved(self, factor: Factor) -> list[Factor]:
-        """The same hinge at each knot."""
-        return self._hinges.get((factor.feature, factor.shape), [])
+        """The same shape at each knot or width; or the same levels and one more."""
+        if not isinstance(factor.feature, Level):
+            return self._variants.get((factor.feature, factor.shape), [])
+        own = {factor.feature, *factor.others}
+        levels = [each for each in self._levels if each.column == factor.feature.column]
+        if len(own) >= len(levels) / 2 + 0.5:
+            return []
+        sets = (
+            tuple(x for x in levels if x in own or x == new) for new in levels if new not in own
+        )
+        return [self._joined.setdefault(s, Factor(s[0], "either", others=s[1:])) for s in sets]
 
 
 def _differences(values: Values) -> list[Factor]:
@@ -170,4 +239,4 @@ def _differences(values: Values) -> list[Factor]:
         for own, other in enumerate(of_differences.argmin(axis=1).tolist())
         if 0 < of_differences[own, other] < _NEARLY_EQUAL**2 * variances[own]
     }
-    return [Factor(numeric[a], "difference", subtracted=numeric[b]) for a, b in sorted(pairs)]
+    return [Factor(numeric[a], "difference", others=(numeric[b],)) for a, b in sorted(pairs)]

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, combinations
@@ -11,7 +12,7 @@ import numpy as np
 
 from steadfit._arrays import Floats, Floats32
 from steadfit._expression.operators import Values, evaluate
-from steadfit._expression.tree import Call, Expression, Numeric, call, product
+from steadfit._expression.tree import Call, Expression, Level, Numeric, call, product
 from steadfit._fitting.forward_selection import ForwardSelection
 from steadfit._model.equation import Term
 from steadfit._model.family import Scale
@@ -21,10 +22,13 @@ from steadfit._tables.columns import spread
 
 Product: TypeAlias = tuple[Factor, ...]
 
-_MOST_FACTORS = 3
-_UNBENT = ("plain", "centred")
+_MOST_FACTORS = 2
+_UNBENT = ("plain", "binary", "centred")
 # What each factor after the first adds to a term's cost.
 _FACTOR_COST = 0.7
+# What a reader minds, in the same units: a kink, a product, and a column that has no term of its
+# own beside a product. Noise does not make these worse, so they are paid at the usual price.
+_KINK_COST, _PRODUCT_COST, _ORPHAN_COST, _USUAL_PRICE = 2.0, 0.5, 4.0, 0.4
 # However many rows there are, a unit of cost must cut the error by this share, for the reader.
 _LEAST_PRICE = 0.004
 # A term must keep a share of its variance beside the others, or it enters with a large coefficient
@@ -61,7 +65,11 @@ class TermSearch:
         self._factors = vocabulary.factors
         self._table = np.array([self._output(factor)[0] for factor in self._factors])
         self._squares = self._table**2
-        self._factor_costs = np.array([COSTS[factor.shape] for factor in self._factors])
+        self._price = rows.price / rows.real_rows + _LEAST_PRICE
+        self._reading = min(1.0, (_USUAL_PRICE / rows.real_rows + _LEAST_PRICE) / self._price)
+        self._factor_costs = np.array([self._cost((factor,)) for factor in self._factors])
+        self._costs: list[float] = []
+        self._term_columns: list[frozenset[str]] = []
         singles = list(vocabulary.about_centre.values())
         centred = np.array([self._output(factor)[0] for factor in singles])
         centred -= (centred @ self._weights)[:, None]
@@ -84,7 +92,7 @@ class TermSearch:
         self._offer(filter(self._is_new, singles))
         while len(selection.chosen) < most_terms and self._spread:
             unexplained = float(residuals @ residuals + noise)
-            price = unexplained * (rows.price / rows.real_rows + _LEAST_PRICE)
+            price = unexplained * self._price
             selection.least_own_share = float(np.clip(_OWN_SHARE * noise, *_OWN_SHARE_RANGE))
             self._offer(chain(self._promising(residuals, price), self._best_pair(residuals)))
             among = None
@@ -92,18 +100,52 @@ class TermSearch:
                 among = np.array(
                     [bool(missing & _columns([term])) for term, *_ in self._offered], bool
                 )
+            self._reprice()
             if not selection.grow(price, self._is_allowed, among):
                 return
             for _ in range(_MOST_EXCHANGES):
                 self._offer(self._with_moved_knots())
+                self._reprice()
                 if not selection.replace(price, self._is_allowed):
                     break
             residuals = selection.residuals()
             yield *self._result(), float(residuals @ residuals + noise) / (1 + noise)
 
+    def _cost(self, term: Product) -> float:
+        extra, kinks = max(0, len(term) - 1), sum(factor.shape in HINGES for factor in term)
+        own = sum(COSTS[factor.shape] * max(1, len(factor.others)) for factor in term)
+        return (
+            own
+            + _FACTOR_COST * extra
+            + self._reading * (_KINK_COST * kinks + _PRODUCT_COST * extra)
+        )
+
+    def _reprice(self) -> None:
+        """A product pays for each column that lacks a term of its own, and that term earns it."""
+        chosen = [self._term_columns[index] for index in self._selection.chosen]
+        alone = Counter(name for names in chosen if len(names) == 1 for name in names)
+        joint = {name for names in chosen if len(names) > 1 for name in names}
+        orphans = {
+            names: len(names - alone.keys())
+            if len(names) > 1
+            else -any(n in joint and alone[n] < 2 for n in names)
+            for names in set(self._term_columns)
+        }
+        counts = np.array([orphans[names] for names in self._term_columns])
+        self._selection.set_costs(self._costs + self._reading * _ORPHAN_COST * counts)
+
     def _is_allowed(self, chosen: list[int], slopes: Floats) -> bool:
-        """Every coefficient has a sign that it may, and no required column is lost."""
-        kept = _columns([self._offered[index][0] for index in chosen])
+        """Signs are as they must be, no required column is lost, and no level has two terms."""
+        terms = [self._offered[index][0] for index in chosen]
+        levels = [
+            x
+            for f, *rest in terms
+            if not rest and isinstance(f.feature, Level)
+            for x in (f.feature, *f.others)
+        ]
+        if len(set(levels)) < len(levels):
+            return False
+        kept = _columns(terms)
         lost = self._check.constraints.required & (_columns(self._chosen()) - kept)
         return not lost and all(
             self._signs[i] * slope >= 0 for i, slope in zip(chosen, slopes, strict=True)
@@ -138,7 +180,11 @@ class TermSearch:
         pulls = (outputs * (self._roots * residuals).astype(np.float32)) @ self._table.T
         variances = [self._own_variances(*pair) for pair in zip(parents, outputs, strict=True)]
         costs = np.add.outer(
-            [_cost(parent) + _FACTOR_COST * bool(parent) for parent in parents], self._factor_costs
+            [
+                self._cost(parent) + (_FACTOR_COST + self._reading * _PRODUCT_COST) * bool(parent)
+                for parent in parents
+            ],
+            self._factor_costs,
         )
         order = np.argsort((price * costs - pulls**2 / np.array(variances)).ravel())
         listed, found = list(parents), 0
@@ -179,11 +225,16 @@ class TermSearch:
                 self._known.add(term)
                 for place, factor in enumerate(term):
                     others = (*term[:place], *term[place + 1 :])
-                    options = [(*others, moved) for moved in self._vocabulary.moved(factor)]
+                    options: list[Product] = [
+                        (*others, moved) for moved in self._vocabulary.moved(factor)
+                    ]
+                    options = [
+                        each for each in options if _is_readable(each, self._vocabulary.scale)
+                    ]
                     yield from filter(self._is_new, options + [others] * bool(others))
 
     def _is_new(self, term: Product) -> bool:
-        key = frozenset(term) if len(set(term)) == len(term) else (*term, *term)
+        key = frozenset(term)
         if key in self._known:
             return False
         self._known.add(key)
@@ -218,9 +269,9 @@ class TermSearch:
         exclusive = [
             self._exclusive.setdefault(_exclusion_key(term), len(self._exclusive)) for term in terms
         ]
-        self._selection.offer(
-            outputs[usable] / deviations[usable, None], list(map(_cost, terms)), exclusive
-        )
+        self._costs += map(self._cost, terms)
+        self._term_columns += (frozenset(_columns([term])) for term in terms)
+        self._selection.offer(outputs[usable] / deviations[usable, None], exclusive)
 
     def _unit(self, term: Product) -> float:
         return math.prod(self._output(factor)[1] for factor in term)
@@ -247,39 +298,29 @@ def _columns(terms: list[Product]) -> set[str]:
     return {factor.feature.column for term in terms for factor in term}
 
 
-def _cost(term: Product) -> float:
-    return sum(COSTS[factor.shape] for factor in term) + _FACTOR_COST * max(0, len(term) - 1)
-
-
 def _is_readable(term: Product, scale: Scale) -> bool:
-    """One factor for each column, but for a square. On the log scale, a logarithm stays a power."""
+    """One factor for each column, and only simple ones in a product."""
     numeric = [factor.shape for factor in term if isinstance(factor.feature, Numeric)]
-    if scale == "log" and "log" in numeric and len(numeric) > 1:
+    if scale == "log" and "log" in numeric and len(numeric) > 1:  # it would not print as a power
         return False
     *others, last = term
     if "trend" in numeric and len(numeric) > 1:  # only a straight trend is safe to continue
         return False
-    twins = [factor for factor in others if factor.feature.column == last.feature.column]
-    squarable = isinstance(last.feature, Numeric) and last.shape in _UNBENT
-    return not twins or (squarable and twins == [last])
+    if others and any(f.shape in {"square", "decay", "step", "either"} for f in term):
+        return False
+    return all(factor.feature.column != last.feature.column for factor in others)
 
 
 def _exclusion_key(term: Product) -> object:
     """x, √x, log x and 1/x would only offset one another; so would two hinges that face one way."""
-    if len(term) > 1 or term[0].shape == "difference":
+    if len(term) > 1 or term[0].shape in {"difference", "either"}:
         return term
-    return term[0].feature, term[0].shape in HINGES, term[0].shape == "above"
+    return term[0].feature, term[0].shape in HINGES, term[0].shape in {"above", "square"}
 
 
 def _expression(term: Product) -> Expression:
     order = list(COSTS)
-    ordered = sorted(set(term), key=lambda f: (order.index(f.shape), f.feature.column))
+    ordered = sorted(term, key=lambda f: (order.index(f.shape), f.feature.column))
     below: list[Expression] = [f.feature for f in ordered if f.shape == "inverse"]
-    above = product(
-        [
-            f.expression if term.count(f) == 1 else call("pow", f.expression, 2)
-            for f in ordered
-            if f.shape != "inverse"
-        ]
-    )
+    above = product([f.expression for f in ordered if f.shape != "inverse"])
     return call("div", above, product(below)) if below else above

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -14,9 +14,11 @@ from steadfit._evolution import vrgp
 from steadfit._evolution.controls import Noise, Variance
 from steadfit._evolution.features import Data, Population
 from steadfit._evolution.gaussian_process import fit_gaussian_process
+from steadfit._fitting.glm import ridge_in
+from steadfit._model.family import GAUSSIAN
 
 # A teacher's weight is its held-out squared error to the power of minus this.
-_SHARPNESS = 4
+_SHARPNESS = 3
 # The settings below are for this many rows. More rows can bear less smoothing and more search.
 _USUAL_ROWS = 100
 # VR-GP's noise levels, each with whether it sees skewed columns logged. The data choose among
@@ -91,7 +93,25 @@ def boost(data: Data, rng: np.random.Generator) -> Predictor:
     return grow(*data, growth, rng)
 
 
+def forest(data: Data, rng: np.random.Generator) -> Predictor:
+    return grow(*data, _FOREST, rng)
+
+
+class _Line(NamedTuple):
+    intercept: float
+    slopes: Floats
+
+    def predict(self, columns: Floats) -> Floats:
+        return self.intercept + self.slopes @ columns
+
+
+def ridge(data: Data, _: np.random.Generator) -> Predictor:
+    return _Line(*ridge_in(GAUSSIAN, *data))
+
+
 QUICK_TEACHERS = [
+    Teacher("ridge", ridge),
+    Teacher("forest", forest),
     Teacher("boosting", boost),
     Teacher("Gaussian process", gaussian_process),
     Teacher("Gaussian process, no logs", gaussian_process, sees_logs=False),
@@ -105,10 +125,6 @@ class _Nothing:
 
 def no_correction(_: Data, __: np.random.Generator) -> Predictor:
     return _Nothing()
-
-
-def forest(data: Data, rng: np.random.Generator) -> Predictor:
-    return grow(*data, _FOREST, rng)
 
 
 DISCRETE_TEACHERS = [
