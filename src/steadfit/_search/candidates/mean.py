@@ -6,9 +6,8 @@ from typing import Self
 from steadfit._model.rows import Sample
 from steadfit._search.candidates.base import Candidate, FormulaPath
 from steadfit._search.candidates.context import SearchContext
+from steadfit._search.validation.comparison import CLEAR
 from steadfit._search.validation.plan import TrainingSet
-
-_MARGIN = 1.0  # a claim of signal needs more than one of a curve does
 
 
 class Mean(Candidate):
@@ -16,7 +15,7 @@ class Mean(Candidate):
 
     @classmethod
     def applicable(cls, context: SearchContext) -> Iterator[Self]:
-        yield cls(context.plan.rows.family.scale, _MARGIN)
+        yield cls(context.plan.rows.family.scale, CLEAR)  # a claim of signal must be clear
 
     def fit(self, training: TrainingSet) -> FormulaPath:
         return mean_path(training.sample)

@@ -23,7 +23,7 @@ from steadfit._search.validation.plan import TrainingSet
 from steadfit._search.validation.splits import Split
 
 # However many rows there are, a term that gains a smaller share than this is not worth reading.
-_LEAST_GAIN = 0.003
+_LEAST_GAIN = 0.005
 # Most of an event's deviance is chance that no term could explain, so there a term need gain less.
 _DISCRETE_DISCOUNT = 0.4
 # The path goes this far past the supported size, in case the error falls again.
@@ -46,7 +46,7 @@ class Student(Candidate):
     label_rows: ClassVar[float] = 1500.0
     # Pruning, after AICc: a term must cut the error by this many parts in the number of rows. AICc
     # asks for 2. Less will do where the teachers have smoothed the noise away.
-    term_price: ClassVar[float] = 0.6
+    term_price: ClassVar[float] = 0.8
 
     @classmethod
     def applicable(cls, context: SearchContext) -> Iterator[Self]:

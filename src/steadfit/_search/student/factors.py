@@ -4,7 +4,7 @@ import calendar
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import reduce
 from typing import Literal
 
 import numpy as np
@@ -75,6 +75,10 @@ _FAR_FROM_ZERO = 20.0
 _NEARLY_EQUAL = 0.5
 
 
+def _added(first: Expression, second: Expression) -> Expression:
+    return call("add", first, second)
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Factor:
     """A vocabulary makes each one once, so that they compare quickly, by identity."""
@@ -93,7 +97,7 @@ class Factor:
             case "plain" | "binary" | "centred" | "trend":
                 return shifted
             case "either":
-                return reduce(partial(call, "add"), self.others, x)
+                return reduce(_added, (x, *self.others))
             case "difference":
                 return call("sub", x, *self.others)
             case "square":

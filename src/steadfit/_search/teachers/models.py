@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import numpy as np
 
@@ -14,11 +14,9 @@ from steadfit._evolution import vrgp
 from steadfit._evolution.controls import Noise, Variance
 from steadfit._evolution.features import Data, Population
 from steadfit._evolution.gaussian_process import fit_gaussian_process
-from steadfit._fitting.glm import ridge_in
-from steadfit._model.family import GAUSSIAN
 
 # A teacher's weight is its held-out squared error to the power of minus this.
-_SHARPNESS = 3
+_SHARPNESS = 4
 # The settings below are for this many rows. More rows can bear less smoothing and more search.
 _USUAL_ROWS = 100
 # VR-GP's noise levels, each with whether it sees skewed columns logged. The data choose among
@@ -97,20 +95,7 @@ def forest(data: Data, rng: np.random.Generator) -> Predictor:
     return grow(*data, _FOREST, rng)
 
 
-class _Line(NamedTuple):
-    intercept: float
-    slopes: Floats
-
-    def predict(self, columns: Floats) -> Floats:
-        return self.intercept + self.slopes @ columns
-
-
-def ridge(data: Data, _: np.random.Generator) -> Predictor:
-    return _Line(*ridge_in(GAUSSIAN, *data))
-
-
 QUICK_TEACHERS = [
-    Teacher("ridge", ridge),
     Teacher("forest", forest),
     Teacher("boosting", boost),
     Teacher("Gaussian process", gaussian_process),

@@ -1,6 +1,5 @@
 """Strategies for using a source. Each is a teacher, weighed on the user's own rows."""
 
-from collections import deque
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple, TypeAlias
@@ -8,15 +7,12 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from steadfit._arrays import Floats
-from steadfit._evolution import tlgp
 from steadfit._evolution.features import Data
 from steadfit._fitting.least_squares import regress
-from steadfit._search.teachers.models import Predictor, Teacher, boost, gaussian_process
+from steadfit._search.teachers.models import Predictor, Teacher, boost, forest, gaussian_process
 
 # In a pooled table, a source row counts this much, and at most so many take part.
 _SOURCE_WEIGHT, _POOLED_ROWS = 0.3, 400
-# Short runs, as for VR-GP.
-_TLGP = tlgp.Settings(population_size=200, generations=30, weight_vectors=20)
 # Keeps the rescaling steady where two sources say the same.
 _RIDGE = 1e-3
 
@@ -71,15 +67,6 @@ def pooled(
     return _Composed(lambda new: model.predict(marked(new[: -len(sources)], 0)))
 
 
-def reweighted(sources: SourceRows, data: Data, rng: np.random.Generator) -> Predictor:
-    """TLGP."""
-    own = data._replace(columns=data.columns[: -len(sources)])
-    model = deque(tlgp.evolve(own, _in_own_units(sources, data, rng), _TLGP, rng), maxlen=1)[
-        0
-    ].model
-    return _Composed(lambda columns: model.predict(columns[: -len(sources)]))
-
-
 QUICK_STRATEGIES = [
     Teacher("rescaled", rescaled, uses_sources=True),
     Teacher("corrected", corrected, uses_sources=True),
@@ -87,5 +74,5 @@ QUICK_STRATEGIES = [
 SLOW_STRATEGIES = [
     Teacher("pooled kernel", partial(pooled, gaussian_process), uses_sources=True),
     Teacher("pooled boosting", partial(pooled, boost), uses_sources=True),
-    Teacher("TLGP", reweighted, uses_sources=True),
+    Teacher("pooled forest", partial(pooled, forest), uses_sources=True),
 ]
