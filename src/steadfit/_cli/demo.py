@@ -2,12 +2,10 @@
 
 import sys
 
-import numpy as np
-import pandas as pd
-
 from steadfit._cli.summary import summary
 from steadfit._estimators.progress_bar import monitored
 from steadfit._service.choices import Choices
+from steadfit._service.demo_table import demo_table
 from steadfit._service.fitting import fit_inputs
 from steadfit._service.inputs import Inputs
 
@@ -16,21 +14,6 @@ A simulated table of 150 days at a water works. Use climbs by 1.9 for each degre
 falls by 9 on a rainy day, and has noise of deviation 2.5. Wind and pressure play no part.
 steadfit is told none of this.
 """
-
-
-def demo_table(rows: int = 150) -> pd.DataFrame:
-    rng = np.random.default_rng(0)
-    table = pd.DataFrame(
-        {
-            "temperature": rng.uniform(2, 38, rows).round(1),
-            "weather": rng.choice(["dry", "rain"], rows, p=[0.7, 0.3]),
-            "wind": rng.gamma(4, 3, rows).round(1),
-            "pressure": rng.normal(1013, 8, rows).round(),
-        }
-    )
-    heat = 1.9 * np.maximum(0, table["temperature"] - 22)
-    use = 60 + heat - 9 * (table["weather"] == "rain") + rng.normal(0, 2.5, rows)
-    return table.assign(water_use=use.round(1))
 
 
 def run_demo() -> None:

@@ -3,11 +3,13 @@
 import logging
 import sys
 import warnings
+from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
 import typer
-from typer import Option
+from typer import Argument, Option
 
 from steadfit._cli.console import deliver, refuse_to_overwrite, use_forgiving_streams, warn
 from steadfit._cli.flags import (
@@ -22,9 +24,6 @@ from steadfit._cli.flags import (
     SheetName,
     TableFile,
     Terms,
-    as_number,
-    as_number_or_range,
-    as_range,
     as_typed,
     assignments,
     column_flag,
@@ -49,6 +48,23 @@ def demo() -> None:
     from steadfit._cli.demo import run_demo
 
     run_demo()
+
+
+@app.command("app")
+def open_app(
+    table: Annotated[
+        Path | None, Argument(metavar="[TABLE]", help="A table or a saved model.")
+    ] = None,
+    port: Annotated[int, flag("N", "The port; the usual is any free one.", min=0, max=65535)] = 0,
+    browser: Annotated[bool, Option("--browser/--no-browser", help="Open the page.")] = True,
+) -> None:
+    """Do it all in the browser: open a table, fit it, explore the result and take it away."""
+    if find_spec("flask") is None:
+        raise SteadfitError('The app needs Flask. In a clone, run: pip install ".[app]"')
+    from steadfit._app.server import serve
+    from steadfit._cli.choices import parsed_choices
+
+    serve(table, port, partial(parsed_choices, app), opens_browser=browser)
 
 
 @app.command()
@@ -113,6 +129,9 @@ def fit(
         str | None, flag("NAME", "For vrgp: the control against overfitting.")
     ] = None,
     exclude: Annotated[Names, column_flag("Leave this column out.")] = None,
+    skip_row: Annotated[
+        list[int] | None, flag("N", "Leave out this row of the file. May be repeated.")
+    ] = None,
     require: Annotated[Names, column_flag("The formula must use this column.")] = None,
     rising: Annotated[
         list[str] | None, column_flag("The prediction never falls as this grows.")
@@ -136,28 +155,13 @@ def fit(
     day_first: DayFirst = None,
 ) -> None:
     """Find a formula for one column of a table, and assess it on rows it has not seen."""
+    from steadfit._cli.choices import choices_of
     from steadfit._cli.summary import as_json, summary
     from steadfit._estimators.progress_bar import monitored
-    from steadfit._service.choices import Choices
     from steadfit._service.fitting import fit_file
     from steadfit._service.outputs import result_files, write_result
-    from steadfit._tables.table import Hints
 
-    flags = dict(locals())
-    options = {
-        name: flags[name] for name in ("max_time", "control", "max_terms", "scale", "effort")
-    }
-    if clip_range is not None and clip is False:
-        raise SteadfitError("Give --clip or --no-clip, not both.")
-    options |= {
-        "form": form[0] if form and len(form) == 1 else form or None,
-        "constants": assignments("--constant", constant, as_number_or_range) or None,
-        "start": assignments("--start", start, as_number) or None,
-        "shared": shared or None,
-        "smooth": smooth or None,
-        "clip": clip if clip_range is None else as_range("--clip", clip_range),
-    }
-    choices = fields_of(Choices, flags, hints=fields_of(Hints, flags), options=options)
+    choices = choices_of(locals())
     if out is not None:
         if out.exists() and not out.is_dir():
             raise SteadfitError(f"--out needs a folder, but {out} is a file.")

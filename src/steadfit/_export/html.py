@@ -4,16 +4,20 @@ from html import escape
 from typing import ClassVar
 
 from steadfit._export.notation import Binding, Piece, Spelling
-from steadfit._export.text import Text, printable
+from steadfit._export.text import Text, printable, to_text
 from steadfit._expression.digits import number
-from steadfit._expression.tree import Call, Expression
+from steadfit._expression.tree import Call, Expression, walk
 from steadfit._model.equation import Equation
+
+# Unseen, but part of the text when it is copied, which would otherwise turn x² into x2.
+_COPIED = '<span style="font-size:0">{}</span>'
+_RAISED = f"<sup>{_COPIED.format('^(')}{{}}{_COPIED.format(')')}</sup>"
 
 
 class Html(Text):
     spellings: ClassVar = {
         **Text.spellings,
-        "pow": Spelling("{0}<sup>{1}</sup>", Binding.POWER, (Binding.ATOM, Binding.SUM)),
+        "pow": Spelling("{0}" + _RAISED.format("{1}"), Binding.POWER, (Binding.ATOM, Binding.SUM)),
     }
 
     pi = "π"
@@ -34,7 +38,19 @@ class Html(Text):
 
     def constant(self, value: float) -> str:
         mantissa, _, exponent = number(value).partition("e")
-        return f"{mantissa}·10<sup>{exponent.replace('-', '−')}</sup>" if exponent else mantissa
+        return (
+            f"{mantissa}·10{_RAISED.format(exponent.replace('-', '−'))}" if exponent else mantissa
+        )
+
+
+def log_remark(equation: Equation) -> list[str]:
+    """In a spreadsheet, LOG is to the base 10."""
+    nodes = (node for term in equation.terms for node in walk(term.expression))
+    has_log = any(isinstance(node, Call) and node.operator in {"log", "soft_log"} for node in nodes)
+    is_shown = has_log and "log(" in to_text(equation)
+    return ["log is the natural logarithm"] * (
+        is_shown or Text(equation).left_side().startswith("log ")
+    )
 
 
 def to_html(equation: Equation) -> str:
@@ -43,6 +59,7 @@ def to_html(equation: Equation) -> str:
     rows = [(html.left_side(), "=", first), *(("", *line) for line in rest)]
     cells = '<tr><td>{}</td><td>{}</td><td style="text-align:left">{}</td></tr>'
     small_print = [f"{name} = {meaning}" for name, meaning in html.definitions()] + html.clauses()
+    small_print += log_remark(equation)
     return (
         f'<table class="formula">{"".join(cells.format(*row) for row in rows)}</table>'
         f'<p class="limits">{"<br>".join(small_print)}</p>'

@@ -7,6 +7,11 @@ from steadfit._expression.digits import roughly
 
 Verdict: TypeAlias = Literal["no signal", "linear", "formula"]
 
+# A lead of this many standard errors is what a sentence calls "clear".
+CLEAR = 1.5
+# With fewer rows, a formula is called a rough guess.
+FEW_ROWS = 20
+
 # For a model that was saved without a conclusion.
 _SHAPES: dict[Verdict, str] = {
     "no signal": "This is the mean.",

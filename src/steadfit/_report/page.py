@@ -11,9 +11,9 @@ import matplotlib
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from steadfit._export.form_text import form_text
-from steadfit._export.html import to_html
+from steadfit._export.html import log_remark, to_html
 from steadfit._export.javascript import to_javascript
-from steadfit._export.text import headline
+from steadfit._export.text import headline, to_text
 from steadfit._export.time_words import is_dated
 from steadfit._expression.digits import roughly
 from steadfit._model.assessment import two_places
@@ -46,7 +46,7 @@ def _image(panel: Panel) -> str:
 def _input(equation: Equation, column: Column) -> dict[str, Any]:
     shared = {"name": column.name, "blanks": column.had_blanks}
     if isinstance(column, NumericColumn):
-        field = {"type": "number", "fill": column.fill}
+        field = {"type": "text", "fill": column.fill}
         if is_dated(column):
             day = date_text(as_typed(equation, column, column.fill))
             field = {"type": "date", "fill": day}
@@ -92,6 +92,21 @@ def _constants(estimates: Estimates) -> list[dict[Any, Any]]:
     return records
 
 
+def _plain(equation: Equation) -> str:
+    return "\n".join([to_text(equation), *log_remark(equation)])
+
+
+FILTERS: dict[str, Any] = {
+    "image": _image,
+    "roughly": roughly,
+    "two_places": two_places,
+    "headline": headline,
+    "plain": _plain,
+    "figure": _figure,
+    "label": text_of,
+}
+
+
 def to_page(result: Result) -> str:
     environment = Environment(
         loader=PackageLoader(__package__, "."),
@@ -99,36 +114,34 @@ def to_page(result: Result) -> str:
         undefined=StrictUndefined,
         trim_blocks=True,
     )
-    environment.filters.update(
-        image=_image,
-        roughly=roughly,
-        two_places=two_places,
-        headline=headline,
-        figure=_figure,
-        label=text_of,
-    )
+    environment.filters.update(FILTERS)
+    return environment.get_template("page.html").render(page_values(result))
+
+
+def page_values(result: Result) -> dict[str, Any]:
     model, plots, ladder = result.model, Plots(result), result.model.ladder
     intervals = wording.shown_intervals(model)
     estimates = None if ladder is None else ladder.chosen.estimates
-    return environment.get_template("page.html").render(
-        result=result,
-        model=model,
-        title=wording.title(model),
-        predicted=wording.predicted(model),
-        ratio=wording.ratio_name(model),
-        family=FAMILIES[model.equation.family],
-        censored=result.rows is not None and result.rows.censored is not None,
-        formula=to_html(model.equation),
-        ladder=ladder,
-        stability="" if ladder is None else wording.stability_sentence(ladder.chosen),
-        estimates=estimates,
-        constants=[] if estimates is None else _constants(estimates),
-        named_form="" if estimates is None else form_text(estimates.expression),
-        caveat="" if estimates is None else caveat(estimates),
-        panels=plots.panels,
-        effects=plots.effects,
-        inputs=[_input(model.equation, column) for column in model.equation.columns],
-        interval=None if intervals is None else _interval(intervals),
-        prediction=to_javascript(model.equation),
-        version=version("steadfit"),
-    )
+    return {
+        "cautions": wording.cautions(result),
+        "result": result,
+        "model": model,
+        "title": wording.title(model),
+        "predicted": wording.predicted(model),
+        "ratio": wording.ratio_name(model),
+        "family": FAMILIES[model.equation.family],
+        "censored": result.rows is not None and result.rows.censored is not None,
+        "formula": to_html(model.equation),
+        "ladder": ladder,
+        "stability": "" if ladder is None else wording.stability_sentence(ladder.chosen),
+        "estimates": estimates,
+        "constants": [] if estimates is None else _constants(estimates),
+        "named_form": "" if estimates is None else form_text(estimates.expression),
+        "caveat": "" if estimates is None else caveat(estimates),
+        "panels": plots.panels,
+        "effects": plots.effects,
+        "inputs": [_input(model.equation, column) for column in model.equation.columns],
+        "interval": None if intervals is None else _interval(intervals),
+        "prediction": to_javascript(model.equation),
+        "version": version("steadfit"),
+    }

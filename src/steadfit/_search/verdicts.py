@@ -1,11 +1,11 @@
 """The verdict on a table, and the sentence that says what the scores show."""
 
 from steadfit._errors import counted
-from steadfit._model.assessment import Verdict, two_places
+from steadfit._model.assessment import CLEAR, Verdict, two_places
 from steadfit._model.ladder import AssessedFormula
 from steadfit._search.diagnostics.findings import Findings
 from steadfit._search.selection.final_formula import FinalFormula
-from steadfit._search.validation.comparison import CLEAR, Comparison
+from steadfit._search.validation.comparison import Comparison
 from steadfit._search.validation.scores import score
 
 

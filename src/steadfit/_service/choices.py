@@ -24,6 +24,7 @@ class Choices:
     time: str | None = None
     by: str | None = None
     exclude: Sequence[str] = ()
+    skip_row: Sequence[int] = ()
     require: Sequence[str] = ()
     rising: Sequence[str] = ()
     falling: Sequence[str] = ()

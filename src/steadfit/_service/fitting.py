@@ -33,7 +33,7 @@ def fit_file(path: Path, choices: Choices, monitor: Monitor, on_note: OnNote) ->
 
 
 def fit_inputs(inputs: Inputs, choices: Choices, monitor: Monitor) -> Result:
-    model, found = _estimator(inputs, choices), None
+    model, found = estimator_for(inputs, choices), None
     with on_cluster(choices.scheduler), monitor.attached():
         if isinstance(model, SearchingEstimator):
             model.fit(inputs.X, inputs.y, **inputs.extras)
@@ -42,7 +42,7 @@ def fit_inputs(inputs: Inputs, choices: Choices, monitor: Monitor) -> Result:
     return replace(model._result(), table_rows=len(inputs.y), table_notes=inputs.notes, score=found)
 
 
-def _estimator(inputs: Inputs, choices: Choices) -> Any:
+def estimator_for(inputs: Inputs, choices: Choices) -> Any:
     model = ESTIMATORS[check_choice("method", choices.method, ESTIMATORS)]()
     what = f"--method {choices.method}"
     if inputs.event is not None:

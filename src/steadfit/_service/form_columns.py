@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from steadfit._errors import SteadfitError
 from steadfit._expression.tree import Level, features_in
-from steadfit._fitting.forms import parse_form
+from steadfit._fitting.forms import Form, parse_form
 from steadfit._service.choices import Choices
 
 
@@ -16,17 +16,23 @@ class FormColumns(NamedTuple):
     searches: bool  # whether other columns may be used too
 
 
+def _declared(choices: Choices) -> set[str]:
+    return {name for option in ("constants", "start") for name in choices.options.get(option) or ()}
+
+
+def typed_forms(choices: Choices, target: str, columns: Collection[str]) -> list[Form]:
+    texts = choices.options.get("form") or ()
+    return [
+        parse_form(text, columns, target, _declared(choices))
+        for text in ([texts] if isinstance(texts, str) else texts)
+    ]
+
+
 def form_columns(
     choices: Choices, target: str, by: str | None, free: Collection[str], taken: Collection[str]
 ) -> FormColumns:
     """`taken` columns are excluded, or have another role."""
-    options = choices.options
-    texts = options.get("form") or ()
-    declared = {*(options.get("constants") or ()), *(options.get("start") or ())}
-    forms = [
-        parse_form(text, free, target, declared)
-        for text in ([texts] if isinstance(texts, str) else texts)
-    ]
+    forms, declared = typed_forms(choices, target, free), _declared(choices)
     # Unread, such a column would be taken for a constant.
     typed = {word for form in forms for word in re.findall(r"\w+", form.text) if word in form.names}
     if clash := ((typed - declared) & set(taken)) | ({by} - {None, *free}):

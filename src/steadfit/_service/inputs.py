@@ -52,6 +52,7 @@ def read_inputs(path: Path, choices: Choices, on_note: OnNote) -> Inputs:
         raise SteadfitError("Give --sigma or --weight, not both: sigma sets each row's weight.")
     family = chosen_family(choices)
     with opened(path, choices.hints, on_note) as sheet:
+        sheet.leave_out(choices.skip_row)
         target = sheet.name(choices.target)
         special = {"groups": choices.group, "sample_weight": choices.weight, "sigma": choices.sigma}
         special_names = {

@@ -6,8 +6,11 @@ from steadfit._errors import SteadfitError, unknown
 from steadfit._export.form_text import to_form
 from steadfit._export.formats import FORMATS
 from steadfit._files import made_folder, write_together
+from steadfit._model.constants_table import caveat, constants_table
 from steadfit._model.model_file import SavedModel, model_text
 from steadfit._model.result import Result
+from steadfit._service.predicting import PredictedTable
+from steadfit._service.table_files import table_writer
 
 
 def exported(model: SavedModel, kind: str, dialect: str, *, bare: bool = False) -> str | bytes:
@@ -36,3 +39,20 @@ def write_result(result: Result, folder: Path) -> None:
     contents = model_text(result.model), to_page(result), to_workbook(result)
     with made_folder(folder):
         write_together(dict(zip(result_files(folder), contents, strict=True)))
+
+
+def constants_sheet(model: SavedModel) -> str | bytes:
+    """A workbook of the constants with their errors and intervals, for a paper's table."""
+    if (estimates := model.sizes().chosen.estimates) is None:
+        raise SteadfitError("This model was saved without errors for its constants. Fit it again.")
+    table = constants_table(estimates).replace("", None).dropna(axis="columns", how="all")
+    names = {"error": "standard error", "low": "95% low", "high": "95% high"}
+    rows = table.astype(object).where(table.notna(), "").to_numpy().tolist()
+    rows += [
+        [text, *[""] * (table.shape[1] - 1)]
+        for text in ("", caveat(estimates))
+        if caveat(estimates)
+    ]
+    return table_writer(Path("constants.xlsx"))(
+        PredictedTable([names.get(name, name) for name in table], rows)
+    )

@@ -42,7 +42,7 @@ def predict_file(
     with opened(path, hints, on_note) as sheet:
         # The time says how far ahead a row is, even where the formula has no use for it.
         wanted = [*model.equation.columns, *(each for each in time if sheet.find(each.name))]
-        cells = _cells(sheet, list({column.name: column for column in wanted}.values()))
+        cells = model_cells(sheet, list({column.name: column for column in wanted}.values()))
     if remembered and any(c.written.day_first == hints.day_first for c in sheet.columns.values()):
         on_note(
             f"Read dates with the {'day' if hints.day_first else 'month'} first, as in training."
@@ -74,7 +74,7 @@ def predict_file(
     return PredictedTable([*sheet.layout.headers, *headers], rows)
 
 
-def _cells(sheet: Sheet, columns: list[Column]) -> Cells:
+def model_cells(sheet: Sheet, columns: list[Column]) -> Cells:
     frame = pd.DataFrame(index=sheet.numbers)
     for column in columns:
         name = sheet.name(column.name)

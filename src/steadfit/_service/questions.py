@@ -1,6 +1,7 @@
 """A saved model asked for the inputs behind a value, or for the best ones. Names are as typed."""
 
 from collections.abc import Mapping
+from datetime import datetime
 from typing import Any
 
 import pandas as pd
@@ -14,6 +15,7 @@ from steadfit._model.constants_table import caveat
 from steadfit._model.model_file import SavedModel
 from steadfit._service.inputs import OnNote
 from steadfit._tables.columns import CategoryColumn, NumericColumn
+from steadfit._tables.dates import iso_text
 from steadfit._tables.numerals import text_of
 
 
@@ -46,6 +48,43 @@ def solved(
 
 def best_inputs(model: SavedModel, goal: str, at: Mapping[str, Any]) -> pd.Series:
     return optimum(_curve(model, "optimum"), goal, _held(model, at))
+
+
+def answer(
+    model: SavedModel, question: str, column: str, equals: str, at: Mapping[str, str]
+) -> list[str]:
+    """In sentences. The question is "solve", or else the goal of an optimum."""
+    if question != "solve":
+        best = best_inputs(model, question, at)
+        return [f"{name}: {_shown(value)}" for name, value in best.items()]
+    try:
+        wanted = float(equals.replace("−", "-"))
+    except ValueError:
+        raise SteadfitError(
+            f"The value to solve for must be a number such as 0.5, not {equals!r}."
+        ) from None
+    notes: list[str] = []
+    held = {name: value for name, value in at.items() if name != column}
+    lines = []
+    for row in solved(model, column, wanted, held, notes.append).to_dict("records"):
+        level = "" if pd.isna(row.get("level")) else f"For {text_of(row['level'])}, "
+        ends = (_shown(row[end]) or "beyond the training range" for end in ("low", "high"))
+        lines.append(
+            f"{level}{column} = {_shown(row['value'])} (95% interval: {' to '.join(ends)})"
+        )
+    return lines + notes
+
+
+def _shown(value: Any) -> str:
+    if pd.isna(value):
+        return ""
+    return (
+        roughly(value, 6)
+        if isinstance(value, float)
+        else iso_text(value)
+        if isinstance(value, datetime)
+        else text_of(value)
+    )
 
 
 def _curve(model: SavedModel, command: str) -> Curve:

@@ -74,11 +74,18 @@ def read_target(sheet: Sheet, name: str, choices: Choices) -> Target:
         labels = values.map(text_of) if (values % 1).any() else values.map(int)
         return _yes_or_no(labels, choices.event)
     if is_default and family is None and choices.exposure is None:
-        if is_binary:
-            sheet.notes.append(f"If {name!r} means yes or no, pass --family binomial.")
-        elif values.min() == 0 and values.median() <= _SMALL_COUNT and not (values % 1).any():
-            sheet.notes.append(f"If {name!r} counts events, pass --family poisson.")
+        meanings = {"binomial": "means yes or no", "poisson": "counts events"}
+        if likely := likely_family(values):
+            sheet.notes.append(f"If {name!r} {meanings[likely]}, pass --family {likely}.")
     return target
+
+
+def likely_family(values: pd.Series) -> str | None:
+    """Where a column of numbers may not be a measurement."""
+    if set(values) == {0, 1}:
+        return "binomial"
+    is_count = values.min() == 0 and values.median() <= _SMALL_COUNT and not (values % 1).any()
+    return "poisson" if is_count else None
 
 
 def read_source_target(sheet: Sheet, name: str, own: Target, choices: Choices) -> pd.Series:

@@ -8,6 +8,7 @@ import re
 import sys
 import zipfile
 import zlib
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -61,6 +62,19 @@ def read_grid(path: PathLike, sheet: str | int | None, encoding: str | None) -> 
     if sheet is not None:
         raise SteadfitError("it is not a workbook, so it has no sheets to choose from.")
     return _from_parquet(content) if suffix == ".parquet" else _from_text(content, encoding)
+
+
+def sheet_names(path: Path) -> list[str]:
+    """None for a file that is no workbook, or a damaged one; reading it will say why."""
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    with suppress(CalamineError):
+        return (
+            CalamineWorkbook.from_path(path).sheet_names
+            if path.suffix.lower() in _WORKBOOKS
+            else []
+        )
+    return []
 
 
 def _content(path: PathLike) -> bytes:

@@ -1,13 +1,13 @@
-"""Feature a table as people save it."""
+"""Read a table as people save it."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from steadfit._errors import SteadfitError, unknown
+from steadfit._errors import SteadfitError, rows_named, unknown
 from steadfit._files import PathLike
 from steadfit._tables.column_reader import MOST_CODES, ColumnReader, Conventions
 from steadfit._tables.grid import read_grid
@@ -53,15 +53,25 @@ class Sheet:
             raise SteadfitError(f"Cannot read {self.label}: {error}") from error
         self.notes, self.names = grid.notes + self.layout.notes, self.layout.names
         self.numbers = [number for number in self.layout.rows if number not in self.layout.non_data]
-        columns = zip(*(self.layout.rows[number] for number in self.numbers), strict=True)
-        self.columns = {
-            name: ColumnReader(name, next(columns, ()), self.numbers) for name in self.names
-        }
+        self.columns = self._readers()
         marks = {mark for column in self.columns.values() for mark in column.decimal_marks}
         decimal = hints.decimal or (marks.pop() if len(marks) == 1 else None)
         self._conventions = Conventions(
             decimal, hints.day_first, point_by_default=grid.delimiter != ";" and "," not in marks
         )
+
+    def _readers(self) -> dict[str, ColumnReader]:
+        columns = zip(*(self.layout.rows[number] for number in self.numbers), strict=True)
+        return {name: ColumnReader(name, next(columns, ()), self.numbers) for name in self.names}
+
+    def leave_out(self, numbers: Collection[int]) -> None:
+        """Rows as a spreadsheet numbers them."""
+        if strange := sorted(set(numbers) - set(self.numbers)):
+            raise SteadfitError(f"{self.label} has no data in {rows_named(strange)} to leave out.")
+        if numbers:
+            self.numbers = [number for number in self.numbers if number not in numbers]
+            self.columns = self._readers()
+            self.notes.append(f"Left out {rows_named(sorted(set(numbers)))}, as asked.")
 
     def find(self, wanted: str) -> str | None:
         """The column of that name, whatever its case and spaces."""

@@ -5,6 +5,7 @@ from functools import cached_property, partial
 from steadfit._arrays import Floats
 from steadfit._expression.tree import Numeric
 from steadfit._fitting.form_fit import FormFit
+from steadfit._model.assessment import CLEAR
 from steadfit._model.equation import SCALES
 from steadfit._model.family import Scale
 from steadfit._search.forms.curve_search import likeliest_column, ranked_curves
@@ -14,7 +15,7 @@ from steadfit._search.teachers.models import DISCRETE_TEACHERS, QUICK_TEACHERS, 
 from steadfit._search.teachers.transfer_strategies import QUICK_STRATEGIES, SLOW_STRATEGIES
 from steadfit._search.time.spurious import is_more_than_drift
 from steadfit._search.validation.baselines import BASELINES, LAST_VALUE, baseline_predictions
-from steadfit._search.validation.comparison import CLEAR, Comparison
+from steadfit._search.validation.comparison import Comparison
 from steadfit._search.validation.plan import CrossValidation
 from steadfit._search.validation.scores import score
 from steadfit._search.workers import run_jobs

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Self
 
+from steadfit._model.assessment import CLEAR
 from steadfit._model.rows import Sample
 from steadfit._search.candidates.base import Candidate, FormulaPath
 from steadfit._search.candidates.context import SearchContext
-from steadfit._search.validation.comparison import CLEAR
 from steadfit._search.validation.plan import TrainingSet
 
 

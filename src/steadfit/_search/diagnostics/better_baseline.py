@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from steadfit._model.assessment import two_places
+from steadfit._model.assessment import CLEAR, two_places
 from steadfit._search.diagnostics.findings import Findings
-from steadfit._search.validation.comparison import CLEAR, Comparison
+from steadfit._search.validation.comparison import Comparison
 
 _LEAST_GAP = 0.02  # in R²; with many rows, far less is "clear"
 _DESCRIPTIONS = {

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 
+from steadfit._model.assessment import FEW_ROWS
 from steadfit._search.diagnostics.findings import Findings
 from steadfit._search.selection.final_formula import FinalFormula
 
-_FEW_ROWS = 20
-
 
 def few_rows_notes(findings: Findings) -> Iterator[str]:
-    if (count := len(findings.table)) < _FEW_ROWS:
+    if (count := len(findings.table)) < FEW_ROWS:
         what = (
             "the score is a rough guess"
             if findings.selection.plan.settings.forms

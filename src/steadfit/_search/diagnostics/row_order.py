@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from steadfit._model.assessment import CLEAR
 from steadfit._search.diagnostics.findings import Findings
 from steadfit._search.laws.sample import EXACT
-from steadfit._search.validation.comparison import CLEAR, Comparison
+from steadfit._search.validation.comparison import Comparison
 
 # The correlation of neighbouring misses must be this large, and this many standard errors.
 _LEAST_CORRELATION, _STANDARD_ERRORS = 0.3, 3.5

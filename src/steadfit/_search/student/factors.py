@@ -4,7 +4,6 @@ import calendar
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import reduce
 from typing import Literal
 
 import numpy as np
@@ -75,10 +74,6 @@ _FAR_FROM_ZERO = 20.0
 _NEARLY_EQUAL = 0.5
 
 
-def _added(first: Expression, second: Expression) -> Expression:
-    return call("add", first, second)
-
-
 @dataclass(frozen=True, slots=True, eq=False)
 class Factor:
     """A vocabulary makes each one once, so that they compare quickly, by identity."""
@@ -97,7 +92,10 @@ class Factor:
             case "plain" | "binary" | "centred" | "trend":
                 return shifted
             case "either":
-                return reduce(_added, (x, *self.others))
+                total: Expression = x
+                for level in self.others:
+                    total = call("add", total, level)
+                return total
             case "difference":
                 return call("sub", x, *self.others)
             case "square":

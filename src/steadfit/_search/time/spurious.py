@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from steadfit._arrays import Floats
-from steadfit._search.validation.comparison import CLEAR, Comparison
+from steadfit._model.assessment import CLEAR
+from steadfit._search.validation.comparison import Comparison
 from steadfit._search.validation.plan import CrossValidation
 
 # Changes that follow the target's must do so by this many standard errors: many formulas are tried.

@@ -6,8 +6,6 @@ from steadfit._arrays import Floats
 from steadfit._model.family import Scale
 from steadfit._search.validation.plan import CrossValidation, TrainingSet
 
-# A lead of this many standard errors is what a sentence calls "clear".
-CLEAR = 1.5
 # Each standard error by which the log scale trails in the user's own units counts against its
 # lead in likelihood so many times, and conversely.
 _OWN_UNITS_WEIGHT = 2.0

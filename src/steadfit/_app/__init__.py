@@ -1,0 +1,1 @@
+"""`steadfit app`: a local page over the service layer. It holds no statistics."""

@@ -1,0 +1,58 @@
+"""Simulated tables to try, each with the choices that suit it."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from steadfit._service.demo_table import demo_table
+
+
+class Example(NamedTuple):
+    title: str
+    table: Callable[[], pd.DataFrame]
+    fields: dict[str, str]
+
+
+def _enzyme() -> pd.DataFrame:
+    dose, top = np.tile([0.25, 0.5, 1, 2, 4, 8, 16, 32], 4), np.repeat([120, 200], 16)
+    rate = top * dose / (2.5 + dose) + np.random.default_rng(0).normal(0, 5, 32)
+    return pd.DataFrame(
+        {"dose": dose, "strain": np.repeat(["wild", "mutant"], 16), "rate": rate.round(1)}
+    )
+
+
+def _risk() -> pd.DataFrame:
+    rng = np.random.default_rng(0)
+    age, smokes = rng.integers(30, 80, 300), rng.random(300) < 0.4
+    is_ill = rng.random(300) < expit(0.08 * (age - 62) + 1.4 * smokes)
+    smoker, ill = (np.where(each, "yes", "no") for each in (smokes, is_ill))
+    return pd.DataFrame(
+        {"age": age, "smoker": smoker, "height": rng.normal(171, 9, 300).round(), "ill": ill}
+    )
+
+
+def _sales() -> pd.DataFrame:
+    months = pd.date_range("2018-01-01", periods=72, freq="MS")
+    sales = 200 + 1.5 * np.arange(72) + 60 * (months.month == 12)
+    return pd.DataFrame(
+        {"month": months, "sales": (sales + np.random.default_rng(0).normal(0, 6, 72)).round()}
+    )
+
+
+EXAMPLES = {
+    "water": Example(
+        "A formula: water use and the weather", demo_table, {"part:water_use": "target"}
+    ),
+    "enzyme": Example(
+        "A curve by groups: two strains of an enzyme",
+        _enzyme,
+        {"part:rate": "target", "part:strain": "by", "form": "saturation(dose)"},
+    ),
+    "risk": Example("Yes or no: who falls ill", _risk, {"part:ill": "target"}),
+    "sales": Example(
+        "A series: monthly sales", _sales, {"part:sales": "target", "part:month": "time"}
+    ),
+}

@@ -1,0 +1,157 @@
+"""All that the user has opened, chosen and fitted. It lives here, so a reload loses nothing."""
+
+import re
+import shlex
+import tempfile
+import threading
+import warnings
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from steadfit._app.arguments import Parser, fit_arguments, reading_arguments
+from steadfit._errors import SteadfitError, SteadfitWarning
+from steadfit._model.result import Result
+from steadfit._progress import Monitor, Progress
+from steadfit._service.choices import Choices
+from steadfit._service.fitting import fit_inputs
+from steadfit._service.inputs import read_inputs
+from steadfit._service.preview import Preview, preview
+from steadfit._service.script import python_script
+from steadfit._tables.table import Hints
+
+_SUFFIX = re.compile(r"(\.[a-zA-Z0-9]{1,8})?(\.gz)?$")
+
+
+@dataclass(frozen=True)
+class File:
+    name: str  # as the user knows it
+    path: Path  # of our copy
+
+
+@dataclass
+class Fit:
+    result: Result
+    name: str  # of its table, or of the model's file
+    table: File | None = None
+    fields: dict[str, str] = field(default_factory=dict)
+    sources: tuple[File, ...] = ()
+    command: str = ""  # empty for a saved model
+    script: str = ""
+    was_stopped: bool = False
+    predictions: File | None = None  # the last that were asked for
+
+
+@dataclass
+class Job:
+    stage: str = "Reading the table"
+    share: float = 0.0
+    best: str = ""
+    stop: threading.Event = field(default_factory=threading.Event)
+    is_done: bool = False
+    fit: int | None = None  # its number, from 1
+    error: str = "The fit failed unexpectedly. The terminal has the details."
+
+    def hear(self, progress: Progress) -> None:
+        self.stage, self.share, self.best = (
+            progress.stage,
+            progress.share,
+            progress.best or self.best,
+        )
+
+
+class Workspace:
+    def __init__(self, folder: Path, parse: Parser) -> None:
+        self._folder, self._parse = folder, parse
+        self._files: list[File] = []
+        self._previews: dict[tuple[File, Hints], Preview] = {}
+        self.table: File | None = None
+        self.sources: tuple[File, ...] = ()
+        self.fields: dict[str, str] = {}
+        self.fits: list[Fit] = []
+        self.job: Job | None = None
+        self.message = ""  # shown once
+
+    def stored(self, name: str, content: bytes) -> File:
+        """Only the name's ending reaches the disk, since it tells the format."""
+        suffix = found[0] if (found := _SUFFIX.search(name)) else ""
+        file = File(name, Path(tempfile.mkdtemp(dir=self._folder)) / f"table{suffix}")
+        file.path.write_bytes(content)
+        self._files.append(file)
+        return file
+
+    def worded(self, message: object) -> str:
+        """With the names that the user knows, in place of our copies'."""
+        text = str(message)
+        for file in self._files:
+            text = text.replace(str(file.path), file.name)
+        return text
+
+    def open(self, table: File, fields: dict[str, str], sources: tuple[File, ...] = ()) -> None:
+        self.table, self.fields, self.sources = table, dict(fields), sources
+
+    def hints(self) -> Hints:
+        return self._parse(["table", "--target=", *reading_arguments(self.fields)]).hints
+
+    def preview(self) -> Preview:
+        if self.table is None:
+            raise SteadfitError("Open a table first.")
+        key = self.table, self.hints()
+        if key not in self._previews:
+            self._previews = {key: preview(self.table.path, key[1])}
+        return self._previews[key]
+
+    def choices(self) -> tuple[Choices, str]:
+        """And the command that makes them."""
+        arguments = fit_arguments(self.fields, [column.name for column in self.preview().columns])
+        assert self.table is not None
+        arguments += [f"--source={each.name}" for each in self.sources]
+        name = f"./{self.table.name}" if self.table.name.startswith("-") else self.table.name
+        # One core gives the same formula as many, and leaves no worker to wait for or to end.
+        choices = replace(
+            self._parse([name, *arguments]), source=[each.path for each in self.sources], jobs=1
+        )
+        return choices, shlex.join(["steadfit", "fit", name, *arguments])
+
+    @property
+    def is_fitting(self) -> bool:
+        return self.job is not None and not self.job.is_done
+
+    def start_fit(self) -> None:
+        if self.is_fitting:
+            raise SteadfitError("A fit is running. Stop it, or wait for it, before the next.")
+        (choices, command), table, sources = self.choices(), self.table, self.sources
+        fields, job = dict(self.fields), Job()
+        assert table is not None
+
+        def work() -> None:
+            try:
+                with warnings.catch_warnings(record=True) as caught:
+                    warnings.simplefilter("always", SteadfitWarning)
+                    inputs = read_inputs(table.path, choices, lambda _: None)
+                    result = fit_inputs(inputs, choices, Monitor(job.hear, job.stop))
+                notes = [
+                    *result.table_notes,
+                    *(w.message for w in caught if w.category is SteadfitWarning),
+                ]
+                result = replace(result, table_notes=list(dict.fromkeys(map(self.worded, notes))))
+                script = python_script(inputs, choices, [each.name for each in (table, *sources)])
+                self.fits.append(
+                    Fit(
+                        result,
+                        table.name,
+                        table,
+                        fields,
+                        sources,
+                        command,
+                        script,
+                        job.stop.is_set(),
+                    )
+                )
+                job.fit = len(self.fits)
+            except SteadfitError as error:
+                job.error = self.worded(error)
+            finally:
+                job.is_done = True
+
+        self.job = job
+        threading.Thread(target=work, daemon=True).start()
