@@ -1,4 +1,5 @@
 import _thread
+import signal
 import threading
 
 import numpy as np
@@ -53,6 +54,7 @@ def test_the_time_limit_ends_the_search(trial):
 
 def test_ctrl_c_stops_a_fit_and_the_next_one_works(model, trial):
     endless = VRGPRegressor(**{**QUICK, "generations": 10**9})
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     threading.Timer(0.3, _thread.interrupt_main).start()
     with pytest.raises(KeyboardInterrupt):
         endless.fit(*trial)

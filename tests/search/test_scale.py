@@ -82,6 +82,7 @@ def test_the_command_on_dask_gives_the_same_result(command, cluster, trial, tmp_
     assert cluster.scheduler.n_tasks > 30
 
 
+@pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs SIGKILL")
 def test_a_worker_that_is_stopped_during_a_fit_changes_nothing(cluster, trial):
     expected = quick().fit(*trial)
     with Client(cluster) as client, parallel_config(backend="dask"):
