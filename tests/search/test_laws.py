@@ -111,3 +111,12 @@ def test_a_step_that_overflows_exp_still_saves(tmp_path):
     model = FormulaRegressor(effort=0.1, random_state=0).fit(TABLE[["z"]], 1.0 * (TABLE.z > 3))
     model.save(tmp_path / "model.json")
     assert model.formula_.predict({"z": [-1e9, 1e9]}) == pytest.approx([0, 1], abs=0.05)
+
+
+def test_a_column_that_explains_nearly_all_does_not_hide_a_law():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(
+        {"m": rng.uniform(1, 9, 120), "u": rng.uniform(1, 2, 120), "w": rng.uniform(4, 9, 120)}
+    )
+    y = X.m * (1 + X.u / X.w**2)
+    assert FormulaRegressor(random_state=0).fit(X, y).formula_.predict(X) == pytest.approx(y)

@@ -88,16 +88,18 @@ class LawSearch:
         folds, effort = self._plan.folds, self._plan.settings.effort
         best = {fold.split: self._products[scale][fold.split] for fold in folds}
 
+        def errors() -> list[float]:
+            return [math.inf if law is None else law.error for law in best.values()]
+
         if curve is not None:
             law = in_core_operators(curve.expression())
             known = law_sample(self._plan.final, scale).score(law, searched=False)
             self.is_exact |= known.error < EXACT and len(curve.data) > 2 * curve.count
-            # Where its misses show no pattern, a longer law has nothing left to explain.
-            if self.is_exact or not leaves_a_pattern(curve):
+            # A longer law has nothing left to explain where its misses show no pattern, and the
+            # other columns do not cut them.
+            is_whole = known.error < _AGREEMENT * min(noise, *errors())
+            if self.is_exact or (is_whole and not leaves_a_pattern(curve)):
                 return
-
-        def errors() -> list[float]:
-            return [math.inf if law is None else law.error for law in best.values()]
 
         if (
             min(noise, *errors()) > _WORTH_A_PROBE
