@@ -36,6 +36,7 @@ REFERENCE = {
     "exp": np.exp,
     "sin": np.sin,
     "cos": np.cos,
+    "tanh": np.tanh,
 }
 LEAVES = [Numeric("a"), Numeric("b")]
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,8 @@ from steadfit import FormulaRegressor
 from steadfit._export.text import Text
 from steadfit._expression.tree import Numeric, call
 from steadfit._model.equation import Equation
+from steadfit._search.laws.dimensionless import dimensionless_group
+from steadfit._search.laws.product_sums import product_sums
 from steadfit._search.laws.sample import LawSample
 from steadfit._search.laws.shorten import shortest
 from steadfit._search.laws.tuning import polished
@@ -120,3 +124,23 @@ def test_a_column_that_explains_nearly_all_does_not_hide_a_law():
     )
     y = X.m * (1 + X.u / X.w**2)
     assert FormulaRegressor(random_state=0).fit(X, y).formula_.predict(X) == pytest.approx(y)
+
+
+def test_a_function_of_a_dimensionless_group_is_found():
+    X = pd.DataFrame(np.random.default_rng(0).uniform(1, 4, (120, 4)), columns=list("abcd"))
+    sample = LawSample(
+        {Numeric(name): X[name].to_numpy() for name in X},
+        (X.d / np.expm1(0.3 * X.a * X.b**2 / X.c)).to_numpy(),
+        np.ones(120),
+        "log",
+    )
+    group = sample.output(dimensionless_group(sample))
+    assert np.abs(np.log(group)) == pytest.approx(np.abs(np.log(X.a * X.b**2 / X.c)))
+    assert dimensionless_group(replace(sample, target=np.exp(X.a + X.b - X.c).to_numpy())) is None
+
+
+def test_the_root_of_a_sum_of_products_is_found_without_evolution():
+    target = np.sqrt(3 * TABLE.m**2 / TABLE.v + TABLE.v**3)
+    sample = sample_for(target)
+    found = [sample.output(each) for each in product_sums(sample, np.random.default_rng(0))]
+    assert any(each == pytest.approx(target) for each in found)

@@ -17,11 +17,13 @@ from steadfit._engine.lanes import (
 
 # A function's code is its place here. The names are those of the formula's operator table.
 BINARY = ("add", "sub", "mul", "div", "aq", "max", "min")
-UNARY = ("neg", "abs", "square", "sqrt", "sqrt_abs", "log", "soft_log", "exp", "sin", "cos")
+UNARY = ("neg", "abs", "square", "sqrt", "sqrt_abs", "log", "soft_log", "exp", "sin", "cos", "tanh")
 NAMES = BINARY + UNARY
 ADD, SUB, MUL, DIV, AQ, MAX, MIN = range(len(BINARY))
-NEG, ABS, SQUARE, SQRT, SQRT_ABS, LOG, SOFT_LOG, EXP, SIN, COS = range(len(BINARY), len(NAMES))
 FIRST_UNARY = len(BINARY)
+NEG, ABS, SQUARE, SQRT, SQRT_ABS, LOG, SOFT_LOG, EXP, SIN, COS, TANH = range(
+    FIRST_UNARY, len(NAMES)
+)
 
 # Each constant is split into a part with few bits, whose multiples are exact, and the rest.
 _PI_HIGH, _PI_LOW = 3.140625, math.pi - 3.140625
@@ -96,4 +98,6 @@ def apply_unary(code: int, a: Lanes) -> Lanes:
         return 0.5 * _log(1.0 + a * a)
     if code == EXP:
         return _exp(a)
+    if code == TANH:
+        return 1.0 - 2.0 / (_exp(a + a) + 1.0)
     return _sine(a, 0.0 if code == SIN else 0.5)

@@ -6,7 +6,7 @@ import numpy as np
 
 from steadfit._arrays import Floats32, Integers
 from steadfit._engine.compiling import helper, kernel
-from steadfit._engine.lanes import LANES, absolute, greatest, least, load, store, zeros
+from steadfit._engine.lanes import LANES, Lanes, every, greatest, least, load, store, zeros
 from steadfit._engine.randomness import State, below
 
 
@@ -21,7 +21,7 @@ def _sorting_network(count: int) -> Integers:
             pairs += [(i, i + distance) for i in range(count - distance) if i & p == r]
             q, r, distance = q // 2, p, q - p
         p //= 2
-    return np.array(pairs, np.int32).reshape(-1, 2)
+    return np.array(pairs, np.uint32).reshape(-1, 2)
 
 
 @helper
@@ -31,6 +31,17 @@ def _sort_lanes(block: Floats32, network: Integers) -> None:
         a, b = load(block, (first, 0)), load(block, (second, 0))
         store(block, (first, 0), least(a, b))
         store(block, (second, 0), greatest(a, b))
+
+
+@helper
+def _reach(ordered: Floats32, centre: Lanes, rank: int) -> Lanes:
+    """The distance of that rank from the centre. The nearest values are neighbours in the order,
+    so it is that of the narrowest window which holds them."""
+    found = every(np.inf)
+    for first in range(len(ordered) - rank):
+        sides = centre - load(ordered, (first, 0)), load(ordered, (first + rank, 0)) - centre
+        found = least(greatest(sides[0], sides[1]), found)
+    return found
 
 
 @kernel
@@ -46,12 +57,9 @@ def _prepare_cases(
             store(block, (individual, 0), residual * residual)
             for lane in range(LANES):
                 errors[start + lane, individual] = block[individual, lane]
-        for _ in range(2):  # the median of the errors, then that of their distances from it
-            _sort_lanes(block, network)
-            median = 0.5 * (load(block, (lower, 0)) + load(block, (upper, 0)))
-            for individual in range(count):
-                store(block, (individual, 0), absolute(load(block, (individual, 0)) - median))
-            store(epsilons, start, median)
+        _sort_lanes(block, network)
+        median = 0.5 * (load(block, (lower, 0)) + load(block, (upper, 0)))
+        store(epsilons, start, 0.5 * (_reach(block, median, lower) + _reach(block, median, upper)))
 
 
 @helper

@@ -38,6 +38,8 @@ class GaussianProcess:
     curved: Floats  # each training row's weight in the curved part
     slopes: Floats
     intercept: float
+    # On the tuning rows: the log of how much likelier it makes them than noise of variance one.
+    evidence: float
 
     def predict(self, columns: Floats) -> Floats:
         new, known = (
@@ -57,7 +59,7 @@ def fit_gaussian_process(
     order = rng.permutation(len(target))
     few, most = order[:_TUNING_ROWS], order[:_MOST_ROWS]
     start = np.concatenate([_VARIANCES, np.full(len(columns), np.log(2 * len(columns)) / 2)])
-    logs = minimize(
+    tuned = minimize(
         _surprise,
         start,
         (start, columns[:, few], target[few], weights[few]),
@@ -65,14 +67,20 @@ def fit_gaussian_process(
         jac=True,
         bounds=[_LOG_BOUNDS] * len(start),
         options={"maxfun": _TUNING_STEPS, "ftol": 1e-4},
-    ).x
-    columns = columns[:, most]
+    )
+    logs, columns = tuned.x, columns[:, most]
+    evidence = (target[few] @ target[few] + np.log(len(few))) / 2 - tuned.fun
     parts, _ = _covariances(logs, columns, weights[most])
     dual = lapack.dposv(sum(parts) + 1, target[most])[1]
     (curved, straight, _), lengths = np.split(np.exp(logs), [3])
     slopes = straight / len(columns) * (columns @ dual)
     return GaussianProcess(
-        columns, lengths, (curved * dual).astype(np.float32), slopes, float(dual.sum())
+        columns,
+        lengths,
+        (curved * dual).astype(np.float32),
+        slopes,
+        float(dual.sum()),
+        float(evidence),
     )
 
 

@@ -61,7 +61,7 @@ def as_sum(node: Expression, is_positive: Callable[[Expression], bool] = _never)
 def _function(operator: str, parts: list[Sum], is_positive: Callable[[Expression], bool]) -> Sum:
     if (operator in _EVEN or operator == "aq") and all(c < 0 for c in parts[-1].values()):
         parts[-1] = _scale(parts[-1], -1)
-    elif operator == "sin" and all(c < 0 for c in parts[0].values()):
+    elif operator in {"sin", "tanh"} and all(c < 0 for c in parts[0].values()):
         return _scale(_function(operator, [_scale(parts[0], -1)], is_positive), -1)
     arguments = [from_sum(part) for part in parts]
     match operator, arguments:

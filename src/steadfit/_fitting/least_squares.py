@@ -116,8 +116,10 @@ class LevenbergMarquardt:
 
     def _by_differences(self, constants: Floats) -> tuple[Floats, Floats]:
         nudges = _NUDGE * np.where(constants == 0, 1.0, np.abs(constants))
-        residuals = self._residuals(np.vstack([constants, constants + np.diag(nudges)]))
-        return (residuals[1:] - residuals[0]) / nudges[:, None], residuals[0]
+        residuals = self._residuals(np.vstack([constants, constants + np.diag(nudges)[self.free]]))
+        slopes = np.zeros((len(constants), residuals.shape[1]))
+        slopes[self.free] = (residuals[1:] - residuals[0]) / nudges[self.free, None]
+        return slopes, residuals[0]
 
     def _decomposed(self) -> tuple[Floats, Floats, Floats, Floats] | None:
         """Singular values, what they stand for in the constants and in the rows; the residuals."""

@@ -21,7 +21,7 @@ from steadfit._search.validation.scores import score
 from steadfit._search.workers import run_jobs
 
 # Named curves are tried where their column alone comes within this of the teachers' R².
-_SHORTFALL = 0.1
+_SHORTFALL = 0.03
 # A baseline's R² above this is a signal, even where the rows are too few to make it clear.
 _PLAIN_SIGNAL = 0.1
 
@@ -110,9 +110,9 @@ class SearchContext:
 
     @cached_property
     def teachers(self) -> TeacherEnsemble:
-        """With the slow ones too, unless an exact law has left them nothing to add."""
+        """With the slow ones too, unless a law or a curve has left them nothing to add."""
         scales = self.scales
-        if not (self.allows_laws and self.laws.is_exact):
+        if not (self.allows_laws and self.laws.is_settled):
             slow = SLOW_STRATEGIES if self.plan.sources else evolved_teachers(self.settings.effort)
             self._quick_teachers.train(slow, scales, self.settings.monitor.part(0.4, 0.7))
         return self._quick_teachers

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Self
 
 from steadfit._expression.simplify import as_sum, from_powers
-from steadfit._expression.tree import features_in
 from steadfit._model.clipping import bounds
 from steadfit._model.equation import Term
 from steadfit._model.limits import with_limits
@@ -58,7 +57,7 @@ class PowerLaw(Candidate):
     def _options(self, split: Split, rows: LawSample) -> list[Law]:
         """The final fit has no searched law of its own, and chooses among the folds'."""
         laws = [self.laws[split]] if split in self.laws else dict.fromkeys(self.laws.values())
-        return [law for law in laws if law and set(features_in(law.expression)) <= set(rows.values)]
+        return [law for law in laws if law and rows.has_columns_of(law)]
 
 
 class SearchedLaw(PowerLaw):

@@ -1,4 +1,4 @@
-"""The search for a law in each fold, for as long as it may pay."""
+"""The search for a law in the folds, for as long as it may pay."""
 
 import math
 from collections.abc import Mapping
@@ -7,31 +7,40 @@ from itertools import islice
 from typing import TypeAlias
 
 import numpy as np
+import pandas as pd
 
+from steadfit._arrays import Floats
+from steadfit._evolution.gaussian_process import fit_gaussian_process
+from steadfit._export.text import headline
 from steadfit._expression.operators import evaluate, in_core_operators
 from steadfit._expression.tree import Numeric
 from steadfit._fitting.form_fit import FormFit
 from steadfit._model.family import Scale
+from steadfit._model.naming import in_numbers
+from steadfit._model.rounding import finished
 from steadfit._search.forms.curve_search import leaves_a_pattern
 from steadfit._search.laws.law_search import evolve_laws
 from steadfit._search.laws.products import best_product
-from steadfit._search.laws.sample import EXACT, Law, LawSample
+from steadfit._search.laws.sample import EXACT, FEW_CONSTANTS, Law, LawSample
 from steadfit._search.validation.plan import CrossValidation, TrainingSet
 from steadfit._search.validation.splits import Split
 from steadfit._search.workers import run_jobs
+from steadfit._tables.columns import spread
 
 Laws: TypeAlias = dict[Split, Law | None]
 
 # Errors here are shares of the target's spread.
 # Two folds get a brief search where the teachers' error is under this (R² 0.65).
 _WORTH_A_PROBE, _PROBE_RUNS = 0.6, 4
-# All folds get a full one where it is under the first figure (R² 0.98), or where the probe cuts it
-# by the second: then the error was the teachers' own, and not noise.
+# They get a full one where it is under the first figure (R² 0.98), or where the probe cuts it by
+# the second: then the error was the teachers' own, and not noise.
 _CLEAN, _BREAKTHROUGH = 0.15, 0.6
-# Folds whose laws' errors are within this ratio have reached the noise, and stop; but an error
-# under the second figure is too small to be taken for noise.
-_AGREEMENT, _LEAST_NOISE = 1.25, 2e-3
-_MOST_ROUNDS = 2
+# A law or a curve may miss by this many times as much as its best rival, and still be all there is.
+_AGREEMENT = 1.25
+# Misses are more than noise where a Gaussian process makes them this much likelier, as a logarithm.
+_PATTERN = 2.0
+_LEAST_NOISE = 1e-3  # a smaller error is too small to be taken for noise
+_MOST_ROUNDS = 3
 # Less effort than this asks for a quick answer, and gets only the standard products.
 _LEAST_EFFORT = 0.25
 # With more columns, or fewer rows, the search finds only coincidences.
@@ -75,64 +84,117 @@ def _round(fold: TrainingSet, scale: Scale, start: Law | None, number: int) -> L
     return best
 
 
+def _leaves_only_noise(law: Law, sample: LawSample, rng: np.random.Generator) -> bool:
+    """In ranks, since an approximation's misses have long tails."""
+    output = sample.output(law.expression)
+    ranks = pd.DataFrame([sample.misses(output), output, *sample.values.values()]).rank(axis=1)
+    misses, *columns = (ranks.fillna(0).to_numpy() / len(sample) - 0.5) * math.sqrt(12)
+    process = fit_gaussian_process(np.array(columns), misses, np.ones(len(sample)), rng)
+    return process.evidence < _PATTERN
+
+
 class LawSearch:
-    """Each fold searches alone. They share only a law that is exact on rows it has not seen."""
+    """Two folds search first. The others take over a law only if it has proved clean on rows that
+    it had not seen, where choosing it cannot flatter the score. Otherwise they search alone."""
 
     def __init__(self, plan: CrossValidation, products: Mapping[Scale, Laws]) -> None:
         self._plan, self._products, first = plan, products, plan.folds[0]
-        self.found: Laws = {}  # for every fold, once a full search has run
-        self.is_exact = any(self._is_exact(first, each[first.split]) for each in products.values())
+        self.found: Laws = {}  # for every fold, if the search has found something
+        # Whether a law or a curve leaves nothing but noise, so that no slow teacher can add to it.
+        self.is_settled = any(
+            self._is_exact(first, each[first.split]) for each in products.values()
+        )
 
     def run(self, scale: Scale, noise: float, curve: FormFit | None) -> None:
         """`noise` is the teachers' error, and `curve` the best named one."""
         folds, effort = self._plan.folds, self._plan.settings.effort
+        self._sample, self._noise = law_sample(self._plan.final, scale, _MOST_ROWS), noise
         best = {fold.split: self._products[scale][fold.split] for fold in folds}
+        pair, others = folds[:2], folds[2:]
 
-        def errors() -> list[float]:
-            return [math.inf if law is None else law.error for law in best.values()]
+        def least_error() -> float:
+            return min((law.error for law in best.values() if law is not None), default=math.inf)
 
         if curve is not None:
-            law = in_core_operators(curve.expression())
-            known = law_sample(self._plan.final, scale).score(law, searched=False)
-            self.is_exact |= known.error < EXACT and len(curve.data) > 2 * curve.count
-            # A longer law has nothing left to explain where its misses show no pattern, and the
-            # other columns do not cut them.
-            is_whole = known.error < _AGREEMENT * min(noise, *errors())
-            if self.is_exact or (is_whole and not leaves_a_pattern(curve)):
-                return
-
+            self.is_settled |= self._is_whole(curve, min(noise, least_error()))
         if (
-            min(noise, *errors()) > _WORTH_A_PROBE
+            min(noise, least_error()) > _WORTH_A_PROBE
             or effort < _LEAST_EFFORT
             or not any(_is_searchable(law_sample(fold, scale)) for fold in folds)
         ):
             return
-        self._advance(best, folds[:2], scale, 0)
-        if noise > _CLEAN and min(errors()) > _BREAKTHROUGH * noise:
-            return
-        for number in range(1, 1 + (rounds := math.ceil(effort * _MOST_ROUNDS))):
-            self._plan.settings.monitor.report("Searching for a law", 0.2 + 0.2 * number / rounds)
-            # Two at a time on any machine, so that where it stops does not depend on the cores.
-            for first in range(0, len(folds), 2):
-                self._advance(best, folds[first : first + 2], scale, number)
-            if not self.is_exact:
-                self.found = best
-            if _LEAST_NOISE < max(errors()) < _AGREEMENT * min(errors()):
+        self._review(best, pair, 0)
+        for number in range(1 + math.ceil(effort * _MOST_ROUNDS)):
+            if self.is_settled or self._is_late():
                 return
+            self._advance(best, pair, number)
+            is_done = self._review(best, pair, number)
+            if not number and noise > _CLEAN and least_error() > _BREAKTHROUGH * noise:
+                return
+            if number and is_done:
+                break
+        if not self.found and least_error() < noise and not self._is_late():
+            self._advance(best, others, 1)
+            self.found = best
 
-    def _advance(self, best: Laws, folds: list[TrainingSet], scale: Scale, number: int) -> None:
-        settings = self._plan.settings
-        if self.is_exact or settings.deadline.has_spent(_TIME_SHARE):
-            return
-        jobs = [partial(_round, fold, scale, best[fold.split], number) for fold in folds]
-        for fold, law in zip(folds, list(run_jobs(jobs, settings)), strict=True):
-            best[fold.split] = law
-            if not self.is_exact and self._is_exact(fold, law):
-                self.found, self.is_exact = dict.fromkeys(best, law), True
+    def _is_late(self) -> bool:
+        return self._plan.settings.deadline.has_spent(_TIME_SHARE)
+
+    def _is_whole(self, curve: FormFit, rival_error: float) -> bool:
+        """Its misses show no pattern, and the other columns do not cut them."""
+        sample = law_sample(self._plan.final, self._sample.scale)
+        error = sample.score(in_core_operators(curve.expression()), searched=False).error
+        is_exact = error < EXACT and len(curve.data) > 2 * curve.count
+        return is_exact or (error < _AGREEMENT * rival_error and not leaves_a_pattern(curve))
+
+    def _advance(self, best: Laws, folds: list[TrainingSet], number: int) -> None:
+        jobs = [
+            partial(_round, fold, self._sample.scale, best[fold.split], number) for fold in folds
+        ]
+        best |= zip(
+            [fold.split for fold in folds], list(run_jobs(jobs, self._plan.settings)), strict=True
+        )
+
+    def _review(self, best: Laws, folds: list[TrainingSet], rounds: int) -> bool:
+        """Share the best law if it has proved itself. Returns whether it leaves only noise."""
+        scored = [
+            (self._sample.score(law.expression, searched=law.searched), law, fold)
+            for fold in folds
+            if (law := best[fold.split]) is not None and self._sample.has_columns_of(law)
+        ]
+        if not scored or self.is_settled:
+            return False
+        overall, law, fold = min(scored, key=lambda each: each[0].cost)
+        is_exact = self._is_exact(fold, law)
+        is_done = is_exact or (
+            overall.error > _LEAST_NOISE
+            and (law.fitted < FEW_CONSTANTS or rounds > 1)  # else it may only imitate a shorter one
+            and _leaves_only_noise(law, self._sample, self._plan.final.rng("pattern"))
+        )
+        if is_exact or self._unseen_error(fold, law) < min(_CLEAN, _AGREEMENT * self._noise):
+            self.found, self.is_settled = dict.fromkeys(best, law), is_done
+        if overall.error < self._noise:
+            self._plan.settings.monitor.report(
+                "Searching for a law", 0.4 - 0.2 / (1 + rounds), self._text(law)
+            )
+        return is_done
+
+    def _text(self, law: Law) -> str:
+        sample = self._plan.final.sample
+        return headline(finished(sample.equation(*in_numbers(law.expression)), sample))
+
+    def _unseen_misses(self, fold: TrainingSet, law: Law) -> Floats:
+        rows = self._plan.held_out(fold)
+        return evaluate(law.expression, fold.values(rows.cells)) - rows.target
+
+    def _unseen_error(self, fold: TrainingSet, law: Law) -> float:
+        misses = self._unseen_misses(fold, law) / spread(self._plan.rows.target)
+        with np.errstate(all="ignore"):
+            return float(np.sqrt(np.mean(misses**2)))
 
     def _is_exact(self, fold: TrainingSet, law: Law | None) -> bool:
         if law is None or not law.is_exact:
             return False
-        rows = self._plan.held_out(fold)
-        misses = evaluate(law.expression, fold.values(rows.cells)) - rows.target
-        return bool(np.abs(misses).max() < EXACT * np.ptp(self._plan.rows.target))
+        return bool(
+            np.abs(self._unseen_misses(fold, law)).max() < EXACT * np.ptp(self._plan.rows.target)
+        )

@@ -13,9 +13,11 @@ from steadfit._evolution.rivals import Parsimony
 from steadfit._expression.digits import round_within
 from steadfit._expression.simplify import simplify
 from steadfit._expression.tree import Expression, call, size
-from steadfit._search.laws.sample import Law, LawSample
+from steadfit._search.laws.dimensionless import dimensionless_group
+from steadfit._search.laws.product_sums import product_sums
+from steadfit._search.laws.sample import FEW_CONSTANTS, Law, LawSample
 from steadfit._search.laws.shorten import shortest
-from steadfit._search.laws.target_transforms import TargetTransform, target_transforms
+from steadfit._search.laws.target_transforms import AsProduct, TargetTransform, target_transforms
 from steadfit._search.laws.tuning import loosened, polished, tuned
 from steadfit._tables.columns import spread
 
@@ -33,6 +35,30 @@ _BREEDING = Breeding(
     addition_rate=0.3,
     deletion_rate=0.3,
 )
+# A function of a dimensionless group is short; a longer one could imitate any curve.
+_OF_A_GROUP = replace(
+    _BREEDING,
+    functions=(
+        "add",
+        "sub",
+        "sub",
+        "mul",
+        "div",
+        "square",
+        "sqrt",
+        "exp",
+        "exp",
+        "log",
+        "sin",
+        "cos",
+        "tanh",
+    ),
+    constants=(1.0,),
+    initial_depths=(1, 2),
+    max_nodes=7,
+    max_trees=1,
+)
+_MULTIPLES = np.geomspace(1 / 4, 8, 7)
 # Many short runs find more laws than a few long ones. The penalty only steadies the arithmetic.
 _SETTINGS = vrgp.Settings(control=Parsimony, population_size=300, generations=25, penalties=(1e-4,))
 # Beyond these magnitudes, the engine's small constants are of no use, so half of the runs see
@@ -54,42 +80,76 @@ _ENGINE_FLOOR = 1e-10
 def evolve_laws(
     sample: LawSample, best: Law | None, rng: np.random.Generator
 ) -> Iterator[Law | None]:
-    """One round, under each transform of the target. Gives the best law so far after each run."""
-    for transform in target_transforms(sample, rng):
-        found = _run(transform, sample, rng)
+    """One round of attempts. Gives the best law so far after each."""
+    for found in _attempts(sample, rng):
         if laws := [tuned(each, sample, searched=True, steps=_FIRST_STEPS) for each in found]:
             law = min(laws, key=lambda law: law.cost)
             error, cost = (np.inf, np.inf) if best is None else (best.error, best.cost)
             # Snapping saves the price of constants, so one that fits about as well may yet win.
             if law.error < 1.2 * error:
                 law = polished(law, sample)
-                if law.cost < cost + _WORTH_SHORTENING:
+                if law.fitted <= FEW_CONSTANTS and law.cost < cost + _WORTH_SHORTENING:
                     law = sample.score(shortest(law.expression, sample), searched=True)
                 if size(law.expression) <= _MOST_NODES and law.cost < cost:
                     best = law
         yield best
 
 
-def _run(
-    transform: TargetTransform, sample: LawSample, rng: np.random.Generator
-) -> Iterator[Expression]:
-    leaves: list[Expression] = list(sample.values)
+def _attempts(sample: LawSample, rng: np.random.Generator) -> Iterator[Iterator[Expression]]:
+    """A run under each transform of the target; and early on, the two that fit exponents."""
+    for place, transform in enumerate(target_transforms(sample, rng)):
+        functions = _ALGEBRA if rng.random() < _ALGEBRA_SHARE else _ALL
+        yield _run(
+            transform, _columns(sample, rng), replace(_BREEDING, functions=functions), sample, rng
+        )
+        if not place:
+            yield (
+                loosened(simplify(each, sample.is_positive)) for each in product_sums(sample, rng)
+            )
+            if (group := dimensionless_group(sample)) is not None:
+                yield _run(
+                    AsProduct(sample, whole=True),
+                    _multiples(group, sample, rng),
+                    _OF_A_GROUP,
+                    sample,
+                    rng,
+                )
+
+
+def _multiples(group: Expression, sample: LawSample, rng: np.random.Generator) -> list[Expression]:
+    """The law takes some unknown multiple of the group, or of its inverse, as its argument."""
+    units = float(np.median(sample.output(group))) * _MULTIPLES * rng.uniform(0.8, 1.25)
+    return [call("div", *pair) for unit in units for pair in ((group, unit), (unit, group))]
+
+
+def _columns(sample: LawSample, rng: np.random.Generator) -> list[Expression]:
     if rng.random() < 0.5:
-        typical = [float(np.abs(values).mean()) for values in sample.values.values()]
-        leaves = [
-            x
-            if _MODEST_SIZES[0] <= unit <= _MODEST_SIZES[1]
-            else call("div", x, round_within(unit, unit / 2))
-            for x, unit in zip(leaves, typical, strict=True)
-        ]
-    functions = _ALGEBRA if rng.random() < _ALGEBRA_SHARE else _ALL
-    settings = replace(
-        _SETTINGS, breeding=replace(_BREEDING, functions=functions), prepare=transform.prepare
-    )
+        return list(sample.values)
+    typical = {x: float(np.abs(values).mean()) for x, values in sample.values.items()}
+    return [
+        x
+        if _MODEST_SIZES[0] <= unit <= _MODEST_SIZES[1]
+        else call("div", x, round_within(unit, unit / 2))
+        for x, unit in typical.items()
+    ]
+
+
+def _run(
+    transform: TargetTransform,
+    leaves: list[Expression],
+    breeding: Breeding,
+    sample: LawSample,
+    rng: np.random.Generator,
+) -> Iterator[Expression]:
+    settings = replace(_SETTINGS, breeding=breeding, prepare=transform.prepare)
     with np.errstate(over="ignore"):
         columns = np.array([sample.output(leaf) for leaf in leaves], np.float32)
     search = vrgp.Search(
-        columns, transform.target / spread(transform.target), sample.weights, settings, rng
+        columns,
+        transform.target / spread(transform.target, transform.weights),
+        transform.weights,
+        settings,
+        rng,
     )
     deque(search.run(), maxlen=0)
 

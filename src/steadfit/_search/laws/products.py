@@ -18,10 +18,10 @@ _CLEAN_LINE = 0.05
 
 
 def _stepwise(
-    features: dict[Expression, Floats], target: Floats, sample: LawSample
+    features: dict[Expression, Floats], target: Floats, weights: Floats, sample: LawSample
 ) -> tuple[float, dict[Expression, float]]:
     """A linear regression on the features that the BIC keeps: its intercept and slopes."""
-    columns, weights = np.array(list(features.values())), sample.weights
+    columns = np.array(list(features.values()))
     selection, names = ForwardSelection.among(columns, target, weights), list(features)
     chosen, deviance = selection.chosen, sample.deviance(1.0)
     while len(chosen) < len(sample) // 3 and selection.grow():
@@ -35,7 +35,7 @@ def _stepwise(
 
 def _products_and_line(sample: LawSample) -> Iterator[Expression]:
     plain: dict[Expression, Floats] = dict(sample.values.items())
-    intercept, slopes = _stepwise(plain, sample.target, sample)
+    intercept, slopes = _stepwise(plain, sample.target, sample.weights, sample)
     line: Expression = Constant(intercept)
     for x, slope in slopes.items():
         line = call("add", line, call("mul", slope, x))
@@ -45,7 +45,7 @@ def _products_and_line(sample: LawSample) -> Iterator[Expression]:
 
     logs = {x: np.log(np.abs(values)) for x, values in plain.items() if values.all()}
     if logs and sample.target.all():
-        _, slopes = _stepwise(logs, np.log(np.abs(sample.target)), sample)
+        _, slopes = _stepwise(logs, np.log(np.abs(sample.target)), sample.ratio_weights, sample)
         # A column that is ever negative has only whole powers.
         powers = ((x, p if plain[x].min() > 0 else round(p)) for x, p in slopes.items())
         yield sample.scaled(product([call("pow", x, p) for x, p in powers]))

@@ -9,14 +9,22 @@ import numpy as np
 from steadfit._arrays import Floats
 from steadfit._expression.digits import is_simple
 from steadfit._expression.operators import evaluate
-from steadfit._expression.tree import Expression, Feature, call, constants, size
+from steadfit._expression.tree import (
+    Expression,
+    Feature,
+    call,
+    constants,
+    features_in,
+    product,
+    size,
+)
 from steadfit._model.family import GAUSSIAN, Scale
 from steadfit._tables.columns import spread
 
 # An error under this share of the target's spread is the rounding of the numbers themselves.
 EXACT = 3e-6
 # ...unless it took more constants than this, with which an approximation can come as close.
-_FEW_CONSTANTS = 3
+FEW_CONSTANTS = 3
 # A law is not clipped, so one that leaves more than this (R² 0.85) is not offered.
 NOISY = 0.39
 # Errors are counted as at least this, so that exact laws compare by their length alone.
@@ -24,6 +32,10 @@ _LEAST_ERROR = 1e-9
 # What each node must earn of the BIC, so that no constant comes free by being simple. A searched
 # expression is one of very many, and must earn more.
 _NODE_PRICE, _SEARCHED_NODE_PRICE = 1.5, 2.5
+# Under even noise, a target within this share of its spread from zero may be noise and no more.
+_NEAR_ZERO = 0.05
+# The targets share a sign if so small a share of the weight has the other.
+_STRAY_SHARE = 0.02
 
 
 @dataclass(frozen=True)
@@ -34,9 +46,13 @@ class Law:
     searched: bool  # rather than one of the few standard curves
 
     @property
+    def fitted(self) -> int:
+        """How many constants it has that are not simple."""
+        return sum(not is_simple(value) for value in constants(self.expression))
+
+    @property
     def is_exact(self) -> bool:
-        fitted = sum(not is_simple(value) for value in constants(self.expression))
-        return self.error < (EXACT if fitted <= _FEW_CONSTANTS else _LEAST_ERROR)
+        return self.error < (EXACT if self.fitted <= FEW_CONSTANTS else _LEAST_ERROR)
 
 
 @dataclass(frozen=True)
@@ -53,6 +69,34 @@ class LawSample:
     def _unit(self) -> float:
         return spread(GAUSSIAN.on(self.scale).link(self.target), self.weights)
 
+    @cached_property
+    def ratio_weights(self) -> Floats:
+        """For a fit to the target's logarithm or inverse, which noise swamps near zero."""
+        if self.scale == "log":
+            return self.weights
+        squares = (self.target / self._unit) ** 2
+        weights = self.weights * squares / (squares + _NEAR_ZERO**2)
+        return weights / weights.mean()
+
+    @cached_property
+    def sign(self) -> int:
+        """That of the target, but for noise; or 0 if it takes both."""
+        mean = np.average(np.sign(self.target), weights=self.ratio_weights)
+        return int(np.sign(mean)) if abs(mean) > 1 - 2 * _STRAY_SHARE else 0
+
+    @cached_property
+    def positive_columns(self) -> list[Feature]:
+        return [x for x, values in self.values.items() if values.min() > 0]
+
+    @cached_property
+    def logs(self) -> Floats:
+        """Of the positive columns."""
+        return np.log([self.values[x] for x in self.positive_columns]).reshape(-1, len(self))
+
+    def monomial(self, exponents: Floats) -> Expression:
+        pairs = zip(self.positive_columns, exponents.tolist(), strict=True)
+        return product([call("pow", x, exponent) for x, exponent in pairs if exponent])
+
     def misses(self, predictions: Floats) -> Floats:
         """Scaled so that their sum of squares is the share of the variance left unexplained."""
         with np.errstate(all="ignore"):
@@ -66,13 +110,17 @@ class LawSample:
     def output(self, expression: Expression) -> Floats:
         return np.full(len(self), evaluate(expression, self.values))
 
+    def has_columns_of(self, law: Law) -> bool:
+        return set(features_in(law.expression)) <= set(self.values)
+
     def is_positive(self, expression: Expression) -> bool:
         return bool(self.output(expression).min() > 0)
 
     def scaled(self, shape: Expression) -> Expression:
         """Times the factor that typically takes it to the target."""
         with np.errstate(all="ignore"):
-            return call("mul", float(np.median(self.target / self.output(shape))), shape)
+            ratios = (self.target / self.output(shape))[self.ratio_weights >= self.weights / 2]
+        return call("mul", float(np.median(ratios)), shape)
 
     def deviance(self, unexplained: float) -> float:
         return len(self) * math.log(unexplained + _LEAST_ERROR**2)

@@ -31,12 +31,21 @@ class AsSum:
     def target(self) -> Floats:
         return self._ratio**self.power
 
+    @property
+    def weights(self) -> Floats:
+        weights = self.sample.ratio_weights**2 if self.power < 0 else self.sample.weights
+        if self.factor != ONE and self.power > 0:
+            weights = self.sample.ratio_weights
+        return weights / weights.mean()
+
     def prepare(self, outputs: Floats32, slots: Integers) -> None:
         """Trees enter the sum as they are."""
 
     def expression(self, trees: list[Expression]) -> Expression | None:
         outputs = np.array([self.sample.output(tree) for tree in trees])
-        intercept, slopes = regress(outputs.reshape(-1, len(self.sample)), self.target)
+        intercept, slopes = regress(
+            outputs.reshape(-1, len(self.sample)), self.target, self.weights
+        )
         if np.isnan(intercept):
             return None
         total: Expression = Constant(float(intercept))
@@ -45,7 +54,7 @@ class AsSum:
         if self.power == -1:
             total = call("div", 1, total)
         elif self.power == 2:
-            total = call("mul", np.sign(self._ratio[0]), call("sqrt", total))
+            total = call("mul", self.sample.sign, call("sqrt", total))
         return call("mul", self.factor, total)
 
 
@@ -55,23 +64,24 @@ class AsProduct:
     The columns' own powers cost the search nothing, since they are projected out of both sides.
     """
 
-    def __init__(self, sample: LawSample) -> None:
-        self._sample = sample
-        self.columns: list[Expression] = [
-            x for x, values in sample.values.items() if values.min() > 0
-        ]
-        self._logs = np.log([sample.output(x) for x in self.columns]).reshape(-1, len(sample))
-        self._size = np.log(np.abs(sample.target))
-        basis = np.linalg.qr(np.array([np.ones(len(sample)), *self._logs]).T)[0]
-        self.target = self._size - basis @ (basis.T @ self._size)
-        self._basis = basis.astype(np.float32)
-        self.exponents = regress(self._logs, self._size)[1]
+    def __init__(self, sample: LawSample, *, whole: bool = False) -> None:
+        """With `whole`, exponents are rounded, which leaves few constants to tune."""
+        self._whole = whole
+        self._sample, self.weights = sample, sample.ratio_weights
+        self._size, roots = np.log(np.abs(sample.target)), np.sqrt(self.weights)[:, None]
+        basis = np.linalg.qr(np.array([np.ones(len(sample)), *sample.logs]).T * roots)[0]
+        self._into, self._back = (
+            (basis * roots).astype(np.float32),
+            (basis / roots).T.astype(np.float32),
+        )
+        self.target = self._size - self._size @ (basis * roots) @ (basis / roots).T
+        self.exponents = regress(sample.logs, self._size, self.weights)[1]
 
     def prepare(self, outputs: Floats32, slots: Integers) -> None:
-        rows = len(self._basis)
+        rows = len(self._into)
         with np.errstate(all="ignore"):
             logs = np.log(np.abs(outputs[slots, :rows]))
-            left = logs - logs @ self._basis @ self._basis.T
+            left = logs - logs @ self._into @ self._back
             outputs[slots] = 0
             useful = np.einsum("ij,ij->i", left, left) > _LEAST_REMAINDER**2 * rows
         outputs[slots[useful], :rows] = left[useful]
@@ -79,14 +89,16 @@ class AsProduct:
     def expression(self, trees: list[Expression]) -> Expression | None:
         outputs = [self._sample.output(tree) for tree in trees]
         with np.errstate(all="ignore"):
-            logs = np.vstack([self._logs, *(np.log(np.abs(each)) for each in outputs)])
-        intercept, slopes = regress(logs, self._size)
+            logs = np.vstack([self._sample.logs, *(np.log(np.abs(each)) for each in outputs)])
+        intercept, slopes = regress(logs, self._size, self.weights)
         if np.isnan(intercept):
             return None
-        of_columns, of_trees = np.split(slopes, [len(self.columns)])
-        powers: list[Expression] = [
-            call("pow", *pair) for pair in zip(self.columns, of_columns, strict=True)
-        ]
+        of_columns, of_trees = np.split(slopes, [len(self._sample.logs)])
+        if self._whole:
+            of_trees = np.sign(of_trees) * np.maximum(np.abs(of_trees).round(), 0.5)
+            left = self._size - of_trees @ logs[len(of_columns) :]
+            of_columns = regress(self._sample.logs, left, self.weights)[1].round()
+        powers = [self._sample.monomial(of_columns)]
         for tree, output, slope in zip(trees, outputs, of_trees, strict=True):
             if output.min() < 0 < output.max():  # only whole powers keep a sign
                 powers.append(call("pow", tree, round(slope)))
@@ -106,14 +118,11 @@ def target_transforms(sample: LawSample, rng: np.random.Generator) -> Iterator[T
         if y.all():
             as_product = AsProduct(sample)
             # Rounding the best exponents at random gives another common factor in each round.
-            exponents = np.floor(
-                as_product.exponents + rng.uniform(0.2, 0.8, len(as_product.columns))
-            )
-            factor = product(
-                [call("pow", x, p) for x, p in zip(as_product.columns, exponents, strict=True) if p]
+            factor = sample.monomial(
+                np.floor(as_product.exponents + rng.uniform(0.2, 0.8, len(sample.logs)))
             )
             found = [as_product, *found, AsSum(sample, 1, factor), as_product, as_product]
-            if y.min() > 0 or y.max() < 0:
+            if sample.sign:
                 found += [
                     AsSum(sample, power, factor if rng.random() < 0.5 else ONE) for power in (-1, 2)
                 ]

@@ -1,0 +1,55 @@
+"""The dimensionless group of a law such as n × exp(−m g h / (k T)).
+
+By Buckingham's theorem, many laws are a product of powers times a function of one other product.
+In logarithms that is a plane plus a curve along one direction, which can be fitted.
+"""
+
+import numpy as np
+
+from steadfit._arrays import Floats
+from steadfit._expression.tree import Expression
+from steadfit._fitting.least_squares import LevenbergMarquardt, regress
+from steadfit._search.laws.sample import LawSample
+
+_DEGREES = np.arange(2, 6)[:, None]  # of the curve
+_ROWS_A_CONSTANT = 3
+# The curve must leave at most this share of the squared error that the plane leaves.
+_MOST_LEFT = 0.5
+_LARGEST_EXPONENTS = np.arange(1, 5)[:, None]
+# Whole exponents may differ from the fitted ones by this much.
+_SLACK = 0.25
+
+
+def dimensionless_group(sample: LawSample) -> Expression | None:
+    """The product whose function explains what a product of powers leaves, if there is one."""
+    count, weights = len(sample.logs), sample.ratio_weights
+    if (
+        count < 2
+        or not sample.target.all()
+        or _ROWS_A_CONSTANT * (2 * count + len(_DEGREES)) > len(sample)
+    ):
+        return None
+    logs, size = sample.logs - sample.logs.mean(axis=1)[:, None], np.log(np.abs(sample.target))
+    roots = np.sqrt(weights)
+    plane = np.linalg.qr((np.vstack([np.ones(len(sample)), logs]) * roots).T)[0]
+
+    def off_plane(values: Floats) -> Floats:
+        return values * roots - values * roots @ plane @ plane.T
+
+    left = off_plane(size)
+
+    def residuals(directions: Floats) -> Floats:
+        curves = off_plane((directions @ logs)[:, None] ** _DEGREES)
+        return left - (regress(curves, left, intercept=False)[1][:, None] @ curves)[:, 0]
+
+    # The direction in which a quadratic bends most is a good start.
+    pairs = np.triu_indices(count)
+    bends = np.zeros((count, count))
+    bends[pairs] = regress(off_plane(logs[pairs[0]] * logs[pairs[1]]), left, intercept=False)[1]
+    curvatures, directions = np.linalg.eigh(bends + bends.T)
+    solver = LevenbergMarquardt(residuals, directions[:, np.abs(curvatures).argmax()]).run()
+    options = _LARGEST_EXPONENTS * solver.constants / np.abs(solver.constants).max()
+    whole = options[np.abs(options - options.round()).max(axis=1) < _SLACK].round()
+    if solver.error > _MOST_LEFT * (left @ left) or not len(whole):
+        return None
+    return sample.monomial(whole[0])
