@@ -1,6 +1,7 @@
 """The rule that chooses among candidates, on predictions made for the purpose."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from steadfit._estimators.training import training_rows
 from steadfit._expression.tree import Numeric, call
 from steadfit._model.equation import Term
 from steadfit._search.candidates.base import Candidate, FormulaPath
+from steadfit._search.candidates.laws import PowerLaw
 from steadfit._search.candidates.line import Line
 from steadfit._search.candidates.mean import Mean
 from steadfit._search.candidates.student import Student
@@ -35,9 +37,10 @@ def plan_for(target, groups=None):
     )
 
 
-def option(kind, predictions, scale="linear", margin=0.5):
+def option(kind, predictions, scale="linear", margin=0.5, risk=0.0, columns="x"):
     candidate = Mean(scale, 1.0) if kind is Mean else kind(scale, margin, {})
-    return ScoredCandidate(candidate, None, None, [], predictions)
+    equation = SimpleNamespace(columns=columns, terms=columns)
+    return ScoredCandidate(candidate, None, equation, [], predictions, risk=risk)
 
 
 def chosen(*options, target=TARGET, groups=None):
@@ -53,9 +56,21 @@ def off_by(size):
 
 def test_the_simpler_wins_unless_it_is_clearly_worse():
     closer = np.where(np.arange(200) < 2, TARGET, TRUTH)
-    assert type(chosen(option(Line, TRUTH, margin=3), option(Student, closer))) is Line
-    assert type(chosen(option(Line, TRUTH, margin=0), option(Student, closer))) is Student
-    assert type(chosen(option(Line, off_by(1)), option(Student, TRUTH))) is Student
+    assert type(chosen(option(PowerLaw, TRUTH, margin=3), option(Student, closer))) is PowerLaw
+    assert type(chosen(option(PowerLaw, TRUTH, margin=0), option(Student, closer))) is Student
+    assert type(chosen(option(PowerLaw, off_by(1)), option(Student, TRUTH))) is Student
+
+
+def test_the_teachers_choose_between_line_and_student_unless_the_line_clearly_loses():
+    assert type(chosen(option(Line, TRUTH, risk=1), option(Student, TRUTH))) is Student
+    assert type(chosen(option(Line, TRUTH), option(Student, TRUTH, risk=1))) is Line
+    assert type(chosen(option(Line, off_by(1)), option(Student, TRUTH, risk=1))) is Student
+
+
+def test_a_noisy_rival_that_lacks_a_column_must_be_clearly_better():
+    student = option(Student, off_by(3), columns="xz")
+    assert type(chosen(option(PowerLaw, off_by(3), risk=1), student)) is Student
+    assert type(chosen(option(PowerLaw, off_by(2), risk=1), student)) is PowerLaw
 
 
 def test_the_mean_stands_where_nothing_beats_it():
@@ -64,14 +79,14 @@ def test_the_mean_stands_where_nothing_beats_it():
 
 def test_a_gain_within_one_group_is_one_observation():
     better = np.where(np.arange(200) < 50, TRUTH, off_by(2))
-    options = option(Line, off_by(2), margin=2), option(Student, better)
+    options = option(PowerLaw, off_by(2), margin=2), option(Student, better)
     assert type(chosen(*options)) is Student
-    assert type(chosen(*options, groups=np.arange(200) // 50)) is Line
+    assert type(chosen(*options, groups=np.arange(200) // 50)) is PowerLaw
 
 
 def test_the_log_scale_needs_errors_that_grow_with_the_target():
     truth = np.exp(TRUTH / 4)
-    options = option(Student, truth), option(Student, truth, "log")
+    options = option(PowerLaw, truth), option(PowerLaw, truth, "log")
     relative = truth * np.random.default_rng(1).lognormal(0, 0.2, 200)
     assert chosen(*options, target=relative).scale == "log"
     assert chosen(*options, target=truth + 2 * (TARGET - TRUTH)).scale == "linear"

@@ -40,6 +40,10 @@ class Candidate(ABC):
     is_slow: ClassVar[bool] = True
     # Whether `fit` knows a limit from a value. If not, its coefficients are fitted again.
     reads_censoring: ClassVar[bool] = False
+    # Whether it learns from the teachers, and so can be judged by how closely it follows them.
+    is_distilled: ClassVar[bool] = False
+    # Whether it continues a trend or a season, of which the teachers know nothing.
+    follows_time: ClassVar[bool] = False
 
     @classmethod
     @abstractmethod

@@ -15,7 +15,8 @@ class Mean(Candidate):
 
     @classmethod
     def applicable(cls, context: SearchContext) -> Iterator[Self]:
-        yield cls(context.plan.rows.family.scale, CLEAR)  # a claim of signal must be clear
+        # A claim of signal must be clear. With a source, the source is what must prove itself.
+        yield cls(context.plan.rows.family.scale, 0.0 if context.plan.sources else CLEAR)
 
     def fit(self, training: TrainingSet) -> FormulaPath:
         return mean_path(training.sample)

@@ -11,19 +11,20 @@ import numpy as np
 from steadfit._arrays import Floats
 from steadfit._expression.tree import Numeric
 from steadfit._model.clipping import Bounds, bounds
+from steadfit._model.equation import Equation
 from steadfit._search.candidates.base import Candidate, FormulaPath
 from steadfit._search.candidates.context import SearchContext
 from steadfit._search.candidates.mean import mean_path
 from steadfit._search.constraints import ConstraintCheck, input_limits
 from steadfit._search.path_evaluation import Evaluator, unbiased, with_coefficients
 from steadfit._search.student.factors import Vocabulary
-from steadfit._search.student.term_search import LabelledRows, TermSearch
+from steadfit._search.student.term_search import USUAL_PRICE, LabelledRows, TermSearch
 from steadfit._search.teachers.ensemble import DistillationSet
 from steadfit._search.validation.plan import TrainingSet
 from steadfit._search.validation.splits import Split
 
 # However many rows there are, a term that gains a smaller share than this is not worth reading.
-_LEAST_GAIN = 0.005
+_LEAST_GAIN = 0.003
 # Most of an event's deviance is chance that no term could explain, so there a term need gain less.
 _DISCRETE_DISCOUNT = 0.4
 # The path goes this far past the supported size, in case the error falls again.
@@ -31,6 +32,11 @@ _SPARE_TERMS = 3
 # A straight line whose error is under this share of the target's spread (R² 0.95) is clean
 # enough to extrapolate.
 CLEAN_LINE = 0.22
+# A formula that was fitted to the real rows must beat the student by this many standard errors,
+# unless it is the shorter: the student's further terms may only copy its teachers' faults.
+_MARGIN = 2.0
+# A straight line is forgiven this many parts of error in the number of rows.
+_STRAIGHT_CREDIT = 1.0
 # Under a time limit, a path stops growing once this share of it has gone.
 _TIME_SHARE, _LEAST_TERMS = 0.7, 3
 
@@ -39,19 +45,23 @@ _TIME_SHARE, _LEAST_TERMS = 0.7, 3
 class Student(Candidate):
     distillation_sets: dict[Split, DistillationSet]
 
-    usual_margin: ClassVar[float] = 0.5
+    is_distilled = True
     straight: ClassVar[bool] = False
-    direct: ClassVar[bool] = False  # whether it learns from the real rows above all
     # How many real rows the teachers' labels count as, beside the real targets themselves.
     label_rows: ClassVar[float] = 1500.0
     # Pruning, after AICc: a term must cut the error by this many parts in the number of rows. AICc
     # asks for 2. Less will do where the teachers have smoothed the noise away.
-    term_price: ClassVar[float] = 0.8
+    term_price: ClassVar[float] = 0.6
+    cost_price: ClassVar[float] = USUAL_PRICE  # the same, for each unit of a term's cost
 
     @classmethod
     def applicable(cls, context: SearchContext) -> Iterator[Self]:
         for scale in () if context.plan.is_empty or context.is_series else context.scales:
-            yield cls(scale, cls.usual_margin, context.teachers.distillation_sets(scale))
+            yield cls(
+                scale,
+                _MARGIN,
+                context.teachers.distillation_sets(scale),
+            )
 
     def fit(self, training: TrainingSet) -> FormulaPath:
         sample, settings, family = (
@@ -69,7 +79,7 @@ class Student(Candidate):
             straight=self.straight,
             smooth=settings.smooth,
             time=settings.time,
-            differences=self.direct,
+            differences=not self.is_distilled,
         )
         rows = self._labelled_rows(training)
         search, labelled = (
@@ -98,9 +108,7 @@ class Student(Candidate):
             clean = is_line and math.sqrt(unexplained) < CLEAN_LINE
             equation = replace(equation, limits=() if is_line else limits)
             by_size[size] = equation.clipped(*clip_range(training, targets, extrapolates=clean))
-            price = self.term_price / max(training.support - size - 2, 1) + _LEAST_GAIN
-            price *= _DISCRETE_DISCOUNT if family.is_discrete and not self.direct else 1
-            criteria[size] = math.log(unexplained + 1e-12) + price * size
+            criteria[size] = math.log(unexplained + 1e-12) + self.price(size, training)
             supported = min(criteria, key=criteria.__getitem__)
             if size >= _LEAST_TERMS and settings.deadline.has_spent(_TIME_SHARE):
                 break
@@ -108,12 +116,22 @@ class Student(Candidate):
                 break
         return FormulaPath(by_size, supported) if by_size else mean_path(sample)
 
+    def margin_against(self, own: Equation, rival: Equation) -> float:
+        return self.margin if self.is_distilled and len(rival.terms) >= len(own.terms) else 0.0
+
+    @classmethod
+    def price(cls, terms: int, training: TrainingSet) -> float:
+        """What so many terms must take off the logarithm of the squared error."""
+        each = cls.term_price / max(training.support - terms - 2, 1) + _LEAST_GAIN
+        is_cheap = training.rows.family.is_discrete and cls.is_distilled
+        return terms * each * (_DISCRETE_DISCOUNT if is_cheap else 1)
+
     def _mixed(
         self, training: TrainingSet, labels: Floats, targets: Floats
     ) -> tuple[Floats, Floats]:
         """Each real row's label with its own target mixed in; and each row's weight."""
         real, own = slice(len(training.rows)), training.sample.weights
-        weights = np.full(len(labels), self.label_rows / len(labels))
+        weights = self.distillation_sets[training.split].relevance * self.label_rows / len(labels)
         weights[real] *= own
         totals = weights * labels
         totals[real] += own * targets
@@ -125,15 +143,22 @@ class Student(Candidate):
         return self._mixed(training, means, training.sample.target)
 
     def _labelled_rows(self, training: TrainingSet) -> LabelledRows:
-        cells, labels, noise = self.distillation_sets[training.split]
+        cells, labels, _, noise = self.distillation_sets[training.split]
         family, count = training.rows.family.on(self.scale), len(training.rows)
         targets = family.working_response(training.sample.target, labels[:count])
         mixed, weights = self._mixed(training, labels, targets)
         weights = weights * family.information(family.mean(labels))
-        noise = 0.0 if self.direct else noise  # real targets hold their own
+        noise = noise if self.is_distilled else 0.0  # real targets hold their own
         return LabelledRows(
-            training.values(cells), mixed, weights, noise, training.support, self.term_price / 2
+            training.values(cells), mixed, weights, noise, training.support, self.cost_price
         )
+
+
+def risk(equation: Equation, context: SearchContext) -> float:
+    """Any formula's, by the rule that prunes the student."""
+    final, error = context.plan.final, context.teachers.expected_error(equation)
+    credit = _STRAIGHT_CREDIT * equation.is_straight / final.support
+    return 2 * math.log(error + 1e-300) + Student.price(len(equation.terms), final) - credit
 
 
 def clip_range(training: TrainingSet, targets: Floats, *, extrapolates: bool = False) -> Bounds:
@@ -147,9 +172,10 @@ def clip_range(training: TrainingSet, targets: Floats, *, extrapolates: bool = F
 class DirectStudent(Student):
     """Fitted to the real rows: where those are many or clean, the teachers blur the truth."""
 
-    direct = True
+    is_distilled = False
     label_rows = 2.0
     term_price = 12.0  # with the noise still there, the best of thousands must show much more
+    cost_price = term_price / 2
 
     @classmethod
     def applicable(cls, context: SearchContext) -> Iterator[Self]:

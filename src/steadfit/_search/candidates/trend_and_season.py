@@ -60,6 +60,7 @@ def _without_idle_levels(
 class TrendAndSeason(Candidate):
     has_trend: bool
     half_life: float
+    follows_time = True
 
     @classmethod
     def applicable(cls, context: SearchContext) -> Iterator[Self]:

@@ -12,6 +12,7 @@ from steadfit._errors import listed
 from steadfit._export.text import headline
 from steadfit._expression.digits import roughly
 from steadfit._model.assessment import two_places
+from steadfit._model.equation import Equation
 from steadfit._model.rows import Rows
 from steadfit._search.diagnostics.findings import Findings, Outlier, Outliers
 from steadfit._tables.column_reader import MOST_CODES
@@ -86,7 +87,7 @@ def find_outliers(findings: Findings, without: Callable[[Integers], Findings | N
     leverage = np.any([np.zeros(len(rows), bool), *extremes.values()], axis=0)
     squares = ((selection.chosen.predictions - rows.target) / np.ptp(rows.target)) ** 2
     spoiling = squares > _SPOILING_SHARE * np.nansum(squares)
-    suspects = flags | (leverage & (spoiling | _is_ordinary(rows.target, leverage)))
+    suspects = flags | (leverage & (spoiling | _misleads(findings, leverage)))
     if not 0 < suspects.sum() <= most:
         return Outliers()
 
@@ -96,8 +97,7 @@ def find_outliers(findings: Findings, without: Callable[[Integers], Findings | N
     ):
         second = without(rows.positions[suspects])
     if second is not None:
-        # Without its limits, which would hide what an extreme input does.
-        bare = replace(second.formula.equation, limits=(), low=None, high=None)
+        bare = _bare(second.formula.equation)
         expected = bare.predict(rows.cells, len(rows))
         held_out = pd.Series(second.formula.predictions, second.selection.plan.rows.positions)
         known = held_out.reindex(rows.positions).to_numpy()
@@ -109,9 +109,29 @@ def find_outliers(findings: Findings, without: Callable[[Integers], Findings | N
     return Outliers(cases, second)
 
 
-def _is_ordinary(target: Floats, among: Flags) -> Flags:
-    others = target[~among]
-    return (others.min(initial=np.inf) <= target) & (target <= others.max(initial=-np.inf))
+def _misleads(findings: Findings, extreme: Flags) -> Flags:
+    """Rows with an ordinary target that some formula, which had not seen them, would miss by far
+    but for its limits."""
+    selection, rows = findings.selection, findings.selection.plan.rows
+    others, found = rows.target[~extreme], np.zeros(len(rows), bool)
+    for option in (each for each in selection.options if each.size is None and extreme.any()):
+        pairs = zip(
+            option.fold_equations, map(selection.plan.held_out, selection.plan.folds), strict=True
+        )
+        bare = selection.plan.splits.gather(_bare(e).predict(r.cells, len(r)) for e, r in pairs)
+        found |= np.abs(bare - rows.target) > _DEVIATIONS * _deviation(
+            option.predictions - rows.target
+        )
+    return (
+        found
+        & (others.min(initial=np.inf) <= rows.target)
+        & (rows.target <= others.max(initial=-np.inf))
+    )
+
+
+def _bare(equation: Equation) -> Equation:
+    """Without its limits, which would hide what an extreme input does."""
+    return replace(equation, limits=(), low=None, high=None)
 
 
 def _described(

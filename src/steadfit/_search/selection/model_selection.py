@@ -1,5 +1,6 @@
 """Every candidate that applies is fitted to every training set, and one is chosen."""
 
+import math
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -13,10 +14,11 @@ from steadfit._search.candidates.base import Candidate, FormulaPath
 from steadfit._search.candidates.context import SearchContext
 from steadfit._search.candidates.forms import TypedForm
 from steadfit._search.candidates.mean import Mean
+from steadfit._search.candidates.student import risk
 from steadfit._search.constraints import ConstraintCheck
 from steadfit._search.path_evaluation import Evaluator, with_coefficients
 from steadfit._search.selection.final_formula import printable_equation
-from steadfit._search.selection.simplest_rule import ScoredCandidate, choose, without_narrow_rivals
+from steadfit._search.selection.simplest_rule import ScoredCandidate, choose
 from steadfit._search.validation.comparison import Comparison
 from steadfit._search.validation.plan import CrossValidation, TrainingSet
 from steadfit._search.validation.splits import Split
@@ -43,9 +45,7 @@ class Selection:
         if context.has_signal:  # then the mean is no answer, however poor the formulas are
             rivals = [each for each in rivals if not isinstance(each.candidate, Mean)] or rivals
         comparison = Comparison(context.plan, context.plan.final)
-        return cls(
-            context, options, choose(without_narrow_rivals(rivals, context.plan), comparison)
-        )
+        return cls(context, options, choose(rivals, comparison))
 
     @property
     def plan(self) -> CrossValidation:
@@ -56,6 +56,7 @@ def select_model(plan: CrossValidation) -> Selection:
     context, required = SearchContext(plan), plan.settings.constraints.required
     kinds = (TypedForm,) if plan.settings.fits_forms else CANDIDATES
     candidates = [each for kind in kinds for each in kind.applicable(context)]
+    has_teachers = any(each.is_distilled for each in candidates)
     held_out = [plan.held_out(fold) for fold in plan.folds]
     evaluators = [
         Evaluator(fold.values(rows.cells), len(rows))
@@ -71,9 +72,11 @@ def select_model(plan: CrossValidation) -> Selection:
         for size in (None, *final.by_size):
             equations = [paths[split].at_most(size) for split in plan.splits.folds]
             predictions = plan.splits.gather(map(Evaluator.predict, evaluators, equations))
+            equation = final.at_most(size)
+            expected = risk(equation, context) if has_teachers else math.inf
             options.append(
                 ScoredCandidate(
-                    candidate, size, final.at_most(size), equations, predictions, final.estimates
+                    candidate, size, equation, equations, predictions, final.estimates, expected
                 )
             )
         if plan.settings.monitor.listener is not None:

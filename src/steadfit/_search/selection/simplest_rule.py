@@ -1,26 +1,25 @@
-"""The rule of model selection: the simplest candidate that is not clearly worse than the best."""
+"""The rule of model selection: the simplest candidate that is not clearly worse than the best.
 
-from collections import Counter, defaultdict
+On few rows, held-out errors often rank formulas by luck. So where they leave a choice open, it goes
+to the formula that the teachers expect to predict best.
+"""
+
+import math
 from dataclasses import dataclass
 
 from steadfit._arrays import Floats
+from steadfit._model.assessment import CLEAR
 from steadfit._model.equation import Equation
 from steadfit._model.estimates import Estimates
 from steadfit._model.family import Scale
 from steadfit._search.candidates.base import Candidate
-from steadfit._search.candidates.line import Line
 from steadfit._search.candidates.mean import Mean
-from steadfit._search.candidates.student import CLEAN_LINE, Student
-from steadfit._search.candidates.trend_and_season import TrendAndSeason
+from steadfit._search.candidates.student import CLEAN_LINE
 from steadfit._search.validation.comparison import Comparison
-from steadfit._search.validation.plan import CrossValidation
-from steadfit._search.validation.scores import score
 
-# The log scale must lead by this many standard errors.
-_LOG_MARGIN = 1.5
-# A rival that leaves out columns which most of the folds' students use must lead the student by
-# this many standard errors, unless it is clean. On few noisy rows it would often win by luck.
-_NARROW_MARGIN, _MOST_FOLDS = 2.5, 0.6
+# To overrule the teachers, these must lead by so many standard errors: a formula that leaves out
+# columns of the student's; and the log scale, whose lead is mostly in likelihood.
+_NARROW_MARGIN, _LOG_MARGIN = 2.5, 8.0
 
 
 @dataclass(frozen=True)
@@ -33,47 +32,63 @@ class ScoredCandidate:
     fold_equations: list[Equation]
     predictions: Floats  # held out
     estimates: Estimates | None = None
-
-
-def without_narrow_rivals(
-    options: list[ScoredCandidate], plan: CrossValidation
-) -> list[ScoredCandidate]:
-    """The teachers' average is steadier than any comparison of held-out errors, so it is trusted
-    on which columns matter."""
-    students = {o.candidate.scale: o for o in options if type(o.candidate) is Student}
-    comparison = Comparison(plan, plan.final)
-
-    def stands(option: ScoredCandidate) -> bool:
-        student = students.get(option.candidate.scale) or students.get("linear")
-        if student is None or isinstance(option.candidate, Mean | Line | TrendAndSeason):
-            return True
-        used = Counter(column.name for each in student.fold_equations for column in each.columns)
-        steady = {
-            c.name
-            for c in student.equation.columns
-            if used[c.name] >= _MOST_FOLDS * len(plan.folds)
-        }
-        return (
-            steady <= {column.name for column in option.equation.columns}
-            or score(plan.rows, plan.splits, option.predictions).r2 > 1 - CLEAN_LINE**2
-            or comparison.lead(option.predictions, student.predictions) > _NARROW_MARGIN
-        )
-
-    return list(filter(stands, options))
+    # The logarithm of the squared error that the teachers expect, plus the price of its terms.
+    risk: float = math.inf
 
 
 def choose(options: list[ScoredCandidate], comparison: Comparison) -> ScoredCandidate:
     """Of options from the simplest: first on each scale, then between scales, then the mean."""
     means = [each for each in options if isinstance(each.candidate, Mean)]
-    by_scale = defaultdict(list)
-    for each in options[len(means) :]:
-        by_scale[each.candidate.scale].append(each)
-    if not by_scale:
+    options = options[len(means) :]
+    scales = sorted({each.candidate.scale for each in options})
+    students = {scale: _best_student(options, scale, comparison) for scale in scales}
+    finalists = []
+    for scale, own in students.items():
+        student = own or students.get("linear")
+        rivals = [
+            each
+            for each in options
+            if each.candidate.scale == scale
+            and (each is own or _is_rival(each, student, comparison))
+        ]
+        finalists += [_simplest(rivals, scale, comparison)] if rivals else []
+    if not finalists:
         return means[0]
-    best, *log = (_simplest(by_scale[s], s, comparison) for s in sorted(by_scale))
-    if log and comparison.log_lead(best.predictions, log[0].predictions) > _LOG_MARGIN:
+    best, *log = finalists
+    if log and _prefers_log(best, log[0], comparison):
         best = log[0]
     return _simplest([*means, best], best.candidate.scale, comparison)
+
+
+def _best_student(
+    options: list[ScoredCandidate], scale: Scale, comparison: Comparison
+) -> ScoredCandidate | None:
+    """The line or the full student, as the teachers expect; but never a line that clearly loses."""
+    found = [o for o in options if o.candidate.is_distilled and o.candidate.scale == scale]
+    if not found or comparison.lead(found[-1].predictions, found[0].predictions) > CLEAR:
+        return found[-1] if found else None
+    return min(found, key=lambda each: each.risk)
+
+
+def _is_rival(
+    option: ScoredCandidate, student: ScoredCandidate | None, comparison: Comparison
+) -> bool:
+    if student is None or option.candidate.is_distilled:
+        return not option.candidate.is_distilled
+    return (
+        set(student.equation.columns) <= set(option.equation.columns)
+        or option.risk < student.risk
+        or option.candidate.follows_time
+        or comparison.error(option.predictions) < CLEAN_LINE
+        or comparison.lead(option.predictions, student.predictions) > _NARROW_MARGIN
+    )
+
+
+def _prefers_log(linear: ScoredCandidate, log: ScoredCandidate, comparison: Comparison) -> bool:
+    lead = comparison.log_lead(linear.predictions, log.predictions)
+    if linear.candidate.is_distilled and log.candidate.is_distilled:
+        return log.risk < linear.risk or lead > _LOG_MARGIN
+    return lead > CLEAR
 
 
 def _simplest(

@@ -51,6 +51,7 @@ COSTS: dict[Shape, float] = {
     "below": 0.65,
     "capped": 0.6,
 }
+_CURVED: tuple[Shape, ...] = ("square", "decay", "step")
 HINGES: tuple[Shape, ...] = ("above", "below", "capped")
 
 # Hinges may stand at these quantiles. They start at 0.2, 0.5 and 0.8, and move once chosen.
@@ -142,7 +143,8 @@ class Vocabulary:
         time: NumericColumn | None = None,
     ) -> None:
         self.scale, self.straight, self._smooth = scale, straight, smooth
-        self._variants: dict[tuple[Feature, Shape], list[Factor]] = {}
+        self._variants: dict[tuple[Feature, Shape], list[tuple[float, float]]] = {}  # knot, width
+        self._made: dict[object, Factor] = {}
         self._levels = [feature for feature in values if isinstance(feature, Level)]
         self._joined: dict[tuple[Level, ...], Factor] = {}
         trend = None if time is None else trend_factor(time)
@@ -178,44 +180,52 @@ class Vocabulary:
             yield Factor(feature, "inverse")
         if low >= 0 and wide and not multiplied:
             yield Factor(feature, "sqrt")
-        if low >= 0 and wide:
+        if low >= 0 and wide and not multiplied:  # inside an exponential it would read badly
             widths = [round_within(float(w), w / 10) for w in (low + deviation) * _WIDTHS]
-            decays = {width: Factor(feature, "decay", width=width) for width in widths}
-            yield from self._with_variants(decays, [widths[len(widths) // 2]])
+            self._variants[feature, "decay"] = [(0.0, width) for width in widths]
+            yield self._factor(feature, "decay", 0.0, widths[len(widths) // 2])
         yield from self._with_knots(feature, ordered, [centre] if is_far else [centre, 0.0])
 
     def _with_knots(
         self, feature: Numeric, ordered: Floats, centres: list[float]
     ) -> Iterator[Factor]:
+        """Only a few are proposed. The rest are tried once one of those is chosen."""
         low, high, size = float(ordered[0]), float(ordered[-1]), bulk_spread(ordered)
         quantiles = ordered[(_KNOTS * len(ordered)).astype(int)].tolist()
         knots, beyond = (
             [round_within(each, _KNOT_PRECISION * size) for each in places]
             for places in (quantiles, [low + share * (high - low) for share in _VERTICES])
         )
-        squares = {knot: Factor(feature, "square", knot) for knot in (*centres, *knots, *beyond)}
-        yield from self._with_variants(squares, centres)
-        inner, width = (
-            [knot for knot in knots if low < knot < high],
-            round_within(_STEP_WIDTH * size, size / 10),
-        )
-        steps = {knot: Factor(feature, "step", knot, width=width) for knot in inner}
-        yield from self._with_variants(steps, [knots[len(knots) // 2]])
-        for shape in () if self._smooth else HINGES:
-            hinges = {knot: Factor(feature, shape, knot) for knot in inner}
-            yield from self._with_variants(hinges, knots[_FIRST_KNOTS])
+        inner, middle = [knot for knot in knots if low < knot < high], knots[len(knots) // 2]
+        width = round_within(_STEP_WIDTH * size, size / 10)
+        shapes: dict[Shape, tuple[list[float], list[float], float]] = {
+            "square": (centres, [*centres, *knots, *beyond], 1.0)
+        }
+        if self.scale != "log":
+            shapes["step"] = [middle], inner, width
+        if not self._smooth:
+            shapes |= dict.fromkeys(HINGES, (knots[_FIRST_KNOTS], inner, 1.0))
+        for shape, (first, places, width) in shapes.items():
+            self._variants[feature, shape] = [(knot, width) for knot in dict.fromkeys(places)]
+            for knot in dict.fromkeys(first):
+                if knot in places:
+                    yield self._factor(feature, shape, knot, width)
 
-    def _with_variants(self, variants: dict[float, Factor], first: list[float]) -> list[Factor]:
-        """Only the first few are proposed. The rest are tried once one of those is chosen."""
-        proposed = [variants[key] for key in dict.fromkeys(first) if key in variants]
-        for factor in proposed:
-            self._variants[factor.feature, factor.shape] = list(variants.values())
-        return proposed
+    def _factor(self, feature: Feature, shape: Shape, knot: float, width: float) -> Factor:
+        key = feature, shape, knot, width
+        return self._made.get(key) or self._made.setdefault(
+            key, Factor(feature, shape, knot, (), width)
+        )
 
     def moved(self, factor: Factor) -> list[Factor]:
-        """The same shape at each knot or width; or the same levels and one more."""
+        """The same shape at each knot or width, or a smooth one for a kink; or one more level."""
         if not isinstance(factor.feature, Level):
-            return self._variants.get((factor.feature, factor.shape), [])
+            shapes = [factor.shape, *(_CURVED if factor.shape in HINGES else ())]
+            return [
+                self._factor(factor.feature, shape, *variant)
+                for shape in shapes
+                for variant in self._variants.get((factor.feature, shape), [])
+            ]
         own = {factor.feature, *factor.others}
         levels = [each for each in self._levels if each.column == factor.feature.column]
         if len(own) >= len(levels) / 2 + 0.5:

@@ -4,13 +4,14 @@ import itertools
 import math
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, combinations
 from typing import TypeAlias
 
 import numpy as np
 
 from steadfit._arrays import Floats, Floats32
+from steadfit._expression.digits import round_within
 from steadfit._expression.operators import Values, evaluate
 from steadfit._expression.tree import Call, Expression, Level, Numeric, call, product
 from steadfit._fitting.forward_selection import ForwardSelection
@@ -22,23 +23,22 @@ from steadfit._tables.columns import spread
 
 Product: TypeAlias = tuple[Factor, ...]
 
-_MOST_FACTORS = 2
+_MOST_FACTORS = 3
 _UNBENT = ("plain", "binary", "centred")
 # What each factor after the first adds to a term's cost.
 _FACTOR_COST = 0.7
 # What a reader minds, in the same units: a kink, a product, and a column that has no term of its
 # own beside a product. Noise does not make these worse, so they are paid at the usual price.
-_KINK_COST, _PRODUCT_COST, _ORPHAN_COST, _USUAL_PRICE = 2.0, 0.5, 4.0, 0.4
+_KINK_COST, _PRODUCT_COST, _ORPHAN_COST, USUAL_PRICE = 2.0, 0.5, 7.0, 0.4
 # However many rows there are, a unit of cost must cut the error by this share, for the reader.
-_LEAST_PRICE = 0.004
-# A term must keep a share of its variance beside the others, or it enters with a large coefficient
-# that another one cancels. The noisier the table, the less such a fine difference is worth.
-_OWN_SHARE, _OWN_SHARE_RANGE = 0.25, (0.02, 0.15)
-# A product must be other than zero on so many real rows, and on this share of them.
-_LEAST_SUPPORT, _LEAST_SUPPORT_SHARE = 5, 0.04
+_LEAST_PRICE = 0.002
+# A term must keep this share of its variance beside the others, or it enters with a large
+# coefficient that another one cancels.
+_OWN_SHARE = 0.03
 # How many new products are scored exactly in each step; a cheap estimate picks them.
 _SHORTLIST = 40
 _MOST_EXCHANGES = 8
+_VERTEX_PRECISION = 0.01  # in standard deviations of the column
 _CAPACITY = 1500
 # A term whose size is beyond this, or its inverse, would overflow in the user's units.
 _LARGEST_UNIT = 1e200
@@ -66,7 +66,7 @@ class TermSearch:
         self._table = np.array([self._output(factor)[0] for factor in self._factors])
         self._squares = self._table**2
         self._price = rows.price / rows.real_rows + _LEAST_PRICE
-        self._reading = min(1.0, (_USUAL_PRICE / rows.real_rows + _LEAST_PRICE) / self._price)
+        self._reading = min(1.0, (USUAL_PRICE / rows.real_rows + _LEAST_PRICE) / self._price)
         self._factor_costs = np.array([self._cost((factor,)) for factor in self._factors])
         self._costs: list[float] = []
         self._term_columns: list[frozenset[str]] = []
@@ -79,7 +79,7 @@ class TermSearch:
         self._known: set[frozenset[Factor] | Product] = set()
         self._exclusive: dict[object, int] = {}
         target = self._roots * (rows.labels - self._mean) / (self._spread or 1)
-        self._selection = ForwardSelection(target, _CAPACITY)
+        self._selection = ForwardSelection(target, _CAPACITY, least_own_share=_OWN_SHARE)
         self._check = check
         self._signs: list[int] = []  # that each offered term's coefficient must have, or 0
 
@@ -93,7 +93,6 @@ class TermSearch:
         while len(selection.chosen) < most_terms and self._spread:
             unexplained = float(residuals @ residuals + noise)
             price = unexplained * self._price
-            selection.least_own_share = float(np.clip(_OWN_SHARE * noise, *_OWN_SHARE_RANGE))
             self._offer(chain(self._promising(residuals, price), self._best_pair(residuals)))
             among = None
             if missing := required - _columns(self._chosen()):
@@ -245,17 +244,12 @@ class TermSearch:
         if not terms:
             return
         outputs = self._multiplied(terms)
-        real = self._rows.real_rows
-        support = np.count_nonzero(outputs[:, :real], axis=1)
-        least = [
-            (len(term) > 1) * max(_LEAST_SUPPORT, _LEAST_SUPPORT_SHARE * real) for term in terms
-        ]
         means = outputs @ self._weights
         outputs -= means[:, None]
         outputs *= self._roots
         deviations = np.sqrt(np.einsum("ij,ij->i", outputs, outputs))
         units = np.array([self._unit(term) / self._spread for term in terms])
-        usable = (deviations > 1e-4 * np.abs(means) + 1e-12) & (support >= least)
+        usable = deviations > 1e-4 * np.abs(means) + 1e-12
         usable &= (units < _LARGEST_UNIT) & (units > 1 / _LARGEST_UNIT)
         signs: list[int | None] = [0] * len(terms)
         if self._check.constraints.monotonic:
@@ -277,14 +271,35 @@ class TermSearch:
         return math.prod(self._output(factor)[1] for factor in term)
 
     def _result(self) -> tuple[float, list[Term]]:
-        chosen, intercept, terms = self._selection.chosen, self._mean, []
+        chosen, intercept, found = self._selection.chosen, self._mean, {}
         slopes = self._selection.coefficients(chosen)
         for place in np.argsort(-np.abs(slopes), kind="stable"):
             factors, mean, deviation = self._offered[chosen[place]]
             slope = float(slopes[place]) * self._spread / deviation
             intercept -= slope * mean
-            terms.append(Term(slope / self._unit(factors), _expression(factors)))
-        return intercept, list(map(_turned_positive, terms))
+            found[factors] = slope / self._unit(factors)
+        for term in list(found):
+            if term[0].shape == "square" and not self._check.constraints.monotonic.get(
+                term[0].feature.column
+            ):
+                intercept += self._complete_square(term[0], found)
+        return intercept, [_turned_positive(Term(b, _expression(t))) for t, b in found.items()]
+
+    def _complete_square(self, square: Factor, found: dict[Product, float]) -> float:
+        """A square beside its own column is one square about another vertex, if that is near the
+        rows. Returns what this adds to the intercept."""
+        values, curvature = self._rows.values[square.feature], found[square,]
+        for plain, *others in list(found):
+            if not others and plain.feature == square.feature and plain.shape in _UNBENT:
+                slope = found[plain,]
+                vertex = square.knot - slope / (2 * curvature)
+                if abs(vertex - values.mean()) < np.ptp(values):
+                    del found[plain,], found[square,]
+                    knot = round_within(vertex, _VERTEX_PRECISION * spread(values))
+                    found[replace(square, knot=knot),] = curvature
+                    old = curvature * (values - square.knot) ** 2 + slope * (values - plain.knot)
+                    return float(self._weights @ (old - curvature * (values - knot) ** 2))
+        return 0.0
 
 
 def _turned_positive(term: Term) -> Term:
@@ -306,7 +321,7 @@ def _is_readable(term: Product, scale: Scale) -> bool:
     *others, last = term
     if "trend" in numeric and len(numeric) > 1:  # only a straight trend is safe to continue
         return False
-    if others and any(f.shape in {"square", "decay", "step", "either"} for f in term):
+    if others and any(f.shape in {"square", "either"} for f in term):
         return False
     return all(factor.feature.column != last.feature.column for factor in others)
 

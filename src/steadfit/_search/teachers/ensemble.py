@@ -4,7 +4,7 @@ import itertools
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,12 +12,15 @@ import numpy as np
 from steadfit._arrays import Floats
 from steadfit._evolution.features import Data
 from steadfit._fitting.glm import regress_in, ridge_in
+from steadfit._model.equation import Equation
 from steadfit._model.family import Scale
 from steadfit._model.rows import Rows
 from steadfit._progress import Monitor
+from steadfit._search.path_evaluation import Evaluator
 from steadfit._search.teachers.models import Teacher, weigh
-from steadfit._search.teachers.nearby_rows import distillation_rows
+from steadfit._search.teachers.nearby_rows import distillation_rows, relevance
 from steadfit._search.teachers.training import predicted_sums
+from steadfit._search.teachers.transfer_strategies import SourceRows
 from steadfit._search.validation.plan import CrossValidation, TrainingSet
 from steadfit._search.validation.scaling import Scaler
 from steadfit._search.validation.scores import root_mean_square
@@ -39,6 +42,7 @@ class DistillationSet(NamedTuple):
 
     cells: Cells
     labels: Floats  # on the link's scale
+    relevance: Floats  # it averages one
     noise: float  # there, the ensemble's error on rows that it had not seen
 
 
@@ -92,11 +96,16 @@ class TeacherEnsemble:
             theirs = self._on_queries(
                 fold, scale, lambda c: np.array([m.predict(c) for m in models])
             )
+            own = fold.rows.family.on(scale)
+            unit = spread(fold.sample.target if own.is_discrete else own.link(fold.sample.target))
             shared = [
-                Data(
-                    scaler(rows.cells),
-                    source.shared_target(scale, len(sources)),
-                    np.ones(len(rows)),
+                SourceRows(
+                    Data(
+                        scaler(rows.cells),
+                        source.shared_target(scale, len(sources)),
+                        np.ones(len(rows)),
+                    ),
+                    source.unit(scale) / unit,
                 )
                 for source, rows in zip(sources, fold.source_rows, strict=True)
             ]
@@ -161,12 +170,49 @@ class TeacherEnsemble:
         return min(1.0, *(self._combination(final, scale).error for scale in final.settings.scales))
 
     def distillation_sets(self, scale: Scale) -> dict[Split, DistillationSet]:
+        """A sum in the target's own units also learns from the teachers on the log scale. The
+        reverse would fail, since the others may put a small target at nothing."""
         found = {}
         for training, cells in self._cells.items():
-            combination, split = self._combination(training, scale), training.split
-            labels = combination.of(lambda each, split=split: each.labels[split])
-            found[split] = DistillationSet(cells, labels, combination.noise)
+            combination = self._combination(training, scale)
+            labels = self._blend(training)[0] if scale == "linear" else combination.labels(training)
+            found[training.split] = DistillationSet(
+                cells, labels, self._relevance[training], combination.noise
+            )
         return found
+
+    def expected_error(self, equation: Equation) -> float:
+        """The teachers' own error on new rows, compounded with the formula's distance from them.
+        On few rows that is far steadier than the formula's held-out error."""
+        final, (evaluator, means, error) = self._plan.final, self._reference
+        misses = final.rows.family.residuals(means, evaluator.predict(equation))
+        return math.hypot(error, root_mean_square(misses, self._relevance[final]))
+
+    @cached_property
+    def _reference(self) -> tuple[Evaluator, Floats, float]:
+        final = self._plan.final
+        means, error = self._blend(final)
+        return Evaluator(final.values(self._cells[final]), len(means)), means, error
+
+    @cached_property
+    def _relevance(self) -> dict[TrainingSet, Floats]:
+        return {training: relevance(training, cells) for training, cells in self._cells.items()}
+
+    def _blend(self, training: TrainingSet) -> tuple[Floats, float]:
+        """The labels of both scales, in the target's own units; and their error on new rows."""
+        among, own = self._plan.choosing_rows(training), training.sample
+        rows, means, misses = self._plan.rows.take(among), [], []
+        for scale in training.settings.scales:
+            family, combination = rows.family.on(scale), self._combination(training, scale)
+            labels = combination.labels(training)
+            bias = family.bias(own.target, labels[: len(own.target)], own.weights)
+            means.append(family.mean(labels + bias))
+            held_out = family.mean(combination.of(lambda each: each.held_out[among]) + bias)
+            misses.append(rows.family.residuals(rows.target, rows.as_reported(held_out)))
+        if not among.any():
+            return np.mean(means, axis=0), 0.0
+        weights = weigh(np.array(misses), rows.weights)
+        return weights @ means, root_mean_square(weights @ misses, rows.weights)
 
     def _combination(self, training: TrainingSet, scale: Scale) -> "_Combination":
         """From the held-out errors on the training set's own rows."""
@@ -230,3 +276,6 @@ class _Combination(NamedTuple):
 
     def of(self, part: Callable[..., Floats]) -> Floats:
         return self.offset + self.weights @ np.array([part(each) for each in self.teachers])
+
+    def labels(self, training: TrainingSet) -> Floats:
+        return self.of(lambda each: each.labels[training.split])

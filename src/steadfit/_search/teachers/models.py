@@ -96,10 +96,8 @@ def forest(data: Data, rng: np.random.Generator) -> Predictor:
 
 
 QUICK_TEACHERS = [
-    Teacher("forest", forest),
     Teacher("boosting", boost),
     Teacher("Gaussian process", gaussian_process),
-    Teacher("Gaussian process, no logs", gaussian_process, sees_logs=False),
 ]
 
 

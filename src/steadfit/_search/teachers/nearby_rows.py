@@ -3,6 +3,8 @@
 import numpy as np
 
 from steadfit._arrays import Floats
+from steadfit._fitting.glm import ridge_in
+from steadfit._model.family import FAMILIES
 from steadfit._search.validation.plan import TrainingSet
 from steadfit._search.validation.scaling import Scaler
 from steadfit._tables.column_reader import MOST_CODES
@@ -16,6 +18,7 @@ _STEP = (-0.25, 0.75)
 # In this share of the new rows, each column takes the neighbour's value with the second chance.
 # That loosens columns which move together, so that the student can tell them apart.
 _MIXED_SHARE, _SWAP_CHANCE = 0.5, 0.3
+_LEAST_RELEVANCE = 0.01  # so that the formula stays sane among a source's rows too
 
 
 def distillation_rows(training: TrainingSet, names: set[str]) -> Cells:
@@ -27,6 +30,26 @@ def distillation_rows(training: TrainingSet, names: set[str]) -> Cells:
     weights[:own] *= max(1.0, len(weights) / own - 1)
     nearby = _nearby_rows(cells, Scaler(training.pooled)(cells), weights, training.rng("nearby"))
     return {name: np.concatenate([cells[name], nearby[name]]) for name in cells}
+
+
+def relevance(training: TrainingSet, cells: Cells) -> Floats:
+    """Of each distillation row: the chance that such a row is the user's rather than a source's.
+
+    The formula has few terms, and should spend them where the user's rows lie.
+    """
+    places, own, known = (
+        Scaler(training.pooled)(cells),
+        len(training.rows),
+        len(training.pooled_rows),
+    )
+    if own == known:
+        return np.ones(places.shape[1])
+    is_own, family = np.arange(known) < own, FAMILIES["binomial"]
+    balance = np.where(is_own, 1, own / (known - own))
+    intercept, slopes = ridge_in(family, places[:, :known], is_own.astype(float), balance)
+    chances = family.mean(intercept + slopes @ places) + _LEAST_RELEVANCE
+    chances[:own] = chances[:own].mean()
+    return chances / chances.mean()
 
 
 def _nearby_rows(cells: Cells, places: Floats, weights: Floats, rng: np.random.Generator) -> Cells:

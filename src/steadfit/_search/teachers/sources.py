@@ -35,10 +35,7 @@ class SourceModel:
     def of(cls, rows: Rows, target: Floats, rng: np.random.Generator) -> "SourceModel":
         scaler = Scaler(screened(rows))
         data = Data(scaler(rows.cells), target, np.ones(len(rows)))
-        cut, teachers = (
-            int(np.ceil(_CHECKED_SHARE * len(rows))),
-            [m for m in QUICK_TEACHERS if m.sees_logs],
-        )
+        cut, teachers = int(np.ceil(_CHECKED_SHARE * len(rows))), QUICK_TEACHERS
         trial = Data(data.columns[:, cut:], target[cut:], data.weights[cut:])
         found = np.array([each.fit(trial, rng).predict(data.columns[:, :cut]) for each in teachers])
         weights = weigh(found - target[:cut], np.ones(cut))
@@ -55,10 +52,15 @@ class Source:
         self.names = set(rows.cells)
         self._models: dict[Scale, SourceModel] = {}
 
+    def _linked(self, scale: Scale) -> Floats:
+        target, family = self._rows.target, self._rows.family.on(scale)
+        return family.link(target) if target.min() > 0 and not family.is_discrete else target
+
+    def unit(self, scale: Scale) -> float:
+        return spread(self._linked(scale))
+
     def _target(self, scale: Scale) -> Floats:
-        target = self._rows.target
-        family = self._rows.family.on(scale)
-        target = family.link(target) if target.min() > 0 and not family.is_discrete else target
+        target = self._linked(scale)
         return (target - target.mean()) / spread(target)
 
     def model(self, scale: Scale) -> SourceModel:

@@ -5,6 +5,7 @@ import numpy as np
 from steadfit._arrays import Floats
 from steadfit._model.family import Scale
 from steadfit._search.validation.plan import CrossValidation, TrainingSet
+from steadfit._search.validation.scores import root_mean_square
 
 # Each standard error by which the log scale trails in the user's own units counts against its
 # lead in likelihood so many times, and conversely.
@@ -25,6 +26,15 @@ class Comparison:
     def lead(self, first: Floats, second: Floats) -> float:
         """By how many standard errors the first predictions are the better."""
         return self.loss_lead(self.loss(first, "linear"), self.loss(second, "linear"))
+
+    def error(self, predictions: Floats) -> float:
+        """As a share of the mean's."""
+        family, found = self._all.family, self._all.as_reported(predictions)[self.rows]
+        misses, spread = (
+            root_mean_square(family.residuals(self._target, each), self.weights)
+            for each in (found, self.weights @ self._target)
+        )
+        return misses / (spread or 1.0)
 
     def log_lead(self, linear: Floats, log: Floats) -> float:
         """By how much predictions made on the log scale beat those made on the linear one."""
