@@ -21,6 +21,7 @@ from benchmarks import (
     suites,
     tlgp,
     transfer,
+    untuned,
     vrgp,
 )
 from benchmarks.runner import RESULTS, Options
@@ -38,6 +39,7 @@ STUDIES = {
     "honesty": honesty.main,
     "calibration": calibration.main,
     "laws": laws.main,
+    "untuned": untuned.main,
     "curves": laws.curves,
     "named-laws": named_laws.main,
     "real-curves": real_curves.main,

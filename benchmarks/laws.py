@@ -41,12 +41,16 @@ def score(data: Path, method: str, noise: float, name: str) -> Case:
     return {"unexplained": min(1 - r2_score(y[_ROWS:], predictions), 1e9), **figures}
 
 
+def is_recovered(results: pd.DataFrame, within: float = _RECOVERED) -> pd.Series:
+    """A peer has no terms, and so is never too long."""
+    return ~(results["terms"] > _MOST_TERMS) & (results["unexplained"] < within)
+
+
 def summary(results: pd.DataFrame) -> pd.DataFrame:
-    short = ~(results["terms"] > _MOST_TERMS)
     counts = results.assign(
         laws=1,
-        recovered=short & (results["unexplained"] < _RECOVERED),
-        within_1e_6=short & (results["unexplained"] < 1e-6),
+        recovered=is_recovered(results),
+        within_1e_6=is_recovered(results, 1e-6),
         within_1e_4=results["unexplained"] < 1e-4,
     ).groupby(["noise", "method"])
     columns = ["laws", "recovered", "within_1e_6", "within_1e_4"]

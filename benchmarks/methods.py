@@ -3,13 +3,18 @@
 from collections.abc import Callable
 from typing import Any
 
-from sklearn.compose import TransformedTargetRegressor
+from sklearn.compose import (
+    TransformedTargetRegressor,
+    make_column_selector,
+    make_column_transformer,
+)
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import ConstantKernel, DotProduct, Matern, WhiteKernel
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import RidgeCV
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from benchmarks.operon import operon
 from steadfit import FormulaRegressor, VRGPRegressor
@@ -66,6 +71,16 @@ METHODS: dict[str, Callable[[int], Any]] = {
     "operon": lambda seed: _standardised(operon(seed)),
     "gplearn": _gplearn,
 }
+
+
+def on_cells(model: Any) -> Any:
+    """For a peer on a real table: blanks get the median and a flag, and each level a column."""
+    numbers = SimpleImputer(strategy="median", add_indicator=True)
+    levels = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
+    columns = make_column_transformer(
+        (numbers, make_column_selector(dtype_include="number")), remainder=levels
+    )
+    return make_pipeline(columns, model)
 
 
 def size_of(model: Any) -> dict[str, int]:

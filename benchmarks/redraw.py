@@ -22,6 +22,7 @@ from benchmarks import (
     suites,
     tlgp,
     transfer,
+    untuned,
     vrgp_tables,
 )
 from benchmarks.runner import read
@@ -47,6 +48,7 @@ TABLES: dict[str, Summary] = {
     "honesty": honesty.summary,
     "calibration": calibration.summary,
     "laws": laws.summary,
+    "untuned": untuned.summary,
     "curves": laws.curve_summary,
     "named-laws": named_laws.summary,
     "real-curves": real_curves.summary,

@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from joblib.externals.loky import get_reusable_executor
-from sklearn.metrics import r2_score
+from sklearn.metrics import d2_log_loss_score, r2_score
 
 from benchmarks.runner import Case, Options, grid, run
 from benchmarks.speed import seconds, unit
-from steadfit import FormulaRegressor, VRGPRegressor, read_table
+from steadfit import FormulaClassifier, FormulaRegressor, VRGPRegressor, read_table
 
 
 def _peak() -> float:
@@ -35,11 +35,21 @@ def _test_r2(model: FormulaRegressor, columns: int) -> float:
     return r2_score(y, model.formula_.predict(X))
 
 
-def _fit(rows: int, columns: int) -> Case:
-    model, table = FormulaRegressor(n_jobs=2, random_state=0), _table(rows, columns)
+def _fit(rows: int, columns: int, form: str | None = None) -> Case:
+    model, table = FormulaRegressor(form=form, n_jobs=2, random_state=0), _table(rows, columns)
     return {
         "seconds": seconds(lambda: model.fit(*table)),
         "r2": _test_r2(model, columns),
+    }
+
+
+def _classify(rows: int, columns: int) -> Case:
+    """Its `r2` is the share of the test deviance explained."""
+    model = FormulaClassifier(n_jobs=2, random_state=0)
+    (X, y), (X_test, y_test) = _table(rows, columns), _table(1000, columns, seed=1)
+    return {
+        "seconds": seconds(lambda: model.fit(X, y > 2)),
+        "r2": d2_log_loss_score(y_test > 2, model.predict_proba(X_test)),
     }
 
 
@@ -71,6 +81,8 @@ def _with_time_limit(rows: int, limit: float) -> Case:
 TASKS = {
     "fit 10,000 × 20": partial(_fit, 10_000, 20),
     "fit 100,000 × 20": partial(_fit, 100_000, 20),
+    "form 100,000 × 20": partial(_fit, 100_000, 20, "a * x3 * x7 + b * abs(x11) ^ c"),
+    "classifier 100,000 × 20": partial(_classify, 100_000, 20),
     "fit 200 × 2,000": partial(_fit, 200, 2000),
     "fit 2,000 × 20, max_time=3": partial(_with_time_limit, 2000, 3),
     "read 10,000 rows": partial(_read, 10_000),

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from benchmarks.laws import CURVES, law_table
 from benchmarks.methods import METHODS
 from benchmarks.pmlb import split
 from benchmarks.runner import Case, Options, grid, run
@@ -39,6 +40,20 @@ def _fit(make: Callable[[int], Any], data: Path) -> Action:
     return lambda seed: make(seed).fit(X, y)
 
 
+def _one_column(_: Path) -> Action:
+    low, high, curve, _pattern = CURVES["saturation"]
+    rng = np.random.default_rng(0)
+    x = rng.uniform(low, high, 30)
+    y = curve(x) + rng.normal(0, 0.03 * curve(x).std(), len(x))
+    return lambda seed: METHODS["steadfit"](seed).fit(x[:, None], y)
+
+
+def _no_law(data: Path) -> Action:
+    """Exact rows whose law is too long to be found, so that the search runs to its end."""
+    X, y = law_table(data, "I_9_18", np.random.default_rng(0))
+    return lambda seed: METHODS["steadfit"](seed).fit(X[:200], y[:200])
+
+
 def _on_kin(weighting: str, data: Path) -> Action:
     task = kin(data, np.random.default_rng(0))
     return lambda seed: TLGPRegressor(weighting=weighting, random_state=seed).fit(
@@ -58,24 +73,21 @@ def _outputs(data: Path) -> Action:
 
 
 def _command(argument: str, _: Path) -> Action:
-    """With an empty compile cache."""
-
-    def start(_: int) -> None:
-        with tempfile.TemporaryDirectory() as cache:
-            environment = {**os.environ, "NUMBA_CACHE_DIR": cache}
-            subprocess.run(
-                [sys.executable, "-m", "steadfit", argument],
-                env=environment,
-                check=True,
-                capture_output=True,
-            )
-
-    return start
+    """The compile cache is empty at the first start, and kept for the later ones."""
+    cache = tempfile.TemporaryDirectory()
+    return lambda _: subprocess.run(
+        [sys.executable, "-m", "steadfit", argument],
+        env={**os.environ, "NUMBA_CACHE_DIR": cache.name},
+        check=True,
+        capture_output=True,
+    )
 
 
 # Each task's set-up, and how often it is timed. One that repeats is run once before, to compile.
 TASKS: dict[str, tuple[Callable[[Path], Action], int]] = {
     "steadfit": (partial(_fit, METHODS["steadfit"]), 3),
+    "one column": (_one_column, 3),
+    "no law": (_no_law, 3),
     "vrgp": (partial(_fit, METHODS["vrgp"]), 5),
     "operon": (partial(_fit, METHODS["operon"]), 1),
     "gplearn": (partial(_fit, METHODS["gplearn"]), 1),
@@ -84,6 +96,7 @@ TASKS: dict[str, tuple[Callable[[Path], Action], int]] = {
     "report and workbook": (_outputs, 3),
     "--help": (partial(_command, "--help"), 3),
     "first demo": (partial(_command, "demo"), 1),
+    "later demo": (partial(_command, "demo"), 3),
 }
 
 
@@ -101,5 +114,5 @@ def time_task(data: Path, task: str) -> Case:
 
 
 def main(options: Options) -> pd.DataFrame:
-    """Whole fits on 100 rows of 503_wind, and the command's start."""
+    """Whole fits, most on 100 rows of 503_wind, and the command's start."""
     return run("speed", time_task, grid(task=options.methods or TASKS), options).set_index("task")

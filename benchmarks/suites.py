@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import r2_score
 
+from benchmarks.methods import METHODS, on_cells
 from benchmarks.runner import Case, Options, grid, run
 from benchmarks.transfer_tasks import Task
 from steadfit import FormulaRegressor
@@ -50,8 +51,11 @@ def readability(model: FormulaRegressor) -> Case:
     }
 
 
-def score_table(data: Path, seed: int, rows: int, name: str) -> Case:
+def score_table(data: Path, seed: int, rows: int, method: str, name: str) -> Case:
     X, y, X_test, y_test = divided(suite(data, "tables")[name], seed, rows)
+    if method != "steadfit":
+        predictions = on_cells(METHODS[method](seed)).fit(X, y).predict(X_test)
+        return {"r2": r2_score(y_test, np.clip(predictions, y.min(), y.max()))}
     model = FormulaRegressor(random_state=seed).fit(X, y)
     low, high = model.predict_interval(X_test)
     r2 = r2_score(y_test, model.predict(X_test))
@@ -67,16 +71,23 @@ def score_table(data: Path, seed: int, rows: int, name: str) -> Case:
 
 
 def table_summary(results: pd.DataFrame) -> pd.DataFrame:
-    table = results.groupby("rows")[
-        ["terms", "kinks", "only_in_products", "overstated", "coverage"]
-    ].mean()
-    table.insert(0, "r2", results.groupby(["rows", "name"])["r2"].median().groupby("rows").mean())
-    return table.assign(fits=results.groupby("rows").size())
+    keys, means = (
+        ["rows", "method"],
+        ["terms", "kinks", "only_in_products", "overstated", "coverage"],
+    )
+    table = results.groupby(keys)[[column for column in means if column in results]].mean()
+    table.insert(0, "r2", results.groupby([*keys, "name"])["r2"].median().groupby(keys).mean())
+    return table.assign(fits=results.groupby(keys).size())
 
 
 def tables(options: Options) -> pd.DataFrame:
     """Test R² on 24 real tables: the mean over the tables of the median over the seeds."""
-    cases = grid(seed=range(options.seeds or 4), rows=[100, 30], name=suite(options.data, "tables"))
+    cases = grid(
+        seed=range(options.seeds or 4),
+        rows=[100, 30],
+        method=options.methods or ("steadfit", "gaussian-process"),
+        name=suite(options.data, "tables"),
+    )
     return table_summary(run("tables", score_table, cases, options))
 
 
@@ -117,8 +128,17 @@ def pair(data: Path, name: str, seed: int) -> Task:
     )
 
 
-def score_pair(data: Path, seed: int, name: str) -> Case:
+def _on_both_tables(model: Any, task: Task) -> np.ndarray:
+    """The test predictions of a peer that has all rows, and a column for whose each one is."""
+    X = pd.concat([task.source[0].assign(is_own=0), task.train[0].assign(is_own=1)])
+    on_both = on_cells(model).fit(X, pd.concat([task.source[1], task.train[1]]))
+    return on_both.predict(task.test[0].assign(is_own=1))
+
+
+def score_pair(data: Path, seed: int, method: str, name: str) -> Case:
     task = pair(data, name, seed)
+    if method != "steadfit":
+        return {"rse": 1 - r2_score(task.test[1], _on_both_tables(METHODS[method](seed), task))}
     model = FormulaRegressor(random_state=seed).fit(*task.train, source=task.source)
     return {
         "rse": 1 - r2_score(task.test[1], model.predict(task.test[0])),
@@ -127,12 +147,21 @@ def score_pair(data: Path, seed: int, name: str) -> Case:
 
 
 def pair_summary(results: pd.DataFrame) -> pd.DataFrame:
-    table = results.groupby("name").agg(rse=("rse", "median"), helped=("helped", "mean"))
+    table = results.pivot_table("rse", "name", "method", "median")
+    table = table.rename(
+        columns=lambda name: name if name == "steadfit" else f"{name} on both tables"
+    )
+    if "helped" in results:
+        table["helped"] = results["helped"].astype(float).groupby(results["name"]).mean()
     table.loc["mean"] = table.mean()
     return table
 
 
 def pairs(options: Options) -> pd.DataFrame:
     """Test RSE on ten real tables, from 30 rows of one level and the other levels as a source."""
-    cases = grid(seed=range(options.seeds or 4), name=suite(options.data, "pairs"))
+    cases = grid(
+        seed=range(options.seeds or 4),
+        method=options.methods or ("steadfit", "extra-trees"),
+        name=suite(options.data, "pairs"),
+    )
     return pair_summary(run("pairs", score_pair, cases, options))

@@ -6,7 +6,7 @@ import pytest
 import sympy
 from sklearn.base import clone
 
-from benchmarks import srbench
+from benchmarks import srbench, untuned
 from benchmarks.runner import Options, grid, run
 from benchmarks.significance import by_wilcoxon, by_z_test
 from benchmarks.vrgp_tables import tally
@@ -35,6 +35,13 @@ def test_a_tally_pairs_runs_by_seed():
     results = pd.DataFrame(grid(method="ab", name=leads, seed=range(8)))
     results["test"] = results["seed"] + results["name"].map(leads) * (results["method"] == "a")
     assert tally(results.iloc[::-1].drop(index=0), "a", "b", "test") == "2/1/1"
+
+
+@pytest.mark.parametrize("name", untuned.LAWS)
+def test_every_trajectory_runs_to_its_end(name):
+    X, y, X_test, _ = untuned.law_split(name)
+    assert (X.shape, X_test.shape) == ((300, 2), (100, 2))
+    assert np.isfinite(y).all()
 
 
 def test_the_srbench_entry_speaks_in_the_tables_names(trial):
