@@ -167,7 +167,7 @@ def fit(
             raise SteadfitError(f"--out needs a folder, but {out} is a file.")
         for file in result_files(out):
             refuse_to_overwrite(file, table, *(source or ()))
-    with monitored(verbose=sys.stderr.isatty()) as monitor:
+    with monitored(verbose=sys.stderr.isatty(), stoppable=True) as monitor:
         result = fit_file(table, choices, monitor, warn)
     print(as_json(result) if json else summary(result))
     if out is not None:

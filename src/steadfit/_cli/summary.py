@@ -57,7 +57,7 @@ def _records(table: pd.DataFrame) -> Any:
 def summary(result: Result) -> str:
     model = result.model
     if model.ladder is None:
-        return f"{to_text(model.equation)}\n\n{result.score}"
+        return f"{to_text(model.equation)}\n\n{result.score or 'Stopped before it was scored.'}"
     chosen, family = model.ladder.chosen, FAMILIES[model.equation.family]
     parts = [to_text(model.equation)]
     if family.is_discrete:

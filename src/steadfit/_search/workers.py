@@ -1,8 +1,11 @@
 """Running jobs on one core, on several or on a cluster, always with the same results."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager
+from concurrent.futures import BrokenExecutor
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache, partial
+from itertools import chain
 from typing import Any, TypeVar
 
 import scipy.linalg  # noqa: F401 (it brings a BLAS of its own, which must be found below)
@@ -32,11 +35,48 @@ def _do(job: Callable[[], _Result]) -> _Result:
 
 def run_jobs(jobs: Iterable[Callable[[], _Result]], settings: Settings) -> Iterator[_Result]:
     """The results, in order. Read them all before the next call, which may share the workers."""
+    waiting, unanswered = iter(jobs), deque[Callable[[], _Result]]()
+
+    def sent() -> Iterator[Callable[[], _Result]]:
+        for job in waiting:
+            unanswered.append(job)
+            yield job
+
+    results: Iterator[_Result] = iter(())
+    with _outliving_workers(settings):
+        results = _start(sent(), settings)
+
+    def answers() -> Iterator[_Result]:
+        with _outliving_workers(settings):
+            for result in results:
+                unanswered.popleft()
+                yield result
+        if settings.monitor.stop.is_set():
+            yield from _start(chain(unanswered, waiting), settings)
+
+    return answers()
+
+
+@contextmanager
+def _outliving_workers(settings: Settings) -> Iterator[None]:
+    """A Ctrl-C that asks the fit to stop also reaches worker processes, and ends their jobs."""
+    try:
+        yield
+    except (Exception, KeyboardInterrupt) as error:
+        # A worker's error has its traceback as a cause, which a second Ctrl-C here has not.
+        is_from_worker = error.__cause__ is not None or isinstance(error, BrokenExecutor)
+        if not (is_from_worker and settings.monitor.stop.is_set()):
+            raise
+
+
+def _start(jobs: Iterable[Callable[[], _Result]], settings: Settings) -> Iterator[_Result]:
     backend, _ = get_active_backend()
+    is_stopping = settings.monitor.stop.is_set()
     parallel = Parallel(
         min(effective_n_jobs(settings.n_jobs), _MOST_WORKERS),
         # Much of the work holds the GIL, but processes take seconds to start.
-        prefer="processes" if settings.deadline.seconds is None else "threads",
+        prefer="processes" if settings.deadline.seconds is None and not is_stopping else "threads",
+        require="sharedmem" if is_stopping else None,
         # The multiprocessing backend gives its results only when it has them all.
         return_as="generator" if backend.supports_return_generator else "list",
         batch_size=1,

@@ -63,8 +63,11 @@ def estimator_for(inputs: Inputs, choices: Choices) -> Any:
     return model.set_params(random_state=choices.seed, **given)
 
 
-def _fit_and_cross_validate(model: Any, inputs: Inputs, monitor: Monitor) -> Score:
-    """The published methods do not assess themselves, so they are refitted on each fold."""
+def _fit_and_cross_validate(model: Any, inputs: Inputs, monitor: Monitor) -> Score | None:
+    """The published methods do not assess themselves, so they are refitted on each fold.
+
+    A stopped fit gets no score, since refits cut short would say nothing of its formula.
+    """
     X, extras = inputs.X, dict(inputs.extras)
     weights, groups = extras.pop("sample_weight", None), extras.pop("groups", None)
     rows = training_rows(X, inputs.y, weights, model.categorical)
@@ -79,5 +82,7 @@ def _fit_and_cross_validate(model: Any, inputs: Inputs, monitor: Monitor) -> Sco
         own = rows.take(split.training)
         with monitor.part(done * share, (done + 1) * share).attached():
             refit = clone(model).fit(X.iloc[own.positions], own.target, own.weights, **extras)
+        if monitor.stop.is_set():
+            return None
         predictions.append(refit.formula_.predict(X.iloc[rows.positions[split.held_out]]))
     return score(rows, splits, splits.gather(predictions))
