@@ -12,8 +12,15 @@ import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
 from joblib import parallel_config
+from sklearn.base import clone
 
-from steadfit import SteadfitError, TLGPRegressor, VRGPRegressor
+from steadfit import (
+    FormulaClassifier,
+    FormulaRegressor,
+    SteadfitError,
+    TLGPRegressor,
+    VRGPRegressor,
+)
 from steadfit._progress import Deadline, Monitor
 from steadfit._search import large_tables as large
 from tests.estimators.test_default import quick
@@ -80,6 +87,34 @@ def test_the_command_on_dask_gives_the_same_result(command, cluster, trial, tmp_
     there = command(*arguments, "--scheduler", cluster.scheduler_address)[1]
     assert json.loads(there) == json.loads(command(*arguments, "--jobs", 1)[1])
     assert cluster.scheduler.n_tasks > 30
+
+
+@pytest.mark.parametrize("job", ["yes or no", "counts", "by", "time"])
+def test_each_kind_of_fit_gives_the_same_formula_on_dask(cluster, job):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"dose": rng.uniform(1, 8, 48), "batch": ["a", "b"] * 24})
+    months, noise = pd.date_range("2020-01-01", periods=48, freq="MS"), rng.normal(0, 0.3, 48)
+    model, X, y = {
+        "yes or no": (FormulaClassifier(), X, X.dose + 5 * noise > 4),
+        "counts": (FormulaRegressor(family="poisson"), X, rng.poisson(np.exp(0.3 * X.dose))),
+        "by": (
+            FormulaRegressor(form="saturation(dose)", by="batch"),
+            X,
+            np.tile([20, 30], 24) * X.dose / (2 + X.dose) + noise,
+        ),
+        "time": (
+            FormulaRegressor(time="month"),
+            pd.DataFrame({"month": months}),
+            0.1 * np.arange(48) + 5 * (months.month == 12) + noise,
+        ),
+    }[job]
+    here = clone(model.set_params(effort=0.05, random_state=0)).fit(X, y)
+    before = cluster.scheduler.n_tasks
+    with Client(cluster), parallel_config(backend="dask"):
+        model.fit(X, y)
+    assert cluster.scheduler.n_tasks > before
+    assert here.formula_.terms
+    assert (model.formula_, model.assessment_) == (here.formula_, here.assessment_)
 
 
 @pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs SIGKILL")
