@@ -13,6 +13,7 @@ from steadfit._app import workspace
 from steadfit._app.examples import EXAMPLES
 from steadfit._cli.main import main
 from steadfit._export.text import to_text
+from steadfit._report import page
 
 QUICK = {"effort": "0.05"}
 
@@ -117,3 +118,28 @@ def test_answers_and_files(client, space):
     upload(client, "fits/1/predict", "new.csv", b"x,id\n10,a\n", **{"as": "csv"})
     found = pd.read_csv(io.BytesIO(client.get("/secret/fits/1/files/predictions").data))
     assert found.prediction[0] == pytest.approx(25, abs=1)
+
+
+def test_a_second_table_has_reading_settings_that_start_from_the_fits(client, space):
+    upload(client, "open", "line.csv", line())
+    shown = fit(client, space, **{"part:y": "target", "form": "a + b * x", "decimal": "."})
+    assert '<option value="." selected>' in shown
+    for mark, expected in ((",", 8), (".", 3005)):
+        upload(
+            client, "fits/1/predict", "new.csv", b"x;id\n1,500;a\n", decimal=mark, **{"as": "csv"}
+        )
+        found = pd.read_csv(io.BytesIO(client.get("/secret/fits/1/files/predictions").data))
+        assert found.prediction[0] == pytest.approx(expected, rel=0.1)
+
+
+def test_plots_are_drawn_once_and_again_when_a_saved_model_gets_rows(client, space, monkeypatch):
+    upload(client, "open", "line.csv", line())
+    fit(client, space, **{"part:y": "target", "form": "a + b * x"})
+    upload(client, "open", "model.json", client.get("/secret/fits/1/files/model.json").data)
+    drawn, draw = [], page.figure
+    monkeypatch.setattr(page, "figure", lambda panels: drawn.append(panels) or draw(panels))
+    assert "needs a number" in client.get("/secret/fits/1?ask=solve&for=x&equals=many").text
+    assert not drawn
+    shown = upload(client, "fits/2/rows", "line.csv", b"a,b\n" + line(), **{"header-row": "2"})
+    assert "The points are from a table" in shown.text
+    assert drawn

@@ -5,7 +5,7 @@ from typing import Any
 
 from flask import current_app, redirect, render_template, send_file, url_for
 
-from steadfit._app.workspace import Workspace
+from steadfit._app.workspace import Workspace, as_bytes
 
 
 def workspace() -> Workspace:
@@ -22,5 +22,4 @@ def go_to(endpoint: str, **values: Any) -> Any:
 
 
 def download(name: str, content: str | bytes) -> Any:
-    data = content.encode() if isinstance(content, str) else content
-    return send_file(io.BytesIO(data), as_attachment=True, download_name=name)
+    return send_file(io.BytesIO(as_bytes(content)), as_attachment=True, download_name=name)

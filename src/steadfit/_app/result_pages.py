@@ -22,7 +22,6 @@ from steadfit._service.predicting import predict_file
 from steadfit._service.questions import answer
 from steadfit._service.saved_rows import with_rows
 from steadfit._service.table_files import table_writer
-from steadfit._tables.table import Hints
 
 pages = Blueprint("result", __name__)
 
@@ -60,11 +59,14 @@ def result(number: int) -> str:
             )
         except SteadfitError as error:
             answered = [str(error)]
+    fit, terms = _fit(number), asked.get("terms", type=int)
+    if terms not in fit.shown:
+        fit.shown[terms] = page_values(found)
     return show(
         "result.html",
-        **page_values(found),
-        fit=_fit(number),
-        here={"number": number, "terms": asked.get("terms", type=int)},
+        **fit.shown[terms],
+        fit=fit,
+        here={"number": number, "terms": terms},
         doubtful=_doubtful_rows(found),
         exports=_EXPORTS,
         image_formats=IMAGE_FORMATS,
@@ -96,7 +98,8 @@ def again(number: int) -> Any:
 @pages.post("/fits/<int:number>/rows")
 def add_rows(number: int) -> Any:
     fit = _fit(number)
-    fit.result = with_rows(fit.result.model, uploaded().path)
+    fit.result = with_rows(fit.result.model, uploaded().path, workspace().hints(request.form))
+    fit.shown.clear()
     return go_to(".result", number=number)
 
 
@@ -104,15 +107,11 @@ def add_rows(number: int) -> Any:
 def predict(number: int) -> Any:
     model, notes = _result(number).model, list[str]()
     name = "predictions.csv" if request.form.get("as") == "csv" else "predictions.xlsx"
-    table = predict_file(model, uploaded().path, Hints(), None, notes.append)
     space = workspace()
-    saved = space.stored(name, _as_bytes(table_writer(Path(name))(table)))
+    table = predict_file(model, uploaded().path, space.hints(request.form), None, notes.append)
+    saved = space.stored(name, table_writer(Path(name))(table))
     _fit(number).predictions = saved
     return show("predictions.html", number=number, table=table, notes=map(space.worded, notes))
-
-
-def _as_bytes(content: str | bytes) -> bytes:
-    return content.encode() if isinstance(content, str) else content
 
 
 @pages.get("/fits/<int:number>/files/<name>")

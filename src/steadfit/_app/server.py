@@ -4,6 +4,7 @@ import logging
 import secrets
 import tempfile
 import webbrowser
+from functools import cache
 from pathlib import Path
 
 from flask import Flask, Response, abort, redirect, request, url_for
@@ -38,7 +39,7 @@ def make_app(space: Workspace, secret: str) -> Flask:
     app.jinja_loader = ChoiceLoader(
         [PackageLoader(__package__), PackageLoader("steadfit._report", ".")]
     )
-    app.jinja_env.filters.update(FILTERS)
+    app.jinja_env.filters.update(FILTERS, image=cache(FILTERS["image"]))  # a plot is drawn once
     app.context_processor(lambda: {"space": space})
     for pages in (table_pages.pages, result_pages.pages):
         app.register_blueprint(pages, url_prefix=f"/{secret}")

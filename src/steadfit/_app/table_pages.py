@@ -54,7 +54,7 @@ def open_upload() -> Any:
 def paste() -> Any:
     if not request.form["cells"].strip():
         raise SteadfitError("Paste some cells first, with the columns' names in the first row.")
-    workspace().open(workspace().stored("pasted.tsv", request.form["cells"].encode()), {})
+    workspace().open(workspace().stored("pasted.tsv", request.form["cells"]), {})
     return go_to(".table")
 
 
@@ -62,9 +62,7 @@ def paste() -> Any:
 def example() -> Any:
     name, space = request.form["name"], workspace()
     found = EXAMPLES.get(name) or abort(404)
-    space.open(
-        space.stored(f"{name}.csv", found.table().to_csv(index=False).encode()), found.fields
-    )
+    space.open(space.stored(f"{name}.csv", found.table().to_csv(index=False)), found.fields)
     return go_to(".table")
 
 

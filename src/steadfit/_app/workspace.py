@@ -7,8 +7,9 @@ import threading
 import warnings
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
-from steadfit._app.arguments import Parser, fit_arguments, reading_arguments
+from steadfit._app.arguments import Fields, Parser, fit_arguments, reading_arguments
 from steadfit._errors import SteadfitError, SteadfitWarning
 from steadfit._model.result import Result
 from steadfit._progress import Monitor, Progress
@@ -20,6 +21,10 @@ from steadfit._service.script import python_script
 from steadfit._tables.table import Hints
 
 _SUFFIX = re.compile(r"(\.[a-zA-Z0-9]{1,8})?(\.gz)?$")
+
+
+def as_bytes(content: str | bytes) -> bytes:
+    return content.encode() if isinstance(content, str) else content
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,8 @@ class Fit:
     script: str = ""
     was_stopped: bool = False
     predictions: File | None = None  # the last that were asked for
+    # What the page shows, by the number of terms that it was asked for.
+    shown: dict[int | None, dict[str, Any]] = field(default_factory=dict)
 
 
 @dataclass
@@ -71,11 +78,11 @@ class Workspace:
         self.job: Job | None = None
         self.message = ""  # shown once
 
-    def stored(self, name: str, content: bytes) -> File:
+    def stored(self, name: str, content: str | bytes) -> File:
         """Only the name's ending reaches the disk, since it tells the format."""
         suffix = found[0] if (found := _SUFFIX.search(name)) else ""
         file = File(name, Path(tempfile.mkdtemp(dir=self._folder)) / f"table{suffix}")
-        file.path.write_bytes(content)
+        file.path.write_bytes(as_bytes(content))
         self._files.append(file)
         return file
 
@@ -89,13 +96,13 @@ class Workspace:
     def open(self, table: File, fields: dict[str, str], sources: tuple[File, ...] = ()) -> None:
         self.table, self.fields, self.sources = table, dict(fields), sources
 
-    def hints(self) -> Hints:
-        return self._parse(["table", "--target=", *reading_arguments(self.fields)]).hints
+    def hints(self, fields: Fields) -> Hints:
+        return self._parse(["table", "--target=", *reading_arguments(fields)]).hints
 
     def preview(self) -> Preview:
         if self.table is None:
             raise SteadfitError("Open a table first.")
-        key = self.table, self.hints()
+        key = self.table, self.hints(self.fields)
         if key not in self._previews:
             self._previews = {key: preview(self.table.path, key[1])}
         return self._previews[key]

@@ -5,7 +5,6 @@ from typing import Any
 import typer
 
 from steadfit._cli.flags import (
-    as_number,
     as_number_or_range,
     as_range,
     assignments,
@@ -14,6 +13,7 @@ from steadfit._cli.flags import (
 )
 from steadfit._errors import SteadfitError
 from steadfit._service.choices import Choices
+from steadfit._service.typed_numbers import as_number
 from steadfit._tables.table import Hints
 
 

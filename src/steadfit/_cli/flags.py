@@ -1,6 +1,5 @@
 """Flags that several commands share, and the reading of values such as NAME=LOW..HIGH."""
 
-import math
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import fields
@@ -10,6 +9,7 @@ from typing import Annotated, Any, TypeAlias, TypeVar
 from typer import Argument, Option
 
 from steadfit._errors import SteadfitError
+from steadfit._service.typed_numbers import as_number
 
 T = TypeVar("T")
 Range: TypeAlias = tuple[float | None, float | None]
@@ -69,16 +69,6 @@ def assignments(
 
 def as_typed(_: str, text: str) -> str:
     return text
-
-
-def as_number(what: str, text: str) -> float:
-    try:
-        value = float(text.replace("−", "-"))
-    except ValueError:
-        value = math.nan
-    if math.isnan(value):
-        raise SteadfitError(f"{what} needs a number, not {text!r}.")
-    return value
 
 
 def as_range(what: str, text: str) -> Range:

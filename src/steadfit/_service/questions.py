@@ -14,6 +14,7 @@ from steadfit._inference.solving import solve
 from steadfit._model.constants_table import caveat
 from steadfit._model.model_file import SavedModel
 from steadfit._service.inputs import OnNote
+from steadfit._service.typed_numbers import as_number
 from steadfit._tables.columns import CategoryColumn, NumericColumn
 from steadfit._tables.dates import iso_text
 from steadfit._tables.numerals import text_of
@@ -57,21 +58,13 @@ def answer(
     if question != "solve":
         best = best_inputs(model, question, at)
         return [f"{name}: {_shown(value)}" for name, value in best.items()]
-    try:
-        wanted = float(equals.replace("−", "-"))
-    except ValueError:
-        raise SteadfitError(
-            f"The value to solve for must be a number such as 0.5, not {equals!r}."
-        ) from None
+    wanted = as_number("Solving", equals)
     notes: list[str] = []
     held = {name: value for name, value in at.items() if name != column}
     lines = []
     for row in solved(model, column, wanted, held, notes.append).to_dict("records"):
-        level = "" if pd.isna(row.get("level")) else f"For {text_of(row['level'])}, "
         ends = (_shown(row[end]) or "beyond the training range" for end in ("low", "high"))
-        lines.append(
-            f"{level}{column} = {_shown(row['value'])} (95% interval: {' to '.join(ends)})"
-        )
+        lines.append(f"{column} = {_shown(row['value'])} (95% interval: {' to '.join(ends)})")
     return lines + notes
 
 

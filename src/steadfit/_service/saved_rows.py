@@ -17,8 +17,8 @@ from steadfit._tables.numerals import text_of
 from steadfit._tables.table import Hints, Sheet
 
 
-def with_rows(model: SavedModel, path: Path) -> Result:
-    sheet, equation = Sheet(path, Hints()), model.equation
+def with_rows(model: SavedModel, path: Path, hints: Hints) -> Result:
+    sheet, equation = Sheet(path, hints), model.equation
     choices = _target_choices(model, sheet)
     target = read_target(sheet, sheet.name(choices.target), choices)
     time = [] if equation.horizon is None else [equation.horizon.column]

@@ -69,14 +69,17 @@ def read_target(sheet: Sheet, name: str, choices: Choices) -> Target:
         where = rows_named(sides.index[sides != 0])
         sheet.notes.append(f"Read {name!r} as censored in {where}, where it is only a limit.")
         return target
-    is_binary = set(values) == {0, 1}
-    if may_be_classes and family is not None and (is_binary or choices.event is not None):
+    likely = likely_family(values)
+    if (
+        may_be_classes
+        and family is not None
+        and (likely == "binomial" or choices.event is not None)
+    ):
         labels = values.map(text_of) if (values % 1).any() else values.map(int)
         return _yes_or_no(labels, choices.event)
-    if is_default and family is None and choices.exposure is None:
+    if likely and is_default and family is None and choices.exposure is None:
         meanings = {"binomial": "means yes or no", "poisson": "counts events"}
-        if likely := likely_family(values):
-            sheet.notes.append(f"If {name!r} {meanings[likely]}, pass --family {likely}.")
+        sheet.notes.append(f"If {name!r} {meanings[likely]}, pass --family {likely}.")
     return target
 
 
