@@ -123,7 +123,7 @@ class ColumnReader:
 
     def read(self, conventions: Conventions, *, numbers: bool | None = None) -> pd.Series:
         """`numbers` says what the column must be; None lets its cells decide."""
-        index = pd.Index(self._numbers, dtype=int)
+        index = pd.Index(np.array(self._numbers, int))
         if numbers is not False and not self.holds_numbers and self._is_mostly(self._moments):
             return pd.Series(self._as_moments(self._moments, conventions), index)
         if numbers and self._periods and self._is_mostly(found := self._moments | self._periods):
@@ -314,10 +314,14 @@ class ColumnReader:
 
 def _as_plain_numbers(cells: Sequence[Cell]) -> tuple[Floats | None, set[str]]:
     """The quick way through a column that has nothing but plain numbers and empty cells."""
-    text = "\n".join(cell for cell in cells if isinstance(cell, str))
+    try:
+        text = "\n".join(cells)  # type: ignore[arg-type]
+    except TypeError:  # a workbook's numbers are not text
+        text = "\n".join(cell for cell in cells if isinstance(cell, str))
     if _PLAIN.fullmatch(text):
         with suppress(ValueError):
-            values = np.array([math.nan if cell == "" else float(cell) for cell in cells])
+            filled = [math.nan if cell == "" else cell for cell in cells] if "" in cells else cells
+            values = np.fromiter(map(float, filled), float, len(cells))
             if not np.isinf(values).any():
                 return values, {"."} if _PROVES_POINT.search(text) else set()
     return None, set()

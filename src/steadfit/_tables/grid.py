@@ -54,6 +54,10 @@ def filled_places(row: list[Cell]) -> list[int]:
     return [place for place, cell in enumerate(row) if not isinstance(cell, str) or cell.strip()]
 
 
+def is_filled(row: list[Cell]) -> bool:
+    return any(not isinstance(cell, str) or cell.strip() for cell in row)
+
+
 def read_grid(path: PathLike, sheet: str | int | None, encoding: str | None) -> Grid:
     name = str(path).lower()
     suffix, content = Path(name.removesuffix(".gz")).suffix, _content(path)
@@ -139,11 +143,13 @@ def _from_text(content: bytes, encoding: str | None) -> Grid:
         skipinitialspace=grid.delimiter == " ",
         strict=True,
     )
-    width = 0
+    width, most_rows = 0, MOST_ROWS
     try:
-        for row in reader:
+        for count, row in enumerate(reader, 1):
             grid.rows.append(row)  # type: ignore[arg-type]
-            _check_size(len(grid.rows), width := max(width, len(row)))
+            if len(row) > width or count > most_rows:
+                _check_size(count, width := max(width, len(row)))
+                most_rows = min(MOST_ROWS, MOST_CELLS // width)
     except csv.Error as error:
         raise SteadfitError(
             f"row {len(grid.rows) + 1} has a stray quotation mark or a huge cell ({error})."

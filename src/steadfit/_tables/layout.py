@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from steadfit._errors import SteadfitError, listed, rows_named
-from steadfit._tables.grid import Grid, filled_places
+from steadfit._tables.grid import Grid, filled_places, is_filled
 from steadfit._tables.header import Top
 from steadfit._tables.merged_cells import fill_merged, has_lower_tier, merged_header
 from steadfit._tables.non_data_rows import find_non_data_rows
@@ -21,7 +21,7 @@ class Layout:
 
 
 def find_layout(grid: Grid, header_row: int | None) -> Layout:
-    rows = {number: row for number, row in enumerate(grid.rows, 1) if row and filled_places(row)}
+    rows = {number: row for number, row in enumerate(grid.rows, 1) if is_filled(row)}
     if not rows:
         raise SteadfitError("it is empty.")
     if header_row is not None and header_row not in rows:
@@ -83,7 +83,9 @@ def _check_lengths(
 
 def _fitted(row: list[Cell], width: int, delimiter: str) -> list[Cell]:
     """A remark's surplus cells are the rest of its sentence."""
-    if len(row) <= width or filled_places(row)[-1] < width:
+    if len(row) <= width:
+        return row
+    if filled_places(row)[-1] < width:
         return row[:width]
     return [*row[: width - 1], delimiter.join(map(text_of, row[width - 1 :]))]
 

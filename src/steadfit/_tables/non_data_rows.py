@@ -35,7 +35,11 @@ def find_non_data_rows(body: Rows, header: list[Cell]) -> NonData:
     gaps = {number for number in list(body)[1:] if number - 1 not in body}
     names = _texts(header)
     first = filled_places(header)[0]
-    repeats = [n for n, row in rows.items() if _texts(row[: first + 1]) == names[: first + 1]]
+    repeats = [
+        n
+        for n, row in rows.items()
+        if first < len(row) and text_of(row[first]).strip() == names[first]
+    ]
     skip("as a repeat of the header", [n for n in repeats if _texts(rows[n]) == names])
     skip("as commented out with #", _comments(rows, len(names)))
     if len(header) > 1:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
 # A workbook's numbers stay numbers. All else is text.
@@ -30,6 +31,10 @@ _WITH_MARK = {
     )
     for mark, other in (".,", ",.")
 }
+# Most cells are this simple, and need none of the above. With a decimal comma, only those are
+# numbers that have no point, or one that can mark thousands.
+_SIMPLE = re.compile(r"-?[0-9]{1,30}+(?:\.[0-9]{1,30}+)?")
+_SIMPLE_WHOLE = re.compile(r"-?(?:[0-9]++|[1-9][0-9]{0,2}\.[0-9]{3})")
 _LIMIT = re.compile(r"(?:(?P<below><=?|=<|[≤≦⩽])|>=?|=>|[≥≧⩾]) *(?P<number>.+)")
 
 
@@ -58,6 +63,9 @@ def is_blank(cell: Cell, *, among_numbers: bool = False) -> bool:
 def numeral(cell: Cell) -> Numeral | None:
     if not isinstance(cell, str):
         return Numeral(cell, cell) if math.isfinite(cell) else None
+    if _SIMPLE.fullmatch(cell):
+        is_whole = _SIMPLE_WHOLE.fullmatch(cell)
+        return Numeral(float(cell), float(cell.replace(".", "")) if is_whole else None)
     found = _NUMERAL.fullmatch(cell.strip().lstrip("'").translate(_SAME_SIGNS))
     if found is None:
         return None
@@ -75,6 +83,19 @@ def numeral(cell: Cell) -> Numeral | None:
     if values == [None, None]:
         return None
     return Numeral(values[0], values[1], found["before"].strip() + found["after"])
+
+
+def with_each_mark(cells: Sequence[Cell]) -> tuple[list[float], list[float]]:
+    """The numbers among the cells if the decimal mark is a point, and if it is a comma."""
+    simple = [cell for cell in cells if isinstance(cell, str) and _SIMPLE.fullmatch(cell)]
+    if len(simple) == len(cells):
+        whole = filter(_SIMPLE_WHOLE.fullmatch, simple)
+        return list(map(float, simple)), [float(cell.replace(".", "")) for cell in whole]
+    found = list(filter(None, map(numeral, cells)))
+    return (
+        [each.with_point for each in found if each.with_point is not None],
+        [each.with_comma for each in found if each.with_comma is not None],
+    )
 
 
 def limit(cell: Cell) -> tuple[int, str] | None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from steadfit._collector import collector_paused
 from steadfit._errors import SteadfitError, rows_named, unknown
 from steadfit._files import PathLike
 from steadfit._tables.column_reader import MOST_CODES, ColumnReader, Conventions
@@ -42,6 +43,7 @@ class Hints:
 class Sheet:
     """A table whose columns are read only when asked for, so that one left out cannot fail."""
 
+    @collector_paused()
     def __init__(self, path: PathLike, hints: Hints) -> None:
         if hints.decimal not in {None, ".", ","}:
             raise SteadfitError(f'The decimal mark must be "." or ",", not {hints.decimal!r}.')
@@ -126,6 +128,7 @@ def idle_columns(frame: pd.DataFrame, names: Iterable[str]) -> dict[str, str]:
     return idle
 
 
+@collector_paused()
 def read_table(
     path: PathLike,
     *,

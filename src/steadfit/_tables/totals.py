@@ -12,7 +12,7 @@ import numpy as np
 from steadfit._arrays import Floats
 from steadfit._tables.grid import filled_places
 from steadfit._tables.header import is_word, numeric_places
-from steadfit._tables.numerals import Cell, numeral, text_of
+from steadfit._tables.numerals import Cell, numeral, text_of, with_each_mark
 
 # A total may differ by this share from the sum of the rounded cells above it.
 _ROUNDED = 1e-3
@@ -93,8 +93,10 @@ def _label(row: list[Cell]) -> _Label | None:
 
 def _subtotals(rows: dict[int, list[Cell]]) -> list[int]:
     numbers, start, labelled, proven = list(rows), 0, 0, []
-    for place, (number, row) in enumerate(rows.items()):
-        if any(isinstance(cell, str) and _TOTAL.fullmatch(cell.strip()) for cell in row[:2]):
+    openings = {cell for row in rows.values() for cell in row[:2] if isinstance(cell, str)}
+    labels = {cell for cell in openings if _TOTAL.fullmatch(cell.strip())}
+    for place, (number, row) in enumerate(rows.items() if labels else ()):
+        if labels.intersection(row[:2]):
             above = [rows[n] for n in numbers[start:place]]
             if _sums_up(row, _Label(0, [np.sum], is_total=True), above):
                 proven.append(number)
@@ -107,13 +109,11 @@ def _readings(
     row: list[Cell], above: list[list[Cell]], place: int
 ) -> Iterator[tuple[float, Floats]]:
     """A cell and the numbers above it, with each decimal mark."""
-    own = numeral(row[place])
-    parts = [
-        found for earlier in above if place < len(earlier) and (found := numeral(earlier[place]))
-    ]
-    for mark in range(2):
-        values = [value for part in parts if (value := part[:2][mark]) is not None]
-        if own and (value := own[:2][mark]) is not None and values:
+    if (own := numeral(row[place])) is None:
+        return
+    cells = [earlier[place] for earlier in above if place < len(earlier)]
+    for value, values in zip(own[:2], with_each_mark(cells), strict=True):
+        if value is not None and values:
             yield value, np.array(values)
 
 

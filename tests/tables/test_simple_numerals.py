@@ -1,0 +1,19 @@
+"""The quick way through simple numerals must agree with the general one."""
+
+from itertools import product
+
+from steadfit._tables.numerals import numeral, with_each_mark
+
+WHOLES = ["", "0", "00", "01", "7", "12", "123", "012", "1234", "9" * 30, "9" * 31, "9" * 400, "٣"]
+FRACTIONS = ["", ".", ".0", ".5", ".000", ".234", ".2345", ".234.567", ",234", "." + "3" * 30]
+CELLS = list(map("".join, product(["", "-", "+"], WHOLES, FRACTIONS, ["", "\n"])))
+
+
+def test_a_space_changes_no_numeral():
+    for cell in CELLS:
+        assert repr(numeral(cell)) == repr(numeral(f" {cell}")), cell
+
+
+def test_a_space_changes_no_column():
+    for cell in CELLS:
+        assert repr(with_each_mark(["1.5", cell])) == repr(with_each_mark([" 1.5", f" {cell}"]))
