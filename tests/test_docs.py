@@ -27,5 +27,13 @@ def test_the_links_lead_somewhere(page):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_links_to_sections_lead_somewhere(page):
+    for file, section in re.findall(r"\]\(([^)#:]*)#([^)]+)\)", page.read_text("utf-8")):
+        text = (page.parent / (file or page.name)).read_text("utf-8").lower()
+        titles = [re.sub(r"[^\w -]", "", each) for each in re.findall(r"(?m)^#+ (.+)", text)]
+        assert section in [title.replace(" ", "-") for title in titles]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_tables_match_the_result_files(page):
     assert redrawn(page) == page.read_text("utf-8"), "run python -m benchmarks.redraw"
