@@ -17,9 +17,7 @@ from steadfit._search.ladder_building import assessed_ladder
 from steadfit._search.large_tables import searched_rows
 from steadfit._search.selection.final_formula import final_formula
 from steadfit._search.selection.model_selection import select_model
-from steadfit._search.selection.transfer import with_sources
 from steadfit._search.settings import Settings
-from steadfit._search.teachers.sources import prepare_sources
 from steadfit._search.time.forward_splits import forward_splits
 from steadfit._search.time.seasons import find_seasons
 from steadfit._search.validation.plan import CrossValidation
@@ -78,6 +76,10 @@ def _search(
     plan = CrossValidation(rows, splits, settings.part(0.0, _ALONE if related else 1.0), seed)
     selection, transfer, notes = select_model(plan), None, list[str]()
     if related:
+        # These bring in Numba, which a form does not need.
+        from steadfit._search.selection.transfer import with_sources
+        from steadfit._search.teachers.sources import prepare_sources
+
         sources, notes = prepare_sources(related, rows, np.random.default_rng([seed, 1]))
         selection, transfer = with_sources(selection, sources, settings.part(_ALONE, 1.0))
     # A plain refit to all rows would lose what a source taught, what limits say, or which rows

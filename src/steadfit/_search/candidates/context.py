@@ -1,6 +1,7 @@
 """The slow work that several candidates share. Each part is done when one first asks for it."""
 
 from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 from steadfit._arrays import Floats
 from steadfit._expression.tree import Numeric
@@ -9,16 +10,17 @@ from steadfit._model.assessment import CLEAR
 from steadfit._model.equation import SCALES
 from steadfit._model.family import Scale
 from steadfit._search.forms.curve_search import likeliest_column, ranked_curves
-from steadfit._search.laws.fold_search import Laws, LawSearch, fit_product
-from steadfit._search.teachers.ensemble import TeacherEnsemble
-from steadfit._search.teachers.models import DISCRETE_TEACHERS, QUICK_TEACHERS, evolved_teachers
-from steadfit._search.teachers.transfer_strategies import QUICK_STRATEGIES, SLOW_STRATEGIES
 from steadfit._search.time.spurious import is_more_than_drift
 from steadfit._search.validation.baselines import BASELINES, LAST_VALUE, baseline_predictions
 from steadfit._search.validation.comparison import Comparison
 from steadfit._search.validation.plan import CrossValidation
 from steadfit._search.validation.scores import score
 from steadfit._search.workers import run_jobs
+
+# Teachers and laws bring in Numba, which a form does not need, so they are imported on first use.
+if TYPE_CHECKING:
+    from steadfit._search.laws.fold_search import Laws, LawSearch
+    from steadfit._search.teachers.ensemble import TeacherEnsemble
 
 # Named curves are tried where their column alone comes within this of the teachers' R².
 _SHORTFALL = 0.03
@@ -55,7 +57,11 @@ class SearchContext:
         return last is None or is_more_than_drift(self.plan, predictions, last)
 
     @cached_property
-    def _quick_teachers(self) -> TeacherEnsemble:
+    def _quick_teachers(self) -> "TeacherEnsemble":
+        from steadfit._search.teachers.ensemble import TeacherEnsemble
+        from steadfit._search.teachers.models import DISCRETE_TEACHERS, QUICK_TEACHERS
+        from steadfit._search.teachers.transfer_strategies import QUICK_STRATEGIES
+
         ensemble, strategies = (
             TeacherEnsemble(self.plan),
             QUICK_STRATEGIES * bool(self.plan.sources),
@@ -80,8 +86,10 @@ class SearchContext:
         return SCALES if any(lead > 0 for lead in leads) else ("linear",)
 
     @cached_property
-    def products(self) -> dict[Scale, Laws]:
+    def products(self) -> dict[Scale, "Laws"]:
         """The best product of powers, or clean line, of each training set."""
+        from steadfit._search.laws.fold_search import fit_product
+
         return {scale: self.plan.map(partial(fit_product, scale)) for scale in self.settings.scales}
 
     @cached_property
@@ -102,15 +110,20 @@ class SearchContext:
         return dict(zip(self.settings.scales, run_jobs(jobs, self.settings), strict=True))
 
     @cached_property
-    def laws(self) -> LawSearch:
+    def laws(self) -> "LawSearch":
+        from steadfit._search.laws.fold_search import LawSearch
+
         scale, search = self.scales[-1], LawSearch(self.plan, self.products)
         curves = self.named_curves[scale]
         search.run(scale, self._quick_teachers.error(), curves[0] if curves else None)
         return search
 
     @cached_property
-    def teachers(self) -> TeacherEnsemble:
+    def teachers(self) -> "TeacherEnsemble":
         """With the slow ones too, unless a law or a curve has left them nothing to add."""
+        from steadfit._search.teachers.models import evolved_teachers
+        from steadfit._search.teachers.transfer_strategies import SLOW_STRATEGIES
+
         scales = self.scales
         if not (self.allows_laws and self.laws.is_settled):
             slow = SLOW_STRATEGIES if self.plan.sources else evolved_teachers(self.settings.effort)

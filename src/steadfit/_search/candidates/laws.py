@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from steadfit._expression.simplify import as_sum, from_powers
 from steadfit._model.clipping import bounds
@@ -12,11 +12,13 @@ from steadfit._search.candidates.base import Candidate, FormulaPath
 from steadfit._search.candidates.context import SearchContext
 from steadfit._search.candidates.mean import mean_path
 from steadfit._search.constraints import ConstraintCheck
-from steadfit._search.laws.fold_search import Laws, law_sample
 from steadfit._search.laws.sample import NOISY, Law, LawSample
 from steadfit._search.laws.tuning import polished
 from steadfit._search.validation.plan import TrainingSet
 from steadfit._search.validation.splits import Split
+
+if TYPE_CHECKING:
+    from steadfit._search.laws.fold_search import Laws
 
 _MARGIN = 2.0  # giving up a law that would extrapolate takes more
 _MOST_TERMS = 6
@@ -26,7 +28,7 @@ _MOST_TERMS = 6
 class PowerLaw(Candidate):
     """A product of powers, or a line that is clean enough to be a law."""
 
-    laws: Laws
+    laws: "Laws"
     is_slow = False
 
     @classmethod
@@ -35,6 +37,8 @@ class PowerLaw(Candidate):
             yield cls(scale, _MARGIN, context.products[scale])
 
     def fit(self, training: TrainingSet) -> FormulaPath:
+        from steadfit._search.laws.fold_search import law_sample  # it brings in Numba
+
         sample, settings = training.sample, training.settings
         rows, check = (
             law_sample(training, self.scale),

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 
@@ -19,9 +19,11 @@ from steadfit._search.constraints import ConstraintCheck, input_limits
 from steadfit._search.path_evaluation import Evaluator, unbiased, with_coefficients
 from steadfit._search.student.factors import Vocabulary
 from steadfit._search.student.term_search import USUAL_PRICE, LabelledRows, TermSearch
-from steadfit._search.teachers.ensemble import DistillationSet
 from steadfit._search.validation.plan import TrainingSet
 from steadfit._search.validation.splits import Split
+
+if TYPE_CHECKING:
+    from steadfit._search.teachers.ensemble import DistillationSet
 
 # However many rows there are, a term that gains a smaller share than this is not worth reading.
 _LEAST_GAIN = 0.003
@@ -43,7 +45,7 @@ _TIME_SHARE, _LEAST_TERMS = 0.7, 3
 
 @dataclass(frozen=True)
 class Student(Candidate):
-    distillation_sets: dict[Split, DistillationSet]
+    distillation_sets: dict[Split, "DistillationSet"]
 
     is_distilled = True
     straight: ClassVar[bool] = False

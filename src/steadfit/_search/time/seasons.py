@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.signal import lombscargle
 
 from steadfit._arrays import Floats
 from steadfit._expression.digits import round_within
@@ -121,6 +120,8 @@ def _calendar(series: _Series) -> list[Seasonal]:
 
 def _observed(series: _Series, found: Sequence[Seasonal]) -> list[Seasonal]:
     """About the strongest wave in what is left, and its multiples."""
+    from scipy.signal import lombscargle  # slow to import, and few tables are in time
+
     times, step = series.times - series.times[0], series.step
     lowest, highest = 2 / series.span, 0.5 / step
     count = min(math.ceil(_OVERSAMPLING * (highest - lowest) * series.span), _MOST_FREQUENCIES)

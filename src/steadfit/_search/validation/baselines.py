@@ -1,14 +1,15 @@
 """What a formula is compared with: the mean, a straight line and a forest, on the same folds."""
 
+from dataclasses import asdict
 from functools import partial
 
 import numpy as np
 from sklearn.linear_model import RidgeCV
 
 from steadfit._arrays import Floats
-from steadfit._engine.decision_trees import Growth, grow
 from steadfit._fitting.glm import ridge_in
 from steadfit._model.rows import Rows
+from steadfit._search.validation.array_forest import ArrayForest
 from steadfit._search.validation.plan import CrossValidation, TrainingSet
 from steadfit._search.validation.scaling import Scaler
 from steadfit._search.workers import run_jobs
@@ -16,9 +17,9 @@ from steadfit._tables.columns import spread
 
 BASELINES = ("mean", "straight line", "random forest")
 LAST_VALUE = "last value"  # for rows in time
-_FOREST = Growth(
-    trees=40, max_depth=14, least_leaf=2, column_share=0.4, row_share=0.7, learning_rate=0.0
-)
+_FOREST = ArrayForest(trees=40, max_depth=14, least_leaf=2, column_share=0.4, row_share=0.7)
+# On more cells than this, the compiled forest earns back its start, even for a form.
+_MOST_UNCOMPILED_CELLS = 5_000
 _RIDGE_PENALTIES = np.logspace(-3, 4, 15)
 
 
@@ -36,12 +37,20 @@ def _predictions(fold: TrainingSet, held_out: Rows) -> Floats:
         predictions[1] = (
             np.clip(line, target.min(), target.max()) if fold.settings.time is None else line
         )
-        predictions[2] = grow(columns, target, sample.weights, _FOREST, fold.rng("forest")).predict(
-            new
-        )
+        predictions[2] = _forest(fold, columns, target, new)
     predictions = mean + unit * predictions
     predictions[2] = family.softened(predictions[2], mean)
     return predictions
+
+
+def _forest(fold: TrainingSet, columns: Floats, target: Floats, new: Floats) -> Floats:
+    weights, rng = fold.sample.weights, fold.rng("forest")
+    if fold.settings.fits_forms and columns.size <= _MOST_UNCOMPILED_CELLS:
+        return _FOREST.predictions(columns, target, weights, new, rng)
+    from steadfit._engine.decision_trees import Growth, grow
+
+    growth = Growth(**asdict(_FOREST), learning_rate=0.0)
+    return grow(columns, target, weights, growth, rng).predict(new)
 
 
 def baseline_predictions(plan: CrossValidation) -> dict[str, Floats]:
