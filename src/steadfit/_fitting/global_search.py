@@ -24,7 +24,7 @@ from steadfit._expression.tree import (
 )
 from steadfit._fitting.forms import Form
 from steadfit._fitting.guesses import CurveGuesses, blind_guesses
-from steadfit._fitting.least_squares import LevenbergMarquardt, regress
+from steadfit._fitting.least_squares import LevenbergMarquardt, descend_together, regress
 from steadfit._fitting.objective import Observations, bounds_of
 from steadfit._model.estimates import Parameter
 
@@ -43,6 +43,8 @@ _WAVE_GUESSES = 5
 _REDRAWN_STARTS = 8
 _JITTER = 0.2  # on the log scale
 _FIRST_STEPS, _LAST_STEPS = 8, 200
+# A quick search only finds the valley, which the fit of all constants then follows.
+_QUICK_STEPS, _QUICK_TOLERANCE = 12, 5e-3
 # The search sees at most this many rows.
 _MOST_ROWS = 300
 
@@ -104,10 +106,12 @@ class _Projection:
             if len(a) == len(b) and not set(a) & set(b) and a
         ]
 
-    def solver(self, start: Floats) -> LevenbergMarquardt:
-        return LevenbergMarquardt(
-            lambda sets: self.solve(sets)[1], start, None, bounds_of(self.nonlinear)
-        )
+    def residuals(self, sets: Floats) -> Floats:
+        return self.solve(sets)[1]
+
+    def polished(self, start: Floats) -> Floats:
+        solver = LevenbergMarquardt(self.residuals, start, None, bounds_of(self.nonlinear))
+        return solver.run(_LAST_STEPS, 1e-7).constants
 
 
 class _Search:
@@ -175,9 +179,12 @@ class _Search:
         order = np.argsort(demerits, kind="stable")[:count]
         return sets[order[np.isfinite(errors[order])]]
 
-    def followed(self, starts: Floats, steps: int, tolerance: float = 1e-4) -> Floats:
-        ends = [self.projection.solver(each).run(steps, tolerance).constants for each in starts]
-        return np.array(ends).reshape(-1, starts.shape[1])
+    def followed(
+        self, starts: Floats, steps: int = _FIRST_STEPS, tolerance: float = 1e-4
+    ) -> Floats:
+        projection = self.projection
+        bounds = bounds_of(projection.nonlinear)
+        return descend_together(projection.residuals, starts, bounds, steps, tolerance)
 
     def run(self, effort: Effort, start: Mapping[str, float] | None) -> Floats:
         """The best set that one round of guesses leads to, if any is finite."""
@@ -190,13 +197,17 @@ class _Search:
             for place, each in enumerate(nonlinear):
                 guesses[:, place] = start.get(each.name, guesses[:, place])
             starts = np.vstack([self.best(guesses[: effort.guesses], 1), starts])
-        found = self.best(self.followed(starts, _FIRST_STEPS), 1 + bool(effort.redraws))
+        if not effort.redraws:
+            return self.best(self.followed(starts, _QUICK_STEPS, _QUICK_TOLERANCE), 1)
+        found = self.best(self.followed(starts), 2)
         for _ in range(effort.redraws * (len(nonlinear) - 1) if len(found) else 0):
             guesses = self.varied(found[0], effort.guesses // 8)
             # Not the best of them, which are mostly the same optimum again.
             starts = self.best(guesses, len(guesses))[:: len(guesses) // _REDRAWN_STARTS]
-            found = self.best(self.followed(np.vstack([found, starts]), _FIRST_STEPS), 2)
-        return self.best(self.followed(found, _LAST_STEPS, 1e-7 if effort.redraws else 1e-4), 1)
+            found = self.best(self.followed(np.vstack([found, starts])), 2)
+        return self.best(
+            np.reshape([self.projection.polished(each) for each in found], found.shape), 1
+        )
 
     def mirrors(self, found: Floats) -> Floats:
         """A set, and those that may give the same curve: with a sign changed, or two swapped."""
@@ -229,7 +240,9 @@ def search_constants(
     if nonlinear := search.projection.nonlinear:
         found = search.run(effort, start)
         for _ in range(len(nonlinear) if len(found) else 0):
-            found = search.best(search.mirrors(found[0]), 1)
+            before, found = found, search.best(search.mirrors(found[0]), 1)
+            if np.array_equal(before, found):
+                break
     named, errors = search.constants(found)
     if not np.isfinite(errors).any():
         return None

@@ -50,9 +50,9 @@ def regress(
 
 def scaled_svd(slopes: Floats) -> tuple[Floats, Floats, Floats, Floats]:
     """The lengths of a Jacobian's rows, infinite for those of none; and its SVD without them."""
-    tops = np.abs(slopes).max(axis=1, keepdims=True)
+    tops = np.abs(slopes).max(axis=-1, keepdims=True)
     tops = np.where(tops > 1e-290, tops, np.inf)
-    lengths = tops * np.maximum(np.linalg.norm(slopes / tops, axis=1, keepdims=True), 1)
+    lengths = tops * np.maximum(np.linalg.norm(slopes / tops, axis=-1, keepdims=True), 1)
     return lengths, *np.linalg.svd(slopes / lengths, full_matrices=False)
 
 
@@ -135,3 +135,35 @@ class LevenbergMarquardt:
             return None
         lengths, left, singular, right = scaled_svd(slopes[moving])
         return singular, left.T @ (np.eye(len(moving))[moving] / lengths), right, residuals
+
+
+def descend_together(
+    residuals: Residuals, starts: Floats, bounds: tuple[Any, Any], steps: int, tolerance: float
+) -> Floats:
+    """Levenberg-Marquardt from many starts. A step of them all takes two calls of `residuals`."""
+    ends, count = starts.copy(), starts.shape[1]
+    active, shifts = np.arange(len(starts)), np.eye(count + 1, count, -1)
+
+    def at(sets: Floats) -> Floats:
+        return residuals(sets.reshape(-1, count)).reshape(*sets.shape[:2], -1)
+
+    for _ in range(steps):
+        if not len(active):
+            break
+        now = ends[active]
+        nudges = _NUDGE * np.where(now == 0, 1.0, np.abs(now))
+        with np.errstate(all="ignore"):
+            found = at(now[:, None] + shifts * nudges[:, None])
+            misses, slopes = found[:, 0, :, None], (found[:, 1:] - found[:, :1]) / nudges[..., None]
+            moving = now != np.where((slopes @ misses)[..., 0] > 0, *bounds)
+            lengths, left, singular, right = scaled_svd(
+                np.where(np.isfinite(slopes) & moving[..., None], slopes, 0)
+            )
+            gains = singular[:, None] / (singular[:, None] ** 2 + _DAMPINGS[1:-1, None])
+            moves = (gains * (right @ misses).swapaxes(1, 2)) @ (left / lengths).swapaxes(1, 2)
+            trials = np.clip(now[:, None] - moves, *bounds)
+            errors = np.fmin((at(trials) ** 2).sum(axis=2), np.inf)
+            ratios = errors.min(axis=1) / (misses**2).sum(axis=(1, 2))
+        ends[active[ratios < 1]] = trials[np.arange(len(now)), errors.argmin(axis=1)][ratios < 1]
+        active = active[ratios < 1 - tolerance]
+    return ends

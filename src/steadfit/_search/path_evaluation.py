@@ -26,7 +26,7 @@ class Evaluator:
         for term in equation.terms:
             if term.expression not in known:
                 output = evaluate(equation.limited(term.expression), self._values)
-                known[term.expression] = np.broadcast_to(output, self._rows)
+                known[term.expression] = output if np.ndim(output) else np.full(self._rows, output)
         return np.array([known[term.expression] for term in equation.terms]).reshape(-1, self._rows)
 
     def sum(self, equation: Equation) -> Floats:

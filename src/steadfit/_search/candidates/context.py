@@ -9,7 +9,11 @@ from steadfit._fitting.form_fit import FormFit
 from steadfit._model.assessment import CLEAR
 from steadfit._model.equation import SCALES
 from steadfit._model.family import Scale
-from steadfit._search.forms.curve_search import likeliest_column, ranked_curves
+from steadfit._search.forms.curve_search import (
+    likeliest_column,
+    other_columns_matter,
+    ranked_curves,
+)
 from steadfit._search.time.spurious import is_more_than_drift
 from steadfit._search.validation.baselines import BASELINES, LAST_VALUE, baseline_predictions
 from steadfit._search.validation.comparison import Comparison
@@ -23,7 +27,7 @@ if TYPE_CHECKING:
     from steadfit._search.teachers.ensemble import TeacherEnsemble
 
 # Named curves are tried where their column alone comes within this of the teachers' R².
-_SHORTFALL = 0.03
+_SHORTFALL = 0.05
 # A baseline's R² above this is a signal, even where the rows are too few to make it clear.
 _PLAIN_SIGNAL = 0.1
 
@@ -103,11 +107,19 @@ class SearchContext:
             else (None, 0.0)
         )
         is_alone = by or len({feature.column for feature in final.sample.values}) == 1
-        if x is None or not (is_alone or r2 > 1 - self._quick_teachers.error() ** 2 - _SHORTFALL):
-            return {scale: [] for scale in self.settings.scales}
+        found: dict[Scale, list[FormFit]] = {scale: [] for scale in self.settings.scales}
+        if x is None or (
+            not is_alone
+            and (
+                r2 < 1 - self._quick_teachers.error() ** 2 - _SHORTFALL
+                or other_columns_matter(final, x)
+            )
+        ):
+            return found
         self.settings.monitor.report("Trying named curves", 0.2)
-        jobs = [partial(ranked_curves, final, x, scale) for scale in self.settings.scales]
-        return dict(zip(self.settings.scales, run_jobs(jobs, self.settings), strict=True))
+        scales = self.settings.scales if by else self.scales
+        jobs = [partial(ranked_curves, final, x, scale) for scale in scales]
+        return found | dict(zip(scales, run_jobs(jobs, self.settings), strict=True))
 
     @cached_property
     def laws(self) -> "LawSearch":

@@ -40,7 +40,7 @@ _FORM_ROUNDING, _CURVE_ROUNDING = 0.002, 0.01
 _EXACT_CURVE = 1e-8
 # A rival in the same column has kinks, and must be clearly better. So must any rival of a clean
 # curve. One with further columns against a noisy curve need not.
-_CURVE_MARGIN, _NOISY_MARGIN = 2.0, 0.0
+_CURVE_MARGIN, _NOISY_MARGIN = 3.0, 0.0
 
 
 @dataclass(frozen=True)

@@ -39,6 +39,8 @@ CLEAN_LINE = 0.22
 _MARGIN = 2.0
 # A straight line is forgiven this many parts of error in the number of rows.
 _STRAIGHT_CREDIT = 1.0
+# The direct student needs only so many synthetic rows, to keep it sane between the real ones.
+_DIRECT_SYNTHETIC_ROWS = 200
 # Under a time limit, a path stops growing once this share of it has gone.
 _TIME_SHARE, _LEAST_TERMS = 0.7, 3
 
@@ -181,7 +183,9 @@ class DirectStudent(Student):
 
     @classmethod
     def applicable(cls, context: SearchContext) -> Iterator[Self]:
-        return islice(
-            super().applicable(context),
-            0 if context.plan.sources or context.plan.rows.is_binary else 1,
-        )
+        if context.plan.sources or context.plan.rows.is_binary:
+            return
+        for each in islice(super().applicable(context), 1):
+            sets = each.distillation_sets.items()
+            kept = {s: rows.head(s.training.sum() + _DIRECT_SYNTHETIC_ROWS) for s, rows in sets}
+            yield replace(each, distillation_sets=kept)

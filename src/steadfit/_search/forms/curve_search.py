@@ -6,7 +6,6 @@ from itertools import islice
 
 import numpy as np
 import pandas as pd
-from scipy.stats import rankdata
 
 from steadfit._arrays import Floats
 from steadfit._expression.digits import round_within
@@ -26,10 +25,12 @@ from steadfit._search.validation.plan import CrossValidation, TrainingSet
 # Beyond the BIC, each constant costs this, since there are many curves to be lucky with.
 _CONSTANT_PRICE = 1.0
 # A column this many ranges from zero, like a year, is measured from near its least value.
-_FAR_FROM_ZERO = 3.0
+_RANGES_FROM_ZERO = 3.0
 # The long curves are tried where the misses of the best short one still follow one another by
 # this many standard errors, and there are this many rows for each of their constants.
 _PATTERN, _ROWS_A_CONSTANT = 1.5, 2.5
+# Another column matters where its chi-squared is this far above that of the luckiest useless one.
+_OTHER_COLUMN = 4.0
 # A curve needs this many different values of its column.
 _LEAST_VALUES = 4
 # Between the rows, a curve may leave their range by this share of it. More is a pole or a spike.
@@ -67,8 +68,19 @@ def likeliest_column(training: TrainingSet, by: str | None) -> tuple[Numeric | N
     return best, 0.0 if best is None else smoothness[best]
 
 
+def other_columns_matter(training: TrainingSet, x: Numeric) -> bool:
+    """Whether one of them clearly adds to a cubic in `x`. All are ranked, against long tails."""
+    others = [v for feature, v in training.sample.values.items() if feature.column != x.column]
+    table = pd.DataFrame([training.sample.values[x], training.rows.target, *others])
+    own, *rest = table.rank(axis=1, pct=True).to_numpy()
+    cubic = np.linalg.qr(np.vander(own, 4))[0]
+    misses, *left = rest - rest @ cubic @ cubic.T
+    shares = [(each @ misses) ** 2 / ((each @ each) * (misses @ misses) + 1e-12) for each in left]
+    return bool(max(shares, default=0) * len(own) > _OTHER_COLUMN + 2 * math.log(len(rest)))
+
+
 def _rank_r2(x: Floats, y: Floats) -> float:
-    return float(np.corrcoef(rankdata(x), rankdata(y))[0, 1] ** 2)
+    return float(pd.Series(x).rank().corr(pd.Series(y).rank()) ** 2)
 
 
 def criterion(fit: FormFit) -> float:
@@ -106,7 +118,7 @@ def ranked_curves(training: TrainingSet, x: Numeric, scale: Scale) -> list[FormF
     """The best few that are plausible, best first."""
     options, column = training.settings.form_options, training.sample.values[x]
     low, span = float(column.min()), float(np.ptp(column))
-    is_far = min(abs(low), abs(low + span)) > _FAR_FROM_ZERO * span
+    is_far = min(abs(low), abs(low + span)) > _RANGES_FROM_ZERO * span
     origin = round_within(low, span / 4)
     axes = {
         "any": x,

@@ -115,8 +115,9 @@ class LawSearch:
         def least_error() -> float:
             return min((law.error for law in best.values() if law is not None), default=math.inf)
 
-        if curve is not None:
-            self.is_settled |= self._is_whole(curve, min(noise, least_error()))
+        if curve is not None and self._is_whole(curve, min(noise, least_error())):
+            self.is_settled |= len(self._sample.values) == 1 or noise < _CLEAN
+            return
         if (
             min(noise, least_error()) > _WORTH_A_PROBE
             or effort < _LEAST_EFFORT
@@ -173,7 +174,7 @@ class LawSearch:
         )
         if is_exact or self._unseen_error(fold, law) < min(_CLEAN, _AGREEMENT * self._noise):
             self.found, self.is_settled = dict.fromkeys(best, law), is_done
-        if overall.error < self._noise:
+        if math.isfinite(overall.error):
             self._plan.settings.monitor.report(
                 "Searching for a law", 0.4 - 0.2 / (1 + rounds), self._text(law)
             )

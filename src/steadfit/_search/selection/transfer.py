@@ -1,7 +1,7 @@
 """With a source and without it: two selections on one set of splits of the user's own rows."""
 
 import numpy as np
-from scipy.stats import rankdata
+import pandas as pd
 
 from steadfit._model.assessment import Transfer
 from steadfit._search.selection.model_selection import Selection, select_model
@@ -36,7 +36,7 @@ def with_sources(
     )
     theirs = [source.model(settings.scales[0]).predict(rows.cells) for source in sources]
     with np.errstate(all="ignore"):  # a constant prediction has no correlation
-        agreement = np.abs(np.corrcoef(rankdata([rows.target, *theirs], axis=1))[0, 1:])
+        agreement = np.abs(np.corrcoef(pd.DataFrame([rows.target, *theirs]).rank(axis=1))[0, 1:])
     related = (agreement * np.sqrt(len(rows) - 1) > _RELATED).any()
     rmse = score(rows, plan.splits, helped.chosen.predictions).rmse
     if formulas > 0 and (related or (formulas + teachers) / 2 > _MARGIN):

@@ -24,6 +24,7 @@ from steadfit._tables.columns import spread
 Product: TypeAlias = tuple[Factor, ...]
 
 _MOST_FACTORS = 3
+_ALONE = ("square", "either")  # shapes that would read badly in a product
 _UNBENT = ("plain", "binary", "centred")
 # What each factor after the first adds to a term's cost.
 _FACTOR_COST = 0.7
@@ -68,6 +69,7 @@ class TermSearch:
         self._price = rows.price / rows.real_rows + _LEAST_PRICE
         self._reading = min(1.0, (USUAL_PRICE / rows.real_rows + _LEAST_PRICE) / self._price)
         self._factor_costs = np.array([self._cost((factor,)) for factor in self._factors])
+        self._is_alone = np.array([factor.shape in _ALONE for factor in self._factors])
         self._costs: list[float] = []
         self._term_columns: list[frozenset[str]] = []
         singles = list(vocabulary.about_centre.values())
@@ -175,6 +177,7 @@ class TermSearch:
             for length in range(1, _MOST_FACTORS):
                 parents |= dict.fromkeys(combinations(term, length))
             parents[self._vocabulary.about_centre[term[0].feature],] = None
+        parents = {each: None for each in parents if not any(f.shape in _ALONE for f in each)}
         outputs = self._multiplied(list(parents))
         pulls = (outputs * (self._roots * residuals).astype(np.float32)) @ self._table.T
         variances = [self._own_variances(*pair) for pair in zip(parents, outputs, strict=True)]
@@ -185,6 +188,7 @@ class TermSearch:
             ],
             self._factor_costs,
         )
+        costs[1:, self._is_alone] = np.inf
         order = np.argsort((price * costs - pulls**2 / np.array(variances)).ravel())
         listed, found = list(parents), 0
         for parent, factor in (divmod(index, len(self._factors)) for index in map(int, order)):
@@ -321,7 +325,7 @@ def _is_readable(term: Product, scale: Scale) -> bool:
     *others, last = term
     if "trend" in numeric and len(numeric) > 1:  # only a straight trend is safe to continue
         return False
-    if others and any(f.shape in {"square", "either"} for f in term):
+    if others and any(f.shape in _ALONE for f in term):
         return False
     return all(factor.feature.column != last.feature.column for factor in others)
 

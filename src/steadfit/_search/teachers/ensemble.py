@@ -45,6 +45,10 @@ class DistillationSet(NamedTuple):
     relevance: Floats  # it averages one
     noise: float  # there, the ensemble's error on rows that it had not seen
 
+    def head(self, count: int) -> "DistillationSet":
+        cells = {name: column[:count] for name, column in self.cells.items()}
+        return DistillationSet(cells, self.labels[:count], self.relevance[:count], self.noise)
+
 
 class Predictions(NamedTuple):
     """Of one teacher, on one scale."""
