@@ -70,9 +70,10 @@ def test_a_forest_with_nothing_to_split_on_gives_the_weighted_mean():
 
 
 def test_the_collector_is_left_as_it_was_found():
-    with pytest.raises(KeyError), collector_paused():
+    with collector_paused():
         with collector_paused():
             pass
         assert not gc.isenabled()
+    with pytest.raises(KeyError), collector_paused():
         raise KeyError
     assert gc.isenabled()

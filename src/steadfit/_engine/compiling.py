@@ -8,10 +8,14 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
+from llvmlite.binding import ModuleRef
 from numba import njit
 from numba.core import event
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numba.core.compiler_lock import global_compiler_lock
 
+from steadfit._collector import collector_paused
 from steadfit._progress import CLOCK
 
 Compiled = Callable[..., Any]
@@ -23,6 +27,7 @@ _OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "_nrt": False,
     "no_cfunc_wrapper": True,
+    "no_rewrites": True,  # they fuse expressions of whole arrays, which kernels do not have
 }
 
 _SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
@@ -42,12 +47,42 @@ def kernel(function: Compiled) -> Compiled:
 
 def helper(function: Compiled) -> Compiled:
     """Compile a function that only kernels call."""
-    return njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
+    options = {"no_cpython_wrapper": True, "forceinline": True, "pipeline_class": _HelperCompiler}
+    return njit(**options, **_OPTIONS)(function)
+
+
+class _HelperLibrary(JITCodeLibrary):
+    """A helper runs only where it is inlined, so its own copy needs no machine code.
+
+    Otherwise its body would be optimised and assembled again at each level of calls.
+    """
+
+    def _optimize_functions(self, module: ModuleRef) -> None:
+        module.data_layout = self.codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        self._shared_module = self._final_module.clone()  # what callers link with
+        _set_linkage(self._shared_module, "linkonce_odr")
+        _set_linkage(self._final_module, "available_externally")
+
+
+def _set_linkage(module: ModuleRef, linkage: str) -> None:
+    for function in module.functions:
+        if not function.is_declaration:
+            function.linkage = linkage
+
+
+class _HelperCompiler(Compiler):
+    def compile_extra(self, function: Compiled) -> Any:
+        self.state.library = _HelperLibrary(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.enable_object_caching()
+        return super().compile_extra(function)
 
 
 def _compile_off_the_clock(compile_or_load: Compiled, signature: Any) -> Any:
     # Under Numba's lock nothing else compiles, so the listener hears only of our own functions.
-    with CLOCK.paused(), global_compiler_lock, event.install_listener("numba:compile", _Notice()):
+    notice = event.install_listener("numba:compile", _Notice())
+    with CLOCK.paused(), global_compiler_lock, collector_paused(), notice:
         return compile_or_load(signature)
 
 

@@ -64,12 +64,12 @@ class ArrayForest:
     ) -> tuple[Integers, Integers, Integers, Integers]:
         """The nodes that gain by a split; and of each, the column and the rows beside the cut."""
         entries, column = np.nonzero(tried[nodes])
-        nodes, rows = nodes[entries], rows[entries]
         # A run is the rows of one node in the order of one column.
-        runs = nodes * len(ranks) + column
-        keys = runs * ranks.shape[1] + ranks[column, rows]
+        runs = nodes[entries] * len(ranks) + column
+        keys = runs * ranks.shape[1] + ranks[column, rows[entries]]
         order = np.argsort(keys, kind="stable")
-        keys, runs, nodes, rows, column = (a[order] for a in (keys, runs, nodes, rows, column))
+        keys, runs, entries, column = keys[order], runs[order], entries[order], column[order]
+        nodes, rows = nodes[entries], rows[entries]
         sizes = np.bincount(runs)
         stop = sizes.cumsum()[runs]
         start, place = stop - sizes[runs], np.arange(len(rows))
@@ -96,7 +96,7 @@ def _fit(moments: Floats) -> Floats:
 
 def _descended(
     columns: Floats, places: Integers, rows: Integers, column: Integers, cut: Floats
-) -> tuple[Integers, Integers]:
+) -> tuple[np.ndarray, np.ndarray]:
     """The children to which rows go, given their nodes' places among the splits; −1 is a leaf."""
     places, rows = places[places >= 0], rows[places >= 0]
     return 2 * places + (columns[column[places], rows] > cut[places]), rows
