@@ -6,7 +6,12 @@ from steadfit._tables.numerals import numeral, with_each_mark
 
 WHOLES = ["", "0", "00", "01", "7", "12", "123", "012", "1234", "9" * 30, "9" * 31, "9" * 400, "٣"]
 FRACTIONS = ["", ".", ".0", ".5", ".000", ".234", ".2345", ".234.567", ",234", "." + "3" * 30]
-CELLS = list(map("".join, product(["", "-", "+"], WHOLES, FRACTIONS, ["", "\n"])))
+CELLS = list(
+    map(
+        "".join,
+        product(["", "-", "+"], WHOLES, FRACTIONS, ["", "e-05", "e+99", "e+999", "\n", "\n2"]),
+    )
+)
 
 
 def test_a_space_changes_no_numeral():

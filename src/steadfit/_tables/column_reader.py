@@ -14,7 +14,7 @@ import pandas as pd
 from steadfit._arrays import Floats
 from steadfit._errors import SteadfitError, listed, rows_named
 from steadfit._tables.dates import Moment, from_serial, moment, period_start
-from steadfit._tables.numerals import Cell, Numeral, is_blank, limit, numeral, text_of
+from steadfit._tables.numerals import Cell, Numeral, as_lines, is_blank, limit, numeral, text_of
 from steadfit._tables.writing import PLAIN, Kind, Writing, is_standard
 
 # Text with up to this many different numerals, such as 4, 6, 8 and "rotary", is a set of codes.
@@ -314,10 +314,10 @@ class ColumnReader:
 
 def _as_plain_numbers(cells: Sequence[Cell]) -> tuple[Floats | None, set[str]]:
     """The quick way through a column that has nothing but plain numbers and empty cells."""
-    try:
-        text = "\n".join(cells)  # type: ignore[arg-type]
-    except TypeError:  # a workbook's numbers are not text
+    if (text := as_lines(cells)) is None:
         text = "\n".join(cell for cell in cells if isinstance(cell, str))
+    else:
+        cells = text.split("\n")
     if _PLAIN.fullmatch(text):
         with suppress(ValueError):
             filled = [math.nan if cell == "" else cell for cell in cells] if "" in cells else cells

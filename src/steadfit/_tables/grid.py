@@ -55,7 +55,10 @@ def filled_places(row: list[Cell]) -> list[int]:
 
 
 def is_filled(row: list[Cell]) -> bool:
-    return any(not isinstance(cell, str) or cell.strip() for cell in row)
+    for cell in row:  # noqa: SIM110 (a generator costs more than the usual single step)
+        if not isinstance(cell, str) or cell.strip():
+            return True
+    return False
 
 
 def read_grid(path: PathLike, sheet: str | int | None, encoding: str | None) -> Grid:
@@ -125,7 +128,9 @@ def _from_text(content: bytes, encoding: str | None) -> Grid:
         raise SteadfitError(f"it cannot be read as {used} ({error}). Set --encoding.") from error
     if "\0" in text:
         raise SteadfitError("it has a NUL character, so it is damaged or is not text.")
-    grid, lines = Grid([]), io.StringIO(text, newline="")
+    # StringIO would take four bytes for each character.
+    encoded = io.BytesIO(text.encode(errors="surrogatepass"))
+    grid, lines = Grid([]), io.TextIOWrapper(encoded, "utf-8", "surrogatepass", newline="")
     if encoding is None and used == "Windows-1252":
         grid.notes.append(f"Read the text as {used}; --encoding overrides that.")
 

@@ -33,8 +33,10 @@ _WITH_MARK = {
 }
 # Most cells are this simple, and need none of the above. With a decimal comma, only those are
 # numbers that have no point, or one that can mark thousands.
-_SIMPLE = re.compile(r"-?[0-9]{1,30}+(?:\.[0-9]{1,30}+)?")
-_SIMPLE_WHOLE = re.compile(r"-?(?:[0-9]++|[1-9][0-9]{0,2}\.[0-9]{3})")
+_SIMPLE = re.compile(r"-?[0-9]{1,30}+(?:\.[0-9]{1,30}+)?(?:e[-+][0-9]{2})?")
+_SIMPLE_WHOLE = re.compile(r"-?(?:[0-9]++|[1-9][0-9]{0,2}\.[0-9]{3})(?:e[-+][0-9]{2})?")
+_SIMPLE_LINES = re.compile(rf"(?:\n|{_SIMPLE.pattern}(?:\n|\Z))*+")
+_WHOLE_LINE = re.compile(rf"^{_SIMPLE_WHOLE.pattern}$", re.MULTILINE)
 _LIMIT = re.compile(r"(?:(?P<below><=?|=<|[≤≦⩽])|>=?|=>|[≥≧⩾]) *(?P<number>.+)")
 
 
@@ -85,12 +87,23 @@ def numeral(cell: Cell) -> Numeral | None:
     return Numeral(values[0], values[1], found["before"].strip() + found["after"])
 
 
+def as_lines(cells: Sequence[Cell]) -> str | None:
+    """One cell a line, if each is a line of text.
+
+    A column's cells lie far apart in memory, so this is much quicker to go through than they are.
+    """
+    try:
+        text = "\n".join(cells)  # type: ignore[arg-type]
+    except TypeError:  # a workbook's numbers
+        return None
+    return text if text.count("\n") == len(cells) - 1 else None
+
+
 def with_each_mark(cells: Sequence[Cell]) -> tuple[list[float], list[float]]:
     """The numbers among the cells if the decimal mark is a point, and if it is a comma."""
-    simple = [cell for cell in cells if isinstance(cell, str) and _SIMPLE.fullmatch(cell)]
-    if len(simple) == len(cells):
-        whole = filter(_SIMPLE_WHOLE.fullmatch, simple)
-        return list(map(float, simple)), [float(cell.replace(".", "")) for cell in whole]
+    if (text := as_lines(cells)) is not None and _SIMPLE_LINES.fullmatch(text):
+        wholes = (float(cell.replace(".", "")) for cell in _WHOLE_LINE.findall(text))
+        return list(map(float, text.split())), list(wholes)
     found = list(filter(None, map(numeral, cells)))
     return (
         [each.with_point for each in found if each.with_point is not None],
