@@ -49,6 +49,8 @@ def find_formulas(
         return _search(table.take(kept), rest, related, again, seed)
 
     findings = _search(table, groups, related, settings, seed)
+    if settings.monitor.stop.is_set():
+        notes = [*notes, "The search was stopped early. A whole one may find a better formula."]
     ladder = assessed_ladder(replace(findings, outliers=find_outliers(findings, without)), notes)
     settings.monitor.report("Done", 1.0, headline(ladder.chosen.equation))
     return ladder

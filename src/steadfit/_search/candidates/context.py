@@ -107,7 +107,6 @@ class SearchContext:
             else (None, 0.0)
         )
         is_alone = by or len({feature.column for feature in final.sample.values}) == 1
-        found: dict[Scale, list[FormFit]] = {scale: [] for scale in self.settings.scales}
         if x is None or (
             not is_alone
             and (
@@ -115,11 +114,11 @@ class SearchContext:
                 or other_columns_matter(final, x)
             )
         ):
-            return found
+            return {scale: [] for scale in self.settings.scales}
         self.settings.monitor.report("Trying named curves", 0.2)
-        scales = self.settings.scales if by else self.scales
+        scales = self.settings.scales
         jobs = [partial(ranked_curves, final, x, scale) for scale in scales]
-        return found | dict(zip(scales, run_jobs(jobs, self.settings), strict=True))
+        return dict(zip(scales, run_jobs(jobs, self.settings), strict=True))
 
     @cached_property
     def laws(self) -> "LawSearch":

@@ -127,15 +127,15 @@ class LawSearch:
         self._review(best, pair, 0)
         for number in range(1 + math.ceil(effort * _MOST_ROUNDS)):
             if self.is_settled or self._is_late():
-                return
+                break
             self._advance(best, pair, number)
             is_done = self._review(best, pair, number)
             if not number and noise > _CLEAN and least_error() > _BREAKTHROUGH * noise:
                 return
             if number and is_done:
                 break
-        if not self.found and least_error() < noise and not self._is_late():
-            self._advance(best, others, 1)
+        if not (self.found or self.is_settled) and least_error() < noise:
+            self._advance(best, [] if self._is_late() else others, 1)
             self.found = best
 
     def _is_late(self) -> bool:

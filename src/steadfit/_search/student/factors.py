@@ -44,7 +44,7 @@ COSTS: dict[Shape, float] = {
     "sqrt": 0.4,
     "inverse": 0.4,
     "either": 0.4,
-    "square": 0.7,
+    "square": 1.5,
     "decay": 0.8,
     "step": 1.5,
     "above": 0.6,

@@ -30,7 +30,7 @@ _UNBENT = ("plain", "binary", "centred")
 _FACTOR_COST = 0.7
 # What a reader minds, in the same units: a kink, a product, and a column that has no term of its
 # own beside a product. Noise does not make these worse, so they are paid at the usual price.
-_KINK_COST, _PRODUCT_COST, _ORPHAN_COST, USUAL_PRICE = 2.0, 0.5, 7.0, 0.4
+_KINK_COST, _PRODUCT_COST, _ORPHAN_COST, USUAL_PRICE = 2.0, 0.5, 9.0, 0.4
 # However many rows there are, a unit of cost must cut the error by this share, for the reader.
 _LEAST_PRICE = 0.002
 # A term must keep this share of its variance beside the others, or it enters with a large
