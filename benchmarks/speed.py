@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.laws import CURVES, law_table
+from benchmarks.laws import score as score_law
 from benchmarks.methods import METHODS
 from benchmarks.pmlb import split
 from benchmarks.runner import Case, Options, grid, run
@@ -54,6 +55,12 @@ def _no_law(data: Path) -> Action:
     return lambda seed: METHODS["steadfit"](seed).fit(X[:200], y[:200])
 
 
+def _noisy_laws(method: str, data: Path) -> Action:
+    """Every twelfth Feynman law, which makes ten, with 1% noise."""
+    names = pd.read_csv(data / "feynman.csv")["name"][::12]
+    return lambda _: [score_law(data, method, 0.01, name) for name in names]
+
+
 def _on_kin(weighting: str, data: Path) -> Action:
     task = kin(data, np.random.default_rng(0))
     return lambda seed: TLGPRegressor(weighting=weighting, random_state=seed).fit(
@@ -88,6 +95,8 @@ TASKS: dict[str, tuple[Callable[[Path], Action], int]] = {
     "steadfit": (partial(_fit, METHODS["steadfit"]), 3),
     "one column": (_one_column, 3),
     "no law": (_no_law, 3),
+    "ten noisy laws": (partial(_noisy_laws, "steadfit"), 1),
+    "ten noisy laws, operon": (partial(_noisy_laws, "operon"), 1),
     "vrgp": (partial(_fit, METHODS["vrgp"]), 5),
     "operon": (partial(_fit, METHODS["operon"]), 1),
     "gplearn": (partial(_fit, METHODS["gplearn"]), 1),

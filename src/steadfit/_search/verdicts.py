@@ -38,6 +38,9 @@ def verdict(findings: Findings, chosen: FinalFormula) -> tuple[Verdict, str]:
     if score(plan.rows, plan.splits, chosen.predictions).r2 <= 0:
         return kind, "The table has some signal, but this formula does not show it reliably."
     if kind == "linear":
+        bent = (o for o in findings.selection.options if not o.size and not o.equation.is_straight)
+        if any(comparison.lead(each.predictions, chosen.predictions) > CLEAR for each in bent):
+            return kind, "A line is likely to serve best, though a curve led it on held-out rows."
         return kind, "No formula with a curve or an interaction did clearly better than this line."
     if over_line > CLEAR:
         return (

@@ -124,9 +124,9 @@ class SearchContext:
     def laws(self) -> "LawSearch":
         from steadfit._search.laws.fold_search import LawSearch
 
-        scale, search = self.scales[-1], LawSearch(self.plan, self.products)
-        curves = self.named_curves[scale]
-        search.run(scale, self._quick_teachers.error(), curves[0] if curves else None)
+        scale = self.scales[-1]
+        search = LawSearch(self.plan, self.products, scale, self._quick_teachers.error())
+        search.run(next(iter(self.named_curves[scale]), None))
         return search
 
     @cached_property

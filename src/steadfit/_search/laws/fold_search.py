@@ -97,19 +97,22 @@ class LawSearch:
     """Two folds search first. The others take over a law only if it has proved clean on rows that
     it had not seen, where choosing it cannot flatter the score. Otherwise they search alone."""
 
-    def __init__(self, plan: CrossValidation, products: Mapping[Scale, Laws]) -> None:
-        self._plan, self._products, first = plan, products, plan.folds[0]
+    def __init__(
+        self, plan: CrossValidation, products: Mapping[Scale, Laws], scale: Scale, noise: float
+    ) -> None:
+        """`noise` is the teachers' error."""
+        self._plan, self._products, self._noise = plan, products[scale], noise
+        self._sample, first = law_sample(plan.final, scale, _MOST_ROWS), plan.folds[0]
         self.found: Laws = {}  # for every fold, if the search has found something
         # Whether a law or a curve leaves nothing but noise, so that no slow teacher can add to it.
         self.is_settled = any(
             self._is_exact(first, each[first.split]) for each in products.values()
         )
 
-    def run(self, scale: Scale, noise: float, curve: FormFit | None) -> None:
-        """`noise` is the teachers' error, and `curve` the best named one."""
-        folds, effort = self._plan.folds, self._plan.settings.effort
-        self._sample, self._noise = law_sample(self._plan.final, scale, _MOST_ROWS), noise
-        best = {fold.split: self._products[scale][fold.split] for fold in folds}
+    def run(self, curve: FormFit | None) -> None:
+        """`curve` is the best named one."""
+        folds, effort, noise = self._plan.folds, self._plan.settings.effort, self._noise
+        best = {fold.split: self._products[fold.split] for fold in folds}
         pair, others = folds[:2], folds[2:]
 
         def least_error() -> float:
@@ -121,7 +124,7 @@ class LawSearch:
         if (
             min(noise, least_error()) > _WORTH_A_PROBE
             or effort < _LEAST_EFFORT
-            or not any(_is_searchable(law_sample(fold, scale)) for fold in folds)
+            or not any(_is_searchable(law_sample(fold, self._sample.scale)) for fold in folds)
         ):
             return
         self._review(best, pair, 0)
@@ -174,7 +177,7 @@ class LawSearch:
         )
         if is_exact or self._unseen_error(fold, law) < min(_CLEAN, _AGREEMENT * self._noise):
             self.found, self.is_settled = dict.fromkeys(best, law), is_done
-        if math.isfinite(overall.error):
+        if math.isfinite(overall.error) and self._plan.settings.monitor.listener is not None:
             self._plan.settings.monitor.report(
                 "Searching for a law", 0.4 - 0.2 / (1 + rounds), self._text(law)
             )

@@ -16,6 +16,9 @@ _POWERS, _COUNTS = (1, 2, -1, -2), (2, 3)
 # So many starts take the first steps together, and the best few take the rest.
 _STARTS, _FIRST_STEPS, _FOLLOWED, _LAST_STEPS = 8, 10, 4, 30
 _ROWS_A_CONSTANT = 3
+_START_SPREAD = 0.7  # of the first exponents, about those of the best single product
+# Near zero a square hardly changes, so this share of the rows would otherwise outweigh the rest.
+_CAPPED_SHARE = 0.1
 
 
 class _Descent:
@@ -69,12 +72,15 @@ def product_sums(sample: LawSample, rng: np.random.Generator) -> Iterator[Expres
     roots = (
         np.abs((1 if sample.scale == "log" else scaled) / (powers * targets)) * sample.weights**0.5
     )
-    roots = np.where(powers > 1, np.minimum(roots, np.quantile(roots, 0.9, axis=1)[:, None]), roots)
+    caps = np.quantile(roots, 1 - _CAPPED_SHARE, axis=1, keepdims=True)
+    roots = np.where(powers > 1, np.minimum(roots, caps), roots)
     overall = regress(logs, np.log(np.abs(scaled)), sample.ratio_weights)[1]
     for count in _COUNTS:
         if _ROWS_A_CONSTANT * count * (len(logs) + 1) > len(sample):
             return
-        starts = powers[:, None] * overall + rng.normal(0, 0.7, (len(powers), count, len(logs)))
+        starts = powers[:, None] * overall + rng.normal(
+            0, _START_SPREAD, (len(powers), count, len(logs))
+        )
         with np.errstate(all="ignore"):
             first = _Descent(logs, targets, roots, starts)
             kept = np.argsort(first.run(_FIRST_STEPS))[:_FOLLOWED]
