@@ -5,7 +5,6 @@ carries over to the next time (a first-order autoregression).
 """
 
 import numpy as np
-from scipy.signal import lfilter
 
 from steadfit._arrays import Floats
 
@@ -30,6 +29,8 @@ def serial_inflation(design: Floats, misses: Floats, times: Floats) -> tuple[Flo
     # Fitting takes up part of the carry-over: about this much, by Kendall's formula.
     carried = float(np.clip(carried + (2 + 4 * carried) / len(counts), 0, _MOST_CORRELATION))
     by_time = np.array([np.bincount(places, row) for row in design])
+    from scipy.signal import lfilter  # slow to import, and only rows in time need it
+
     onward = by_time @ lfilter([1], [1, -carried], by_time).T
     share = shared / variance
     inflation = (1 - share) * np.eye(len(design)) + share * (

@@ -30,6 +30,8 @@ _MOST_SHARE, _MOST_COUNT = 0.01, 3
 _LEAST_ROWS = 15
 # Outliers that hold this share of the squared error have spoiled the fit, and earn a second one.
 _SPOILING_SHARE = 0.2
+# One row with this share may have spoiled every fit so badly that it no longer stands out.
+_DOMINANT_SHARE = 0.6
 # An input is extreme this many ranges outside the other rows; on the log scale where there is one.
 _RANGES, _LOG_RANGES = 2.0, 0.7
 
@@ -88,6 +90,7 @@ def find_outliers(findings: Findings, without: Callable[[Integers], Findings | N
     squares = ((selection.chosen.predictions - rows.target) / np.ptp(rows.target)) ** 2
     spoiling = squares > _SPOILING_SHARE * np.nansum(squares)
     suspects = flags | (leverage & (spoiling | _misleads(findings, leverage)))
+    suspects |= squares > _DOMINANT_SHARE * np.nansum(squares)
     if not 0 < suspects.sum() <= most:
         return Outliers()
 

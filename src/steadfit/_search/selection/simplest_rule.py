@@ -19,7 +19,7 @@ from steadfit._search.validation.comparison import Comparison
 
 # To overrule the teachers, these must lead by so many standard errors: a formula that leaves out
 # columns of the student's; and the log scale, whose lead is mostly in likelihood.
-_NARROW_MARGIN, _LOG_MARGIN = 2.5, 8.0
+_NARROW_MARGIN, _LOG_MARGIN = 2.5, 4.0
 
 
 @dataclass(frozen=True)
