@@ -178,9 +178,8 @@ class Vocabulary:
             yield Factor(feature, "log")
         if low > 0 and wide:
             yield Factor(feature, "inverse")
-        if low >= 0 and wide and not multiplied:
+        if low >= 0 and wide and not multiplied:  # inside an exponential these would read badly
             yield Factor(feature, "sqrt")
-        if low >= 0 and wide and not multiplied:  # inside an exponential it would read badly
             widths = [round_within(float(w), w / 10) for w in (low + deviation) * _WIDTHS]
             self._variants[feature, "decay"] = [(0.0, width) for width in widths]
             yield self._factor(feature, "decay", 0.0, widths[len(widths) // 2])

@@ -22,7 +22,6 @@ from steadfit._search.teachers.nearby_rows import distillation_rows, relevance
 from steadfit._search.teachers.training import predicted_sums
 from steadfit._search.teachers.transfer_strategies import SourceRows
 from steadfit._search.validation.plan import CrossValidation, TrainingSet
-from steadfit._search.validation.scaling import Scaler
 from steadfit._search.validation.scores import root_mean_square
 from steadfit._search.validation.splits import Split
 from steadfit._search.workers import run_jobs
@@ -93,7 +92,7 @@ class TeacherEnsemble:
         self, teacher: Teacher, place: int, scale: Scale, fold: TrainingSet
     ) -> Callable[[], Floats]:
         fit, sources = teacher.fit, self._plan.sources
-        scaler = Scaler(fold.pooled, may_log=teacher.sees_logs)
+        scaler = fold.scaler(may_log=teacher.sees_logs)
         queries = self._on_queries(fold, teacher.sees_logs, scaler)
         if teacher.uses_sources:
             models = [source.model(scale) for source in sources]

@@ -6,7 +6,6 @@ from steadfit._arrays import Floats
 from steadfit._fitting.glm import ridge_in
 from steadfit._model.family import FAMILIES
 from steadfit._search.validation.plan import TrainingSet
-from steadfit._search.validation.scaling import Scaler
 from steadfit._tables.column_reader import MOST_CODES
 from steadfit._tables.columns import Cells
 
@@ -28,7 +27,7 @@ def distillation_rows(training: TrainingSet, names: set[str]) -> Cells:
     # The user's own rows are what the formula is for, so they anchor half of the nearby rows.
     weights = known.weights.copy()
     weights[:own] *= max(1.0, len(weights) / own - 1)
-    nearby = _nearby_rows(cells, Scaler(training.pooled)(cells), weights, training.rng("nearby"))
+    nearby = _nearby_rows(cells, training.scaler()(cells), weights, training.rng("nearby"))
     return {name: np.concatenate([cells[name], nearby[name]]) for name in cells}
 
 
@@ -37,13 +36,10 @@ def relevance(training: TrainingSet, cells: Cells) -> Floats:
 
     The formula has few terms, and should spend them where the user's rows lie.
     """
-    places, own, known = (
-        Scaler(training.pooled)(cells),
-        len(training.rows),
-        len(training.pooled_rows),
-    )
+    own, known = len(training.rows), len(training.pooled_rows)
     if own == known:
-        return np.ones(places.shape[1])
+        return np.ones(len(next(iter(cells.values()))))
+    places = training.scaler()(cells)
     is_own, family = np.arange(known) < own, FAMILIES["binomial"]
     balance = np.where(is_own, 1, own / (known - own))
     intercept, slopes = ridge_in(family, places[:, :known], is_own.astype(float), balance)

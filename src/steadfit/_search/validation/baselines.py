@@ -11,7 +11,6 @@ from steadfit._fitting.glm import ridge_in
 from steadfit._model.rows import Rows
 from steadfit._search.validation.array_forest import ArrayForest
 from steadfit._search.validation.plan import CrossValidation, TrainingSet
-from steadfit._search.validation.scaling import Scaler
 from steadfit._search.workers import run_jobs
 from steadfit._tables.columns import spread
 
@@ -27,7 +26,7 @@ def _predictions(fold: TrainingSet, held_out: Rows) -> Floats:
     sample, predictions = fold.sample, np.zeros((len(BASELINES), len(held_out)))
     family, mean, unit = sample.family, sample.typical_target(), spread(sample.target)
     if not fold.is_empty:
-        scaler, target = Scaler(fold.pooled, may_log=False), (sample.target - mean) / unit
+        scaler, target = fold.scaler(may_log=False), (sample.target - mean) / unit
         columns, new = scaler(fold.rows.cells), scaler(held_out.cells)
         if family.is_discrete:
             intercept, slopes = ridge_in(family, columns, sample.target, sample.weights)

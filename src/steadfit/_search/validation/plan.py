@@ -12,6 +12,7 @@ from steadfit._expression.operators import Values
 from steadfit._model.rows import Rows, stacked
 from steadfit._search.settings import Settings
 from steadfit._search.validation.imputation import imputed_targets
+from steadfit._search.validation.scaling import Scaler
 from steadfit._search.validation.screening import screened
 from steadfit._search.validation.splits import Split, Splits
 from steadfit._search.workers import run_jobs
@@ -38,6 +39,7 @@ class TrainingSet:
         seed: list[int],
     ) -> None:
         self.split, self.settings, self._seed = split, settings, seed
+        self._scalers: dict[bool, Scaler] = {}
         self.rows = rows = table.take(split.training)
         self.source_rows = [s.rows_for(rows, len(sources), self.rng("lent")) for s in sources]
         # Levels, fills, knots and ranges come from the sources' rows too.
@@ -61,6 +63,11 @@ class TrainingSet:
     def rng(self, purpose: str) -> np.random.Generator:
         """A stream that depends on the seed and the purpose, not on who runs first."""
         return np.random.default_rng([*self._seed, *purpose.encode()])
+
+    def scaler(self, *, may_log: bool = True) -> Scaler:
+        if may_log not in self._scalers:
+            self._scalers[may_log] = Scaler(self.pooled, may_log=may_log)
+        return self._scalers[may_log]
 
     def values(self, cells: Cells) -> Values:
         return FeatureValues(self.sample.columns, cells)
