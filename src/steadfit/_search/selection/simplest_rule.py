@@ -87,7 +87,10 @@ def _is_rival(
 def _prefers_log(linear: ScoredCandidate, log: ScoredCandidate, comparison: Comparison) -> bool:
     lead = comparison.log_lead(linear.predictions, log.predictions)
     if linear.candidate.is_distilled and log.candidate.is_distilled:
-        return log.risk < linear.risk or lead > _LOG_MARGIN
+        # An exponential can overshoot, so likelihood alone does not earn it. It must also be the
+        # shorter, or rest on a source, from which ratios carry over better than differences.
+        is_apt = len(log.equation.terms) < len(linear.equation.terms) or comparison.has_sources
+        return log.risk < linear.risk or (is_apt and lead > _LOG_MARGIN)
     return lead > CLEAR
 
 

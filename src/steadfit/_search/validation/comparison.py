@@ -19,6 +19,7 @@ class Comparison:
 
     def __init__(self, plan: CrossValidation, training: TrainingSet) -> None:
         self.rows = rows = plan.choosing_rows(training)
+        self.has_sources = bool(plan.sources)
         self._all, self._target = plan.rows, plan.rows.target[rows]
         self.weights = plan.rows.weights[rows] / plan.rows.weights[rows].sum()
         self._groups = np.unique(plan.splits.groups[rows], return_inverse=True)[1]
