@@ -1,7 +1,6 @@
 """The rule that chooses among candidates, on predictions made for the purpose."""
 
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -9,7 +8,7 @@ import pytest
 
 from steadfit._estimators.training import training_rows
 from steadfit._expression.tree import Numeric, call
-from steadfit._model.equation import Term
+from steadfit._model.equation import Equation, Term
 from steadfit._search.candidates.base import Candidate, FormulaPath
 from steadfit._search.candidates.laws import PowerLaw
 from steadfit._search.candidates.line import Line
@@ -23,6 +22,7 @@ from steadfit._search.validation.comparison import Comparison
 from steadfit._search.validation.plan import CrossValidation
 from steadfit._search.validation.scores import score
 from steadfit._search.validation.splits import random_splits
+from steadfit._tables.columns import NumericColumn
 
 RNG = np.random.default_rng(0)
 TRUTH = RNG.uniform(10, 30, 200)
@@ -39,7 +39,12 @@ def plan_for(target, groups=None):
 
 def option(kind, predictions, scale="linear", margin=0.5, risk=0.0, columns="x"):
     candidate = Mean(scale, 1.0) if kind is Mean else kind(scale, margin, {})
-    equation = SimpleNamespace(columns=columns, terms=columns)
+    equation = Equation(
+        "y",
+        0,
+        (Term(1, Numeric(kind.__name__)),),
+        tuple(NumericColumn(name, 0, 0, 1, False) for name in columns),
+    )
     return ScoredCandidate(candidate, None, equation, [], predictions, risk=risk)
 
 

@@ -1,4 +1,5 @@
 import pytest
+from sklearn.metrics import r2_score
 
 from steadfit._export.text import headline
 from steadfit._progress import Monitor
@@ -31,4 +32,7 @@ def test_a_fit_that_is_stopped_keeps_what_there_is(table, method):
     monitor = Monitor(lambda event: (events.append(event), monitor.stop.set()))
     result = fit_file(table, Choices(target="Ozone", method=method, jobs=1), monitor, print)
     assert len(events) < 20
-    assert (result.score or result.model.ladder.chosen).r2 > 0.3
+    rows = result.rows
+    assert r2_score(rows.target, result.model.equation.predict(rows.cells, len(rows))) > 0.3
+    assert result.score is None  # folds that were cut short would say nothing of VR-GP's formula
+    assert method == "vrgp" or result.model.ladder.chosen.r2 > 0.3

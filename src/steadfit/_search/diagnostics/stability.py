@@ -1,7 +1,6 @@
 """Formulas that the searches on other rows did not find."""
 
 from collections.abc import Iterator
-from itertools import chain
 
 from steadfit._errors import listed
 from steadfit._model.assessment import two_places
@@ -11,9 +10,9 @@ from steadfit._search.selection.final_formula import FinalFormula
 
 def column_stability(formula: FinalFormula) -> dict[str, float]:
     """The share of folds that used each column: first those of the formula, then any other."""
-    folds = [[column.name for column in each.columns] for each in formula.scored.fold_equations]
-    names = chain((column.name for column in formula.equation.columns), *folds)
-    return {name: sum(name in fold for fold in folds) / len(folds) for name in dict.fromkeys(names)}
+    equations = formula.equation, *formula.scored.fold_equations
+    names = dict.fromkeys(column.name for each in equations for column in each.columns)
+    return {name: formula.scored.share_of_folds(name) for name in names}
 
 
 def stability_notes(findings: Findings, formula: FinalFormula) -> Iterator[str]:

@@ -35,6 +35,11 @@ class ScoredCandidate:
     # The logarithm of the squared error that the teachers expect, plus the price of its terms.
     risk: float = math.inf
 
+    def share_of_folds(self, column: str) -> float:
+        """Of those whose formula used that column."""
+        uses = [any(each.name == column for each in e.columns) for e in self.fold_equations]
+        return sum(uses) / len(uses)
+
 
 def choose(options: list[ScoredCandidate], comparison: Comparison) -> ScoredCandidate:
     """Of options from the simplest: first on each scale, then between scales, then the mean."""
@@ -57,6 +62,12 @@ def choose(options: list[ScoredCandidate], comparison: Comparison) -> ScoredCand
     best, *log = finalists
     if log and _prefers_log(best, log[0], comparison):
         best = log[0]
+    for each in options:
+        if (
+            _lacks_only_chance_terms(each, best)
+            and comparison.lead(best.predictions, each.predictions) <= CLEAR
+        ):
+            best = each
     return _simplest([*means, best], best.candidate.scale, comparison)
 
 
@@ -82,6 +93,14 @@ def _is_rival(
         or comparison.error(option.predictions) < CLEAN_LINE
         or comparison.lead(option.predictions, student.predictions) > _NARROW_MARGIN
     )
+
+
+def _lacks_only_chance_terms(option: ScoredCandidate, other: ScoredCandidate) -> bool:
+    """It is the other, less columns that most folds did without."""
+    own, theirs = ({term.expression for term in each.equation.terms} for each in (option, other))
+    lacking = set(other.equation.columns) - set(option.equation.columns)
+    is_rare = (other.share_of_folds(column.name) < 0.5 for column in lacking)
+    return own < theirs and bool(lacking) and all(is_rare)
 
 
 def _prefers_log(linear: ScoredCandidate, log: ScoredCandidate, comparison: Comparison) -> bool:
