@@ -142,7 +142,7 @@ def score_pair(data: Path, seed: int, method: str, name: str) -> Case:
     model = FormulaRegressor(random_state=seed).fit(*task.train, source=task.source)
     return {
         "rse": 1 - r2_score(task.test[1], model.predict(task.test[0])),
-        "helped": model.assessment_.transfer.verdict == "helped",
+        "kept": model.assessment_.transfer.verdict != "did not help",
     }
 
 
@@ -151,8 +151,8 @@ def pair_summary(results: pd.DataFrame) -> pd.DataFrame:
     table = table.rename(
         columns=lambda name: name if name == "steadfit" else f"{name} on both tables"
     )
-    if "helped" in results:
-        table["helped"] = results["helped"].astype(float).groupby(results["name"]).mean()
+    if "kept" in results:
+        table["kept"] = results["kept"].astype(float).groupby(results["name"]).mean()
     table.loc["mean"] = table.mean()
     return table
 

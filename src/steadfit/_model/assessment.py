@@ -41,16 +41,19 @@ class Score(NamedTuple):
 
 @dataclass(frozen=True)
 class Transfer:
-    """Judged on held-out rows of the user's own table. A source that did not help is left out."""
+    """Judged on held-out rows of the user's own table. A source that did not help is left out.
+    It is unclear where the formula's error is about the same, but other signs favour the source."""
 
-    verdict: Literal["helped", "did not help"]
+    verdict: Literal["helped", "unclear", "did not help"]
     rmse_alone: float
     rmse_with_source: float
 
     def __str__(self) -> str:
-        outcome = (
-            "helped" if self.verdict == "helped" else "did not clearly help, so it was left out"
-        )
+        outcome = {
+            "helped": "helped",
+            "unclear": "clearly resembles this table, so it was kept, but these rows show no gain",
+            "did not help": "did not clearly help, so it was left out",
+        }[self.verdict]
         errors = f"{roughly(self.rmse_with_source)} with it, {roughly(self.rmse_alone)} without"
         return f"The source {outcome}: typical error {errors}."
 

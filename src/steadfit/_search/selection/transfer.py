@@ -16,6 +16,7 @@ from steadfit._search.validation.scores import score
 _MARGIN = 1.5
 # Any lead will do where the source's own model, which has seen none of the user's rows,
 # correlates with their targets by this many standard errors: it is then clearly related.
+# If it also improves the teachers, the formula may trail by as much, which on few rows is luck.
 _RELATED = 2.0
 
 
@@ -41,4 +42,6 @@ def with_sources(
     rmse = score(rows, plan.splits, helped.chosen.predictions).rmse
     if formulas > 0 and (related or (formulas + teachers) / 2 > _MARGIN):
         return helped, Transfer("helped", rmse_alone, rmse)
+    if related and teachers > 0 and formulas > -_RELATED:
+        return helped, Transfer("unclear", rmse_alone, rmse)
     return alone, Transfer("did not help", rmse_alone, rmse)
