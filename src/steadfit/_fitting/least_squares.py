@@ -41,7 +41,7 @@ def regress(
     columns = columns / units
     means, mean = intercept * (columns @ shares), np.asarray(intercept * (target @ shares))
     roots = np.sqrt(shares)
-    left, singular, right = np.linalg.svd((columns - means[..., None]) * roots, full_matrices=False)
+    left, singular, right = _svd((columns - means[..., None]) * roots)
     pulls = singular * (right @ ((target - mean[..., None]) * roots)[..., None])[..., 0]
     steps = pulls / np.where(singular > 1e-13, singular**2 + ridge, np.inf)
     slopes = np.where(finite[..., None], (left @ steps[..., None])[..., 0], np.nan)
@@ -53,7 +53,15 @@ def scaled_svd(slopes: Floats) -> tuple[Floats, Floats, Floats, Floats]:
     tops = np.abs(slopes).max(axis=-1, keepdims=True)
     tops = np.where(tops > 1e-290, tops, np.inf)
     lengths = tops * np.maximum(np.linalg.norm(slopes / tops, axis=-1, keepdims=True), 1)
-    return lengths, *np.linalg.svd(slopes / lengths, full_matrices=False)
+    return lengths, *_svd(slopes / lengths)
+
+
+def _svd(matrices: Floats) -> tuple[Floats, Floats, Floats]:
+    """Most have one row, and then LAPACK's overhead for each would be all of the cost."""
+    if matrices.shape[-2] != 1:
+        return np.linalg.svd(matrices, full_matrices=False)
+    lengths = np.sqrt((matrices * matrices).sum(axis=-1, keepdims=True))
+    return np.ones_like(lengths), lengths[..., 0], matrices / (lengths + 1e-300)
 
 
 class LevenbergMarquardt:

@@ -126,7 +126,7 @@ class SearchContext:
 
         scale = self.scales[-1]
         search = LawSearch(self.plan, self.products, scale, self._quick_teachers.error())
-        search.run(next(iter(self.named_curves[scale]), None))
+        search.run({each: fits[0] for each in self.scales if (fits := self.named_curves[each])})
         return search
 
     @cached_property

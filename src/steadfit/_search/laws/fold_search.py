@@ -109,8 +109,8 @@ class LawSearch:
             self._is_exact(first, each[first.split]) for each in products.values()
         )
 
-    def run(self, curve: FormFit | None) -> None:
-        """`curve` is the best named one."""
+    def run(self, curves: Mapping[Scale, FormFit]) -> None:
+        """`curves` has the best named one on each scale, if there is any."""
         folds, effort, noise = self._plan.folds, self._plan.settings.effort, self._noise
         best = {fold.split: self._products[fold.split] for fold in folds}
         pair, others = folds[:2], folds[2:]
@@ -118,7 +118,7 @@ class LawSearch:
         def least_error() -> float:
             return min((law.error for law in best.values() if law is not None), default=math.inf)
 
-        if curve is not None and self._is_whole(curve, min(noise, least_error())):
+        if any(self._is_whole(*each, min(noise, least_error())) for each in curves.items()):
             self.is_settled |= len(self._sample.values) == 1 or noise < _CLEAN
             return
         if (
@@ -144,9 +144,9 @@ class LawSearch:
     def _is_late(self) -> bool:
         return self._plan.settings.deadline.has_spent(_TIME_SHARE)
 
-    def _is_whole(self, curve: FormFit, rival_error: float) -> bool:
+    def _is_whole(self, scale: Scale, curve: FormFit, rival_error: float) -> bool:
         """Its misses show no pattern, and the other columns do not cut them."""
-        sample = law_sample(self._plan.final, self._sample.scale)
+        sample = law_sample(self._plan.final, scale)
         error = sample.score(in_core_operators(curve.expression()), searched=False).error
         is_exact = error < EXACT and len(curve.data) > 2 * curve.count
         return is_exact or (error < _AGREEMENT * rival_error and not leaves_a_pattern(curve))

@@ -2,6 +2,7 @@
 
 import calendar
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
@@ -51,6 +52,7 @@ COSTS: dict[Shape, float] = {
     "below": 0.65,
     "capped": 0.6,
 }
+UNBENT: tuple[Shape, ...] = ("plain", "binary", "centred")
 _CURVED: tuple[Shape, ...] = ("square", "decay", "step")
 HINGES: tuple[Shape, ...] = ("above", "below", "capped")
 
@@ -152,6 +154,9 @@ class Vocabulary:
         values = {x: v for x, v in values.items() if not trends or x != trends[0].feature}
         self.factors = trends + [f for pair in values.items() for f in self._factors_of(*pair)]
         self.factors += _differences(values) if differences else []
+        self.unbent: dict[Feature, list[Factor]] = defaultdict(list)
+        for factor in (each for each in self.factors if each.shape in UNBENT):
+            self.unbent[factor.feature].append(factor)
         # The centred factor, or the plain one of a column that needs no centring.
         self.about_centre = {
             f.feature: f for f in self.factors if f.shape in {"plain", "binary", "centred", "trend"}

@@ -18,14 +18,13 @@ from steadfit._fitting.forward_selection import ForwardSelection
 from steadfit._model.equation import Term
 from steadfit._model.family import Scale
 from steadfit._search.constraints import ConstraintCheck
-from steadfit._search.student.factors import COSTS, HINGES, Factor, Vocabulary
+from steadfit._search.student.factors import COSTS, HINGES, UNBENT, Factor, Vocabulary
 from steadfit._tables.columns import spread
 
 Product: TypeAlias = tuple[Factor, ...]
 
 _MOST_FACTORS = 3
 _ALONE = ("square", "either")  # shapes that would read badly in a product
-_UNBENT = ("plain", "binary", "centred")
 # What each factor after the first adds to a term's cost.
 _FACTOR_COST = 0.7
 # What a reader minds, in the same units: a kink, a product, and a column that has no term of its
@@ -71,7 +70,8 @@ class TermSearch:
         self._factor_costs = np.array([self._cost((factor,)) for factor in self._factors])
         self._is_alone = np.array([factor.shape in _ALONE for factor in self._factors])
         self._costs: list[float] = []
-        self._term_columns: list[frozenset[str]] = []
+        self._column_sets: dict[frozenset[str], int] = {}  # numbered as they come
+        self._set_numbers: list[int] = []  # of each offered term
         singles = list(vocabulary.about_centre.values())
         centred = np.array([self._output(factor)[0] for factor in singles])
         centred -= (centred @ self._weights)[:, None]
@@ -123,16 +123,12 @@ class TermSearch:
 
     def _reprice(self) -> None:
         """A product pays for each column that lacks a term of its own, and that term earns it."""
-        chosen = [self._term_columns[index] for index in self._selection.chosen]
+        chosen = [_columns([term]) for term in self._chosen()]
         alone = Counter(name for names in chosen if len(names) == 1 for name in names)
         joint = {name for names in chosen if len(names) > 1 for name in names}
-        orphans = {
-            names: len(names - alone.keys())
-            if len(names) > 1
-            else -any(n in joint and alone[n] < 2 for n in names)
-            for names in set(self._term_columns)
-        }
-        counts = np.array([orphans[names] for names in self._term_columns])
+        needed, own = {name for name in joint if alone[name] < 2}, set(alone)
+        orphans = [len(s - own) if len(s) > 1 else -(s <= needed) for s in self._column_sets]
+        counts = np.array(orphans)[self._set_numbers]
         self._selection.set_costs(self._costs + self._reading * _ORPHAN_COST * counts)
 
     def _is_allowed(self, chosen: list[int], slopes: Floats) -> bool:
@@ -203,7 +199,7 @@ class TermSearch:
         singles, centred = self._standardised
         pulls = (centred * (self._roots * residuals).astype(np.float32)) @ centred.T
         first, second = (
-            [f for f in self._factors if f.feature == singles[place].feature and f.shape in _UNBENT]
+            self._vocabulary.unbent[singles[place].feature]
             for place in divmod(int(np.abs(pulls).argmax()), len(singles))
         )
         pairs = [] if self._vocabulary.straight else itertools.product(first, second)
@@ -268,7 +264,10 @@ class TermSearch:
             self._exclusive.setdefault(_exclusion_key(term), len(self._exclusive)) for term in terms
         ]
         self._costs += map(self._cost, terms)
-        self._term_columns += (frozenset(_columns([term])) for term in terms)
+        self._set_numbers += (
+            self._column_sets.setdefault(frozenset(_columns([term])), len(self._column_sets))
+            for term in terms
+        )
         self._selection.offer(outputs[usable] / deviations[usable, None], exclusive)
 
     def _unit(self, term: Product) -> float:
@@ -294,7 +293,7 @@ class TermSearch:
         rows. Returns what this adds to the intercept."""
         values, curvature = self._rows.values[square.feature], found[square,]
         for plain, *others in list(found):
-            if not others and plain.feature == square.feature and plain.shape in _UNBENT:
+            if not others and plain.feature == square.feature and plain.shape in UNBENT:
                 slope = found[plain,]
                 vertex = square.knot - slope / (2 * curvature)
                 if abs(vertex - values.mean()) < np.ptp(values):
@@ -319,13 +318,15 @@ def _columns(terms: list[Product]) -> set[str]:
 
 def _is_readable(term: Product, scale: Scale) -> bool:
     """One factor for each column, and only simple ones in a product."""
+    if len(term) == 1:
+        return True
     numeric = [factor.shape for factor in term if isinstance(factor.feature, Numeric)]
     if scale == "log" and "log" in numeric and len(numeric) > 1:  # it would not print as a power
         return False
     *others, last = term
     if "trend" in numeric and len(numeric) > 1:  # only a straight trend is safe to continue
         return False
-    if others and any(f.shape in _ALONE for f in term):
+    if any(f.shape in _ALONE for f in term):
         return False
     return all(factor.feature.column != last.feature.column for factor in others)
 
