@@ -32,9 +32,9 @@ _FACTOR_COST = 0.7
 _KINK_COST, _PRODUCT_COST, _ORPHAN_COST, USUAL_PRICE = 2.0, 0.5, 9.0, 0.4
 # However many rows there are, a unit of cost must cut the error by this share, for the reader.
 _LEAST_PRICE = 0.002
-# A term must keep this share of its variance beside the others, or it enters with a large
-# coefficient that another one cancels.
-_OWN_SHARE = 0.03
+# A term must keep this share of its variance beside the others, over the root of the number of
+# rows. Otherwise it enters with a large coefficient that another one cancels.
+_OWN_SHARE = 0.3
 # How many new products are scored exactly in each step; a cheap estimate picks them.
 _SHORTLIST = 40
 _MOST_EXCHANGES = 8
@@ -81,7 +81,8 @@ class TermSearch:
         self._known: set[frozenset[Factor] | Product] = set()
         self._exclusive: dict[object, int] = {}
         target = self._roots * (rows.labels - self._mean) / (self._spread or 1)
-        self._selection = ForwardSelection(target, _CAPACITY, least_own_share=_OWN_SHARE)
+        own_share = _OWN_SHARE / math.sqrt(rows.real_rows)
+        self._selection = ForwardSelection(target, _CAPACITY, least_own_share=own_share)
         self._check = check
         self._signs: list[int] = []  # that each offered term's coefficient must have, or 0
 

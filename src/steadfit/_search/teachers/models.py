@@ -23,7 +23,7 @@ _USUAL_ROWS = 100
 # them: clean tables want little noise, and very noisy ones much.
 _NOISES = ((0.1, True), (0.4, False), (1.0, True))
 # Many short runs teach better than one long one.
-_POPULATION, _GENERATIONS, _NOISY_COPIES, _MOST_NODES = 100, 30, 2, 48
+_POPULATION, _GENERATIONS, _NOISY_COPIES, _MOST_NODES = 100, 20, 2, 48
 # Added to the variance for each node, times the noise level, against bloat.
 _NODE_PRICE = 0.003
 # Each run takes its own sample of at most this many rows.
@@ -70,7 +70,7 @@ def evolve_features(noise: float, effort: float, data: Data, rng: np.random.Gene
     settings = vrgp.Settings(
         control=_LeanVariance,
         population_size=_POPULATION,
-        generations=max(1, round(_GENERATIONS * effort * _surplus(data) ** 0.3)),
+        generations=max(1, round(_GENERATIONS * effort * _surplus(data) ** 0.5)),
         noise=Noise(noise / _surplus(data) ** 0.5, _NOISY_COPIES),
         breeding=replace(vrgp.PAPER_BREEDING, max_nodes=_MOST_NODES),
     )

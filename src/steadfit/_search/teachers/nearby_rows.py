@@ -10,7 +10,7 @@ from steadfit._tables.column_reader import MOST_CODES
 from steadfit._tables.columns import Cells
 
 # Enough to make up this many with the real ones, but never fewer than the second figure.
-_ALL_ROWS, _LEAST_ROWS = 1500, 500
+_ALL_ROWS, _LEAST_ROWS = 1000, 500
 _NEIGHBOURS = 10
 # How far along the line to the neighbour. Starting behind the row offsets the pull to the centre.
 _STEP = (-0.25, 0.75)
