@@ -8,6 +8,8 @@ import math
 from dataclasses import dataclass
 
 from steadfit._arrays import Floats
+from steadfit._expression.digits import is_simple
+from steadfit._expression.tree import constants
 from steadfit._model.assessment import CLEAR
 from steadfit._model.equation import Equation
 from steadfit._model.estimates import Estimates
@@ -110,7 +112,15 @@ def _prefers_log(linear: ScoredCandidate, log: ScoredCandidate, comparison: Comp
         # shorter, or rest on a source, from which ratios carry over better than differences.
         is_apt = len(log.equation.terms) < len(linear.equation.terms) or comparison.has_sources
         return log.risk < linear.risk or (is_apt and lead > _LOG_MARGIN)
+    if linear.estimates is not None and _constants(log.equation) < _constants(linear.equation):
+        # The longer curve may be closer to the largest values only by following their noise.
+        return comparison.likelihood_lead(linear.predictions, log.predictions) > 0 or lead > CLEAR
     return lead > CLEAR
+
+
+def _constants(equation: Equation) -> int:
+    inner = (value for term in equation.terms for value in constants(term.expression))
+    return bool(equation.intercept) + len(equation.terms) + sum(not is_simple(x) for x in inner)
 
 
 def _simplest(

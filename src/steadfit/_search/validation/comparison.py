@@ -39,9 +39,12 @@ class Comparison:
 
     def log_lead(self, linear: Floats, log: Floats) -> float:
         """By how much predictions made on the log scale beat those made on the linear one."""
+        return self.likelihood_lead(linear, log) + _OWN_UNITS_WEIGHT * self.lead(log, linear)
+
+    def likelihood_lead(self, linear: Floats, log: Floats) -> float:
+        """The same, each under errors that are even on its own scale."""
         likelihood = self.loss(log, "log") + np.log(self._target)
-        lead = self.loss_lead(likelihood, self.loss(linear, "linear"))
-        return lead + _OWN_UNITS_WEIGHT * self.lead(log, linear)
+        return self.loss_lead(likelihood, self.loss(linear, "linear"))
 
     def loss(self, predictions: Floats, scale: Scale) -> Floats:
         """Each row's negative log-likelihood, under normal errors of the predictions' own spread.
