@@ -93,6 +93,12 @@ def test_a_textbook_curve_is_found_in_noise_and_extrapolates(name):
     assert result["holds_beyond"]
 
 
+@pytest.mark.parametrize("name", ["logistic", "power"])
+def test_relative_noise_in_the_largest_values_earns_no_further_constant(name):
+    result = score_curve(None, name, relative=True, seed=1, effort=0.1)
+    assert result["as_that_curve"], result["formula"]
+
+
 @pytest.mark.parametrize("unit", [1e-30, 1e25])
 def test_a_curve_does_not_depend_on_its_units(unit):
     x = pd.DataFrame({"x": TABLE.z * unit})
