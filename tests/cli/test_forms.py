@@ -38,6 +38,14 @@ def test_a_form_is_fitted_solved_optimised_and_exported(fit, command, tmp_path):
     assert command("export", model, "--format", "form")[1] == "top * dose / (half + dose)\n"
 
 
+@pytest.mark.parametrize("scale", ["linear", "log"])
+def test_a_fit_to_logarithms_says_so(fit, tmp_path, scale):
+    out = fit(*CURVE, "--scale", scale, "--out", tmp_path / "out")[1]
+    report = (tmp_path / "out" / "report.html").read_text("utf-8")
+    assert ("in natural logs of the target" in out) == (scale == "log")
+    assert ("differences of logarithms" in report) == (scale == "log")
+
+
 def test_json_has_the_constants(fit):
     flags = "--constant", "half=2", "--constant", "top=0..15", "--start", "top=5", "--sigma", "sd"
     found = json.loads(fit(*CURVE, *flags, "--json")[1])

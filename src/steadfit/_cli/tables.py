@@ -75,7 +75,8 @@ def _basis(estimates: Estimates, family: Family) -> str:
     freedom = f"{estimates.freedom:,} degree{'s' * (estimates.freedom > 1)} of freedom"
     if family.is_discrete:
         return f"The errors allow for a dispersion of {estimates.deviation**2:.2f}, on {freedom}."
-    return f"Residual standard error {roughly(estimates.deviation)} on {freedom}."
+    scale = ", in natural logs of the target," * estimates.in_logs
+    return f"Residual standard error {roughly(estimates.deviation)}{scale} on {freedom}."
 
 
 def constants_text(estimates: Estimates, family: Family = GAUSSIAN) -> str:

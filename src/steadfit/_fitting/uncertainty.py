@@ -89,6 +89,7 @@ def estimated(fit: FormFit, kind: Literal["form", "curve", "refit"]) -> Estimate
         deviation,
         ratios=_ratios(fit.form.expression) if data.is_linked else (),
         is_penalised=fit.is_penalised,
+        in_logs=data.family.scale == "log" and not data.family.is_discrete,
     )
 
 

@@ -47,6 +47,7 @@ class Estimates:
     comparison: tuple[ComparedForm, ...] = ()
     ratios: tuple[str, ...] = ()  # the constants whose exp is an odds ratio or a rate ratio
     is_penalised: bool = False  # by Firth's method, since the rows are separated
+    in_logs: bool = False  # whether the residuals are those of the target's logarithm
 
     def __post_init__(self) -> None:
         if (

@@ -81,6 +81,7 @@ class EstimatesEntry(Entry):
     comparison: tuple[ComparedForm, ...]
     ratios: tuple[str, ...] = ()
     is_penalised: bool = False
+    in_logs: bool = False
 
 
 class LadderEntry(Entry):
