@@ -185,3 +185,12 @@ def test_limits_are_fitted_as_tobin_did(form):
 def test_an_impossible_target_is_refused(model, y, message):
     with pytest.raises(SteadfitError, match=message):
         model.fit(pd.DataFrame({"x": [3, 1, 4, 1, 5, 9], "t": range(6)}), y)
+
+
+def test_a_searched_term_that_is_curved_has_no_odds_ratio():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"dose": rng.uniform(0, 10, 600), "smokes": rng.integers(0, 2, 600)})
+    y = rng.random(600) < expit(1 - 0.2 * (X.dose - 5) ** 2 + X.smokes)
+    ratios = classifier(smooth=True).fit(X, y).constants_.set_index("name")["ratio"]
+    assert ratios["coef_smokes"] == pytest.approx(np.e, rel=0.4)
+    assert np.isnan(ratios["coef_dose"])

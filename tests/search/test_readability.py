@@ -36,3 +36,11 @@ def test_a_column_of_two_values_is_plain_and_a_hump_is_smooth():
     assert [term for term in found if "flag" in term] == ["flag"]
     assert any("²" in term for term in found)
     assert not any("max" in term or "min" in term for term in found)
+
+
+def test_the_place_and_width_of_a_step_are_part_of_its_shape():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.uniform(0, 10, (120, 2)), columns=["x", "z"])
+    model = fitted(X, 4 * np.tanh((X.x - 6) / 2) + X.z + rng.normal(0, 1.5, 120), smooth=True)
+    assert "tanh" in str(model.formula_)
+    assert not model.constants_["name"].str.startswith("constant").any()

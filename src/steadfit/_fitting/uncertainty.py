@@ -9,7 +9,7 @@ import numpy as np
 from steadfit._arrays import Floats
 from steadfit._errors import listed
 from steadfit._expression.derivatives import linear_parts
-from steadfit._expression.tree import Expression, features_in, symbols_in
+from steadfit._expression.tree import Call, Expression, features_in, symbols_in, walk
 from steadfit._fitting.form_fit import FormFit
 from steadfit._fitting.least_squares import scaled_svd
 from steadfit._fitting.serial_errors import serial_inflation
@@ -87,17 +87,22 @@ def estimated(fit: FormFit, kind: Literal["form", "curve", "refit"]) -> Estimate
         tuple(map(tuple, root.tolist())),
         freedom,
         deviation,
-        ratios=_ratios(fit.form.expression) if data.is_linked else (),
+        ratios=_ratios(fit.form.expression, kind == "refit") if data.is_linked else (),
         is_penalised=fit.is_penalised,
         in_logs=data.family.scale == "log" and not data.family.is_discrete,
     )
 
 
-def _ratios(expression: Expression) -> tuple[str, ...]:
-    """The constants that only multiply something of the columns."""
-    parts = ((s, linear_parts(expression, [s])) for s in symbols_in(expression))
+def _ratios(expression: Expression, is_searched: bool) -> tuple[str, ...]:
+    """The constants that only multiply something of the columns. A searched one is named after
+    its column, so the ratio for a curved term would be read as one for a unit of that column."""
+    parts = {s: part[s] for s in symbols_in(expression) if (part := linear_parts(expression, [s]))}
     return tuple(
         s.name
-        for s, part in parts
-        if part and any(features_in(part[s])) and not symbols_in(part[s])
+        for s, part in parts.items()
+        if any(features_in(part)) and not symbols_in(part) and not (is_searched and _bends(part))
     )
+
+
+def _bends(term: Expression) -> bool:
+    return any(isinstance(n, Call) and n.operator not in {"add", "sub", "mul"} for n in walk(term))

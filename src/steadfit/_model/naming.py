@@ -40,7 +40,7 @@ _PREFIXES, _LONGEST_STEM = ("b_", "coef_", "coefficient_"), 35
 def with_named_constants(equation: Equation, reserved: Collection[str] = ()) -> Expression:
     """The prediction as it is printed, with a symbol for each constant that was fitted.
 
-    Knots, centres and simple values such as the 2 of a square are part of the shape.
+    Knots, centres, steps and simple values such as the 2 of a square are part of the shape.
     """
     taken = {*reserved, equation.target, *(column.name for column in equation.columns)}
 
@@ -54,6 +54,8 @@ def with_named_constants(equation: Equation, reserved: Collection[str] = ()) -> 
             case Constant(value) if not is_simple(value):
                 return symbol("constant", value)
             case Call("cos", _) if PI in walk(node):  # the wave of a season
+                return node
+            case Call("tanh", (Call("div", (Call("add" | "sub"), Constant())),)):  # a step
                 return node
             case Call("max" | "min", _) | Call("add" | "sub", (Numeric(), Constant())):
                 return node
