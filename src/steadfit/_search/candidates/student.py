@@ -37,8 +37,9 @@ CLEAN_LINE = 0.22
 # A formula that was fitted to the real rows must beat the student by this many standard errors,
 # unless it is the shorter: the student's further terms may only copy its teachers' faults.
 _MARGIN = 2.0
-# A straight line is forgiven this many parts of error in the number of rows.
-_STRAIGHT_CREDIT = 1.0
+# Teachers bend by chance, so a straight line is forgiven this share of the squared error, over the
+# root of the number of rows.
+_STRAIGHT_CREDIT = 0.3
 # The direct student needs only so many synthetic rows, to keep it sane between the real ones.
 _DIRECT_SYNTHETIC_ROWS = 200
 # Under a time limit, a path stops growing once this share of it has gone.
@@ -161,7 +162,7 @@ class Student(Candidate):
 def risk(equation: Equation, context: SearchContext) -> float:
     """Any formula's, by the rule that prunes the student."""
     final, error = context.plan.final, context.teachers.expected_error(equation)
-    credit = _STRAIGHT_CREDIT * equation.is_straight / final.support
+    credit = _STRAIGHT_CREDIT * equation.is_straight / math.sqrt(final.support)
     return 2 * math.log(error + 1e-300) + Student.price(len(equation.terms), final) - credit
 
 
