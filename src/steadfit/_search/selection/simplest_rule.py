@@ -108,9 +108,9 @@ def _lacks_only_chance_terms(option: ScoredCandidate, other: ScoredCandidate) ->
 def _prefers_log(linear: ScoredCandidate, log: ScoredCandidate, comparison: Comparison) -> bool:
     lead = comparison.log_lead(linear.predictions, log.predictions)
     if linear.candidate.is_distilled and log.candidate.is_distilled:
-        # An exponential can overshoot, so likelihood alone does not earn it. It must also be the
-        # shorter, or rest on a source, from which ratios carry over better than differences.
-        is_apt = len(log.equation.terms) < len(linear.equation.terms) or comparison.has_sources
+        # An exponential can overshoot, so likelihood alone does not earn it. It must also be no
+        # longer, or rest on a source, from which ratios carry over better than differences.
+        is_apt = len(log.equation.terms) <= len(linear.equation.terms) or comparison.has_sources
         return log.risk < linear.risk or (is_apt and lead > _LOG_MARGIN)
     if linear.estimates is not None and _constants(log.equation) < _constants(linear.equation):
         # The longer curve may be closer to the largest values only by following their noise.
