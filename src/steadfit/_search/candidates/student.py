@@ -37,9 +37,9 @@ CLEAN_LINE = 0.22
 # A formula that was fitted to the real rows must beat the student by this many standard errors,
 # unless it is the shorter: the student's further terms may only copy its teachers' faults.
 _MARGIN = 2.0
-# Teachers bend by chance, so a straight line is forgiven this share of the squared error, over the
-# root of the number of rows.
-_STRAIGHT_CREDIT = 0.3
+# Teachers bend by chance, so a straight line is forgiven this many parts of error in the number of
+# rows. More than the second figure would cost real curves on few rows.
+_STRAIGHT_CREDIT, _MOST_CREDIT = 2.0, 0.03
 # The direct student needs only so many synthetic rows, to keep it sane between the real ones.
 _DIRECT_SYNTHETIC_ROWS = 200
 # Under a time limit, a path stops growing once this share of it has gone.
@@ -162,7 +162,7 @@ class Student(Candidate):
 def risk(equation: Equation, context: SearchContext) -> float:
     """Any formula's, by the rule that prunes the student."""
     final, error = context.plan.final, context.teachers.expected_error(equation)
-    credit = _STRAIGHT_CREDIT * equation.is_straight / math.sqrt(final.support)
+    credit = equation.is_straight * min(_STRAIGHT_CREDIT / final.support, _MOST_CREDIT)
     return 2 * math.log(error + 1e-300) + Student.price(len(equation.terms), final) - credit
 
 
