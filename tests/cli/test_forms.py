@@ -98,3 +98,36 @@ def test_a_source_gets_no_advice_that_cannot_help(fit, tmp_path):
 
 def test_the_curves_are_listed(command):
     assert "top * x / (half + x)" in command("curves")[1]
+
+
+COMPOSED, DECOMPOSED = "M\u00fcller", "Mu\u0308ller"
+
+
+def with_batches(assay, labels):
+    pd.read_csv(assay).assign(batch=labels).to_csv(assay, index=False)
+
+
+@pytest.mark.parametrize("slip", [COMPOSED.upper(), DECOMPOSED])
+def test_a_level_in_two_spellings_gets_one_curve(fit, assay, slip):
+    with_batches(assay, [COMPOSED] * 8 + ["wild"] * 8)
+    clean = fit(*CURVE)[1]
+    with_batches(assay, [slip] + [COMPOSED] * 7 + ["wild"] * 8)
+    _, out, errors = fit(*CURVE)
+    assert out == clean
+    assert f"read {slip!r} as {COMPOSED!r}" in errors
+
+
+def test_codes_that_differ_by_case_get_a_curve_each(fit, assay):
+    with_batches(assay, ["AA"] * 8 + ["aa"] * 8)
+    out = fit(*CURVE, "--categorical", "batch")[1]
+    assert 'batch is "AA"' in out
+    assert 'batch is "aa"' in out
+
+
+def test_predict_knows_a_level_whose_accent_is_stored_apart(fit, command, assay, tmp_path):
+    with_batches(assay, [COMPOSED] * 8 + ["wild"] * 8)
+    fit(*CURVE, "--out", tmp_path / "out")
+    clean = command("predict", tmp_path / "out" / "model.json", assay)[1]
+    with_batches(assay, [DECOMPOSED] * 8 + ["wild"] * 8)
+    out = command("predict", tmp_path / "out" / "model.json", assay)[1]
+    assert out.replace(DECOMPOSED, COMPOSED) == clean

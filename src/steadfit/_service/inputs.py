@@ -13,6 +13,7 @@ from steadfit._errors import SteadfitError
 from steadfit._service.choices import Choices
 from steadfit._service.form_columns import form_columns
 from steadfit._service.targets import Target, chosen_family, read_source_target, read_target
+from steadfit._tables.spelling import spelling_key
 from steadfit._tables.table import Hints, Sheet, idle_columns
 
 # Hears of what is done to a table, as it happens.
@@ -100,7 +101,7 @@ def read_inputs(path: Path, choices: Choices, on_note: OnNote) -> Inputs:
         kinds |= {name: False for name in names if name in {*codes, *form.categories}}
         kinds |= {name: True for name in (exposure, time) if name is not None}
         outcome = read_target(sheet, target, choices)
-        frame = sheet.frame(kinds).loc[outcome.values.index]
+        frame = sheet.frame(kinds, codes).loc[outcome.values.index]
         if time is not None:
             _require_readable(sheet, time, frame.index)
         for name, why in idle_columns(
@@ -165,7 +166,8 @@ def _read_source(
         theirs = {other: name for name in own if (other := find(name)) is not None}
         is_text = {name: isinstance(own[name].dtype, pd.CategoricalDtype) for name in own}
         y = read_source_target(sheet, target, outcome, choices)
-        frame = sheet.frame({o: not is_text[name] for o, name in theirs.items()}).loc[y.index]
+        kinds = {other: not is_text[name] for other, name in theirs.items()}
+        frame = sheet.frame(kinds, codes=theirs).loc[y.index]
     X = frame[list(theirs)].rename(columns=theirs)
     for name in filter(is_text.get, X):
         X[name] = respelled(X[name], own[name].cat.categories)
@@ -176,9 +178,9 @@ def _read_source(
 def respelled(column: pd.Series, labels: Iterable[object]) -> pd.Series:
     """Levels that differ from known ones only by case or spaces, spelled as those are."""
     texts = [label for label in labels if isinstance(label, str)]
-    known = {" ".join(text.split()).casefold(): text for text in texts}
+    known = {spelling_key(text): text for text in texts}
     spelling = {
-        cell: cell if cell in texts else known.get(cell.casefold(), cell)
+        cell: cell if cell in texts else known.get(spelling_key(cell), cell)
         for cell in column.cat.categories
     }
     return column.astype(object).map(spelling)

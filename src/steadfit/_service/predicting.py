@@ -79,7 +79,7 @@ def model_cells(sheet: Sheet, columns: list[Column]) -> Cells:
     for column in columns:
         name = sheet.name(column.name)
         labels = column.labels if isinstance(column, CategoryColumn) else None
-        found = sheet.frame({name: labels is None})[name]
+        found = sheet.frame({name: labels is None}, codes=[name])[name]
         frame[column.name] = found if labels is None else respelled(found, labels)
     return new_cells(frame, columns)
 

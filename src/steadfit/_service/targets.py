@@ -11,6 +11,7 @@ from steadfit._estimators.checks import check_choice
 from steadfit._model.family import FAMILIES, GAUSSIAN, Family
 from steadfit._service.choices import Choices
 from steadfit._tables.numerals import text_of
+from steadfit._tables.spelling import spelling_key
 from steadfit._tables.table import Sheet
 
 _SHARES = FAMILIES["binomial"]
@@ -141,7 +142,7 @@ def _shares(sheet: Sheet, successes: pd.Series, column: str) -> Target:
 
 
 def _yes_or_no(labels: pd.Series, event: str | None) -> Target:
-    classes = {str(label).casefold(): label for label in labels.unique().tolist()}
+    classes = {spelling_key(str(label)): label for label in labels.unique().tolist()}
     names = listed(repr(classes[key]) for key in sorted(classes))
     if len(classes) == 1:
         raise SteadfitError(f"{labels.name!r} has only one class ({names}), and it takes two.")
@@ -150,7 +151,7 @@ def _yes_or_no(labels: pd.Series, event: str | None) -> Target:
             f"{labels.name!r} has {len(classes):,} classes ({names}), and one formula gives one "
             "chance. It must be numeric, or have two classes: fit one against the rest."
         )
-    key = max(classes) if event is None else " ".join(event.split()).casefold()
+    key = max(classes) if event is None else spelling_key(event)
     if key not in classes:
         raise unknown("class", event, map(str, classes.values()), repr(labels.name))
     return Target(labels, classes[key])

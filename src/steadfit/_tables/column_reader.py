@@ -15,6 +15,7 @@ from steadfit._arrays import Floats
 from steadfit._errors import SteadfitError, listed, rows_named
 from steadfit._tables.dates import Moment, from_serial, moment, period_start
 from steadfit._tables.numerals import Cell, Numeral, as_lines, is_blank, limit, numeral, text_of
+from steadfit._tables.spelling import spelling_key
 from steadfit._tables.writing import PLAIN, Kind, Writing, is_standard
 
 # Text with up to this many different numerals, such as 4, 6, 8 and "rotary", is a set of codes.
@@ -121,7 +122,7 @@ class ColumnReader:
         numerals = self._numerals.values() if self.holds_numbers else ()
         return {"." if n.with_comma is None else "," for n in numerals if None in n[:2]}
 
-    def read(self, conventions: Conventions, *, numbers: bool | None = None) -> pd.Series:
+    def read(self, conventions: Conventions, *, numbers: bool | None, keep_case: bool) -> pd.Series:
         """`numbers` says what the column must be; None lets its cells decide."""
         index = pd.Index(np.array(self._numbers, int))
         if numbers is not False and not self.holds_numbers and self._is_mostly(self._moments):
@@ -135,7 +136,7 @@ class ColumnReader:
                 f"Read {self.name!r} as categories, because of limits such as "
                 f"{self._row_of(next(iter(self._limits)))}. Only a target can be censored."
             )
-        return pd.Series(pd.Categorical(self._as_levels(merge_case=numbers is None)), index)
+        return pd.Series(pd.Categorical(self._as_levels(keep_case=keep_case)), index)
 
     def _row_of(self, cell: Cell) -> str:
         row = self._numbers[self._cells.index(cell)]
@@ -293,14 +294,13 @@ class ColumnReader:
                 )
         return values
 
-    def _as_levels(self, *, merge_case: bool) -> list[str | None]:
+    def _as_levels(self, *, keep_case: bool) -> list[str | None]:
         counts = Counter(self._cells)
         labels = {c: " ".join(text_of(c).split()) for c in counts if not is_blank(c)}
         spellings: dict[str, Counter[str]] = {}
         for cell, label in labels.items():
-            spellings.setdefault(label.casefold() if merge_case else label, Counter())[label] += (
-                counts[cell]
-            )
+            key = spelling_key(label, keep_case=keep_case)
+            spellings.setdefault(key, Counter())[label] += counts[cell]
         usual = {label: each.most_common(1)[0][0] for each in spellings.values() for label in each}
         merged = {cell: usual[label] for cell, label in labels.items()}
         if len(set(merged.values())) < len(merged):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from steadfit._files import PathLike
 from steadfit._tables.column_reader import MOST_CODES, ColumnReader, Conventions
 from steadfit._tables.grid import read_grid
 from steadfit._tables.layout import find_layout
+from steadfit._tables.spelling import spelling_key
 from steadfit._tables.writing import remember
 
 _IDENTIFIER_NAME = re.compile(
@@ -77,10 +79,9 @@ class Sheet:
 
     def find(self, wanted: str) -> str | None:
         """The column of that name, whatever its case and spaces."""
-        key, headers = " ".join(wanted.split()), self.layout.headers
-        pairs = [(n, (n, " ".join(h.split()))) for n, h in zip(self.names, headers, strict=True)]
-        for fold in (str, str.casefold):
-            matches = [name for name, spellings in pairs if fold(key) in map(fold, spellings)]
+        pairs = list(zip(self.names, self.layout.headers, strict=True))
+        for key in (partial(spelling_key, keep_case=True), spelling_key):
+            matches = [name for name, header in pairs if key(wanted) in (key(name), key(header))]
             if len(matches) > 1:
                 raise SteadfitError(
                     f"{wanted!r} could be any of the columns {matches} of {self.label}. "
@@ -95,12 +96,17 @@ class Sheet:
             raise unknown("column", wanted, self.names, self.label)
         return found
 
-    def frame(self, kinds: Mapping[str, bool | None]) -> pd.DataFrame:
-        """The named columns: numbers where True, categories where False, else as they look."""
+    def frame(self, kinds: Mapping[str, bool | None], codes: Collection[str] = ()) -> pd.DataFrame:
+        """The named columns: numbers where True, categories where False, else as they look.
+
+        Levels that differ only by case are merged, except in `codes`.
+        """
         read = {}
         for name, numbers in kinds.items():
             try:
-                read[name] = self.columns[name].read(self._conventions, numbers=numbers)
+                read[name] = self.columns[name].read(
+                    self._conventions, numbers=numbers, keep_case=name in codes
+                )
             except SteadfitError as error:
                 raise SteadfitError(f"In {self.label}, {error}") from error
             self.notes += self.columns[name].notes
