@@ -13,6 +13,7 @@ from steadfit._expression.operators import CORE, OPERATORS, evaluate
 from steadfit._expression.simplify import simplify
 from steadfit._expression.tree import Level, Numeric, call, size
 from steadfit._model.equation import Term
+from steadfit._model.limits import with_limits
 from steadfit._model.rounding import finished, simplified
 from steadfit._model.schema import FormulaEntry
 from tests.equations import NEW, SAMPLE, TRAINING, equations, expressions
@@ -97,6 +98,13 @@ def test_rounding_moves_predictions_by_under_a_hundredth_of_the_error():
     before, after = (Formula(each).predict(TRAINING) for each in (exact, rounded))
     assert 0 < np.sqrt(np.mean((after - before) ** 2)) < 0.01 * np.std(SAMPLE.target - before)
     assert len(str(Formula(rounded)).split("\n")[0]) <= len("y = 4.57 + 1.23 × sin(2.346 × u)")
+
+
+def test_rounding_leaves_no_limit_on_a_part_that_it_has_changed():
+    exact = SAMPLE.equation(0, [Term(2, call("log", call("add", U, 1.23456789)))])
+    rounded = finished(with_limits(exact, SAMPLE.values), SAMPLE)
+    assert "log(u + " in str(Formula(rounded))
+    assert "1.23456" not in str(Formula(rounded))
 
 
 def test_copies_and_constant_terms_are_folded_in():

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from steadfit import FormulaRegressor
 from steadfit._model.assessment import two_places
 from steadfit._model.intervals import Intervals
 from tests.estimators.test_default import quick
@@ -65,6 +66,14 @@ def test_a_slip_is_blamed_on_its_column_with_the_fit_that_lacks_it(column, facto
     assert f"R² is {two_places(without.assessment_.r2)} and the formula is {formula}." in notes(
         model
     )
+
+
+def test_a_slip_is_found_where_a_candidate_bends_to_meet_it():
+    rng = np.random.default_rng(1)
+    X, row = rng.uniform(1, 5, (100, 4)), int(rng.integers(100))
+    y = 10 + 3 * X[:, 0] + X[:, 1] * X[:, 2] + rng.normal(size=100)
+    y[row] *= 10
+    assert FormulaRegressor(random_state=1).fit(X, y).assessment_.suspect_rows == [row]
 
 
 def test_the_target_in_disguise_is_named():

@@ -108,6 +108,17 @@ def test_a_score_that_cannot_be_the_formulas_is_replaced(folds, rescored):
     )
 
 
+def test_a_term_that_meets_one_wild_row_earns_no_better_score():
+    knot = np.sort(TRUTH)[:2].mean()
+    slope = 300 / (knot - TRUTH.min())
+    plan = plan_for(TARGET + slope * np.maximum(0, knot - TRUTH))
+    spike = Term(slope, call("max", 0, call("sub", knot, Numeric("x"))))
+    equation = plan.final.sample.equation(0, [Term(1, Numeric("x")), spike])
+    found = final_formula(replace(option(Line, TRUTH), equation=equation), plan, plan.rows, None)
+    assert found.equation.predict(plan.rows.cells, 200).max() > 250
+    assert score(plan.rows, plan.splits, found.predictions).r2 < 0.2
+
+
 def test_a_new_candidate_needs_only_to_be_listed(monkeypatch):
     class Wave(Candidate):
         @classmethod

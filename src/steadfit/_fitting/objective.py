@@ -11,7 +11,7 @@ from steadfit._arrays import Floats, Integers
 from steadfit._expression.derivatives import differentiate
 from steadfit._expression.operators import Values, evaluate
 from steadfit._expression.tree import Expression, Symbol
-from steadfit._fitting.least_squares import LevenbergMarquardt
+from steadfit._fitting.least_squares import LevenbergMarquardt, scaled_svd
 from steadfit._model.estimates import Parameter
 from steadfit._model.family import Family
 
@@ -101,6 +101,11 @@ class Objective:
             means = data.means(np.broadcast_to(outputs, len(data)))
             slopes *= data.factors * family.deviation(means) ** (1 if data.is_linked else -1)
             return slopes, family.pearson_residuals(data.target, means) * data.factors
+
+    def leverages(self, constants: Floats) -> Floats:
+        free = [not each.is_fixed for each in self.parameters]
+        *_, singular, right = scaled_svd(np.nan_to_num(self.linearise(constants)[0][free]))
+        return (right[singular > 1e-12] ** 2).sum(axis=0)
 
     def solved(self, steps: int, tolerance: float) -> LevenbergMarquardt:
         free = np.array([not each.is_fixed for each in self.parameters], bool)

@@ -8,7 +8,6 @@ import numpy as np
 from steadfit._arrays import Floats
 from steadfit._expression.derivatives import linear_parts
 from steadfit._expression.tree import Expression, Symbol
-from steadfit._fitting.least_squares import scaled_svd
 from steadfit._fitting.objective import Objective, Observations, bounds_of
 from steadfit._model.estimates import Parameter
 
@@ -17,18 +16,12 @@ _RUNAWAY = 30.0
 _MOST_ROUNDS, _CONVERGED = 60, 1e-7
 
 
-def _leverages(objective: Objective, constants: Floats) -> Floats:
-    free = [not each.is_fixed for each in objective.parameters]
-    *_, singular, right = scaled_svd(np.nan_to_num(objective.linearise(constants)[0][free]))
-    return (right[singular > 1e-12] ** 2).sum(axis=0)
-
-
 def is_separated(objective: Objective, constants: Floats) -> bool:
     data = objective.data
     if not data.is_linked or all(each.is_fixed for each in objective.parameters):
         return False
     information = data.weights * data.family.information(objective.means(constants))
-    return bool((_leverages(objective, constants) / information).max() > _RUNAWAY**2)
+    return bool((objective.leverages(constants) / information).max() > _RUNAWAY**2)
 
 
 def firth_constants(
@@ -51,7 +44,7 @@ def firth_constants(
         )
         found = Objective(expression, start, padded).solved(25, 1e-12).constants
         start = [replace(p, estimate=x) for p, x in zip(start, found.tolist(), strict=True)]
-        before, leverages = leverages, _leverages(Objective(expression, start, data), found)
+        before, leverages = leverages, Objective(expression, start, data).leverages(found)
         if np.abs(leverages - before).max() < _CONVERGED:
             break
     return found

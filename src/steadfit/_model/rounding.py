@@ -10,7 +10,7 @@ from steadfit._arrays import Floats
 from steadfit._expression.digits import roundings
 from steadfit._expression.operators import evaluate
 from steadfit._expression.simplify import as_sum, from_powers, from_sum
-from steadfit._expression.tree import Numeric, constants, features_in, with_constants
+from steadfit._expression.tree import Numeric, constants, features_in, walk, with_constants
 from steadfit._model.equation import Equation, Term
 from steadfit._model.limits import with_limits
 from steadfit._model.rows import Sample
@@ -67,8 +67,8 @@ def finished(equation: Equation, sample: Sample, *, keep_terms: bool = False) ->
     """Round the constants, and add the limits that keep predictions finite."""
     rounded = _Rounding(equation, sample, keep_terms).result()
     columns = sample.equation(0, rounded.terms).columns
-    used = set(rounded.features)
-    limits = tuple(limit for limit in rounded.limits if used >= set(features_in(limit.subject)))
+    parts = {*rounded.features, *(node for term in rounded.terms for node in walk(term.expression))}
+    limits = tuple(limit for limit in rounded.limits if limit.subject in parts)
     return with_limits(replace(rounded, columns=columns, limits=limits), sample.values)
 
 

@@ -80,7 +80,7 @@ def find_outliers(findings: Findings, without: Callable[[Integers], Findings | N
         return Outliers()
     most = int(max(_MOST_COUNT, _MOST_SHARE * len(rows)))
     options = (each.predictions for each in selection.options)
-    expected = min(options, key=lambda each: float(np.nanmedian(np.abs(each - rows.target)))).copy()
+    expected = min(options, key=lambda each: float(np.nanmean(np.abs(each - rows.target)))).copy()
     flags = _far_off(rows.target, expected)
     for column in findings.formula.equation.columns:  # a blank input explains a miss well enough
         flags &= pd.notna(rows.cells[column.name])

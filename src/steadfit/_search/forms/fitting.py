@@ -18,9 +18,8 @@ from steadfit._expression.tree import (
 from steadfit._fitting.form_fit import FormFit
 from steadfit._fitting.forms import Form, FormOptions
 from steadfit._fitting.objective import Observations
-from steadfit._fitting.uncertainty import estimated
 from steadfit._model.equation import Equation, Term
-from steadfit._model.estimates import ComparedForm, Estimates, Parameter
+from steadfit._model.estimates import ComparedForm, Parameter
 from steadfit._model.family import Scale
 from steadfit._model.limits import with_limits
 from steadfit._model.naming import in_numbers
@@ -79,12 +78,12 @@ def equation_of(fit: FormFit, training: TrainingSet, *, named: bool) -> Equation
     return with_limits(equation, equation.values(training.rows.cells))
 
 
-def refit_estimates(
+def refitted_shape(
     expression: Expression, rows: Rows, sample: Sample, scale: Scale, options: FormOptions
-) -> Estimates:
+) -> FormFit:
     """For a searched formula: its shape, fitted by plain least squares."""
     symbols = symbols_in(expression)
     form = Form("", substituted(expression, {each: Symbol(each.name) for each in symbols}))
     start = [Parameter(each.name, each.values[0], printed=each.value) for each in symbols]
     data = observations(rows, sample, [form], scale)
-    return estimated(FormFit.solved(form, options, data, start, (50, 1e-10)), "refit")
+    return FormFit.solved(form, options, data, start, (50, 1e-10))

@@ -11,14 +11,15 @@ import numpy as np
 from steadfit._arrays import Floats
 from steadfit._export.form_text import form_text
 from steadfit._expression.operators import evaluate
-from steadfit._expression.tree import Numeric
-from steadfit._fitting.least_squares import regress
+from steadfit._expression.tree import Expression
+from steadfit._fitting.form_fit import FormFit
+from steadfit._fitting.uncertainty import estimated
 from steadfit._model.equation import Equation, Horizon
 from steadfit._model.estimates import Estimates
 from steadfit._model.naming import with_named_constants
 from steadfit._model.rounding import finished
 from steadfit._model.rows import Rows, Sample
-from steadfit._search.forms.fitting import refit_estimates
+from steadfit._search.forms.fitting import refitted_on, refitted_shape
 from steadfit._search.large_tables import refitted
 from steadfit._search.selection.simplest_rule import ScoredCandidate
 from steadfit._search.time.forward_splits import reach
@@ -60,16 +61,13 @@ def final_formula(
         rows, sample = table, replace(sample, columns=whole.columns)
     equation = finished(refit or draft, sample, keep_terms=bool(settings.constraints.required))
     expression = with_named_constants(equation, reserved=table.cells)
-    estimates = refit_estimates(
-        expression, rows, sample, chosen.candidate.scale, settings.form_options
-    )
-    predictions = _reconciled(equation, chosen.predictions, plan)
+    shape = refitted_shape(expression, rows, sample, chosen.candidate.scale, settings.form_options)
     return FinalFormula(
         replace(equation, form=form_text(expression)),
         chosen,
-        predictions,
+        _reconciled(equation, expression, chosen, plan),
         refit is not None,
-        estimates,
+        estimated(shape, "refit"),
     )
 
 
@@ -77,10 +75,12 @@ def printable_equation(chosen: ScoredCandidate, sample: Sample) -> Equation:
     return finished(chosen.equation, sample) if chosen.estimates is None else chosen.equation
 
 
-def _reconciled(equation: Equation, held_out: Floats, plan: CrossValidation) -> Floats:
-    """New rows are missed no less than the formula's own, and not much more than its terms miss
-    when they are refitted in each fold. Beyond those bounds, the bound stands."""
-    rows, splits = plan.rows, plan.splits
+def _reconciled(
+    equation: Equation, expression: Expression, chosen: ScoredCandidate, plan: CrossValidation
+) -> Floats:
+    """New rows are missed no less than the formula's own, and not much more than when its constants
+    are refitted in each fold. Beyond those bounds, the bound stands."""
+    rows, splits, held_out = plan.rows, plan.splits, chosen.predictions
     if not equation.terms and splits.scored.all() and not rows.family.is_discrete:
         # The mean needs no search, so each group can be left out by itself, with far less noise.
         weights, totals = (
@@ -98,18 +98,32 @@ def _reconciled(equation: Equation, held_out: Floats, plan: CrossValidation) -> 
     if rows.family.is_discrete:  # a chance cannot be moved to miss by a given amount
         return held_out
     flattery = 1 + _SEARCH_PRICE * len(equation.terms) / splits.independent_rows(rows.weights)
-    misses = _with_terms_fixed(equation, plan) - rows.target
-    misses = np.where(np.abs(misses) > np.abs(own - rows.target), misses, own - rows.target)
-    worst = rows.target + misses * math.sqrt(flattery)
-    return worst if stated < score(rows, splits, worst).r2 - _TOLERANCE else held_out
+
+    def is_understated(bound: Floats) -> bool:
+        return stated < score(rows, splits, bound).r2 - _TOLERANCE
+
+    misses = own - rows.target
+    if not is_understated(rows.target + math.sqrt(flattery) * misses):  # refits only add to these
+        return held_out
+    options = plan.settings.form_options
+    shape = refitted_shape(expression, rows, plan.final.sample, chosen.candidate.scale, options)
+    worst = rows.target + math.sqrt(flattery) * _widened(misses, shape, plan)
+    return worst if np.isfinite(worst[splits.scored]).all() and is_understated(worst) else held_out
 
 
-def _with_terms_fixed(equation: Equation, plan: CrossValidation) -> Floats:
-    rows, total = plan.rows, Numeric("sum")
-    outputs = equation.transform(equation.values(rows.cells), len(rows)).T
-    target, sums = rows.family.on(equation.scale).link(rows.target), []
-    for split in plan.splits.folds:
-        own = split.training
-        intercept, slopes = regress(outputs[:, own], target[own], rows.weights[own])
-        sums.append(intercept + slopes @ outputs[:, split.held_out])
-    return evaluate(equation.from_sum(total), {total: plan.splits.gather(sums)})
+def _widened(misses: Floats, shape: FormFit, plan: CrossValidation) -> Floats:
+    """A term can be bent to meet one row. So a row is missed by no less than when all constants are
+    refitted without its fold, nor than the standard error with which the other rows predict it."""
+    data = shape.data
+    in_folds = plan.splits.gather(
+        evaluate(refitted_on(shape, fold).expression(), data.take(fold.split.held_out).values)
+        for fold in plan.folds
+    )
+    leverages = (objective := shape.objective()).leverages(objective.start)
+    with np.errstate(all="ignore"):
+        noise = (
+            shape.error * data.family.deviation(shape.means()) / np.sqrt(len(data) * data.weights)
+        )
+        errors = noise * np.sqrt(leverages / (1 - leverages))
+    least = np.maximum(np.abs(in_folds - data.target), errors)
+    return np.copysign(np.maximum(np.abs(misses), least), misses)
