@@ -1,6 +1,7 @@
 """Run a study. It resumes from its result file; delete that file to measure afresh."""
 
 from argparse import ArgumentParser, RawDescriptionHelpFormatter
+from contextlib import nullcontext
 from pathlib import Path
 
 from benchmarks import (
@@ -74,5 +75,7 @@ parser.add_argument("--scheduler", metavar="ADDRESS", help="run the cases on thi
 
 if __name__ == "__main__":
     arguments = vars(parser.parse_args())
-    with on_cluster(arguments.pop("scheduler")):
+    address = arguments.pop("scheduler")
+    # Off a cluster, studies use processes as the library does, where the command takes threads.
+    with on_cluster(address) if address else nullcontext():
         print(STUDIES[arguments.pop("study")](Options(**arguments)).round(3).to_string())
