@@ -1,6 +1,5 @@
 """`steadfit demo`."""
 
-import gc
 import sys
 
 from steadfit._collector import collector_paused
@@ -31,4 +30,3 @@ def run_demo() -> None:
         result = fit_inputs(inputs, Choices(target="water_use", jobs=1), monitor)
     print(summary(result))
     print("\nOn a table of your own: steadfit fit TABLE --target COLUMN --out result")
-    gc.freeze()  # or Python would search all that was imported for cycles, on its way out

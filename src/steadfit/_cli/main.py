@@ -1,5 +1,7 @@
 """The command's arguments. Each command imports its work late, so that --help is quick."""
 
+import atexit
+import gc
 import logging
 import sys
 import warnings
@@ -31,6 +33,7 @@ from steadfit._cli.flags import (
     flag,
     with_clip_range,
 )
+from steadfit._collector import collector_paused
 from steadfit._errors import SteadfitError, SteadfitWarning
 
 app = typer.Typer(
@@ -155,11 +158,12 @@ def fit(
     day_first: DayFirst = None,
 ) -> None:
     """Find a formula for one column of a table, and assess it on rows it has not seen."""
-    from steadfit._cli.choices import choices_of
-    from steadfit._cli.summary import as_json, summary
-    from steadfit._estimators.progress_bar import monitored
-    from steadfit._service.fitting import fit_file
-    from steadfit._service.outputs import result_files, write_result
+    with collector_paused():
+        from steadfit._cli.choices import choices_of
+        from steadfit._cli.summary import as_json, summary
+        from steadfit._estimators.progress_bar import monitored
+        from steadfit._service.fitting import fit_file
+        from steadfit._service.outputs import result_files, write_result
 
     choices = choices_of(locals())
     if out is not None:
@@ -288,6 +292,7 @@ def export(
 
 def main(arguments: list[str] | None = None) -> None:
     """A user's mistake ends in one message and status 2."""
+    atexit.register(gc.freeze)  # or Python would search all that was imported for cycles, at exit
     use_forgiving_streams()
     logger = logging.getLogger("steadfit")
     logger.handlers, logger.level = [logging.StreamHandler()], logging.INFO
