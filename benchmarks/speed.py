@@ -84,7 +84,8 @@ def _command(argument: str, _: Path) -> Action:
     cache = tempfile.TemporaryDirectory()
     return lambda _: subprocess.run(
         [sys.executable, "-m", "steadfit", argument],
-        env={**os.environ, "NUMBA_CACHE_DIR": cache.name},
+        # An installed package has its bytecode, so a checkout must be allowed to keep its own.
+        env={**os.environ, "NUMBA_CACHE_DIR": cache.name, "PYTHONDONTWRITEBYTECODE": ""},
         check=True,
         capture_output=True,
     )
