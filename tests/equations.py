@@ -5,12 +5,12 @@ import pandas as pd
 from hypothesis import assume
 from hypothesis import strategies as st
 
+from steadfit._columns.columns import training_cells
 from steadfit._expression.operators import OPERATORS, evaluate
 from steadfit._expression.tree import Blank, Constant, Level, Numeric, Standardised, call
 from steadfit._model.equation import Term
 from steadfit._model.rounding import finished, simplified
 from steadfit._model.rows import Rows
-from steadfit._tables.columns import training_cells
 
 _rng = np.random.default_rng(0)
 TRAINING = pd.DataFrame(

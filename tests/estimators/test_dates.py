@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from steadfit import FormulaRegressor, SteadfitError, SteadfitWarning
-from steadfit._tables.dates import date_text, floored, from_date, period_start, to_datetime
+from steadfit._columns.dates import date_text, floored, from_date, period_start, to_datetime
 
 DAYS = pd.Series(pd.date_range("2023-12-01", periods=40, freq="7D"))
 YEARS = DAYS.map(from_date)

@@ -11,6 +11,7 @@ import sympy
 from hypothesis import given, settings
 
 from steadfit import Formula, FormulaRegressor, load
+from steadfit._columns.columns import describe, training_cells
 from steadfit._export.sql import DIALECTS
 from steadfit._expression.operators import evaluate
 from steadfit._expression.parsing import Parser
@@ -26,7 +27,6 @@ from steadfit._expression.tree import (
 )
 from steadfit._model.equation import Equation, Term
 from steadfit._model.naming import with_named_constants
-from steadfit._tables.columns import describe, training_cells
 from tests import programs
 from tests.equations import SAMPLE, equations
 from tests.export.test_exports import TYPE_A_ROW

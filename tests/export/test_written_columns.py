@@ -9,11 +9,11 @@ import pandas as pd
 import pytest
 
 from steadfit import Formula, SteadfitError, VRGPRegressor, load, read_table
+from steadfit._columns.columns import NumericColumn
 from steadfit._export.sql import DIALECTS
 from steadfit._expression.tree import Level, Numeric, call
 from steadfit._model.equation import Equation, Term
 from steadfit._service.predicting import predict_file
-from steadfit._tables.columns import NumericColumn
 from steadfit._tables.table import Hints
 from tests import programs
 from tests.printed import from_python

@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given, settings
 
 from steadfit import Formula, load
+from steadfit._columns.columns import new_cells, training_cells
 from steadfit._expression.operators import evaluate
 from steadfit._expression.tree import Numeric, call, walk
 from steadfit._model.equation import Limit, Term
 from steadfit._model.limits import with_limits
 from steadfit._model.rows import Rows
-from steadfit._tables.columns import new_cells, training_cells
 from tests.equations import SAMPLE, TRAINING, equations
 from tests.printed import from_text
 

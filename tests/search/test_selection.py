@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from steadfit._columns.columns import NumericColumn
 from steadfit._estimators.training import training_rows
 from steadfit._expression.tree import Numeric, call
 from steadfit._model.equation import Equation, Term
@@ -22,7 +23,6 @@ from steadfit._search.validation.comparison import Comparison
 from steadfit._search.validation.plan import CrossValidation
 from steadfit._search.validation.scores import score
 from steadfit._search.validation.splits import random_splits
-from steadfit._tables.columns import NumericColumn
 
 RNG = np.random.default_rng(0)
 TRUTH = RNG.uniform(10, 30, 200)

@@ -2,7 +2,7 @@
 
 from itertools import product
 
-from steadfit._tables.numerals import numeral, with_each_mark
+from steadfit._columns.numerals import numeral, with_each_mark
 
 WHOLES = ["", "0", "00", "01", "7", "12", "123", "012", "1234", "9" * 30, "9" * 31, "9" * 400, "٣"]
 FRACTIONS = ["", ".", ".0", ".5", ".000", ".234", ".2345", ".234.567", ",234", "." + "3" * 30]

@@ -7,15 +7,15 @@ from typing import Any
 
 import pandas as pd
 
+from steadfit._columns.cells import name_order
+from steadfit._columns.dates import iso_text
+from steadfit._columns.numerals import text_of
 from steadfit._expression.digits import roughly
 from steadfit._fitting.curves import CURVES
 from steadfit._model.assessment import two_places
 from steadfit._model.constants_table import constants_table
 from steadfit._model.estimates import Estimates
 from steadfit._model.family import GAUSSIAN, Family
-from steadfit._tables.cells import name_order
-from steadfit._tables.dates import iso_text
-from steadfit._tables.numerals import text_of
 
 # An error is given to two digits, and its estimate to the same place. Without one, to this many.
 _DIGITS = 6

@@ -10,6 +10,8 @@ from sklearn.base import BaseEstimator, RegressorMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from steadfit._arrays import Floats
+from steadfit._columns.cells import has_names
+from steadfit._columns.columns import Cells, new_cells
 from steadfit._errors import SteadfitError, SteadfitWarning, counted, listed
 from steadfit._estimators.checks import check_number
 from steadfit._estimators.formula import Formula
@@ -20,8 +22,6 @@ from steadfit._model.equation import Equation
 from steadfit._model.model_file import SavedModel, model_text
 from steadfit._model.result import Result
 from steadfit._model.rows import Rows
-from steadfit._tables.cells import has_names
-from steadfit._tables.columns import Cells, new_cells
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

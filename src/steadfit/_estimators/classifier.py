@@ -11,6 +11,7 @@ from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from steadfit._arrays import Floats
+from steadfit._columns.numerals import text_of
 from steadfit._errors import SteadfitError, listed, unknown
 from steadfit._estimators.checks import check_choice
 from steadfit._estimators.refusals import refusing
@@ -19,7 +20,6 @@ from steadfit._estimators.searching import SearchingEstimator
 from steadfit._estimators.sources import as_pairs
 from steadfit._model.family import FAMILIES
 from steadfit._model.model_file import SavedModel
-from steadfit._tables.numerals import text_of
 
 
 class FormulaClassifier(ClassifierMixin, SearchingEstimator):

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
+from steadfit._columns.columns import NumericColumn
 from steadfit._errors import SteadfitError
 from steadfit._estimators.checks import check_columns
 from steadfit._model.rows import Sample
-from steadfit._tables.columns import NumericColumn
 
 
 def check_required(

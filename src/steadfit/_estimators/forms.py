@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 
 from steadfit._arrays import Floats
+from steadfit._columns.columns import CategoryColumn, NumericColumn
+from steadfit._columns.numerals import text_of
 from steadfit._errors import SteadfitError, rows_named, unknown
 from steadfit._estimators.checks import check_columns, check_number
 from steadfit._estimators.refusals import refusing
@@ -29,8 +31,6 @@ from steadfit._fitting.forms import Form, FormOptions, curve_form, parse_form
 from steadfit._model.clipping import Bounds
 from steadfit._model.rows import Sample
 from steadfit._search.settings import Settings
-from steadfit._tables.columns import CategoryColumn, NumericColumn
-from steadfit._tables.numerals import text_of
 
 _MOST_FORMS, _MOST_LEVELS = 50, 200
 

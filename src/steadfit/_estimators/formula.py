@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from steadfit._arrays import Floats
+from steadfit._columns.cells import as_frame
+from steadfit._columns.columns import new_cells
 from steadfit._estimators.refusals import refusing
 from steadfit._export.form_text import to_form
 from steadfit._export.html import to_html
@@ -13,8 +15,6 @@ from steadfit._export.sql import to_sql
 from steadfit._export.text import Text, to_text
 from steadfit._model.equation import Equation
 from steadfit._model.family import Scale
-from steadfit._tables.cells import as_frame
-from steadfit._tables.columns import new_cells
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 
 from sklearn import exceptions
 
+from steadfit._columns.cells import WrongTypeError
 from steadfit._errors import SteadfitError
-from steadfit._tables.cells import WrongTypeError
 
 
 class NotFittedError(SteadfitError, exceptions.NotFittedError):

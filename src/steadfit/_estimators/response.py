@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from steadfit._arrays import Integers
+from steadfit._columns.cells import as_numbers
 from steadfit._errors import SteadfitError, rows_named
 from steadfit._estimators.checks import check_columns
 from steadfit._estimators.sources import matched
 from steadfit._model.family import GAUSSIAN, Family
 from steadfit._model.rows import Rows
-from steadfit._tables.cells import as_numbers
 
 _LEAST_MEASURED = 3
 

@@ -6,6 +6,8 @@ from typing import Any, Self, cast
 
 import pandas as pd
 
+from steadfit._columns.columns import NumericColumn, describe, require_usable
+from steadfit._columns.dated_columns import with_time_in_years
 from steadfit._errors import SteadfitError, listed, rows_named
 from steadfit._estimators.checks import (
     check_choice,
@@ -49,8 +51,6 @@ from steadfit._model.rows import Rows
 from steadfit._progress import Deadline
 from steadfit._search.constraints import Constraints
 from steadfit._search.settings import Settings
-from steadfit._tables.columns import NumericColumn, describe, require_usable
-from steadfit._tables.dated_columns import with_time_in_years
 
 _MOST_TERMS = 60
 

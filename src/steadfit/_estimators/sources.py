@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from steadfit._columns.cells import has_names
+from steadfit._columns.columns import describe, new_cells
 from steadfit._errors import SteadfitError, listed
 from steadfit._estimators.refusals import refusing
 from steadfit._estimators.training import as_table, as_target
 from steadfit._model.rows import Rows
-from steadfit._tables.cells import has_names
-from steadfit._tables.columns import describe, new_cells
 
 
 def as_pairs(source: Any) -> list[tuple[Any, Any]]:

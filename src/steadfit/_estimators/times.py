@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from steadfit._columns.cells import as_numbers
+from steadfit._columns.columns import NumericColumn, describe
+from steadfit._columns.writing import recall
 from steadfit._errors import SteadfitError, counted, rows_named
 from steadfit._model.rows import Rows
-from steadfit._tables.cells import as_numbers
-from steadfit._tables.columns import NumericColumn, describe
-from steadfit._tables.writing import recall
 
 _LEAST_TIMES = 3
 

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from steadfit._columns.columns import require_usable
 from steadfit._estimators.checks import check_choice, check_clip, check_count, check_seed
 from steadfit._estimators.evolved import EvolvedEstimator, Record
 from steadfit._estimators.sources import source_rows
 from steadfit._estimators.training import as_table, training_rows
 from steadfit._model.clipping import bounds
 from steadfit._model.rows import stacked
-from steadfit._tables.columns import require_usable
 
 if TYPE_CHECKING:
     from steadfit._evolution.tlgp import Settings

@@ -7,14 +7,14 @@ import pandas as pd
 from sklearn.utils import check_array, column_or_1d
 
 from steadfit._arrays import Floats, Integers
+from steadfit._columns.cells import as_frame, as_numbers
+from steadfit._columns.columns import training_cells
+from steadfit._columns.dated_columns import with_years
+from steadfit._columns.writing import recall
 from steadfit._errors import SteadfitError, counted, listed
 from steadfit._estimators.checks import check_columns
 from steadfit._estimators.refusals import refusing
 from steadfit._model.rows import Rows
-from steadfit._tables.cells import as_frame, as_numbers
-from steadfit._tables.columns import training_cells
-from steadfit._tables.dated_columns import with_years
-from steadfit._tables.writing import recall
 
 LEAST_ROWS = 5
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
+from steadfit._columns.columns import require_usable
 from steadfit._estimators.checks import (
     check_choice,
     check_clip,
@@ -16,7 +17,6 @@ from steadfit._estimators.checks import (
 from steadfit._estimators.evolved import EvolvedEstimator, Record
 from steadfit._estimators.training import as_table, training_rows
 from steadfit._model.clipping import bounds
-from steadfit._tables.columns import require_usable
 
 if TYPE_CHECKING:
     from steadfit._evolution.vrgp import Settings

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from steadfit._arrays import Floats
+from steadfit._columns.columns import spread
 from steadfit._evolution.decoding import decode
 from steadfit._evolution.features import Model
 from steadfit._expression.digits import round_within
@@ -13,7 +14,6 @@ from steadfit._expression.tree import Standardised
 from steadfit._model.equation import Equation, Term
 from steadfit._model.rounding import finished, simplified
 from steadfit._model.rows import Sample
-from steadfit._tables.columns import spread
 
 # Means and deviations are rounded before the search, by up to this share of the deviation, so
 # that the printed ones are the ones that it used.

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import ClassVar, NamedTuple
 
+from steadfit._columns.columns import CategoryColumn, NumericColumn
 from steadfit._export.notation import Notation, Piece, arithmetic, functions
 from steadfit._expression.tree import (
     Blank,
@@ -20,7 +21,6 @@ from steadfit._expression.tree import (
     symbols_in,
 )
 from steadfit._model.equation import Equation
-from steadfit._tables.columns import CategoryColumn, NumericColumn
 
 # Excel allows a formula 8,192 characters and 64 levels of nesting. A step of about this many nodes
 # is well within both.

@@ -1,8 +1,8 @@
 """What an export says of the cells that it takes."""
 
+from steadfit._columns.columns import CategoryColumn, Column
+from steadfit._columns.writing import PLAIN
 from steadfit._model.equation import Equation
-from steadfit._tables.columns import CategoryColumn, Column
-from steadfit._tables.writing import PLAIN
 
 _TAKES = {
     "plain": "bare numbers with a decimal point, such as 1234.5",

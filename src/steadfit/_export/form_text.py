@@ -4,6 +4,7 @@ import math
 import re
 from typing import ClassVar
 
+from steadfit._columns.numerals import text_of
 from steadfit._export.notation import Binding, Notation, Piece, Spelling, arithmetic, functions
 from steadfit._expression.operators import unfold
 from steadfit._expression.parsing import FUNCTIONS
@@ -20,7 +21,6 @@ from steadfit._expression.tree import (
 )
 from steadfit._model.equation import Equation
 from steadfit._model.naming import with_named_constants
-from steadfit._tables.numerals import text_of
 
 
 class FormText(Notation):

@@ -2,11 +2,11 @@
 
 from typing import ClassVar
 
+from steadfit._columns.columns import CategoryColumn
 from steadfit._export.calendar_steps import CalendarSteps
 from steadfit._export.notation import Notation, Piece, arithmetic, functions
 from steadfit._expression.tree import Blank, Feature, Numeric, Standardised
 from steadfit._model.equation import Equation
-from steadfit._tables.columns import CategoryColumn
 
 
 class JavaScript(Notation):

@@ -3,15 +3,15 @@
 from dataclasses import replace
 from typing import ClassVar
 
+from steadfit._columns.columns import CategoryColumn
+from steadfit._columns.numerals import text_of
+from steadfit._columns.writing import NUMBER, TRUTHS
 from steadfit._export.calendar_steps import CalendarSteps
 from steadfit._export.expectations import expectations
 from steadfit._export.notation import Notation, Piece, arithmetic, functions
 from steadfit._export.text import to_text
 from steadfit._expression.tree import Blank, Feature, Level, Numeric, Standardised
 from steadfit._model.equation import Equation
-from steadfit._tables.columns import CategoryColumn
-from steadfit._tables.numerals import text_of
-from steadfit._tables.writing import NUMBER, TRUTHS
 
 _HELPERS = f'''
 import re

@@ -2,6 +2,9 @@
 
 from typing import ClassVar
 
+from steadfit._columns.columns import CategoryColumn, NumericColumn
+from steadfit._columns.numerals import text_of
+from steadfit._columns.writing import ISO_DAY, NUMBER, TRUTHS, Kind
 from steadfit._errors import SteadfitError, unknown
 from steadfit._export.calendar_steps import CalendarSteps
 from steadfit._export.expectations import expectations
@@ -19,9 +22,6 @@ from steadfit._expression.tree import (
     walk,
 )
 from steadfit._model.equation import Equation
-from steadfit._tables.columns import CategoryColumn, NumericColumn
-from steadfit._tables.numerals import text_of
-from steadfit._tables.writing import ISO_DAY, NUMBER, TRUTHS, Kind
 
 
 def _quoted(text: str, mark: str) -> str:

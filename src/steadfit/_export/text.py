@@ -6,6 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import ClassVar
 
+from steadfit._columns.columns import NumericColumn
+from steadfit._columns.numerals import text_of
 from steadfit._export.notation import Binding, Notation, Piece, Spelling, arithmetic, functions
 from steadfit._export.time_words import (
     LEAP_RULE,
@@ -42,8 +44,6 @@ from steadfit._expression.tree import (
 from steadfit._model.equation import Equation, Limit, Term
 from steadfit._model.family import FAMILIES
 from steadfit._model.limits import stated_limits
-from steadfit._tables.columns import NumericColumn
-from steadfit._tables.numerals import text_of
 
 # A formula of up to this many characters, with no condition in it, stands on one line.
 _ONE_LINE = 64

@@ -2,11 +2,11 @@
 
 import math
 
+from steadfit._columns.columns import Column, NumericColumn
+from steadfit._columns.dates import date_text, from_date, to_datetime
 from steadfit._expression.digits import number, roughly
 from steadfit._expression.tree import Cycle, Season, walk
 from steadfit._model.equation import Equation
-from steadfit._tables.columns import Column, NumericColumn
-from steadfit._tables.dates import date_text, from_date, to_datetime
 
 # The standard library's names follow the locale.
 _MONTHS = "January February March April May June July August September October November December"

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import log_ndtr
 
 from steadfit._arrays import Floats, Integers
-from steadfit._tables.columns import spread
+from steadfit._columns.columns import spread
 
 IMPUTATIONS = 500
 _CONVERGED = 1e-6  # a change in the imputed targets, as a share of the deviation

@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 
 from steadfit._arrays import Floats
+from steadfit._columns.cells import name_order
 from steadfit._expression.digits import roundings
 from steadfit._expression.tree import Expression, Level, Symbol, substituted
 from steadfit._fitting.censoring import IMPUTATIONS, Censoring
@@ -18,7 +19,6 @@ from steadfit._fitting.global_search import QUICK, Effort, search_constants
 from steadfit._fitting.objective import Objective, Observations, bounds_of
 from steadfit._fitting.separation import firth_constants, is_separated
 from steadfit._model.estimates import Parameter
-from steadfit._tables.cells import name_order
 
 # Steps and tolerance: for a result that is reported, and for one that is only compared.
 PRECISE, ROUGH = (200, 1e-14), (25, 1e-4)

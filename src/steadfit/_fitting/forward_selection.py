@@ -6,7 +6,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 
 from steadfit._arrays import Flags, Floats, Integers
-from steadfit._tables.columns import spread
+from steadfit._columns.columns import spread
 
 # Whether regressors may be chosen together, given their coefficients.
 Rule: TypeAlias = Callable[[list[int], Floats], bool]

@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 
 from steadfit._arrays import Floats
+from steadfit._columns.columns import CategoryColumn, Cells, FeatureValues
+from steadfit._columns.numerals import text_of
 from steadfit._errors import SteadfitError, SteadfitWarning, listed, unknown
 from steadfit._expression.derivatives import differentiate
 from steadfit._expression.tree import Call, Expression, Numeric, Symbol
@@ -17,8 +19,6 @@ from steadfit._model.constants_table import errors_spanned
 from steadfit._model.equation import Equation
 from steadfit._model.estimates import Estimates
 from steadfit._model.family import FAMILIES
-from steadfit._tables.columns import CategoryColumn, Cells, FeatureValues
-from steadfit._tables.numerals import text_of
 
 LACKS_ESTIMATES = (
     "This model was saved in format 1, which holds no errors of its constants. Fit it again to get "

@@ -9,13 +9,13 @@ import pandas as pd
 from scipy.optimize import minimize
 
 from steadfit._arrays import Floats
+from steadfit._columns.columns import CategoryColumn, Cells, Column, NumericColumn
+from steadfit._columns.dates import are_whole_days, floored, to_datetimes
 from steadfit._errors import unknown
 from steadfit._expression.seasons import HOURS
 from steadfit._expression.tree import Season, walk
 from steadfit._inference.curve import Curve, places_between, repeated
 from steadfit._model.equation import Equation
-from steadfit._tables.columns import CategoryColumn, Cells, Column, NumericColumn
-from steadfit._tables.dates import are_whole_days, floored, to_datetimes
 
 _SIGNS = {"max": -1.0, "min": 1.0}
 # Random points find the basins. So many of the best descend, and the best of so many levels.

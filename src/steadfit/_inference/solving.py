@@ -10,15 +10,15 @@ import numpy as np
 import pandas as pd
 
 from steadfit._arrays import Flags, Floats
+from steadfit._columns.columns import CategoryColumn, Cells, Column, NumericColumn
+from steadfit._columns.dates import to_datetimes
+from steadfit._columns.numerals import text_of
 from steadfit._errors import SteadfitError, SteadfitWarning, listed
 from steadfit._expression.tree import Numeric
 from steadfit._inference.curve import LACKS_ESTIMATES, Curve, places_between, repeated
 from steadfit._inference.roots import edges, roots
 from steadfit._model.constants_table import CONFIDENCE
 from steadfit._model.equation import Equation
-from steadfit._tables.columns import CategoryColumn, Cells, Column, NumericColumn
-from steadfit._tables.dates import to_datetimes
-from steadfit._tables.numerals import text_of
 
 _GRID = 4001
 # An interval's end is sought up to this many training ranges away, and is infinite beyond.

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from steadfit._arrays import Flags, Floats
+from steadfit._columns.columns import Cells, Column, NumericColumn, read
 from steadfit._expression.operators import Values, evaluate, in_core_operators
 from steadfit._expression.tree import (
     ONE,
@@ -25,7 +26,6 @@ from steadfit._expression.tree import (
     spelled_out,
 )
 from steadfit._model.family import FAMILIES, FamilyName, Scale
-from steadfit._tables.columns import Cells, Column, NumericColumn, read
 
 # Those that a measured target may be fitted on.
 SCALES: tuple[Scale, ...] = ("linear", "log")

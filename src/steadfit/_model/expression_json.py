@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
+from steadfit._columns.columns import CategoryColumn, Column, NumericColumn
 from steadfit._expression.operators import OPERATORS
 from steadfit._expression.tree import (
     Blank,
@@ -18,7 +19,6 @@ from steadfit._expression.tree import (
     Standardised,
     Symbol,
 )
-from steadfit._tables.columns import CategoryColumn, Column, NumericColumn
 
 # Far beyond any search, and far within what every recursive printer can take.
 MOST_NESTING = 100

@@ -11,12 +11,12 @@ from functools import cache
 
 import numpy as np
 
+from steadfit._columns.columns import NumericColumn
 from steadfit._expression.digits import round_outwards
 from steadfit._expression.operators import Domain, Values, evaluate, restriction
 from steadfit._expression.tree import Call, Constant, Expression, Numeric, Symbol, call
 from steadfit._model.equation import Equation, Limit
 from steadfit._model.spans import Span, Spans, magnitude
-from steadfit._tables.columns import NumericColumn
 
 # Values stay under this, which leaves room to add up the terms.
 _CEILING = 1e305

@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection
 from itertools import chain
 
+from steadfit._columns.numerals import text_of
 from steadfit._expression.digits import is_simple, round_within, without_dust
 from steadfit._expression.operators import evaluate, unfold
 from steadfit._expression.tree import (
@@ -30,7 +31,6 @@ from steadfit._expression.tree import (
 )
 from steadfit._model.equation import Equation, Term
 from steadfit._model.family import FAMILIES
-from steadfit._tables.numerals import text_of
 
 # A form refuses a name that looks like a misspelt column. So a constant that is named after a
 # column takes a prefix that is over half as long, and is cut off before the longest falls short.

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from steadfit._arrays import Floats
+from steadfit._columns.columns import spread
 from steadfit._expression.digits import roundings
 from steadfit._expression.operators import evaluate
 from steadfit._expression.simplify import as_sum, from_powers, from_sum
@@ -14,7 +15,6 @@ from steadfit._expression.tree import Numeric, constants, features_in, walk, wit
 from steadfit._model.equation import Equation, Term
 from steadfit._model.limits import with_limits
 from steadfit._model.rows import Sample
-from steadfit._tables.columns import spread
 
 # Rounding may move the predictions by this share of the model's error.
 _ROUNDING_SHARE = 0.01

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from steadfit._arrays import Floats, Integers
+from steadfit._columns.columns import Cells, Column, describe, encode
+from steadfit._columns.writing import Writing
 from steadfit._expression.operators import Values
 from steadfit._expression.tree import features_in
 from steadfit._model.equation import Equation, Term
 from steadfit._model.family import GAUSSIAN, Family, Scale
-from steadfit._tables.columns import Cells, Column, describe, encode
-from steadfit._tables.writing import Writing
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag
 
+from steadfit._columns.columns import CategoryColumn, NumericColumn
 from steadfit._model.assessment import Assessment
 from steadfit._model.equation import Equation, Horizon, Limit, Term
 from steadfit._model.estimates import ComparedForm, Estimates, Parameter
@@ -12,7 +13,6 @@ from steadfit._model.expression_json import dump_expression, parse_expression
 from steadfit._model.family import FamilyName, Scale
 from steadfit._model.intervals import Intervals
 from steadfit._model.ladder import AssessedFormula
-from steadfit._tables.columns import CategoryColumn, NumericColumn
 
 
 class Entry(BaseModel):

@@ -4,6 +4,7 @@ from typing import Any
 
 from xlsxwriter.utility import xl_col_to_name
 
+from steadfit._columns.columns import CategoryColumn
 from steadfit._export.excel import ConstantCells, named_constants
 from steadfit._export.form_text import form_text
 from steadfit._expression.tree import Label, Symbol
@@ -12,7 +13,6 @@ from steadfit._model.equation import Equation
 from steadfit._model.estimates import Estimates
 from steadfit._model.family import FAMILIES
 from steadfit._report.sheet_cells import put
-from steadfit._tables.columns import CategoryColumn
 
 _FIGURES = {
     "estimate": "Estimate",

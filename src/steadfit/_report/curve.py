@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 
 from steadfit._arrays import Floats, Integers
+from steadfit._columns.columns import NumericColumn
 from steadfit._expression.tree import Label
 from steadfit._inference.curve import Curve
 from steadfit._model.constants_table import CONFIDENCE
 from steadfit._model.equation import Equation
 from steadfit._model.estimates import Estimates
 from steadfit._model.rows import Rows
-from steadfit._tables.columns import NumericColumn
 
 _GRID, _MOST_LEVELS = 200, 20
 # More bands than this would hide one another.

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from steadfit._arrays import Floats, Integers
+from steadfit._columns.columns import Column, NumericColumn, spread
 from steadfit._model.equation import Equation
 from steadfit._model.rows import Rows
-from steadfit._tables.columns import Column, NumericColumn, spread
 
 _GRID, _MOST_LEVELS, _MOST_ROWS = 60, 10, 200
 _MOST_TIMES = 2000

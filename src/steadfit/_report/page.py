@@ -10,6 +10,9 @@ from typing import Any
 import matplotlib
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from steadfit._columns.columns import Column, NumericColumn
+from steadfit._columns.dates import date_text
+from steadfit._columns.numerals import text_of
 from steadfit._export.form_text import form_text
 from steadfit._export.html import log_remark, to_html
 from steadfit._export.javascript import to_javascript
@@ -26,9 +29,6 @@ from steadfit._model.result import Result
 from steadfit._report import wording
 from steadfit._report.plots import Panel, Plots, figure
 from steadfit._report.timeline import as_typed, has_clock, known_range, latest, slack
-from steadfit._tables.columns import Column, NumericColumn
-from steadfit._tables.dates import date_text
-from steadfit._tables.numerals import text_of
 
 
 def _image(panel: Panel) -> str:

@@ -13,6 +13,9 @@ from matplotlib.ticker import MaxNLocator
 from sklearn.metrics import roc_curve
 
 from steadfit._arrays import Floats, Integers
+from steadfit._columns.columns import Column
+from steadfit._columns.dates import to_datetimes
+from steadfit._columns.numerals import text_of
 from steadfit._errors import SteadfitError, unknown
 from steadfit._export.text import printable
 from steadfit._export.time_words import is_dated
@@ -25,9 +28,6 @@ from steadfit._report.chances import calibration
 from steadfit._report.curve import Curves, curves
 from steadfit._report.effects import Effect, effects
 from steadfit._report.timeline import Timeline, timeline
-from steadfit._tables.columns import Column
-from steadfit._tables.dates import to_datetimes
-from steadfit._tables.numerals import text_of
 
 _CAPTIONS = {
     "predictions": "Observed values against predictions, {seen}.{limits}",

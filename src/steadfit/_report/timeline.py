@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 
 from steadfit._arrays import Floats
+from steadfit._columns.columns import NumericColumn
+from steadfit._columns.dates import are_whole_days, floored, from_date, to_datetimes
 from steadfit._export.time_words import cycles_in, is_dated, rough_value
 from steadfit._expression.seasons import HOURS
 from steadfit._model.equation import Equation
 from steadfit._model.ladder import HeldOut
 from steadfit._model.rows import Rows
-from steadfit._tables.columns import NumericColumn
-from steadfit._tables.dates import are_whole_days, floored, from_date, to_datetimes
 
 _MOST_STEPS_AHEAD = 5000
 # Steps of about so many years are whole months, whose lengths differ.

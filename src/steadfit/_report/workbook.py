@@ -10,6 +10,8 @@ from xlsxwriter import Workbook
 from xlsxwriter.utility import xl_col_to_name, xl_rowcol_to_cell
 
 from steadfit._arrays import Floats
+from steadfit._columns.columns import CategoryColumn, Cells, Column, NumericColumn
+from steadfit._columns.dates import iso_text, to_datetime
 from steadfit._export.excel import ConstantCells, Excel, code_in, named_constants, steps
 from steadfit._export.expectations import expectations
 from steadfit._export.text import to_text
@@ -24,8 +26,6 @@ from steadfit._report import wording
 from steadfit._report.constants_sheet import write_constants
 from steadfit._report.sheet_cells import put
 from steadfit._report.timeline import as_typed, has_clock, known_range, latest, slack
-from steadfit._tables.columns import CategoryColumn, Cells, Column, NumericColumn
-from steadfit._tables.dates import iso_text, to_datetime
 
 _MOST_ROWS = 1000
 _FIRST_INPUT_ROW = 3  # from 0

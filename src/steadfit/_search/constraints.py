@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
+from steadfit._columns.columns import NumericColumn
 from steadfit._expression.digits import round_outwards, round_within
 from steadfit._expression.tree import Expression, Numeric, features_in
 from steadfit._expression.trend import trend
 from steadfit._model.equation import Limit, Term
 from steadfit._model.limits import spans
 from steadfit._model.rows import Sample
-from steadfit._tables.columns import NumericColumn
 
 # A curved formula's inputs are held this share of their range beyond it.
 _MARGIN = 0.25

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Self
 
+from steadfit._columns.columns import NumericColumn
 from steadfit._fitting.forms import Form, FormOptions
 from steadfit._model.clipping import Clip
 from steadfit._model.equation import SCALES
 from steadfit._model.family import Scale
 from steadfit._progress import Deadline, Monitor
 from steadfit._search.constraints import Constraints
-from steadfit._tables.columns import NumericColumn
 
 if TYPE_CHECKING:
     from steadfit._search.time.seasons import Seasonal

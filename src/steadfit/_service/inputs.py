@@ -9,11 +9,11 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
+from steadfit._columns.spelling import spelling_key
 from steadfit._errors import SteadfitError
 from steadfit._service.choices import Choices
 from steadfit._service.form_columns import form_columns
 from steadfit._service.targets import Target, chosen_family, read_source_target, read_target
-from steadfit._tables.spelling import spelling_key
 from steadfit._tables.table import Hints, Sheet, idle_columns
 
 # Hears of what is done to a table, as it happens.

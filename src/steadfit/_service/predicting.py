@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from steadfit._columns.columns import CategoryColumn, Cells, Column, new_cells
+from steadfit._columns.numerals import Cell, text_of
 from steadfit._errors import SteadfitError, counted
 from steadfit._model.equation import Equation
 from steadfit._model.intervals import USUAL_LEVEL
 from steadfit._model.model_file import SavedModel
 from steadfit._service.inputs import OnNote, opened, respelled
-from steadfit._tables.columns import CategoryColumn, Cells, Column, new_cells
-from steadfit._tables.numerals import Cell, text_of
 from steadfit._tables.table import Hints, Sheet
 
 # A spreadsheet would run such a label, unless an apostrophe stands before it.

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import pandas as pd
 
+from steadfit._columns.dates import date_text
+from steadfit._columns.numerals import text_of
 from steadfit._errors import SteadfitError, listed
 from steadfit._export.form_text import form_text
 from steadfit._service.choices import Choices
 from steadfit._service.form_columns import typed_forms
 from steadfit._service.targets import likely_family
-from steadfit._tables.dates import date_text
-from steadfit._tables.numerals import text_of
 from steadfit._tables.table import Hints, Sheet, idle_columns
 
 _SHOWN_ROWS = 6

@@ -6,6 +6,9 @@ from typing import Any
 
 import pandas as pd
 
+from steadfit._columns.columns import CategoryColumn, NumericColumn
+from steadfit._columns.dates import iso_text
+from steadfit._columns.numerals import text_of
 from steadfit._errors import SteadfitError, unknown
 from steadfit._expression.digits import roughly
 from steadfit._inference.curve import Curve
@@ -15,9 +18,6 @@ from steadfit._model.constants_table import caveat
 from steadfit._model.model_file import SavedModel
 from steadfit._service.inputs import OnNote
 from steadfit._service.typed_numbers import as_number
-from steadfit._tables.columns import CategoryColumn, NumericColumn
-from steadfit._tables.dates import iso_text
-from steadfit._tables.numerals import text_of
 
 
 def solved(

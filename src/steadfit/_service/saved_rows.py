@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from steadfit._columns.numerals import text_of
 from steadfit._errors import SteadfitError
 from steadfit._model.family import FAMILIES
 from steadfit._model.model_file import SavedModel
@@ -13,7 +14,6 @@ from steadfit._model.rows import Rows
 from steadfit._service.choices import Choices
 from steadfit._service.predicting import model_cells
 from steadfit._service.targets import read_target
-from steadfit._tables.numerals import text_of
 from steadfit._tables.table import Hints, Sheet
 
 

@@ -8,9 +8,9 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
+from steadfit._columns.numerals import Cell, text_of
 from steadfit._errors import SteadfitError
 from steadfit._service.predicting import PredictedTable
-from steadfit._tables.numerals import Cell, text_of
 
 # Other programs would refuse text under these names. Any other name may hold text.
 _NOT_TEXT = re.compile(

@@ -6,12 +6,12 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from steadfit._columns.numerals import text_of
+from steadfit._columns.spelling import spelling_key
 from steadfit._errors import SteadfitError, listed, rows_named, unknown
 from steadfit._estimators.checks import check_choice
 from steadfit._model.family import FAMILIES, GAUSSIAN, Family
 from steadfit._service.choices import Choices
-from steadfit._tables.numerals import text_of
-from steadfit._tables.spelling import spelling_key
 from steadfit._tables.table import Sheet
 
 _SHARES = FAMILIES["binomial"]

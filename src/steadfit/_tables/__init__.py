@@ -1,1 +1,1 @@
-"""A file to a DataFrame, and a DataFrame's columns to numbers."""
+"""A file, as people save it, to a DataFrame."""

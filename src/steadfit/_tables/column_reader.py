@@ -12,15 +12,13 @@ import numpy as np
 import pandas as pd
 
 from steadfit._arrays import Floats
+from steadfit._columns.cells import MOST_CODES
+from steadfit._columns.dates import Moment, from_serial, moment, period_start
+from steadfit._columns.numerals import Cell, Numeral, as_lines, is_blank, limit, numeral, text_of
+from steadfit._columns.spelling import spelling_key
+from steadfit._columns.writing import PLAIN, Kind, Writing, is_standard
 from steadfit._errors import SteadfitError, listed, rows_named
-from steadfit._tables.dates import Moment, from_serial, moment, period_start
-from steadfit._tables.numerals import Cell, Numeral, as_lines, is_blank, limit, numeral, text_of
-from steadfit._tables.spelling import spelling_key
-from steadfit._tables.writing import PLAIN, Kind, Writing, is_standard
 
-# Text with up to this many different numerals, such as 4, 6, 8 and "rotary", is a set of codes.
-# With more, it is a column of numbers that was typed or stored badly.
-MOST_CODES = 12
 # So few words are strays, however few the numerals. More than this share are not.
 _FEW_STRAYS, _MOST_STRAY_SHARE = 2, 0.25
 _SENTINELS = (-999.0, -9999.0, -99999.0, 9999.0, 99999.0)

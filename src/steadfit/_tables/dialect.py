@@ -1,8 +1,8 @@
 """How a text file separates and quotes its cells."""
 
+from steadfit._columns.dates import moment
+from steadfit._columns.numerals import is_blank, numeral
 from steadfit._errors import SteadfitError
-from steadfit._tables.dates import moment
-from steadfit._tables.numerals import is_blank, numeral
 
 _DELIMITERS = [",", ";", "\t", "|", " "]
 _NO_DELIMITER = "\0"

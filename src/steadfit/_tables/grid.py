@@ -14,10 +14,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from steadfit._columns.numerals import Cell as Cell
 from steadfit._errors import SteadfitError, counted, listed, unknown
 from steadfit._files import PathLike
 from steadfit._tables.dialect import find_dialect
-from steadfit._tables.numerals import Cell as Cell
 from steadfit._tables.sparse_xlsx import Packed, letters, packed
 
 MOST_BYTES, MOST_ROWS, MOST_COLUMNS, MOST_CELLS = 500_000_000, 2_000_000, 20_000, 50_000_000

@@ -4,10 +4,10 @@ import re
 from collections import Counter
 from itertools import pairwise
 
+from steadfit._columns.dates import moment
+from steadfit._columns.numerals import Cell, is_blank, limit, numeral, text_of
 from steadfit._errors import SteadfitError
-from steadfit._tables.dates import moment
 from steadfit._tables.grid import filled_places
-from steadfit._tables.numerals import Cell, is_blank, limit, numeral, text_of
 
 # The header is among the first so many rows; so many more say which columns hold numbers.
 _TOP, _SAMPLE = 100, 300

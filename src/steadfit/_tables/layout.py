@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, field
 
+from steadfit._columns.numerals import Cell, text_of
 from steadfit._errors import SteadfitError, listed, rows_named
 from steadfit._tables.grid import Grid, filled_places, is_filled
 from steadfit._tables.header import Top
 from steadfit._tables.merged_cells import fill_merged, has_lower_tier, merged_header
 from steadfit._tables.non_data_rows import find_non_data_rows
-from steadfit._tables.numerals import Cell, text_of
 from steadfit._tables.sparse_xlsx import letters
 
 

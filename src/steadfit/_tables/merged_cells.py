@@ -1,8 +1,8 @@
 """A workbook's merged cells, which hold their value in the top left corner only."""
 
+from steadfit._columns.numerals import Cell, text_of
 from steadfit._errors import listed
 from steadfit._tables.grid import Merge
-from steadfit._tables.numerals import Cell, text_of
 
 
 def _at(row: list[Cell], place: int) -> Cell:

@@ -3,10 +3,10 @@
 import re
 from dataclasses import dataclass
 
+from steadfit._columns.numerals import Cell, text_of
 from steadfit._errors import rows_named
 from steadfit._tables.grid import filled_places
 from steadfit._tables.header import is_hashed, is_word, numeric_places
-from steadfit._tables.numerals import Cell, text_of
 from steadfit._tables.totals import find_totals
 
 _REMARK = re.compile(r"[#*]|```|(?:sources?|notes?|generated|exported)\b", re.IGNORECASE)

@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 
 from steadfit._collector import collector_paused
+from steadfit._columns.cells import MOST_CODES
+from steadfit._columns.spelling import spelling_key
+from steadfit._columns.writing import remember
 from steadfit._errors import SteadfitError, rows_named, unknown
 from steadfit._files import PathLike
-from steadfit._tables.column_reader import MOST_CODES, ColumnReader, Conventions
+from steadfit._tables.column_reader import ColumnReader, Conventions
 from steadfit._tables.grid import read_grid
 from steadfit._tables.layout import find_layout
-from steadfit._tables.spelling import spelling_key
-from steadfit._tables.writing import remember
 
 _IDENTIFIER_NAME = re.compile(
     r"(?i:.*[_ .-]|)(?:ID|Id|id)|.*[a-z](?:ID|Id)|(?i:#|no\.?|nr\.?|index|idx|row|rownames|"

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from steadfit._arrays import Floats
+from steadfit._columns.numerals import Cell, numeral, text_of, with_each_mark
 from steadfit._tables.grid import filled_places
 from steadfit._tables.header import is_word, numeric_places
-from steadfit._tables.numerals import Cell, numeral, text_of, with_each_mark
 
 # A total may differ by this share from the sum of the rounded cells above it.
 _ROUNDED = 1e-3

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 
+from steadfit._columns.columns import NumericColumn
 from steadfit._expression.digits import roughly
 from steadfit._model.assessment import two_places
 from steadfit._search.candidates.trend_and_season import TrendAndSeason
@@ -10,7 +11,6 @@ from steadfit._search.diagnostics.findings import Findings
 from steadfit._search.selection.final_formula import FinalFormula
 from steadfit._search.time.forward_splits import reach
 from steadfit._search.validation.baselines import LAST_VALUE
-from steadfit._tables.columns import NumericColumn
 
 
 def horizon_notes(findings: Findings) -> Iterator[str]:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from steadfit._arrays import Flags, Floats, Integers
+from steadfit._columns.cells import MOST_CODES
 from steadfit._errors import listed
 from steadfit._export.text import headline
 from steadfit._expression.digits import roughly
@@ -15,7 +16,6 @@ from steadfit._model.assessment import two_places
 from steadfit._model.equation import Equation
 from steadfit._model.rows import Rows
 from steadfit._search.diagnostics.findings import Findings, Outlier, Outliers
-from steadfit._tables.column_reader import MOST_CODES
 
 # An outlier misses by this many robust deviations, both as a difference and as a ratio.
 _DEVIATIONS = 6.0

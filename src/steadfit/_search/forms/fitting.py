@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from steadfit._columns.columns import read
 from steadfit._export.form_text import form_text
 from steadfit._expression.operators import evaluate
 from steadfit._expression.tree import (
@@ -26,7 +27,6 @@ from steadfit._model.naming import in_numbers
 from steadfit._model.rows import Rows, Sample
 from steadfit._search.validation.plan import CrossValidation, TrainingSet
 from steadfit._search.validation.scores import score
-from steadfit._tables.columns import read
 
 
 def observations(

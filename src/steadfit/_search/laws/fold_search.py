@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from steadfit._arrays import Floats
+from steadfit._columns.columns import spread
 from steadfit._evolution.gaussian_process import fit_gaussian_process
 from steadfit._export.text import headline
 from steadfit._expression.operators import evaluate, in_core_operators
@@ -25,7 +26,6 @@ from steadfit._search.laws.sample import EXACT, FEW_CONSTANTS, Law, LawSample
 from steadfit._search.validation.plan import CrossValidation, TrainingSet
 from steadfit._search.validation.splits import Split
 from steadfit._search.workers import run_jobs
-from steadfit._tables.columns import spread
 
 Laws: TypeAlias = dict[Split, Law | None]
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from steadfit._columns.columns import spread
 from steadfit._evolution import vrgp
 from steadfit._evolution.breeding import Breeding
 from steadfit._evolution.decoding import decode
@@ -19,7 +20,6 @@ from steadfit._search.laws.sample import FEW_CONSTANTS, Law, LawSample
 from steadfit._search.laws.shorten import shortest
 from steadfit._search.laws.target_transforms import AsProduct, TargetTransform, target_transforms
 from steadfit._search.laws.tuning import loosened, polished, tuned
-from steadfit._tables.columns import spread
 
 # An operator is listed as often as it should be drawn. Most laws need only the first set.
 _ALGEBRA = ("add", "add", "sub", "sub", "mul", "mul", "mul", "div", "div", "square")

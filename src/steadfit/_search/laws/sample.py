@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from steadfit._arrays import Floats
+from steadfit._columns.columns import spread
 from steadfit._expression.digits import is_simple
 from steadfit._expression.operators import evaluate
 from steadfit._expression.tree import (
@@ -19,7 +20,6 @@ from steadfit._expression.tree import (
     size,
 )
 from steadfit._model.family import GAUSSIAN, Scale
-from steadfit._tables.columns import spread
 
 # An error under this share of the target's spread is the rounding of the numbers themselves.
 EXACT = 3e-6

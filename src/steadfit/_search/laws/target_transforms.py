@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from steadfit._arrays import Floats, Floats32, Integers
+from steadfit._columns.columns import spread
 from steadfit._expression.tree import ONE, Constant, Expression, call, product
 from steadfit._fitting.least_squares import regress
 from steadfit._search.laws.sample import LawSample
-from steadfit._tables.columns import spread
 
 # A tree of which the columns' own logarithms leave less than this is only a product of powers.
 _LEAST_REMAINDER = 1e-4

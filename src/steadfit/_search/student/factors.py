@@ -10,11 +10,11 @@ from typing import Literal
 import numpy as np
 
 from steadfit._arrays import Floats
+from steadfit._columns.columns import NumericColumn, bulk_spread, spread
 from steadfit._expression.digits import round_within
 from steadfit._expression.operators import Values
 from steadfit._expression.tree import ONE, Expression, Feature, Level, Numeric, call, plus
 from steadfit._model.family import Scale
-from steadfit._tables.columns import NumericColumn, bulk_spread, spread
 
 Shape = Literal[
     "plain",

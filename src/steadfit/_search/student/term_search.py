@@ -11,6 +11,7 @@ from typing import TypeAlias
 import numpy as np
 
 from steadfit._arrays import Floats, Floats32
+from steadfit._columns.columns import spread
 from steadfit._expression.digits import round_within
 from steadfit._expression.operators import Values, evaluate
 from steadfit._expression.tree import Call, Expression, Level, Numeric, call, product
@@ -19,7 +20,6 @@ from steadfit._model.equation import Term
 from steadfit._model.family import Scale
 from steadfit._search.constraints import ConstraintCheck
 from steadfit._search.student.factors import COSTS, HINGES, UNBENT, Factor, Vocabulary
-from steadfit._tables.columns import spread
 
 Product: TypeAlias = tuple[Factor, ...]
 

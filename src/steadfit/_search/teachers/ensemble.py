@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from steadfit._arrays import Floats
+from steadfit._columns.columns import Cells, spread
 from steadfit._evolution.features import Data
 from steadfit._fitting.glm import regress_in, ridge_in
 from steadfit._model.equation import Equation
@@ -25,7 +26,6 @@ from steadfit._search.validation.plan import CrossValidation, TrainingSet
 from steadfit._search.validation.scores import root_mean_square
 from steadfit._search.validation.splits import Split
 from steadfit._search.workers import run_jobs
-from steadfit._tables.columns import Cells, spread
 
 # Under a time limit, a teacher may start until the first share of it has gone. Half a teacher is
 # wasted, so it may go on to further folds until the second.

@@ -3,11 +3,11 @@
 import numpy as np
 
 from steadfit._arrays import Floats
+from steadfit._columns.cells import MOST_CODES
+from steadfit._columns.columns import Cells
 from steadfit._fitting.glm import ridge_in
 from steadfit._model.family import FAMILIES
 from steadfit._search.validation.plan import TrainingSet
-from steadfit._tables.column_reader import MOST_CODES
-from steadfit._tables.columns import Cells
 
 # Enough to make up this many with the real ones, but never fewer than the second figure.
 _ALL_ROWS, _LEAST_ROWS = 1000, 500

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from steadfit._arrays import Flags, Floats
+from steadfit._columns.columns import Cells, spread
 from steadfit._errors import counted, listed
 from steadfit._evolution.features import Data
 from steadfit._model.family import Scale
@@ -13,7 +14,6 @@ from steadfit._search.teachers.models import QUICK_TEACHERS, Predictor, weigh
 from steadfit._search.validation.scaling import Scaler
 from steadfit._search.validation.screening import screened
 from steadfit._search.validation.splits import duplicate_codes
-from steadfit._tables.columns import Cells, spread
 
 # A source's model learns from at most so many rows, and at most so many join a training set.
 _MOST_ROWS, _MOST_SHARED = 4000, 1000

@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 
 from steadfit._arrays import Floats
+from steadfit._columns.columns import spread
 from steadfit._evolution.features import Data
 from steadfit._model.family import Family
 from steadfit._search.teachers.models import Predictor
-from steadfit._tables.columns import spread
 
 # A teacher's predictions are held this many standard deviations beyond the targets that it saw.
 _OVERSHOOT = 1.0

@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from steadfit._arrays import Floats
+from steadfit._columns.columns import NumericColumn, spread
+from steadfit._columns.dates import floored
 from steadfit._expression.digits import round_within
 from steadfit._expression.operators import evaluate
 from steadfit._expression.seasons import HOURS, MONTHS, WEEKDAYS, part_of
@@ -15,8 +17,6 @@ from steadfit._fitting.least_squares import regress
 from steadfit._model.family import Scale
 from steadfit._model.rows import Rows
 from steadfit._search.time.forward_splits import LATEST_START
-from steadfit._tables.columns import NumericColumn, spread
-from steadfit._tables.dates import floored
 
 _MOST_SEASONS, _MOST_WAVES, _MOST_PARTS = 2, 3, 24
 # A series' misses are taken to follow one another at most this closely.

@@ -7,12 +7,12 @@ import numpy as np
 from sklearn.linear_model import RidgeCV
 
 from steadfit._arrays import Floats
+from steadfit._columns.columns import spread
 from steadfit._fitting.glm import ridge_in
 from steadfit._model.rows import Rows
 from steadfit._search.validation.array_forest import ArrayForest
 from steadfit._search.validation.plan import CrossValidation, TrainingSet
 from steadfit._search.workers import run_jobs
-from steadfit._tables.columns import spread
 
 BASELINES = ("mean", "straight line", "random forest")
 LAST_VALUE = "last value"  # for rows in time

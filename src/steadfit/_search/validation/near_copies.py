@@ -8,9 +8,9 @@ import pandas as pd
 from sklearn.neighbors import NearestNeighbors
 
 from steadfit._arrays import Integers
+from steadfit._columns.cells import MOST_CODES
+from steadfit._columns.columns import spread
 from steadfit._model.rows import Rows
-from steadfit._tables.column_reader import MOST_CODES
-from steadfit._tables.columns import spread
 
 # A row has copies if its next neighbour is this many times further than the last of them.
 _GAP = 4.0

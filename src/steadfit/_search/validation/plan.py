@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, TypeVar
 import numpy as np
 
 from steadfit._arrays import Flags
+from steadfit._columns.columns import Cells, FeatureValues, spread
 from steadfit._expression.operators import Values
 from steadfit._model.rows import Rows, stacked
 from steadfit._search.settings import Settings
@@ -16,7 +17,6 @@ from steadfit._search.validation.scaling import Scaler
 from steadfit._search.validation.screening import screened
 from steadfit._search.validation.splits import Split, Splits
 from steadfit._search.workers import run_jobs
-from steadfit._tables.columns import Cells, FeatureValues, spread
 
 if TYPE_CHECKING:
     from steadfit._search.teachers.sources import Source

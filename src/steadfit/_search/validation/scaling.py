@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from steadfit._arrays import Floats
+from steadfit._columns.columns import Cells, Column, read
 from steadfit._expression.tree import Feature, Numeric
 from steadfit._model.rows import Sample
-from steadfit._tables.columns import Cells, Column, read
 
 # A column is logged where that cuts its skewness by this much.
 _LEAST_SKEW_GAIN = 1.0

@@ -9,11 +9,11 @@ import pandas as pd
 from numpy.polynomial.legendre import legvander
 
 from steadfit._arrays import Floats
+from steadfit._columns.columns import spread
 from steadfit._expression.operators import Values
 from steadfit._expression.tree import Feature
 from steadfit._fitting.forward_selection import ForwardSelection
 from steadfit._model.rows import Rows, Sample
-from steadfit._tables.columns import spread
 
 # Up to this many features are all kept. Of more, the search gets from the least to the most.
 _WIDE = 128

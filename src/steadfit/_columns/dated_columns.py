@@ -5,10 +5,10 @@ from collections.abc import Collection
 import pandas as pd
 from pandas.api import types as dtypes
 
+from steadfit._columns.cells import as_numbers
+from steadfit._columns.dates import DATE_TYPES
+from steadfit._columns.writing import DATES, Writing, is_standard, remember
 from steadfit._errors import SteadfitError
-from steadfit._tables.cells import as_numbers
-from steadfit._tables.dates import DATE_TYPES
-from steadfit._tables.writing import DATES, Writing, is_standard, remember
 
 
 def with_years(frame: pd.DataFrame, categorical: Collection[str] = ()) -> pd.DataFrame:

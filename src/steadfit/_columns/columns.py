@@ -11,13 +11,13 @@ import numpy as np
 import pandas as pd
 
 from steadfit._arrays import Flags, Floats
+from steadfit._columns.cells import as_labels, as_numbers, is_categorical, name_order
+from steadfit._columns.dates import are_whole_days, date_text, floored
+from steadfit._columns.numerals import text_of
+from steadfit._columns.writing import PLAIN, Writing, code_of
 from steadfit._errors import SteadfitError, unknown
 from steadfit._expression.digits import roughly, round_within
 from steadfit._expression.tree import Blank, Feature, Label, Level, Numeric
-from steadfit._tables.cells import as_labels, as_numbers, is_categorical, name_order
-from steadfit._tables.dates import are_whole_days, date_text, floored
-from steadfit._tables.numerals import text_of
-from steadfit._tables.writing import PLAIN, Writing, code_of
 
 # By column name: floats with NaN for a blank, or labels with None.
 Cells: TypeAlias = Mapping[str, np.ndarray]

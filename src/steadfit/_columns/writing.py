@@ -7,8 +7,8 @@ from typing import Literal, TypeAlias
 
 import pandas as pd
 
+from steadfit._columns.dates import moment, period_start
 from steadfit._expression.tree import Label
-from steadfit._tables.dates import moment, period_start
 
 Kind: TypeAlias = Literal["plain", "percent", "date", "time"]
 

@@ -10,12 +10,15 @@ import pandas as pd
 from pandas.api import types as dtypes
 
 from steadfit._arrays import Floats
+from steadfit._columns.dates import DATE_TYPES, from_date
+from steadfit._columns.numerals import text_of
+from steadfit._columns.writing import PLAIN, Writing
 from steadfit._errors import SteadfitError
 from steadfit._expression.tree import Label
-from steadfit._tables.column_reader import MOST_CODES
-from steadfit._tables.dates import DATE_TYPES, from_date
-from steadfit._tables.numerals import text_of
-from steadfit._tables.writing import PLAIN, Writing
+
+# Text with up to this many different numerals, such as 4, 6, 8 and "rotary", is a set of codes.
+# With more, it is a column of numbers that was typed or stored badly.
+MOST_CODES = 12
 
 
 def as_frame(table: Any) -> pd.DataFrame:

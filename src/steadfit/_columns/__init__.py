@@ -1,0 +1,1 @@
+"""A DataFrame's columns as numbers and labels, and what a model remembers of them."""
