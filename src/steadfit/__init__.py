@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from steadfit._estimators.vrgp import VRGPRegressor
     from steadfit._tables.table import Table, read_table
 
-__version__ = "0.1.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "Formula",
