@@ -65,6 +65,7 @@ class Rows:
     censored: Integers | None = None  # −1 where the truth is below the target, and 1 where above
     exposure: Floats | None = None  # the target is then a rate, and the weights include this
     times: Floats | None = None
+    groups: Integers | None = None  # the rows of one subject have one number
 
     def __len__(self) -> int:
         return len(self.target)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from steadfit._arrays import Integers
 from steadfit._export.text import headline
@@ -38,17 +37,19 @@ def find_formulas(
     notes: Sequence[str] = (),
 ) -> Ladder:
     """`notes` come before the search's own."""
+    table = replace(table, groups=groups)
 
     def without(positions: Integers) -> Findings | None:
         """Just what the user would get on leaving those rows out."""
-        kept = ~np.isin(table.positions, positions)
-        rest = None if groups is None else pd.factorize(groups[kept])[0]
-        if settings.deadline.has_spent(_TIME_FOR_REFIT) or (rest is not None and not rest.any()):
+        rest = table.take(~np.isin(table.positions, positions))
+        if settings.deadline.has_spent(_TIME_FOR_REFIT) or (
+            rest.groups is not None and not np.ptp(rest.groups)
+        ):
             return None
         again = replace(settings.part(0.95, 1.0), monitor=Monitor(stop=settings.monitor.stop))
-        return _search(table.take(kept), rest, related, again, seed)
+        return _search(rest, related, again, seed)
 
-    findings = _search(table, groups, related, settings, seed)
+    findings = _search(table, related, settings, seed)
     if settings.monitor.stop.is_set():
         notes = [*notes, "The search was stopped early. A whole one may find a better formula."]
     ladder = assessed_ladder(replace(findings, outliers=find_outliers(findings, without)), notes)
@@ -56,15 +57,13 @@ def find_formulas(
     return ladder
 
 
-def _search(
-    table: Rows, groups: Integers | None, related: list[Rows], settings: Settings, seed: int
-) -> Findings:
+def _search(table: Rows, related: list[Rows], settings: Settings, seed: int) -> Findings:
     searched = searched_rows(len(table), settings.deadline, np.random.default_rng([seed, 2]))
     searched |= bool(settings.forms) and not any(form.is_open for form in settings.forms)
-    rows, groups = table.take(searched), None if groups is None else groups[searched]
+    rows = table.take(searched)
     rng = np.random.default_rng(seed)
     if settings.time is None or rows.times is None:
-        splits = random_splits(rows, groups, rng)
+        splits = random_splits(rows, rows.groups, rng)
     else:
         is_free = (
             not settings.fits_forms and settings.time.name not in settings.constraints.monotonic
@@ -73,7 +72,7 @@ def _search(
             settings, seasons=find_seasons(rows, settings.time, settings.scales) if is_free else ()
         )
         splits = forward_splits(
-            rows.times, groups, max([0, *(s.period for s in settings.seasons)]), rng
+            rows.times, rows.groups, max([0, *(s.period for s in settings.seasons)]), rng
         )
     plan = CrossValidation(rows, splits, settings.part(0.0, _ALONE if related else 1.0), seed)
     selection, transfer, notes = select_model(plan), None, list[str]()
@@ -89,4 +88,4 @@ def _search(
     is_plain = not (selection.plan.sources or settings.time) and table.censored is None
     whole = table.encoded() if is_plain and not searched.all() else None
     formula = final_formula(selection.chosen, selection.plan, table, whole)
-    return Findings(selection, formula, groups is not None, table, transfer, notes, whole)
+    return Findings(selection, formula, table, transfer, notes, whole)

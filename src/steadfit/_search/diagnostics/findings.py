@@ -26,7 +26,6 @@ class Outliers(NamedTuple):
 class Findings:
     selection: Selection
     formula: FinalFormula  # the chosen one
-    has_groups: bool  # from the user
     table: Rows  # the selection may have seen only a sample
     transfer: Transfer | None = None
     source_notes: Sequence[str] = ()

@@ -26,7 +26,7 @@ def repeated_subject_notes(findings: Findings) -> Iterator[str]:
             f"measurements of {splits.groups.max() + 1:,} samples. Such near copies were held out "
             "together, so the score is for new samples. groups= or --group overrides that."
         )
-    if findings.has_groups or splits.times is not None or splits.copied_columns:
+    if rows.groups is not None or splits.times is not None or splits.copied_columns:
         return
     advice = "the score is too hopeful: name the subject's column with groups= or --group."
     repeating = {}
