@@ -56,6 +56,7 @@ class FormOptions:
     by: str | None = None
     shared: Collection[str] | None = ()  # None lets the BIC choose
     known_variance: bool = False  # whether each weight is one over its row's variance
+    variance: str = "auto"  # how the noise varies, as the estimators take it
 
 
 def curve_form(name: str, x: Expression, taken: Collection[str] = ()) -> Form:
