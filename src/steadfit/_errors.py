@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from steadfit._notes import Note, Part
+
 _MOST_LISTED = 8
 
 
@@ -12,6 +14,17 @@ class SteadfitError(ValueError):
 
 class SteadfitWarning(UserWarning):
     """The result stands, but deserves less trust than usual."""
+
+
+def refusal(
+    *parts: Part,
+    kind: str,
+    column: str | None = None,
+    rows: Iterable[object] = (),
+    remedy: tuple[Part, ...] = (),
+) -> SteadfitError:
+    """An error whose message is a `Note`."""
+    return SteadfitError(Note(*parts, kind=kind, column=column, rows=rows, remedy=remedy))
 
 
 def listed(items: Iterable[object]) -> str:
@@ -32,7 +45,7 @@ def rows_named(numbers: Iterable[object]) -> str:
     return f"row{'s' * (len(found) > 1)} {listed(found)}"
 
 
-def unknown(kind: str, name: object, known: Iterable[str], where: str = "") -> SteadfitError:
+def unknown(kind: str, name: object, known: Iterable[str], *where: Part) -> SteadfitError:
     """The error for a name that is not among `known`, with the nearest that is."""
     by_lower_case = {option.casefold(): option for option in known}
     nearest = get_close_matches(str(name).casefold(), by_lower_case, n=1)
@@ -41,4 +54,5 @@ def unknown(kind: str, name: object, known: Iterable[str], where: str = "") -> S
         if nearest
         else f"The choices are {listed(map(repr, by_lower_case.values()))}."
     )
-    return SteadfitError(f"There is no {kind} {name!r}{where and ' in ' + where}. {hint}")
+    place = (" in ", *where) if any(where) else ()
+    return refusal(f"There is no {kind} {name!r}", *place, f". {hint}", kind="unknown name")

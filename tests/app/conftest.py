@@ -8,13 +8,11 @@ import pytest
 
 from steadfit._app.server import make_app
 from steadfit._app.workspace import Workspace
-from steadfit._cli.choices import parsed_choices
-from steadfit._cli.main import app
 
 
 @pytest.fixture
 def space(tmp_path):
-    return Workspace(tmp_path, partial(parsed_choices, app))
+    return Workspace(tmp_path)
 
 
 @pytest.fixture

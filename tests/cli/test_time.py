@@ -45,7 +45,7 @@ def test_rows_past_the_horizon_are_flagged(tmp_path, capsys, spelling, form):
         ("2021-13", [], "'2021-13' in row 5"),
         ("", [], "blank in row 5"),
         ("2021-04", ["--method", "vrgp"], "--time does not go with"),
-        ("2021-04", ["--exclude", "when"], "is the time"),
+        ("2021-04", ["--exclude", "when"], "both --time and --exclude"),
     ],
 )
 def test_refusals(tmp_path, capsys, cell, flags, words):

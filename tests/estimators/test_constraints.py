@@ -45,7 +45,7 @@ def test_required_columns_are_in_every_rung_and_excluded_ones_in_none():
 @pytest.mark.parametrize(
     ("parameters", "message"),
     [
-        ({"require": ["a"], "exclude": ["a"]}, "also excluded"),
+        ({"require": ["a"], "exclude": ["a"]}, "both `require` and `exclude`"),
         ({"require": ["one"]}, "constant"),
         ({"require": ["a", "b"], "max_terms": 1}, "allows 1"),
         ({"monotonic": {"kind": 1}}, "does not hold numbers"),

@@ -207,7 +207,7 @@ def test_a_bad_form_is_refused_with_its_place(form, message):
         ({"shared": ["a"]}, "needs `by`"),
         ({"monotonic": {"x": 1}}, "bound its constants"),
         ({"exclude": ["x"]}, "excluded"),
-        ({"extras": {"source": LINE}}, "A source cannot go with a form"),
+        ({"extras": {"source": LINE}}, "`source` or `form`, not both"),
         ({"extras": {"sigma": [1, 1, 0, 1, 1, 1]}}, "is not in row 2"),
     ],
 )

@@ -2,8 +2,8 @@ import pytest
 from sklearn.metrics import r2_score
 
 from steadfit._export.text import headline
+from steadfit._options.table import Options
 from steadfit._progress import Monitor
-from steadfit._service.choices import Choices
 from steadfit._service.fitting import fit_file
 
 
@@ -15,8 +15,8 @@ def table(trial, tmp_path):
 
 def test_a_fit_reports_its_progress_and_prints_nothing(table, capfd):
     events, notes = [], []
-    choices = Choices(target="ozone", options={"effort": 0.05})
-    result = fit_file(table, choices, Monitor(events.append), notes.append)
+    options = Options(target="ozone", effort=0.05)
+    result = fit_file(table, options, Monitor(events.append), notes.append)
     assert capfd.readouterr() == ("", "")
     assert notes == result.table_notes == ["Left out column 'same', which is constant."]
     shares = [event.share for event in events]
@@ -30,7 +30,7 @@ def test_a_fit_reports_its_progress_and_prints_nothing(table, capfd):
 def test_a_fit_that_is_stopped_keeps_what_there_is(table, method):
     events = []
     monitor = Monitor(lambda event: (events.append(event), monitor.stop.set()))
-    result = fit_file(table, Choices(target="Ozone", method=method, jobs=1), monitor, print)
+    result = fit_file(table, Options(target="Ozone", method=method, n_jobs=1), monitor, print)
     assert len(events) < 20
     rows = result.rows
     assert r2_score(rows.target, result.model.equation.predict(rows.cells, len(rows))) > 0.3

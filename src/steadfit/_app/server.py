@@ -13,7 +13,7 @@ from werkzeug.exceptions import RequestEntityTooLarge
 from werkzeug.serving import make_server
 
 from steadfit._app import result_pages, table_pages
-from steadfit._app.arguments import Parser
+from steadfit._app.controls import CONTROLS
 from steadfit._app.pages import workspace
 from steadfit._app.workspace import Workspace
 from steadfit._errors import SteadfitError
@@ -40,7 +40,7 @@ def make_app(space: Workspace, secret: str) -> Flask:
         [PackageLoader(__package__), PackageLoader("steadfit._report", ".")]
     )
     app.jinja_env.filters.update(FILTERS, image=cache(FILTERS["image"]))  # a plot is drawn once
-    app.context_processor(lambda: {"space": space})
+    app.context_processor(lambda: {"space": space, "controls": CONTROLS})
     for pages in (table_pages.pages, result_pages.pages):
         app.register_blueprint(pages, url_prefix=f"/{secret}")
     app.before_request(_refuse_other_origins)
@@ -76,11 +76,11 @@ def _back_with(error: object) -> Response:
     return redirect(origin if is_ours else url_for("table.start"), 303)  # type: ignore[return-value]
 
 
-def serve(table: Path | None, port: int, parse: Parser, *, opens_browser: bool) -> None:
-    """Until Ctrl-C."""
+def serve(table: Path | None, port: int, *, opens_browser: bool) -> None:
+    """Serve the app until Ctrl-C."""
     logging.getLogger("werkzeug").setLevel(logging.ERROR)  # its log of requests holds the secret
     with tempfile.TemporaryDirectory(prefix="steadfit-") as folder:
-        space, secret = Workspace(Path(folder), parse), secrets.token_urlsafe(24)
+        space, secret = Workspace(Path(folder)), secrets.token_urlsafe(24)
         app = make_app(space, secret)
         if table is not None:
             table_pages.open_file(space, space.stored(str(table), table.read_bytes()))

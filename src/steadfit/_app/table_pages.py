@@ -4,7 +4,7 @@ from typing import Any
 
 from flask import Blueprint, abort, request
 
-from steadfit._app.arguments import KNOWN, PARTS
+from steadfit._app.controls import KNOWN, MORE, PARTS
 from steadfit._app.examples import EXAMPLES
 from steadfit._app.pages import go_to, show, workspace
 from steadfit._app.workspace import File, Fit, Workspace
@@ -84,6 +84,7 @@ def table() -> Any:
         sheets=sheets,
         parts=PARTS,
         known=KNOWN,
+        more=MORE,
         curves=CURVES,
     )
 
@@ -109,10 +110,10 @@ def check() -> dict[str, Any]:
     _keep_fields(space)
     found = {"form": "", "is_wrong": False, "family": "", "offer": ""}
     try:
-        choices, columns = space.choices()[0], {c.name: c for c in space.preview().columns}
-        if choices.family is None and (family := columns[choices.target].family):
+        options, columns = space.options()[0], {c.name: c for c in space.preview().columns}
+        if options.family is None and (family := columns[options.target].family):
             found |= {"family": family, "offer": _FAMILY_OFFERS[family]}
-        found["form"] = form_reading(choices, list(columns))
+        found["form"] = form_reading(options, list(columns))
     except SteadfitError as error:
         if space.fields.get("form", "").strip():
             found |= {"form": space.worded(error), "is_wrong": True}
@@ -121,7 +122,6 @@ def check() -> dict[str, Any]:
 
 def _keep_fields(space: Workspace) -> None:
     """Columns that a wrong reading hides keep their parts."""
-    space.fields.pop("smooth", None)  # a cleared box sends nothing
     space.fields |= {name: value for name, value in request.form.items() if name != "action"}
 
 

@@ -9,13 +9,15 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from steadfit._app.arguments import Fields, Parser, fit_arguments, reading_arguments
+from steadfit._app.controls import READING, Fields, field_texts, fit_texts
 from steadfit._errors import SteadfitError, SteadfitWarning
 from steadfit._model.result import Result
+from steadfit._notes import as_note
+from steadfit._options.table import Options
+from steadfit._options.typed import arguments, as_control, typed_options
 from steadfit._progress import Monitor, Progress
-from steadfit._service.choices import Choices
 from steadfit._service.fitting import fit_inputs
-from steadfit._service.inputs import read_inputs
+from steadfit._service.inputs import hints_of, read_inputs
 from steadfit._service.preview import Preview, preview
 from steadfit._service.script import python_script
 from steadfit._tables.table import Hints
@@ -67,8 +69,8 @@ class Job:
 
 
 class Workspace:
-    def __init__(self, folder: Path, parse: Parser) -> None:
-        self._folder, self._parse = folder, parse
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
         self._files: list[File] = []
         self._previews: dict[tuple[File, Hints], Preview] = {}
         self.table: File | None = None
@@ -87,8 +89,8 @@ class Workspace:
         return file
 
     def worded(self, message: object) -> str:
-        """With the names that the user knows, in place of our copies'."""
-        text = str(message)
+        """A note or an error as the page shows it: with controls, and the user's names of files."""
+        text: str = as_note(message).reworded(as_control)
         for file in self._files:
             text = text.replace(str(file.path), file.name)
         return text
@@ -97,7 +99,7 @@ class Workspace:
         self.table, self.fields, self.sources = table, dict(fields), sources
 
     def hints(self, fields: Fields) -> Hints:
-        return self._parse(["table", "--target=", *reading_arguments(fields)]).hints
+        return hints_of(typed_options(field_texts(fields, READING)))
 
     def preview(self) -> Preview:
         if self.table is None:
@@ -107,17 +109,16 @@ class Workspace:
             self._previews = {key: preview(self.table.path, key[1])}
         return self._previews[key]
 
-    def choices(self) -> tuple[Choices, str]:
-        """And the command that makes them."""
-        arguments = fit_arguments(self.fields, [column.name for column in self.preview().columns])
+    def options(self) -> tuple[Options, str]:
+        """What the fields ask for, and the command that asks for the same."""
+        texts = fit_texts(self.fields, [column.name for column in self.preview().columns])
+        texts = {**texts, "source": [each.name for each in self.sources]}
         assert self.table is not None
-        arguments += [f"--source={each.name}" for each in self.sources]
         name = f"./{self.table.name}" if self.table.name.startswith("-") else self.table.name
+        copies = [each.path for each in self.sources]
         # One core gives the same formula as many, and leaves no worker to wait for or to end.
-        choices = replace(
-            self._parse([name, *arguments]), source=[each.path for each in self.sources], jobs=1
-        )
-        return choices, shlex.join(["steadfit", "fit", name, *arguments])
+        options = replace(typed_options(texts), source=copies or None, n_jobs=1)
+        return options, shlex.join(["steadfit", "fit", name, *arguments(texts)])
 
     @property
     def is_fitting(self) -> bool:
@@ -126,7 +127,7 @@ class Workspace:
     def start_fit(self) -> None:
         if self.is_fitting:
             raise SteadfitError("A fit is running. Stop it, or wait for it, before the next.")
-        (choices, command), table, sources = self.choices(), self.table, self.sources
+        (options, command), table, sources = self.options(), self.table, self.sources
         fields, job = dict(self.fields), Job()
         assert table is not None
 
@@ -134,14 +135,14 @@ class Workspace:
             try:
                 with warnings.catch_warnings(record=True) as caught:
                     warnings.simplefilter("always", SteadfitWarning)
-                    inputs = read_inputs(table.path, choices, lambda _: None)
-                    result = fit_inputs(inputs, choices, Monitor(job.hear, job.stop))
+                    inputs = read_inputs(table.path, options, lambda _: None)
+                    result = fit_inputs(inputs, Monitor(job.hear, job.stop)).worded(as_control)
                 notes = [
                     *result.table_notes,
                     *(w.message for w in caught if w.category is SteadfitWarning),
                 ]
                 result = replace(result, table_notes=list(dict.fromkeys(map(self.worded, notes))))
-                script = python_script(inputs, choices, [each.name for each in (table, *sources)])
+                script = python_script(inputs, [each.name for each in (table, *sources)])
                 self.fits.append(
                     Fit(
                         result,

@@ -9,6 +9,8 @@ from pathlib import Path
 
 from steadfit._errors import SteadfitError
 from steadfit._files import write_whole
+from steadfit._notes import as_note
+from steadfit._options.typed import as_flag
 
 _PLAIN = {
     "−": "-",
@@ -36,8 +38,9 @@ def use_forgiving_streams() -> None:
             stream.reconfigure(errors="steadfit")
 
 
-def warn(message: str) -> None:
-    print(message, file=sys.stderr)
+def warn(message: object, preface: str = "") -> None:
+    """Print a note, a warning or an error on standard error, with its options named as flags."""
+    print(as_note(message).reworded(as_flag, preface=preface), file=sys.stderr)
 
 
 def deliver(content: str | bytes, out: Path | None) -> None:

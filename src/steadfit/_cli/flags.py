@@ -1,32 +1,33 @@
-"""Flags that several commands share, and the reading of values such as NAME=LOW..HIGH."""
+"""Flags that several commands share, and those that come from the table of options."""
 
+import inspect
 import re
-from collections.abc import Callable, Iterable
-from dataclasses import fields
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, TypeAlias, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from typer import Argument, Option
+from typer.core import TyperCommand
 
 from steadfit._errors import SteadfitError
-from steadfit._service.typed_numbers import as_number
+from steadfit._options.kinds import Switch
+from steadfit._options.option import Flag
+from steadfit._options.table import OPTIONS, Options
+from steadfit._options.typed import FLAGS, typed_options
 
-T = TypeVar("T")
-Range: TypeAlias = tuple[float | None, float | None]
+_Function = TypeVar("_Function", bound=Callable[..., None])
 
 # Tells the value of --clip from a table's name, such as ../table.csv.
 _RANGE = re.compile(r"[-+\d.eE]*\.\.[-+\d.eE]*")
+
+READING = [name for name, option in OPTIONS.items() if option.place == "reading"]
 
 
 def flag(value: str, meaning: str, **limits: Any) -> Any:
     return Option(metavar=value, help=meaning, **limits)
 
 
-def column_flag(meaning: str) -> Any:
-    return flag("COLUMN", f"{meaning} May be repeated.")
-
-
-Names: TypeAlias = list[str] | None
 TableFile = Annotated[
     Path,
     Argument(
@@ -36,57 +37,69 @@ TableFile = Annotated[
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="The model.json that fit wrote.")]
 OutFile = Annotated[Path | None, flag("FILE", "Write to this file, not to standard output.")]
 Terms = Annotated[int | None, flag("N", "Use the ladder's formula of this size.")]
-SheetName = Annotated[str | None, flag("NAME", "The workbook's sheet, by name or number.")]
-Encoding = Annotated[str | None, flag("NAME", "The text's encoding, such as latin2.")]
-HeaderRow = Annotated[int | None, flag("N", "The row that names the columns.", min=1)]
-DecimalMark = Annotated[str | None, flag("MARK", "What 1,234 and 1.234 take as the decimal mark.")]
-DayFirst = Annotated[
-    bool | None, Option("--day-first/--month-first", help="How to read a date like 01/02/2024.")
-]
-Held = Annotated[Names, flag("NAME=VALUE", "Hold this column at this value. May be repeated.")]
 
 
-def fields_of(kind: Any, flags: dict[str, Any], **others: Any) -> Any:
-    """A dataclass, from the given flags that share its fields' names."""
-    names = (each.name for each in fields(kind))
-    return kind(**{name: flags[name] for name in names if flags.get(name) is not None}, **others)
+class StrictCommand(TyperCommand):
+    """Refuses a flag that takes one value and is given twice, where Typer would keep the last."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        args = _with_bare_values(args)
+        *_, seen = self.make_parser(ctx).parse_args(list(args))
+        for parameter, count in Counter(seen).items():
+            if count > 1 and not parameter.multiple and not getattr(parameter, "is_flag", False):
+                raise SteadfitError(f"{parameter.opts[0]} takes one value, but is given twice.")
+        return super().parse_args(ctx, args)
 
 
-def assignments(
-    name: str, texts: Iterable[str] | None, read: Callable[[str, str], T]
-) -> dict[str, T]:
-    """From each NAME=VALUE that the flag `name` was given."""
-    found = {}
-    for text in texts or ():
-        key, _, value = (part.strip() for part in text.partition("="))
-        if not key or not value:
-            raise SteadfitError(f"{name} takes NAME=VALUE, not {text!r}.")
-        if key in found:
-            raise SteadfitError(f"{name} gives {key} twice.")
-        found[key] = read(f"{name} {key}", value)
-    return found
-
-
-def as_typed(_: str, text: str) -> str:
-    return text
-
-
-def as_range(what: str, text: str) -> Range:
-    if text.count("..") != 1 or "..." in text:
-        raise SteadfitError(f"{what} needs a range such as 0..1.5, 0.. or ..10, not {text!r}.")
-    low, high = (as_number(what, end) if end.strip() else None for end in text.split(".."))
-    return low, high
-
-
-def as_number_or_range(what: str, text: str) -> float | Range:
-    return as_range(what, text) if ".." in text else as_number(what, text)
-
-
-def with_clip_range(arguments: list[str]) -> list[str]:
-    """Typer has no flag whose value is optional, so --clip with a value becomes a hidden one."""
+def _with_bare_values(words: list[str]) -> list[str]:
+    """The words with a value for a lone --clip, since Typer has no flag whose value is optional."""
+    bare = {f"--{name}": each.kind.bare for name, each in FLAGS.items() if each.kind.bare}
     return [
-        word.replace("--clip", "--clip-range", 1)
-        if word.startswith("--clip=") or (word == "--clip" and _RANGE.fullmatch(following))
-        else word
-        for word, following in zip(arguments, [*arguments[1:], ""], strict=False)
+        f"{word}={bare[word]}" if word in bare and not _RANGE.fullmatch(following) else word
+        for word, following in zip(words, [*words[1:], ""], strict=False)
     ]
+
+
+def with_flags_of(names: Iterable[str]) -> Callable[[_Function], _Function]:
+    """Give a command the flags of those options. It takes them as `**flags`, for `options_from`."""
+    added = [
+        _parameter(each, is_required=OPTIONS[name].is_required)
+        for name in names
+        for each in OPTIONS[name].flags
+    ]
+
+    def decorated(command: _Function) -> _Function:
+        *own, _ = inspect.signature(command).parameters.values()
+        own = [each.replace(kind=each.KEYWORD_ONLY) for each in own]
+        required = [each for each in own + added if each.default is each.empty]
+        optional = [each for each in own + added if each.default is not each.empty]
+        command.__signature__ = inspect.Signature(required + optional)  # type: ignore[attr-defined]
+        return command
+
+    return decorated
+
+
+def _parameter(of: Flag, *, is_required: bool) -> inspect.Parameter:
+    """The parameter from which Typer makes the flag. Its values stay text."""
+    kind, meaning = of.kind, of.help + " May be repeated." * of.kind.repeats
+    annotation: Any = Annotated[bool, Option(f"--{of.name}", help=meaning)]
+    default: Any = False
+    if not isinstance(kind, Switch):
+        texts = list[str] | None if kind.repeats else str | None
+        annotation = Annotated[texts, Option(f"--{of.name}", metavar=kind.metavar, help=meaning)]
+        default = inspect.Parameter.empty if is_required else None
+    name = of.name.replace("-", "_")
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation
+    )
+
+
+def options_from(flags: Mapping[str, Any]) -> Options:
+    """The checked options, from the `**flags` of a command that `with_flags_of` decorates."""
+    return typed_options(
+        {
+            name.replace("_", "-"): value if isinstance(value, list) else [str(value)]
+            for name, value in flags.items()
+            if value not in (None, False)
+        }
+    )

@@ -1,72 +1,40 @@
-"""Checks of parameters, with messages that say what would be right."""
+"""Parameters that can be settled only with the table's names, or with NumPy."""
 
-import math
-from collections.abc import Collection, Iterable
-from numbers import Integral, Real
+from collections.abc import Iterable
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from steadfit._errors import SteadfitError, unknown
+from steadfit._errors import unknown
 from steadfit._model.clipping import Clip
+from steadfit._notes import Mention
+from steadfit._options.table import OPTIONS
+from steadfit._options.values import check_choice as check_choice
+from steadfit._options.values import check_count as check_count
+from steadfit._options.values import check_number as check_number
 
 
-def check_count(name: str, value: Any, least: int = 1, most: float = math.inf) -> int:
-    whole = isinstance(value, Integral) and not isinstance(value, bool)
-    if not (whole and least <= value <= most):
-        raise SteadfitError(f"{name} must be a whole number {_range(least, most)}, not {value!r}.")
-    return int(value)
-
-
-def check_number(name: str, value: Any, least: float = 0, most: float = math.inf) -> float:
-    if not isinstance(value, Real) or not least <= float(value) <= most or math.isinf(value):
-        raise SteadfitError(f"{name} must be a number {_range(least, most)}, not {value!r}.")
-    return float(value)
-
-
-def _range(least: float, most: float) -> str:
-    return f"of at least {least}" if most == math.inf else f"from {least} to {most}"
-
-
-def check_choice(kind: str, value: Any, options: Collection[str]) -> str:
-    if not isinstance(value, str) or value not in options:
-        raise unknown(kind, value, options)
-    return value
+def column_name(names: list[str], asked_by: Mention, column: Any) -> str:
+    """The name of a column that is given by name or by position."""
+    if isinstance(column, Integral) and 0 <= int(column) < len(names):
+        return names[int(column)]
+    if column in names:
+        return column
+    raise unknown("column", column, names, "the table, as ", asked_by, " asks")
 
 
 def check_columns(parameter: str, wanted: Any, names: list[str]) -> list[str]:
     """The names of the columns that a parameter gives by name or by position."""
-    found = []
-    single = isinstance(wanted, str) or not isinstance(wanted, Iterable)
-    for column in [] if wanted is None else [wanted] if single else wanted:
-        if isinstance(column, Integral) and 0 <= int(column) < len(names):
-            found.append(names[int(column)])
-        elif column in names:
-            found.append(column)
-        else:
-            raise unknown("column", column, names, f"the table, as `{parameter}` asks")
-    return found
+    is_single = isinstance(wanted, str) or not isinstance(wanted, Iterable)
+    columns = [] if wanted is None else [wanted] if is_single else wanted
+    return [column_name(names, Mention(parameter), column) for column in columns]
 
 
 def check_clip(clip: Any) -> Clip:
-    """None stands for "auto". Either end of a range may be None or infinite."""
-    if isinstance(clip, bool | np.bool_):
-        return bool(clip)
-    if isinstance(clip, str) and clip == "auto":
-        return None
-    match list(clip) if isinstance(clip, tuple | list | np.ndarray) else None:
-        case [Real() | None as first, Real() | None as second]:
-            low = -math.inf if first is None else float(first)
-            high = math.inf if second is None else float(second)
-            if low < high:
-                return (None if math.isinf(low) else low), (None if math.isinf(high) else high)
-    raise SteadfitError(f'clip must be "auto", True, False or a rising pair, not {clip!r}.')
-
-
-def check_jobs(n_jobs: Any) -> int | None:
-    if n_jobs is not None and not (isinstance(n_jobs, Integral) and n_jobs):
-        raise SteadfitError(f"n_jobs must be a number of cores, or -1 for all, not {n_jobs!r}.")
-    return None if n_jobs is None else int(n_jobs)
+    """The option `clip`, with None for "auto"."""
+    checked = OPTIONS["clip"].kind.check(Mention("clip"), clip)
+    return None if checked == "auto" else checked
 
 
 def check_seed(random_state: Any) -> np.random.Generator:

@@ -1,7 +1,6 @@
 """The default method for a target of two classes."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -13,15 +12,14 @@ from sklearn.utils.multiclass import check_classification_targets
 from steadfit._arrays import Floats
 from steadfit._columns.numerals import text_of
 from steadfit._errors import SteadfitError, listed, unknown
-from steadfit._estimators.checks import check_choice
 from steadfit._estimators.refusals import refusing
-from steadfit._estimators.response import Response
 from steadfit._estimators.searching import SearchingEstimator
 from steadfit._estimators.sources import as_pairs
-from steadfit._model.family import FAMILIES
 from steadfit._model.model_file import SavedModel
+from steadfit._options.values import check_choice
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class FormulaClassifier(ClassifierMixin, SearchingEstimator):
     """Finds one short formula for the log odds of `classes_[1]`, and says how far to trust it.
 
@@ -29,46 +27,7 @@ class FormulaClassifier(ClassifierMixin, SearchingEstimator):
     describes every parameter.
     """
 
-    def __init__(
-        self,
-        *,
-        event: Any = None,
-        time: str | int | None = None,
-        form: str | Sequence[str] | None = None,
-        constants: Mapping[str, float | tuple[float | None, float | None]] | None = None,
-        start: Mapping[str, float] | None = None,
-        by: str | int | None = None,
-        shared: str | Iterable[str] = (),
-        smooth: bool = False,
-        max_terms: int | None = None,
-        effort: float = 1.0,
-        monotonic: Mapping[Any, int] | None = None,
-        require: Iterable[str | int] = (),
-        exclude: Iterable[str | int] = (),
-        categorical: Iterable[str | int] = (),
-        max_time: float | None = None,
-        n_jobs: int | None = None,
-        random_state: Any = None,
-        verbose: bool = False,
-    ) -> None:
-        self.event = event
-        self.time = time
-        self.form = form
-        self.constants = constants
-        self.start = start
-        self.by = by
-        self.shared = shared
-        self.smooth = smooth
-        self.max_terms = max_terms
-        self.effort = effort
-        self.monotonic = monotonic
-        self.require = require
-        self.exclude = exclude
-        self.categorical = categorical
-        self.max_time = max_time
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
+    event: Any = None
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, source: Any = None, groups: Any = None
@@ -79,14 +38,10 @@ class FormulaClassifier(ClassifierMixin, SearchingEstimator):
         sources = [
             (theirs, _events(_as_labels(target), classes)) for theirs, target in as_pairs(source)
         ]
-        self._fit(
-            X,
-            _events(labels, classes),
-            sample_weight,
-            Response(FAMILIES["binomial"]),
-            sources or None,
-            groups,
+        options = self._options(
+            family="binomial", sample_weight=sample_weight, source=sources or None, groups=groups
         )
+        self._fit(X, _events(labels, classes), options)
         self.classes_ = classes
         return self
 
@@ -155,9 +110,15 @@ def _as_labels(y: Any) -> pd.Series:
 
 
 def _events(labels: pd.Series, classes: np.ndarray) -> pd.Series:
-    """1 for the second class, under a name that says so."""
+    """The labels as 1 for the second of `classes` and 0 for the first."""
     if strange := labels[labels.notna() & ~labels.isin(classes)].tolist():
         raise SteadfitError(f"The source has the class {strange[0]!r}, which the table has not.")
     event = classes.tolist()[1]
+    is_event = (labels == event).astype(float).where(labels.notna())
+    return is_event.rename(event_name(labels.name, event))
+
+
+def event_name(column: str, event: Any) -> str:
+    """What the formula calls a target of yes or no, such as `fate is "dead"`."""
     state = f'"{event}"' if isinstance(event, str) else text_of(event).lower()
-    return (labels == event).astype(float).where(labels.notna()).rename(f"{labels.name} is {state}")
+    return f"{column} is {state}"

@@ -1,18 +1,15 @@
 """The default method as a scikit-learn estimator."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, Self
 
 from steadfit._arrays import Floats
 from steadfit._estimators.base import Regressor
-from steadfit._estimators.checks import (
-    check_choice,
-)
-from steadfit._estimators.response import Response
 from steadfit._estimators.searching import SearchingEstimator
-from steadfit._model.family import FAMILIES
+from steadfit._options.values import check_choice
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class FormulaRegressor(Regressor, SearchingEstimator):
     """Finds one short formula, and says how far to trust it.
 
@@ -22,52 +19,11 @@ class FormulaRegressor(Regressor, SearchingEstimator):
     After `fit`: `formula_`, `assessment_` and `ladder_`.
     """
 
-    def __init__(
-        self,
-        *,
-        family: str = "gaussian",
-        exposure: str | int | None = None,
-        time: str | int | None = None,
-        form: str | Sequence[str] | None = None,
-        constants: Mapping[str, float | tuple[float | None, float | None]] | None = None,
-        start: Mapping[str, float] | None = None,
-        by: str | int | None = None,
-        shared: str | Iterable[str] = (),
-        smooth: bool = False,
-        max_terms: int | None = None,
-        effort: float = 1.0,
-        scale: str = "auto",
-        monotonic: Mapping[Any, int] | None = None,
-        require: Iterable[str | int] = (),
-        exclude: Iterable[str | int] = (),
-        categorical: Iterable[str | int] = (),
-        clip: str | bool | tuple[float | None, float | None] = "auto",
-        max_time: float | None = None,
-        n_jobs: int | None = None,
-        random_state: Any = None,
-        verbose: bool = False,
-    ) -> None:
-        self.family = family
-        self.exposure = exposure
-        self.time = time
-        self.form = form
-        self.constants = constants
-        self.start = start
-        self.by = by
-        self.shared = shared
-        self.smooth = smooth
-        self.max_terms = max_terms
-        self.effort = effort
-        self.scale = scale
-        self.monotonic = monotonic
-        self.require = require
-        self.exclude = exclude
-        self.categorical = categorical
-        self.clip = clip
-        self.max_time = max_time
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
+    family: str = "gaussian"
+    exposure: str | int | None = None
+    variance: str = "auto"
+    scale: str = "auto"
+    clip: str | bool | tuple[float | None, float | None] = "auto"
 
     def fit(
         self,
@@ -87,10 +43,14 @@ class FormulaRegressor(Regressor, SearchingEstimator):
         known standard deviation. `censored` is −1 for a target that is only an upper limit, 1 for
         a lower one, and else 0.
         """
-        family = FAMILIES[check_choice("family", self.family, FAMILIES)]
-        return self._fit(
-            X, y, sample_weight, Response(family, self.exposure, sigma, censored), source, groups
+        options = self._options(
+            sample_weight=sample_weight,
+            source=source,
+            groups=groups,
+            sigma=sigma,
+            censored=censored,
         )
+        return self._fit(X, y, options)
 
     def predict_interval(
         self, X: Any, level: float = 0.9, of: str = "value"

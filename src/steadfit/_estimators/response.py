@@ -1,113 +1,91 @@
 """What kind of target a table has, checked against its rows."""
 
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from steadfit._arrays import Integers
 from steadfit._columns.cells import as_numbers
-from steadfit._errors import SteadfitError, rows_named
-from steadfit._estimators.checks import check_columns
+from steadfit._errors import SteadfitError, refusal, rows_named
 from steadfit._estimators.sources import matched
-from steadfit._model.family import GAUSSIAN, Family
+from steadfit._model.family import FAMILIES, GAUSSIAN, Family
 from steadfit._model.rows import Rows
+from steadfit._notes import as_note
+from steadfit._options.table import Options
 
 _LEAST_MEASURED = 3
 
 
-@dataclass(frozen=True)
-class Response:
-    family: Family = GAUSSIAN
-    exposure: Any = None
-    sigma: Any = None
-    censored: Any = None
+def with_family(rows: Rows, frame: pd.DataFrame, options: Options) -> Rows:
+    """Rows of `frame` with their family and censoring. Counts over an exposure become rates."""
+    family = FAMILIES[options.family] if options.family else GAUSSIAN
+    _require_possible(rows, family)
+    rows = replace(rows, family=family, censored=_sides(options.censored, rows, len(frame)))
+    if options.exposure is None:
+        return rows
+    exposure = as_numbers(frame[options.exposure].iloc[rows.positions])
+    if (bad := ~(exposure > 0)).any():
+        raise refusal(
+            f"An exposure must be above zero, but {options.exposure} is not in "
+            f"{rows_named(rows.labels[bad])}. Leave that out.",
+            kind="impossible value",
+            column=options.exposure,
+            rows=rows.labels[bad],
+        )
+    return replace(
+        rows, target=rows.target / exposure, weights=rows.weights * exposure, exposure=exposure
+    )
 
-    def checked(self, names: list[str], scale: Any) -> Self:
-        family = self.family
-        for name, given in {
-            "sigma": self.sigma,
-            "censored": self.censored,
-            "scale": None if scale == "auto" else scale,
-        }.items():
-            if given is not None and family.is_discrete:
-                raise SteadfitError(
-                    f"`{name}` is for a measured target, and not for the {family.name} family."
-                )
-        if self.sigma is not None and self.censored is not None:
-            raise SteadfitError(
-                "sigma cannot go with censored targets, whose deviation is estimated. Give "
-                "weights instead."
-            )
-        if self.exposure is None:
-            return self
-        if not family.is_discrete or family.possible[1] is not None:
-            raise SteadfitError(
-                'An exposure is for counts, and needs family="poisson" (--family poisson).'
-            )
-        return replace(self, exposure=check_columns("exposure", [self.exposure], names)[0])
 
-    def applied(self, rows: Rows, frame: pd.DataFrame) -> Rows:
-        """`rows` were taken from `frame`."""
-        low, high = self.family.possible
-        if (
-            bad := (rows.target < (-np.inf if low is None else low))
-            | (rows.target > (high or np.inf))
-        ).any():
-            rule = (
-                "A count cannot be negative" if high is None else "A share must lie between 0 and 1"
-            )
-            raise SteadfitError(
-                f"{rule}, but {rows.target_name} is {rows.target[bad][0]:g} in row "
-                f"{rows.labels[bad][0]}."
-            )
-        if self.family.is_discrete and rows.target[0] in (low, high) and not np.ptp(rows.target):
-            raise SteadfitError(
-                f"{rows.target_name} is {rows.target[0]:g} in every row, which is one class only: "
-                "there is nothing to predict."
-            )
-        rows = replace(rows, family=self.family, censored=self._sides(rows, len(frame)))
-        if self.exposure is None:
-            return rows
-        exposure = as_numbers(frame[self.exposure].iloc[rows.positions])
-        if (bad := ~(exposure > 0)).any():
-            raise SteadfitError(
-                f"An exposure must be above zero, but {self.exposure} is not in "
-                f"{rows_named(rows.labels[bad])}. Leave that out."
-            )
-        return replace(
-            rows, target=rows.target / exposure, weights=rows.weights * exposure, exposure=exposure
+def with_family_of_source(rows: Rows, X: Any, names: list[str], options: Options) -> Rows:
+    """`with_family` for the rows of a source, whose table is `X`."""
+    frame = matched(X, names, "The source")
+    if options.exposure is not None and options.exposure not in frame:
+        raise SteadfitError(f"The source lacks the exposure {options.exposure!r}.")
+    try:
+        return with_family(rows, frame, replace(options, censored=None))
+    except SteadfitError as error:
+        raise SteadfitError(as_note(error).reworded(preface="In the source: ")) from None
+
+
+def as_given(rows: Rows, options: Options) -> Rows:
+    """The rows with counts in place of rates, and the exposure among the columns again."""
+    if rows.exposure is None or options.exposure is None:
+        return rows
+    return replace(rows.as_counts(), cells={**rows.cells, options.exposure: rows.exposure})
+
+
+def _require_possible(rows: Rows, family: Family) -> None:
+    low, high = family.possible
+    bad = (rows.target < (-np.inf if low is None else low)) | (rows.target > (high or np.inf))
+    if bad.any():
+        rule = "A count cannot be negative" if high is None else "A share must lie between 0 and 1"
+        raise refusal(
+            f"{rule}, but {rows.target_name} is {rows.target[bad][0]:g} in row "
+            f"{rows.labels[bad][0]}.",
+            kind="impossible target",
+            rows=rows.labels[bad],
+        )
+    if family.is_discrete and rows.target[0] in (low, high) and not np.ptp(rows.target):
+        raise SteadfitError(
+            f"{rows.target_name} is {rows.target[0]:g} in every row, which is one class only: "
+            "there is nothing to predict."
         )
 
-    def of_source(self, rows: Rows, X: Any, names: list[str]) -> Rows:
-        frame = matched(X, names, "The source")
-        if self.exposure is not None and self.exposure not in frame:
-            raise SteadfitError(f"The source lacks the exposure {self.exposure!r}.")
-        try:
-            return replace(self, censored=None).applied(rows, frame)
-        except SteadfitError as error:
-            raise SteadfitError(f"In the source: {error}") from None
 
-    def as_given(self, rows: Rows) -> Rows:
-        """With counts for rates, and the exposure among the columns again."""
-        if rows.exposure is None:
-            return rows
-        return replace(rows.as_counts(), cells={**rows.cells, self.exposure: rows.exposure})
-
-    def _sides(self, rows: Rows, count: int) -> Integers | None:
-        if self.censored is None:
-            return None
-        sides = np.asarray(self.censored)
-        if (
-            sides.shape != (count,)
-            or sides.dtype.kind not in "iuf"
-            or not np.isin(sides, (-1, 0, 1)).all()
-        ):
-            raise SteadfitError("censored must give each row −1 (for <), 1 (for >) or 0.")
-        sides = sides[rows.positions].astype(int)
-        if np.sum(sides == 0) < _LEAST_MEASURED:
-            raise SteadfitError(
-                f"Nearly every target is censored: at least {_LEAST_MEASURED} must be values."
-            )
-        return sides if sides.any() else None
+def _sides(censored: Any, rows: Rows, count: int) -> Integers | None:
+    """−1, 0 or 1 for each of `rows`, from those for all `count` rows. None if all are 0."""
+    if censored is None:
+        return None
+    sides = np.asarray(censored)
+    is_numeric = sides.dtype.kind in "iuf"
+    if sides.shape != (count,) or not is_numeric or not np.isin(sides, (-1, 0, 1)).all():
+        raise SteadfitError("censored must give each row −1 (for <), 1 (for >) or 0.")
+    sides = sides[rows.positions].astype(int)
+    if np.sum(sides == 0) < _LEAST_MEASURED:
+        raise SteadfitError(
+            f"Nearly every target is censored: at least {_LEAST_MEASURED} must be values."
+        )
+    return sides if sides.any() else None

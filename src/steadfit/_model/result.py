@@ -1,6 +1,7 @@
 """Everything that can be shown of a fit. A loaded model has only the first part."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import pandas as pd
 
@@ -8,6 +9,7 @@ from steadfit._arrays import Floats
 from steadfit._model.assessment import Score
 from steadfit._model.model_file import SavedModel
 from steadfit._model.rows import Rows
+from steadfit._notes import Voice, as_note
 
 
 @dataclass(frozen=True)
@@ -20,3 +22,18 @@ class Result:
     table_notes: list[str] = field(default_factory=list)
     table_rows: int = 0  # with those of no weight
     score: Score | None = None  # for a published method, where it has been cross-validated
+
+    def worded(self, voice: Voice) -> Self:
+        """The result with all its notes in that voice."""
+
+        def reworded(notes: list[str]) -> list[str]:
+            return [as_note(note).reworded(voice) for note in notes]
+
+        model = self.model
+        if model.ladder is not None:
+            formulas = tuple(
+                replace(x, assessment=replace(x.assessment, notes=reworded(x.assessment.notes)))
+                for x in model.ladder.formulas
+            )
+            model = replace(model, ladder=replace(model.ladder, formulas=formulas))
+        return replace(self, model=model, table_notes=reworded(self.table_notes))

@@ -30,14 +30,12 @@ _TIME_FOR_REFIT = 0.5
 
 def find_formulas(
     table: Rows,
-    groups: Integers | None,
     related: list[Rows],
     settings: Settings,
     seed: int,
     notes: Sequence[str] = (),
 ) -> Ladder:
     """`notes` come before the search's own."""
-    table = replace(table, groups=groups)
 
     def without(positions: Integers) -> Findings | None:
         """Just what the user would get on leaving those rows out."""

@@ -5,14 +5,23 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import pandas as pd
 
 from steadfit._columns.spelling import spelling_key
-from steadfit._errors import SteadfitError
-from steadfit._service.choices import Choices
-from steadfit._service.form_columns import form_columns
+from steadfit._errors import SteadfitError, refusal
+from steadfit._estimators.forms import (
+    NamedColumns,
+    barred_from_form,
+    declared_constants,
+    named_columns,
+    parsed_forms,
+)
+from steadfit._notes import Note
+from steadfit._options.checking import with_column_names
+from steadfit._options.kinds import Column
+from steadfit._options.table import NOT_INPUTS, OPTIONS, Options
 from steadfit._service.targets import Target, chosen_family, read_source_target, read_target
 from steadfit._tables.table import Hints, Sheet, idle_columns
 
@@ -26,19 +35,23 @@ _SOURCE_ADVICE = "Save the source as UTF-8 CSV, with its columns' names in the f
 
 @dataclass(frozen=True)
 class Inputs:
+    """What an estimator is given. In `options`, the values of `fit` stand for names and files."""
+
     X: pd.DataFrame
     y: pd.Series
-    extras: dict[str, Any] = field(default_factory=dict)  # further arguments of `fit`
-    parameters: dict[str, Any] = field(default_factory=dict)  # those that name columns
+    options: Options
     notes: list[str] = field(default_factory=list)  # what was done to the tables
-    event: Any = None  # the label whose chance is fitted, for a target of yes or no
+
+
+def hints_of(options: Options) -> Hints:
+    return Hints(**options.at("reading"))
 
 
 @contextmanager
 def opened(
-    path: Path, hints: Hints, on_note: OnNote, reworded: Callable[[str], str] = str
+    path: Path, hints: Hints, on_note: OnNote, reworded: Callable[[str], str] = lambda note: note
 ) -> Iterator[Sheet]:
-    """Says what was done to the table, also where that ends in an error which it may explain."""
+    """The file as a sheet. `on_note` hears its notes at the end, even if that is an error."""
     sheet = Sheet(path, hints)
     try:
         yield sheet
@@ -48,92 +61,83 @@ def opened(
             on_note(note)
 
 
-def read_inputs(path: Path, choices: Choices, on_note: OnNote) -> Inputs:
-    if choices.sigma is not None and choices.weight is not None:
-        raise SteadfitError("Give --sigma or --weight, not both: sigma sets each row's weight.")
-    family = chosen_family(choices)
-    with opened(path, choices.hints, on_note) as sheet:
-        sheet.leave_out(choices.skip_row)
-        target = sheet.name(choices.target)
-        special = {"groups": choices.group, "sample_weight": choices.weight, "sigma": choices.sigma}
-        special_names = {
-            role: sheet.name(name) for role, name in special.items() if name is not None
-        }
-        exposure, trials = (
-            None if name is None else sheet.name(name)
-            for name in (choices.exposure, choices.trials)
-        )
-        excluded, required, codes = (
-            list(map(sheet.name, names))
-            for names in (choices.exclude, choices.require, choices.categorical)
-        )
-        rising, falling = (
-            list(map(sheet.name, names)) for names in (choices.rising, choices.falling)
-        )
-        if both := set(rising) & set(falling):
-            raise SteadfitError(f"The prediction cannot both rise and fall with {min(both)!r}.")
-        monotonic = dict.fromkeys(rising, 1) | dict.fromkeys(falling, -1)
-        if target in special_names.values():
-            raise SteadfitError(
-                f"{target!r} is the target, so it cannot be a group or a weight too."
-            )
-        if target in (exposure, trials):
-            raise SteadfitError(
-                f"{target!r} is the target, so it cannot be its exposure or trials."
-            )
-        taken = {target, trials, *excluded, *special_names.values()} - {exposure}
-        names = [name for name in sheet.names if name not in taken]
-        if clash := [name for name in (*required, *monotonic) if name not in names]:
-            raise SteadfitError(
-                f"{clash[0]!r} is asked for in the formula, but is excluded or has another role."
-            )
-        time = None if choices.time is None else sheet.name(choices.time)
-        if time is not None and (time not in names or time in codes):
-            raise SteadfitError(f"{time!r} is the time, but is excluded or has another role.")
-        by = None if choices.by is None else sheet.name(choices.by)
-        # Subjects that are held out together may also have constants of their own.
-        names += [by] if by is not None and by == special_names.get("groups") else []
-        form = form_columns(choices, target, by, names, set(sheet.names) - {target, *names})
-        wanted = {*required, *monotonic, *form.named, exposure, time}
-        names = [name for name in names if form.searches or name in wanted]
-        kinds: dict[str, bool | None] = dict.fromkeys(names)
-        kinds |= {name: role != "groups" or None for role, name in special_names.items()}
-        kinds |= {name: False for name in names if name in {*codes, *form.categories}}
-        kinds |= {name: True for name in (exposure, time) if name is not None}
-        outcome = read_target(sheet, target, choices)
-        frame = sheet.frame(kinds, codes).loc[outcome.values.index]
-        if time is not None:
-            _require_readable(sheet, time, frame.index)
-        for name, why in idle_columns(
-            frame, [n for n in names if n not in {*wanted, *codes}]
-        ).items():
-            sheet.notes.append(f"Left out column {name!r}, which {why}.")
+def read_inputs(path: Path, options: Options, on_note: OnNote) -> Inputs:
+    with opened(path, hints_of(options), on_note) as sheet:
+        sheet.leave_out(options.skip_row)
+        options = with_column_names(options, lambda _, column: sheet.name(column))
+        names, in_forms = _input_columns(sheet, options)
+        target = read_target(sheet, options.target, options)
+        frame = _read_columns(sheet, names, in_forms, options).loc[target.values.index]
+        if options.time:
+            _require_readable(sheet, options.time, frame.index)
+        named = {*in_forms.named, *options.columns(*OPTIONS)}
+        for name, why in idle_columns(frame, [n for n in names if n not in named]).items():
+            text = f"Left out column {name!r}, which {why}."
+            sheet.notes.append(Note(text, kind="column left out", column=name))
             names.remove(name)
-    extras = {role: frame[name] for role, name in special_names.items()}
-    of_target = {"sample_weight": outcome.trials, "censored": outcome.censored}
-    extras |= {role: values for role, values in of_target.items() if values is not None}
-    parameters = {
-        "categorical": tuple(name for name in codes if name in names),
-        "require": tuple(required),
-        "monotonic": monotonic,
-        "by": by,
-        "time": time,
-        "exposure": exposure,
-        "family": family.name if family and outcome.event is None else None,
-    }
-    inputs = Inputs(frame[names], outcome.values, extras, parameters, sheet.notes, outcome.event)
-    for source in choices.source:
-        pair = _read_source(source, inputs, outcome, replace(choices, target=target), on_note)
-        extras.setdefault("source", []).append(pair)
-    return inputs
+    inputs = Inputs(frame[names], target.values, options, sheet.notes)
+    sources = [_read_source(each, inputs, target, on_note) for each in options.source or ()]
+    for_estimator = _with_values(options, frame, names, target)
+    return replace(inputs, options=replace(for_estimator, source=sources or None))
+
+
+def _input_columns(sheet: Sheet, options: Options) -> tuple[list[str], NamedColumns]:
+    """The columns to read as inputs, and those that the forms name."""
+    # Subjects that are held out together may also have constants of their own.
+    taken = set(options.columns(*NOT_INPUTS)) - set(options.columns("exposure", "by"))
+    free = [name for name in sheet.names if name not in taken]
+    forms = parsed_forms(options, free, options.target)
+    # Since it is not read, such a column would pass for a constant.
+    typed = {word for form in forms for word in re.findall(r"\w+", form.text) if word in form.names}
+    if barred := (typed - declared_constants(options) - {options.target}) & taken:
+        raise barred_from_form(min(barred))
+    in_forms = named_columns(forms, options.by, free)
+    wanted = {*in_forms.used, *options.columns("require", "monotonic", "exposure", "time")}
+    return [name for name in free if name in wanted], in_forms
+
+
+def _read_columns(
+    sheet: Sheet, names: list[str], in_forms: NamedColumns, options: Options
+) -> pd.DataFrame:
+    """The inputs called `names`, and the columns that give `fit` a value for each row."""
+    per_row = options.columns(*options.at("fit"))
+    is_numeric: dict[str, bool | None] = dict.fromkeys([*names, *per_row])
+    categories = {*options.categorical, *in_forms.categories}
+    is_numeric |= {name: False for name in names if name in categories}
+    for name, option in OPTIONS.items():
+        if isinstance(option.kind, Column) and option.kind.holds_numbers:
+            is_numeric |= dict.fromkeys(options.columns(name), True)
+    return sheet.frame(is_numeric, options.categorical)
+
+
+def _with_values(
+    options: Options, frame: pd.DataFrame, names: list[str], target: Target
+) -> Options:
+    """The options for an estimator that is given only the columns called `names`."""
+    per_row = {name: frame[c] for name in options.at("fit") for c in options.columns(name)}
+    if target.trials is not None:
+        per_row["sample_weight"] = target.trials
+    family = chosen_family(options)
+    return replace(
+        options,
+        **per_row,
+        censored=target.censored,
+        event=target.event,
+        family=family.name if family and target.event is None else None,
+        exclude=(),
+        categorical=tuple(name for name in options.categorical if name in names),
+    )
 
 
 def _require_readable(sheet: Sheet, time: str, rows: pd.Index) -> None:
     for row, word in sheet.columns[time].unread.items():
         if row in rows:
-            raise SteadfitError(
+            raise refusal(
                 f"The time {time!r} is {word!r} in row {row}, which cannot be put in order. "
-                "Write it like the others, or remove the row."
+                "Write it like the others, or remove the row.",
+                kind="unreadable cell",
+                column=time,
+                rows=[row],
             )
 
 
@@ -154,18 +158,17 @@ def _opened_source(path: Path, hints: Hints, on_note: OnNote) -> Iterator[Sheet]
 
 
 def _read_source(
-    path: Path, inputs: Inputs, outcome: Target, choices: Choices, on_note: OnNote
+    path: Path, inputs: Inputs, outcome: Target, on_note: OnNote
 ) -> tuple[pd.DataFrame, pd.Series]:
+    own, options = inputs.X, inputs.options
     # The hints that describe a file's layout are the table's own.
-    own, hints = inputs.X, Hints(decimal=choices.hints.decimal, day_first=choices.hints.day_first)
+    hints = Hints(decimal=options.decimal, day_first=options.day_first)
     with _opened_source(path, hints, on_note) as sheet:
-        target, find = (
-            sheet.name(choices.target),
-            sheet.name if choices.method == "tlgp" else sheet.find,
-        )
+        target = sheet.name(options.target)
+        find = sheet.name if options.method == "tlgp" else sheet.find
         theirs = {other: name for name in own if (other := find(name)) is not None}
         is_text = {name: isinstance(own[name].dtype, pd.CategoricalDtype) for name in own}
-        y = read_source_target(sheet, target, outcome, choices)
+        y = read_source_target(sheet, target, outcome, options)
         kinds = {other: not is_text[name] for other, name in theirs.items()}
         frame = sheet.frame(kinds, codes=theirs).loc[y.index]
     X = frame[list(theirs)].rename(columns=theirs)

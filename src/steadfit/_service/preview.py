@@ -8,9 +8,10 @@ import pandas as pd
 from steadfit._columns.dates import date_text
 from steadfit._columns.numerals import text_of
 from steadfit._errors import SteadfitError, listed
+from steadfit._estimators.forms import parsed_forms
 from steadfit._export.form_text import form_text
-from steadfit._service.choices import Choices
-from steadfit._service.form_columns import typed_forms
+from steadfit._notes import as_note
+from steadfit._options.table import Options
 from steadfit._service.targets import likely_family
 from steadfit._tables.table import Hints, Sheet, idle_columns
 
@@ -43,7 +44,7 @@ def _column(sheet: Sheet, name: str) -> ColumnPreview:
     try:
         frame = sheet.frame({name: None})
     except SteadfitError as error:
-        sheet.notes.append(str(error))
+        sheet.notes.append(as_note(error))
         return ColumnPreview(name, "not read: see the note", ["?"] * _SHOWN_ROWS)
     values, is_date = frame[name], sheet.columns[name].written.kind == "date"
     is_text = isinstance(values.dtype, pd.CategoricalDtype)
@@ -56,9 +57,9 @@ def _column(sheet: Sheet, name: str) -> ColumnPreview:
     return ColumnPreview(name, ", ".join(words), cells, family)
 
 
-def form_reading(choices: Choices, columns: list[str]) -> str:
-    """Which words of each typed form are constants."""
-    forms = typed_forms(choices, choices.target, [c for c in columns if c != choices.target])
+def form_reading(options: Options, columns: list[str]) -> str:
+    """A sentence for each typed form, which says how it was read and which are its constants."""
+    forms = parsed_forms(options, [c for c in columns if c != options.target], options.target)
     return " ".join(
         f"Read as {form_text(form.expression)}{' + ...' * form.is_open}, with "
         f"{listed(form.names) or 'nothing'} to fit."

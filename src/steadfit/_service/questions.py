@@ -16,8 +16,8 @@ from steadfit._inference.optimum import optimum
 from steadfit._inference.solving import solve
 from steadfit._model.constants_table import caveat
 from steadfit._model.model_file import SavedModel
+from steadfit._options.values import as_number
 from steadfit._service.inputs import OnNote
-from steadfit._service.typed_numbers import as_number
 
 
 def solved(

@@ -1,26 +1,29 @@
 """A saved model beside its table again, so that plots can show the rows."""
 
 from dataclasses import replace
+from itertools import permutations
 from pathlib import Path
 
 import numpy as np
 
 from steadfit._columns.numerals import text_of
+from steadfit._columns.spelling import spelling_key
 from steadfit._errors import SteadfitError
+from steadfit._estimators.classifier import event_name
 from steadfit._model.family import FAMILIES
 from steadfit._model.model_file import SavedModel
 from steadfit._model.result import Result
 from steadfit._model.rows import Rows
-from steadfit._service.choices import Choices
+from steadfit._options.table import Options
 from steadfit._service.predicting import model_cells
-from steadfit._service.targets import read_target
+from steadfit._service.targets import read_target, share_name
 from steadfit._tables.table import Hints, Sheet
 
 
 def with_rows(model: SavedModel, path: Path, hints: Hints) -> Result:
     sheet, equation = Sheet(path, hints), model.equation
-    choices = _target_choices(model, sheet)
-    target = read_target(sheet, sheet.name(choices.target), choices)
+    options = _target_options(model, sheet)
+    target = read_target(sheet, sheet.name(options.target), options)
     time = [] if equation.horizon is None else [equation.horizon.column]
     cells = model_cells(sheet, list({c.name: c for c in (*equation.columns, *time)}.values()))
     places = np.flatnonzero(np.isin(sheet.numbers, target.values.index))
@@ -49,15 +52,23 @@ def with_rows(model: SavedModel, path: Path, hints: Hints) -> Result:
     return Result(model, rows, table_notes=[*sheet.notes, note])
 
 
-def _target_choices(model: SavedModel, sheet: Sheet) -> Choices:
-    """A chance is named after its column and its event, and a share after its two columns."""
+def _target_options(model: SavedModel, sheet: Sheet) -> Options:
+    """The options that read the model's target from `sheet`.
+
+    A chance or a share has no column of its own name, so the columns are tried that could have
+    given it that name.
+    """
     name = model.equation.target
+    key = spelling_key(name)
     if model.classes:
-        columns = [each for each in sheet.names if name.startswith(f"{each} is ")]
-        if not columns:
-            raise SteadfitError(f"{sheet.label} has no column that says whether {name}.")
-        return Choices(target=max(columns, key=len), event=text_of(model.classes[1]))
-    successes, _, trials = name.rpartition(" / ")
-    if sheet.find(name) is None and successes and model.equation.family == "binomial":
-        return Choices(target=successes, trials=trials)
-    return Choices(target=name, family="gaussian")
+        event = model.classes[1]
+        for column in sheet.names:
+            if spelling_key(event_name(column, event)) == key:
+                return Options(target=column, event=text_of(event))
+        raise SteadfitError(f"{sheet.label} has no column that says whether {name}.")
+    if sheet.find(name) is None and model.equation.family == "binomial":
+        columns = [column for column in sheet.names if spelling_key(column) in key]
+        for successes, trials in permutations(columns, 2):
+            if spelling_key(share_name(successes, trials)) == key:
+                return Options(target=successes, trials=trials)
+    return Options(target=name, family="gaussian")

@@ -8,10 +8,10 @@ import pandas as pd
 
 from steadfit._columns.numerals import text_of
 from steadfit._columns.spelling import spelling_key
-from steadfit._errors import SteadfitError, listed, rows_named, unknown
-from steadfit._estimators.checks import check_choice
+from steadfit._errors import SteadfitError, listed, refusal, rows_named, unknown
 from steadfit._model.family import FAMILIES, GAUSSIAN, Family
-from steadfit._service.choices import Choices
+from steadfit._notes import Mention, Note, Part
+from steadfit._options.table import Options
 from steadfit._tables.table import Sheet
 
 _SHARES = FAMILIES["binomial"]
@@ -26,77 +26,73 @@ class Target:
     trials: pd.Series | None = None
     censored: pd.Series | None = None
 
-    def without_limits(self, sheet: Sheet, why: str) -> Self:
+    def without_limits(self, sheet: Sheet, *why: Part) -> Self:
+        """The target without its censored rows, which a note on the sheet names."""
         if self.censored is None:
             return self
-        limits = self.censored != 0
-        sheet.notes.append(
-            f"Left out {rows_named(limits.index[limits])}, where {self.values.name!r} is only a "
-            f"limit: {why}."
-        )
+        limits, name = self.censored != 0, self.values.name
+        rows = limits.index[limits]
+        text = f"Left out {rows_named(rows)}, where {name!r} is only a limit: "
+        sheet.notes.append(Note(text, *why, ".", kind="rows left out", column=name, rows=rows))
         return replace(self, values=self.values[~limits], censored=None)
 
 
-def chosen_family(choices: Choices) -> Family | None:
-    """None where the flags leave it to the target's cells."""
-    family = None
-    if choices.family is not None:
-        family = FAMILIES[check_choice("family", choices.family, FAMILIES)]
-    if choices.trials is not None and choices.weight is not None:
-        raise SteadfitError("Give --trials or --weight, not both: a row's trials are its weight.")
-    if choices.trials is not None and choices.event is not None:
-        raise SteadfitError("Give --trials or --event, not both: --event is for yes or no.")
-    for flag in ("family", "exposure", "trials", "event"):
-        if getattr(choices, flag) is not None and choices.method != "formula":
-            raise SteadfitError(f"--{flag} does not go with --method {choices.method}.")
-    for flag in ("trials", "event"):
-        if getattr(choices, flag) is not None:
-            if family not in (None, _SHARES):
-                raise SteadfitError(f"--{flag} does not go with --family {choices.family}.")
-            return _SHARES
-    return family
+def chosen_family(options: Options) -> Family | None:
+    """The family that the options ask for or imply. None if the target's cells decide."""
+    if options.trials is not None or options.event is not None:
+        return _SHARES
+    return None if options.family is None else FAMILIES[options.family]
 
 
-def read_target(sheet: Sheet, name: str, choices: Choices) -> Target:
-    family, is_default = chosen_family(choices), choices.method == "formula"
-    may_be_classes = is_default and family in (None, _SHARES) and choices.trials is None
+def read_target(sheet: Sheet, name: str, options: Options) -> Target:
+    family, is_default = chosen_family(options), options.method == "formula"
+    may_be_classes = is_default and family in (None, _SHARES) and options.trials is None
     if may_be_classes and sheet.columns[name].holds_labels:
-        return _yes_or_no(_present(sheet, name, numbers=None).astype(object), choices.event)
-    target = _numbers(sheet, name, choices)
+        return _yes_or_no(_present(sheet, name, numbers=None).astype(object), options.event)
+    target = _numbers(sheet, name, options)
     values, sides = target.values, target.censored
     if sides is not None:
         if not is_default:
-            return target.without_limits(sheet, f"--method {choices.method} cannot fit limits")
-        where = rows_named(sides.index[sides != 0])
-        sheet.notes.append(f"Read {name!r} as censored in {where}, where it is only a limit.")
+            method = Mention("method", options.method)
+            return target.without_limits(sheet, method, " cannot fit limits")
+        rows = sides.index[sides != 0]
+        text = f"Read {name!r} as censored in {rows_named(rows)}, where it is only a limit."
+        sheet.notes.append(Note(text, kind="censored", column=name, rows=rows))
         return target
     likely = likely_family(values)
     if (
         may_be_classes
         and family is not None
-        and (likely == "binomial" or choices.event is not None)
+        and (likely == "binomial" or options.event is not None)
     ):
         labels = values.map(text_of) if (values % 1).any() else values.map(int)
-        return _yes_or_no(labels, choices.event)
-    if likely and is_default and family is None and choices.exposure is None:
-        meanings = {"binomial": "means yes or no", "poisson": "counts events"}
-        sheet.notes.append(f"If {name!r} {meanings[likely]}, pass --family {likely}.")
+        return _yes_or_no(labels, options.event)
+    if likely and is_default and family is None and options.exposure is None:
+        meaning = {"binomial": "is yes or no", "poisson": "counts events"}[likely]
+        sheet.notes.append(
+            Note(
+                f"{name!r} looks as if it {meaning}.",
+                kind="likely family",
+                column=name,
+                remedy=("If so, use ", Mention("family", likely), "."),
+            )
+        )
     return target
 
 
 def likely_family(values: pd.Series) -> str | None:
-    """Where a column of numbers may not be a measurement."""
+    """The family that a column of 0s and 1s, or of small counts, suggests. Otherwise None."""
     if set(values) == {0, 1}:
         return "binomial"
     is_count = values.min() == 0 and values.median() <= _SMALL_COUNT and not (values % 1).any()
     return "poisson" if is_count else None
 
 
-def read_source_target(sheet: Sheet, name: str, own: Target, choices: Choices) -> pd.Series:
-    """Read as the table's own target was."""
+def read_source_target(sheet: Sheet, name: str, own: Target, options: Options) -> pd.Series:
+    """A source's target, as labels if the table's `own` target has those, and else as numbers."""
     if isinstance(own.event, str):
         return _present(sheet, name, numbers=False).rename(own.values.name)
-    return _numbers(sheet, name, choices).without_limits(sheet, "a source needs values").values
+    return _numbers(sheet, name, options).without_limits(sheet, "a source needs values").values
 
 
 def _present(sheet: Sheet, name: str, *, numbers: bool | None) -> pd.Series:
@@ -105,40 +101,49 @@ def _present(sheet: Sheet, name: str, *, numbers: bool | None) -> pd.Series:
     if blank.all():
         raise SteadfitError(f"{sheet.label} has no usable rows: none has a value of {name!r}.")
     if blank.any():
-        sheet.notes.append(f"Left out {rows_named(values.index[blank])}, with no {name!r}.")
+        rows = values.index[blank]
+        text = f"Left out {rows_named(rows)}, with no {name!r}."
+        sheet.notes.append(Note(text, kind="rows left out", column=name, rows=rows))
     return values[~blank]
 
 
-def _numbers(sheet: Sheet, name: str, choices: Choices) -> Target:
+def _numbers(sheet: Sheet, name: str, options: Options) -> Target:
     sheet.columns[name], sides = sheet.columns[name].at_limits()
     values = _present(sheet, name, numbers=True)
     if (sides := sides[values.index]).any():
-        if (chosen_family(choices) or GAUSSIAN).is_discrete:
+        if (chosen_family(options) or GAUSSIAN).is_discrete:
             raise SteadfitError(
                 f"In {sheet.label}, {name!r} is only a limit in "
                 f"{rows_named(sides.index[sides != 0])}. Counts, shares and yes or no cannot be "
                 "censored."
             )
         return Target(values, censored=sides)
-    return Target(values) if choices.trials is None else _shares(sheet, values, choices.trials)
+    return Target(values) if options.trials is None else _shares(sheet, values, options.trials)
 
 
 def _shares(sheet: Sheet, successes: pd.Series, column: str) -> Target:
     name, column = successes.name, sheet.name(column)
     trials = sheet.frame({column: True})[column][successes.index]
-    for bad, fault, advice in (
-        (~(trials > 0), f"{column!r} is not above 0", "A row needs at least one trial"),
-        (successes > trials, f"{name!r} exceeds {column!r}", "Successes cannot exceed trials"),
-        (
-            (successes < 0) | ~np.isclose(successes, successes.round()),
-            f"{name!r} is not a count of successes",
-            "For shares, pass --family binomial, and the trials as --weight",
-        ),
+    as_shares = (
+        *("For shares, use ", Mention("family", "binomial")),
+        *(", with the trials as ", Mention("sample_weight"), "."),
+    )
+    is_count = (successes >= 0) & np.isclose(successes, successes.round())
+    for bad, fault, remedy in (
+        (~(trials > 0), f"{column!r} is not above 0", ("A row needs at least one trial.",)),
+        (successes > trials, f"{name!r} exceeds {column!r}", ("Successes cannot exceed trials.",)),
+        (~is_count, f"{name!r} is not a count of successes", as_shares),
     ):
         if bad.any():
-            where = rows_named(trials.index[bad])
-            raise SteadfitError(f"In {sheet.label}, {fault} in {where}. {advice}.")
-    return Target((successes / trials).rename(f"{name} / {column}"), trials=trials)
+            rows = trials.index[bad]
+            text = f"In {sheet.label}, {fault} in {rows_named(rows)}."
+            raise refusal(text, kind="impossible target", column=name, rows=rows, remedy=remedy)
+    return Target((successes / trials).rename(share_name(name, column)), trials=trials)
+
+
+def share_name(successes: str, trials: str) -> str:
+    """What the formula calls a target that is one column out of another."""
+    return f"{successes} / {trials}"
 
 
 def _yes_or_no(labels: pd.Series, event: str | None) -> Target:

@@ -1,0 +1,72 @@
+"""The commands that put a saved model to use: `predict` and `export`."""
+
+from typing import Annotated, Any
+
+from typer import Option
+
+from steadfit._cli.console import deliver, refuse_to_overwrite, warn
+from steadfit._cli.flags import (
+    READING,
+    ModelFile,
+    OutFile,
+    TableFile,
+    Terms,
+    flag,
+    options_from,
+    with_flags_of,
+)
+from steadfit._errors import SteadfitError
+
+
+@with_flags_of(READING)
+def predict(
+    model: ModelFile,
+    table: TableFile,
+    out: OutFile = None,
+    terms: Terms = None,
+    level: Annotated[float | None, flag("SHARE", "The intervals' level; the usual is 0.9.")] = None,
+    **flags: Any,
+) -> None:
+    """Print a table as CSV, with prediction, low, high and note after its own columns.
+
+    For yes or no, prediction is the event's chance, and class is the likelier label.
+
+    --out writes CSV too, or a workbook if the name ends in .xlsx, or tabs for .tsv.
+    """
+    from steadfit._model.model_file import read_model
+    from steadfit._service.inputs import hints_of
+    from steadfit._service.predicting import predict_file
+    from steadfit._service.table_files import table_writer
+
+    refuse_to_overwrite(out, model, table)
+    written = table_writer(out)
+    saved, hints = read_model(model).with_terms(terms), hints_of(options_from(flags))
+    deliver(written(predict_file(saved, table, hints, level, warn)), out)
+
+
+def export(
+    model: ModelFile,
+    kind: Annotated[
+        str, Option("--format", metavar="NAME", help="text, latex, python, sql, excel or form.")
+    ] = "text",
+    dialect: Annotated[str, flag("NAME", "For sql: sqlite, postgres or duckdb.")] = "sqlite",
+    bare: Annotated[
+        bool, Option("--bare", help="The equation alone, without fills and limits.")
+    ] = False,
+    terms: Terms = None,
+    out: OutFile = None,
+) -> None:
+    """Write a model's formula for a paper, a program, a database or a spreadsheet."""
+    from steadfit._model.model_file import read_model
+    from steadfit._service.outputs import exported
+    from steadfit._service.table_files import promises_binary
+
+    refuse_to_overwrite(out, model)
+    if (
+        out is not None
+        and promises_binary(out)
+        and (kind, out.suffix.lower()) != ("excel", ".xlsx")
+    ):
+        advice = "--format excel writes .xlsx, and the others write text"
+        raise SteadfitError(f"--format {kind} cannot write {out.suffix} files: {advice}.")
+    deliver(exported(read_model(model).with_terms(terms), kind, dialect, bare=bare), out)
