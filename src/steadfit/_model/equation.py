@@ -62,8 +62,24 @@ class Limit:
     gap: float = 0.0
     # Whether its only purpose is to keep absurdly large inputs from overflowing a float.
     against_overflow: bool = False
+    # If given, it holds only where the subject is an argument of this operation.
+    within: Expression | None = None
+    # Whether the subject is rounded, as the exponent of a negative base must be.
+    whole: bool = False
+    # Whether the subject is a power that is kept under `high` by shrinking its exponent.
+    by_exponent: bool = False
+
+    def holds(self, node: Expression, parent: Expression | None) -> bool:
+        return self.subject == node and self.within in (None, parent)
 
     def apply(self, value: Expression) -> Expression:
+        if self.by_exponent and isinstance(value, Call) and self.high:
+            base, exponent = value.arguments[0], value.arguments[-1]
+            size = call("div", call("log", call("max", base, 1 / LARGEST)), math.log(self.high))
+            excess = call("max", call("mul", exponent, size), 1)
+            return call("pow", base, call("div", exponent, excess))
+        if self.whole:
+            return call("floor", call("add", value, 0.5))
         if self.gap:
             value = call("mul", call("sign", value), call("max", call("abs", value), self.gap))
         return held(value, self.low, self.high)
@@ -149,14 +165,14 @@ class Equation:
     def limited(self, expression: Expression) -> Expression:
         """A part of this equation with the limits written in, in core operators."""
 
-        def visit(node: Expression) -> Expression:
+        def visit(node: Expression, parent: Expression | None = None) -> Expression:
             value = node
             if isinstance(node, Call):
-                value = Call(node.operator, tuple(map(visit, node.arguments)))
+                value = Call(node.operator, tuple(visit(each, node) for each in node.arguments))
             elif isinstance(node, Standardised):
                 value = visit(spelled_out(node))
             for limit in self.limits:
-                if limit.subject == node:
+                if limit.holds(node, parent):
                     value = limit.apply(value)
             return value
 

@@ -1,11 +1,13 @@
 """The layout of a model file, which Pydantic checks. docs/model-file.md describes it."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Annotated, Any, Literal, Self, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag
 
 from steadfit._columns.columns import CategoryColumn, NumericColumn
+from steadfit._expression.tree import Expression
 from steadfit._model.assessment import Assessment
 from steadfit._model.equation import Equation, Horizon, Limit, Term
 from steadfit._model.estimates import ComparedForm, Estimates, Parameter
@@ -39,6 +41,19 @@ class LimitEntry(Entry):
     high: float | None
     gap: float
     against_overflow: bool
+    within: Any = None
+    whole: bool = False
+    by_exponent: bool = False
+
+    @classmethod
+    def of(cls, limit: Limit) -> Self:
+        within = None if limit.within is None else dump_expression(limit.within)
+        subject = dump_expression(limit.subject)
+        return cls.model_validate({**vars(limit), "subject": subject, "within": within})
+
+    def limit(self, parse: Callable[[Any], Expression]) -> Limit:
+        within = None if self.within is None else parse(self.within)
+        return Limit(**{**vars(self), "subject": parse(self.subject), "within": within})
 
 
 class FormulaEntry(Entry):
@@ -58,13 +73,13 @@ class FormulaEntry(Entry):
     @classmethod
     def of(cls, equation: Equation) -> Self:
         terms = [(term.coefficient, dump_expression(term.expression)) for term in equation.terms]
-        limits = [{**vars(x), "subject": dump_expression(x.subject)} for x in equation.limits]
+        limits = list(map(LimitEntry.of, equation.limits))
         return cls.model_validate({**vars(equation), "terms": terms, "limits": limits})
 
     def equation(self) -> Equation:
         parse = partial(parse_expression, columns={column.name: column for column in self.columns})
         terms = tuple(Term(coefficient, parse(node)) for coefficient, node in self.terms)
-        limits = tuple(Limit(**{**vars(x), "subject": parse(x.subject)}) for x in self.limits)
+        limits = tuple(entry.limit(parse) for entry in self.limits)
         if self.exposure is not None:
             parse(["number", self.exposure])
         return Equation(**{**vars(self), "terms": terms, "limits": limits})
