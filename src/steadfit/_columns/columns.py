@@ -13,6 +13,7 @@ import pandas as pd
 from steadfit._arrays import Flags, Floats
 from steadfit._columns.cells import as_labels, as_numbers, is_categorical, name_order
 from steadfit._columns.dates import are_whole_days, date_text, floored
+from steadfit._columns.missing_codes import CODES, is_far
 from steadfit._columns.numerals import text_of
 from steadfit._columns.writing import PLAIN, Writing, code_of
 from steadfit._errors import SteadfitError, unknown
@@ -40,9 +41,13 @@ class NumericColumn:
     high: float
     had_blanks: bool
     written: Writing = PLAIN
+    missing_codes: tuple[float, ...] = ()  # such as −999: they stood for blanks in training
 
     def read(self, column: pd.Series) -> np.ndarray:
-        return as_numbers(column, self.written)
+        numbers = as_numbers(column, self.written)
+        if not self.missing_codes:
+            return numbers
+        return np.where(np.isin(numbers, self.missing_codes), np.nan, numbers)
 
     @property
     def is_date(self) -> bool:
@@ -60,8 +65,13 @@ class NumericColumn:
     def unfamiliar_rows(self, cells: np.ndarray) -> dict[str, Flags]:
         """The rows that are unlike any in training, under the reason why."""
         outside = f"{self.name} is outside {self.shown(self.low)} to {self.shown(self.high)}"
+        is_outside = (cells < self.low) | (cells > self.high)
+        is_code = is_outside.copy()
+        far_codes = [code for code in CODES if is_far(code, self.low, self.high)]
+        is_code[is_outside] = np.isin(cells[is_outside], far_codes)
         return {
-            outside: (cells < self.low) | (cells > self.high),
+            outside: is_outside,
+            f"{self.name} looks like a code for a missing value, but counts as a number": is_code,
             f"{self.name} is blank": np.isnan(cells) & (not self.had_blanks),
         }
 
@@ -121,19 +131,17 @@ def training_cells(frame: pd.DataFrame, categorical: Collection[str] = ()) -> di
             labels = as_labels(frame[name])
             if len({type(label) for label in labels if label is not None}) > 1:
                 labels = np.array([a if a is None else text_of(a) for a in labels], object)
-            repeated = int((pd.Series(labels).value_counts() > 1).sum())
-            if repeated > MOST_LEVELS:
-                raise SteadfitError(
-                    f"Column {name!r} has {repeated:,} levels that recur, and the limit is "
-                    f"{MOST_LEVELS:,}. Exclude it, or merge its rare levels."
-                )
             cells[name] = labels
         else:
             cells[name] = as_numbers(frame[name])
     return cells
 
 
-def describe(cells: Cells, writings: Mapping[str, Writing] | None = None) -> dict[str, Column]:
+def describe(
+    cells: Cells,
+    writings: Mapping[str, Writing] | None = None,
+    missing_codes: Mapping[str, tuple[float, ...]] | None = None,
+) -> dict[str, Column]:
     """Summaries of the columns that are not wholly blank."""
     columns: dict[str, Column] = {}
     for name, column in cells.items():
@@ -148,7 +156,8 @@ def describe(cells: Cells, writings: Mapping[str, Writing] | None = None) -> dic
             low, high = float(present.min()), float(present.max())
             median = float(np.median(present))
             fill = round_within(median, _FILL_PRECISION * bulk_spread(present))
-            found = NumericColumn(name, median, low, high, had_blanks, written)
+            codes = (missing_codes or {}).get(name, ())
+            found = NumericColumn(name, median, low, high, had_blanks, written, codes)
             fill = found.rounded_date(median) if found.is_date else fill
             columns[name] = replace(found, fill=fill) if low <= fill <= high else found
     return columns
@@ -204,6 +213,11 @@ def encode(columns: Mapping[str, Column], cells: Cells) -> dict[Feature, Floats]
             first = 1 if len(column.labels) == 2 and not column.had_blanks else 0
             counts = Counter(cells[name])
             options = [Level(name, label) for label in column.labels[first:] if counts[label] > 1]
+            if len(options) > MOST_LEVELS:
+                raise SteadfitError(
+                    f"Column {name!r} has {len(options):,} levels that recur, and the limit is "
+                    f"{MOST_LEVELS:,}. Exclude it, or merge its rare levels."
+                )
         for feature in [*options, *[Blank(name)] * column.had_blanks]:
             value = read(feature, columns, cells)
             # An indicator of a single row could only memorise that row.

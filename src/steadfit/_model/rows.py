@@ -66,6 +66,8 @@ class Rows:
     exposure: Floats | None = None  # the target is then a rate, and the weights include this
     times: Floats | None = None
     groups: Integers | None = None  # the rows of one subject have one number
+    # By column, the numbers such as −999 that were read as blanks.
+    missing_codes: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.target)
@@ -104,7 +106,7 @@ class Rows:
 
     def encoded(self) -> Sample:
         """With fills and levels from these rows alone."""
-        columns = describe(self.cells, self.writings)
+        columns = describe(self.cells, self.writings, self.missing_codes)
         weights = self.weights / self.weights.mean()
         return Sample(
             self.target_name,
@@ -126,6 +128,5 @@ def stacked(tables: list[Rows]) -> Rows:
         cells[name] = np.concatenate(parts)
     by_row = [(t.target, t.weights / t.weights.mean(), t.positions, t.labels) for t in tables]
     target, weights, positions, labels = map(np.concatenate, zip(*by_row, strict=True))
-    return Rows(
-        first.target_name, cells, target, weights, positions, labels, first.writings, first.family
-    )
+    rows = Rows(first.target_name, cells, target, weights, positions, labels, first.writings)
+    return replace(rows, family=first.family, missing_codes=first.missing_codes)
