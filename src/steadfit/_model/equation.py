@@ -217,14 +217,31 @@ class Equation:
             predictions[batch] = evaluate(self.prediction, values)
         return predictions
 
+    def unlimited(self, cells: Cells, rows: int) -> Floats:
+        """The predictions with no clip and no input held, wherever those are finite."""
+        free = replace(self, limits=(), low=None, high=None).predict(cells, rows)
+        is_finite = np.isfinite(free)
+        return free if is_finite.all() else np.where(is_finite, free, self.predict(cells, rows))
+
     def transform(self, values: Values, rows: int) -> Floats:
         parts = self.limited_terms or (ONE,)
         return np.column_stack([np.full(rows, evaluate(part, values), float) for part in parts])
 
     def unfamiliar_rows(self, cells: Cells) -> dict[str, Flags]:
-        """The rows that are unlike any in training, under the reason why."""
+        """The rows that are unlike any in training, or on which a limit acts, by reason."""
         known: dict[str, Column | Horizon] = {column.name: column for column in self.columns}
         if self.horizon is not None:
             known[self.horizon.column.name] = self.horizon
         found = (each.unfamiliar_rows(cells[name]) for name, each in known.items() if name in cells)
-        return {reason: rows for each in found for reason, rows in each.items() if rows.any()}
+        reasons = {reason: rows for each in found for reason, rows in each.items()}
+        reasons["a limit holds the prediction back"] = self._limited_rows(cells)
+        return {reason: rows for reason, rows in reasons.items() if rows.any()}
+
+    def _limited_rows(self, cells: Cells) -> Flags:
+        """Those whose prediction a limit moves. There are none unless every column is given."""
+        is_clipped = (self.low, self.high) != (None, None)
+        has_limits = is_clipped or not all(limit.against_overflow for limit in self.limits)
+        if not (has_limits and self.columns and all(c.name in cells for c in self.columns)):
+            return np.zeros(0, bool)
+        rows = len(cells[self.columns[0].name])
+        return ~np.isclose(self.predict(cells, rows), self.unlimited(cells, rows), atol=0)

@@ -33,7 +33,7 @@ def refitted(draft: Equation, whole: Sample, settings: Settings) -> Equation | N
     count = len(whole.target)
     draft = replace(draft, columns=whole.equation(0, draft.terms).columns)
     draft = with_limits(draft, whole.values)  # which widens them to all rows
-    if (draft.low, draft.high) != (None, None):
+    if settings.clip:
         draft = draft.clipped(*bounds(settings.clip, whole.target))
     rows, family = Evaluator(whole.values, count), whole.family.on(draft.scale)
     fitted = with_coefficients(draft, rows, family, whole.target, whole.weights)

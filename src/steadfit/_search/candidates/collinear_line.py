@@ -13,13 +13,13 @@ import numpy as np
 from steadfit._expression.tree import Numeric
 from steadfit._fitting.forward_selection import ForwardSelection, normalised
 from steadfit._fitting.least_squares import regress
-from steadfit._model.clipping import bounds
 from steadfit._model.equation import Term
 from steadfit._search.candidates.base import Candidate, FormulaPath
 from steadfit._search.candidates.context import SearchContext
 from steadfit._search.candidates.mean import mean_path
 from steadfit._search.candidates.student import CLEAN_LINE
 from steadfit._search.constraints import ConstraintCheck
+from steadfit._search.extrapolation import bounded
 from steadfit._search.validation.plan import TrainingSet
 
 # It needs this many rows for each column, to start from all of them.
@@ -59,8 +59,8 @@ class CollinearLine(Candidate):
                 terms = [Term(float(b), features[i]) for i, b in zip(chosen, slopes, strict=True)]
                 error = float(np.linalg.norm(selection.residuals()))
                 if check.accepts(terms):
-                    clip = bounds(settings.clip, sample.target, extrapolates=error < CLEAN_LINE)
-                    by_size[size] = sample.equation(intercept, terms).clipped(*clip)
+                    line = sample.equation(intercept, terms)
+                    by_size[size] = bounded(line, sample, settings, is_law=error < CLEAN_LINE)
                     bic[size] = 2 * count * math.log(error + 1e-9) + size * math.log(count)
             selection.shrink()
         return FormulaPath(by_size, min(bic, key=bic.__getitem__)) if bic else mean_path(sample)

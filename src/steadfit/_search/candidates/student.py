@@ -9,13 +9,12 @@ from typing import TYPE_CHECKING, ClassVar, Self
 import numpy as np
 
 from steadfit._arrays import Floats
-from steadfit._expression.tree import Numeric
-from steadfit._model.clipping import Bounds, bounds
 from steadfit._model.equation import Equation
 from steadfit._search.candidates.base import Candidate, FormulaPath
 from steadfit._search.candidates.context import SearchContext
 from steadfit._search.candidates.mean import mean_path
-from steadfit._search.constraints import ConstraintCheck, input_limits
+from steadfit._search.constraints import ConstraintCheck
+from steadfit._search.extrapolation import bounded
 from steadfit._search.path_evaluation import Evaluator, unbiased, with_coefficients
 from steadfit._search.student.factors import Vocabulary
 from steadfit._search.student.term_search import USUAL_PRICE, LabelledRows, TermSearch
@@ -91,15 +90,12 @@ class Student(Candidate):
             TermSearch(rows, vocabulary, check),
             Evaluator(rows.values, len(rows.labels)),
         )
-        fitted, limits = Evaluator(sample.values, len(training.rows)), input_limits(sample)
-        limits = tuple(
-            x for x in limits if settings.time is None or x.subject != Numeric(settings.time.name)
-        )
+        fitted = Evaluator(sample.values, len(training.rows))
         # A source may be in other units, so its rows count by what the teachers predict for them.
         labels = self.distillation_sets[training.split].labels[
             len(sample.target) : len(training.pooled_rows)
         ]
-        targets = np.concatenate([sample.target, family.mean(labels)])
+        known = replace(sample, target=np.concatenate([sample.target, family.mean(labels)]))
         by_size, criteria, supported = {}, {}, 0
         for intercept, terms, unexplained in search.path(settings.most_terms(training.support)):
             if check.missing(term.expression for term in terms):
@@ -111,8 +107,7 @@ class Student(Candidate):
                 equation = refit if check.accepts(list(refit.terms)) else equation
             is_line = equation.is_straight and not family.is_discrete
             clean = is_line and math.sqrt(unexplained) < CLEAN_LINE
-            equation = replace(equation, limits=() if is_line else limits)
-            by_size[size] = equation.clipped(*clip_range(training, targets, extrapolates=clean))
+            by_size[size] = bounded(equation, known, settings, is_law=clean)
             criteria[size] = math.log(unexplained + 1e-12) + self.price(size, training)
             supported = min(criteria, key=criteria.__getitem__)
             if size >= _LEAST_TERMS and settings.deadline.has_spent(_TIME_SHARE):
@@ -164,14 +159,6 @@ def risk(equation: Equation, context: SearchContext) -> float:
     final, error = context.plan.final, context.teachers.expected_error(equation)
     credit = equation.is_straight * min(_STRAIGHT_CREDIT / final.support, _MOST_CREDIT)
     return 2 * math.log(error + 1e-300) + Student.price(len(equation.terms), final) - credit
-
-
-def clip_range(training: TrainingSet, targets: Floats, *, extrapolates: bool = False) -> Bounds:
-    """A searched chance is held to what the rows can vouch for, unless the user gave a range."""
-    clip, credible = training.settings.clip, training.rows.family.credible(training.rows.weights)
-    if any(credible) and clip is None:
-        return credible
-    return bounds(clip, targets, extrapolates=extrapolates or training.rows.times is not None)
 
 
 class DirectStudent(Student):

@@ -20,8 +20,8 @@ from steadfit._model.family import Family
 from steadfit._search.candidates.base import Candidate, FormulaPath
 from steadfit._search.candidates.context import SearchContext
 from steadfit._search.candidates.mean import mean_path
-from steadfit._search.candidates.student import clip_range
-from steadfit._search.constraints import ConstraintCheck, input_limits
+from steadfit._search.constraints import ConstraintCheck
+from steadfit._search.extrapolation import bounded
 from steadfit._search.path_evaluation import Evaluator, unbiased, with_coefficients
 from steadfit._search.student.factors import Vocabulary, trend_factor
 from steadfit._search.student.term_search import LabelledRows, TermSearch
@@ -112,9 +112,7 @@ class TrendAndSeason(Candidate):
         if len(equation.terms) > most or not check.accepts(list(equation.terms)):
             return mean_path(sample)
         equation = unbiased(equation, replace(sample, weights=weights / weights.mean()), evaluator)
-        limits = tuple(x for x in input_limits(sample) if x.subject != Numeric(time.name))
-        equation = replace(equation, limits=() if equation.is_straight else limits)
-        return FormulaPath.of(equation.clipped(*clip_range(training, sample.target)))
+        return FormulaPath.of(bounded(equation, sample, training.settings, is_law=False))
 
     def _with_other_columns(
         self,

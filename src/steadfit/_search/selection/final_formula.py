@@ -19,6 +19,7 @@ from steadfit._model.estimates import Estimates
 from steadfit._model.naming import with_named_constants
 from steadfit._model.rounding import finished
 from steadfit._model.rows import Rows, Sample
+from steadfit._search.extrapolation import rebounded
 from steadfit._search.forms.fitting import refitted_on, refitted_shape
 from steadfit._search.large_tables import refitted
 from steadfit._search.selection.simplest_rule import ScoredCandidate
@@ -60,6 +61,7 @@ def final_formula(
     if whole is not None and refit is not None:
         rows, sample = table, replace(sample, columns=whole.columns)
     equation = finished(refit or draft, sample, keep_terms=bool(settings.constraints.required))
+    equation = rebounded(equation, sample, settings)
     expression = with_named_constants(equation, reserved=table.cells)
     shape = refitted_shape(expression, rows, sample, chosen.candidate.scale, settings.form_options)
     return FinalFormula(

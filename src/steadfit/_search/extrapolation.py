@@ -1,0 +1,57 @@
+"""How far a searched formula may follow its inputs beyond their training ranges."""
+
+from dataclasses import replace
+
+from steadfit._columns.columns import NumericColumn
+from steadfit._expression.digits import round_within
+from steadfit._expression.tree import Numeric
+from steadfit._model.clipping import Bounds, bounds
+from steadfit._model.equation import Equation, Limit
+from steadfit._model.rows import Sample
+from steadfit._model.spans import Spans
+from steadfit._search.constraints import input_limits
+from steadfit._search.settings import Settings
+
+# A limit is rounded outwards, by up to twice this share of its range.
+_PRECISION = 0.01
+
+
+def bounded(equation: Equation, sample: Sample, settings: Settings, *, is_law: bool) -> Equation:
+    """The equation with the limits that `settings.clip` asks for. It may replace earlier ones.
+
+    By default a law has none, a line is kept to what it gives over its columns' ranges, and any
+    other formula has its inputs held to those ranges. So no prediction inside them is moved.
+    """
+    is_free = is_law or equation.is_straight
+    if settings.clip is not None or settings.time is not None:
+        time = settings.time and Numeric(settings.time.name)
+        limits = () if is_free else tuple(x for x in input_limits(sample) if x.subject != time)
+        clip = bounds(settings.clip, sample.target, extrapolates=True)
+        if settings.clip is None:  # a season may have had no event yet, which is no certainty
+            clip = sample.family.credible(sample.weights)
+        return replace(equation, limits=limits).clipped(*clip)
+    equation = replace(equation, limits=()).clipped(None, None)
+    if is_law or not equation.terms:
+        return equation
+    ranges = {Numeric(c.name): c for c in equation.columns if isinstance(c, NumericColumn)}
+    if equation.is_straight and equation.scale == "linear":
+        spans = Spans([], lambda x: (ranges[x].low, ranges[x].high))
+        ends = (*spans.span(equation.prediction), *sample.target.tolist())
+        return equation.clipped(*_rounded_outwards(min(ends), max(ends)))
+    held = (Limit(x, *_rounded_outwards(c.low, c.high)) for x, c in ranges.items())
+    return replace(equation, limits=tuple(held))
+
+
+def rebounded(equation: Equation, sample: Sample, settings: Settings) -> Equation:
+    """With its clip worked out again, after its constants or its columns' ranges have changed."""
+    if equation.low is None or settings.clip is not None or settings.time is not None:
+        return equation
+    line = bounded(equation, sample, settings, is_law=False)
+    return equation.clipped(line.low, line.high)
+
+
+def _rounded_outwards(low: float, high: float) -> Bounds:
+    """Short numbers just outside the range. An end that is not zero keeps its sign."""
+    margin = _PRECISION * (high - low)
+    below, above = (min(margin, abs(end) / 4) for end in (low, high))
+    return round_within(low - below, below), round_within(high + above, above)
