@@ -58,7 +58,7 @@ def result(number: int) -> str:
                 found.model, asked["ask"], asked.get("for", ""), asked.get("equals", ""), held
             )
         except SteadfitError as error:
-            answered = [str(error)]
+            answered = [workspace().worded(error)]
     fit, terms = _fit(number), asked.get("terms", type=int)
     if terms not in fit.shown:
         fit.shown[terms] = page_values(found)

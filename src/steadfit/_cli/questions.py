@@ -20,10 +20,10 @@ def _held(at: list[str] | None) -> dict[str, str]:
 
 def ladder(model: ModelFile) -> None:
     """List a model's shorter and longer formulas, for the --terms of predict and export."""
-    from steadfit._cli.summary import ladder_table
+    from steadfit._cli.tables import ladder_text
     from steadfit._model.model_file import read_model
 
-    print(ladder_table(read_model(model).sizes()))
+    print(ladder_text(read_model(model).sizes()))
 
 
 def solve(

@@ -9,14 +9,11 @@ from typing import Any
 
 import pandas as pd
 
-from steadfit._cli.tables import comparison_text, constants_text
-from steadfit._export.text import headline, printable, to_text
-from steadfit._expression.digits import roughly
+from steadfit._cli.tables import comparison_text, constants_text, sizes_text
+from steadfit._export.text import printable, to_text
 from steadfit._inference.comparisons import comparison_table
-from steadfit._model.assessment import two_places
 from steadfit._model.constants_table import caveat, constants_table
 from steadfit._model.family import FAMILIES
-from steadfit._model.ladder import Ladder
 from steadfit._model.model_file import SavedModel
 from steadfit._model.result import Result
 from steadfit._report.wording import stability_sentence
@@ -49,7 +46,7 @@ def as_json(result: Result) -> str:
 
 
 def _records(table: pd.DataFrame) -> Any:
-    """With null for a number that JSON cannot hold."""
+    """A table as a list of dicts, with None for NaN and infinity, which JSON cannot hold."""
     is_held = table.notna() & ~table.isin([math.inf, -math.inf])
     return table.astype(object).where(is_held, None).to_dict("records")
 
@@ -87,21 +84,6 @@ def _meaning(model: SavedModel) -> str:
     return f"{text}."
 
 
-def ladder_table(ladder: Ladder) -> str:
-    """A yes or no has no typical error, so its Brier score stands there."""
-    measure = ladder.chosen.assessment.measure
-    width, error = (
-        max(len(measure), 6),
-        "error" if ladder.chosen.assessment.brier is None else "Brier",
-    )
-    rows = (
-        f"{'*' if each is ladder.chosen else ' '} {each.terms:5} {two_places(each.r2):>{width}} "
-        f"{roughly(each.assessment.brier or each.rmse):>8}  {headline(each.equation)}"
-        for each in ladder.formulas
-    )
-    return "\n".join([f"  {'terms':>5} {measure:>{width}} {error:>8}  formula", *rows])
-
-
 def _assessment(model: SavedModel) -> str:
     ladder = model.sizes()
     score, *lines = str(ladder.chosen.assessment).split("\n")
@@ -112,18 +94,4 @@ def _assessment(model: SavedModel) -> str:
     if not model.classes:
         lines.insert(1, f"Expect {ladder.chosen.intervals}.")
     text = f"{score}\n{_wrapped(lines)}"
-    return text if len(ladder.formulas) == 1 else f"{text}\n\n{_sizes(ladder)}"
-
-
-def _sizes(ladder: Ladder) -> str:
-    """The ladder, up to a little past the chosen size."""
-    formulas = [each for each in ladder.formulas if each.terms <= ladder.chosen_terms + 3][-12:]
-    measure = ladder.chosen.assessment.measure.capitalize()
-    rows = {
-        "Terms": [f"[{r.terms}]" if r is ladder.chosen else str(r.terms) for r in formulas],
-        measure: [two_places(each.r2) for each in formulas],
-    }
-    return "\n".join(
-        f"{name:{max(len(measure), 5)}}" + "".join(f"{cell:>7}" for cell in cells)
-        for name, cells in rows.items()
-    )
+    return text if len(ladder.formulas) == 1 else f"{text}\n\n{sizes_text(ladder)}"

@@ -10,12 +10,14 @@ import pandas as pd
 from steadfit._columns.cells import name_order
 from steadfit._columns.dates import iso_text
 from steadfit._columns.numerals import text_of
+from steadfit._export.text import headline
 from steadfit._expression.digits import roughly
 from steadfit._fitting.curves import CURVES
 from steadfit._model.assessment import two_places
 from steadfit._model.constants_table import constants_table
 from steadfit._model.estimates import Estimates
 from steadfit._model.family import GAUSSIAN, Family
+from steadfit._model.ladder import Ladder
 
 # An error is given to two digits, and its estimate to the same place. Without one, to this many.
 _DIGITS = 6
@@ -25,17 +27,20 @@ _MOST_CURVES = 5
 
 
 def aligned(rows: Sequence[Sequence[str]], sides: str) -> str:
-    """`sides` has < or > for each column. A column with nothing under its heading is left out."""
+    """Rows of cells as lines of even columns. `sides` has < or > for each column.
+
+    A column that is empty below the first row is left out.
+    """
     columns = [
         [f"{cell:{side}{max(map(len, cells))}}" for cell in cells]
         for side, cells in zip(sides, zip(*rows, strict=True), strict=True)
-        if any(cells[1:])
+        if any(cells[1:] or cells)
     ]
     return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))
 
 
 def _beside(value: float, error: float) -> str:
-    """To the place of the error's second digit."""
+    """`value` as text, rounded to the place of the second digit of `error`."""
     if not math.isfinite(value):
         return "" if math.isnan(value) else "∞" if value > 0 else "−∞"
     if not 0 < error < math.inf:
@@ -69,6 +74,7 @@ def _ratio(row: Any) -> str:
 
 
 def _basis(estimates: Estimates, family: Family) -> str:
+    """A sentence on what the standard errors rest on."""
     if estimates.freedom is None:
         source = f"the {family.name} family" if family.is_discrete else "the rows' known deviations"
         return f"The errors follow from {source}."
@@ -115,6 +121,32 @@ def comparison_text(estimates: Estimates, measure: str = "R²") -> str:
     return aligned([["  Form", "Constants", "BIC", "AICc", f"Held-out {measure}"], *rows], "<>>>>")
 
 
+def ladder_text(ladder: Ladder) -> str:
+    """A line for each size of formula. Yes or no has no typical error, and gets its Brier score."""
+    chosen = ladder.chosen
+    error = "error" if chosen.assessment.brier is None else "Brier"
+    rows = [
+        [
+            "*" if each is chosen else "",
+            str(each.terms),
+            two_places(each.r2),
+            roughly(each.assessment.brier or each.rmse),
+            headline(each.equation),
+        ]
+        for each in ladder.formulas
+    ]
+    return aligned([["", "terms", chosen.assessment.measure, error, "formula"], *rows], "<>>><")
+
+
+def sizes_text(ladder: Ladder) -> str:
+    """Two lines: the ladder's sizes up to a little past the chosen one, and their scores."""
+    formulas = [each for each in ladder.formulas if each.terms <= ladder.chosen_terms + 3][-12:]
+    sizes = [f"[{each.terms}]" if each is ladder.chosen else str(each.terms) for each in formulas]
+    scores = [two_places(each.r2) for each in formulas]
+    measure = ladder.chosen.assessment.measure.capitalize()
+    return aligned([["Terms", *sizes], [measure, *scores]], "<" + ">" * len(formulas))
+
+
 def curves_text() -> str:
     rows = [[f"{name}(x)", curve.formula] for name, curve in CURVES.items()]
     return aligned([["Curve", "Formula"], *rows], "<<")
@@ -126,12 +158,11 @@ def solutions_text(column: str, found: pd.DataFrame) -> str:
 
 
 def optimum_text(found: pd.Series) -> str:
-    width = max(map(len, found.index))
-    return "\n".join(f"{name:{width}}  {_plain(value)}" for name, value in found.items())
+    return aligned([[name, _plain(value)] for name, value in found.items()], "<<")
 
 
 def _plain(value: str | float | bool | datetime) -> str:
-    """As another command would take it."""
+    """A value as text that can be typed into a flag such as --at."""
     if isinstance(value, datetime):
         return "" if pd.isna(value) else iso_text(value)
     if isinstance(value, float):

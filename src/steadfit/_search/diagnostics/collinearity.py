@@ -6,6 +6,7 @@ import numpy as np
 
 from steadfit._errors import listed
 from steadfit._expression.tree import Numeric
+from steadfit._notes import Note
 from steadfit._search.diagnostics.findings import Findings
 from steadfit._search.selection.final_formula import FinalFormula
 
@@ -30,7 +31,9 @@ def collinearity_notes(findings: Findings, formula: FinalFormula) -> Iterator[st
         ]
         if twins:
             mentioned.update(twins)
-            yield (
+            yield Note(
                 f"{listed([name, *twins])} are nearly interchangeable (correlation over "
-                f"{_INTERCHANGEABLE}), so this table cannot say which of them matters."
+                f"{_INTERCHANGEABLE}), so this table cannot say which of them matters.",
+                kind="interchangeable columns",
+                column=name,
             )

@@ -7,6 +7,7 @@ import pandas as pd
 
 from steadfit._arrays import Floats
 from steadfit._fitting.forward_selection import normalised
+from steadfit._notes import Mention, Note
 from steadfit._search.diagnostics.findings import Findings
 
 _LEAST_R2 = 0.999
@@ -30,7 +31,10 @@ def leak_notes(findings: Findings) -> Iterator[str]:
         if column.dtype == object or len(np.unique(column[known])) < _LEAST_VALUES:
             continue
         if (np.inner(_forms(column[known]), _forms(rows.target[known])) ** 2).max() > _LEAST_R2:
-            yield (
+            yield Note(
                 f"{name} gives {rows.target_name} almost exactly by itself. If it is the target in "
-                f"another form, or is only known afterwards, the score means nothing: exclude it."
+                "another form, or is only known afterwards, the score means nothing.",
+                kind="leak",
+                column=name,
+                remedy=("Then leave it out with ", Mention("exclude", name), "."),
             )

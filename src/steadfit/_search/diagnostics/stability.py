@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from steadfit._errors import listed
 from steadfit._model.assessment import two_places
+from steadfit._notes import Note
 from steadfit._search.diagnostics.findings import Findings
 from steadfit._search.selection.final_formula import FinalFormula
 
@@ -18,9 +19,11 @@ def column_stability(formula: FinalFormula) -> dict[str, float]:
 def stability_notes(findings: Findings, formula: FinalFormula) -> Iterator[str]:
     shares, folds = column_stability(formula), formula.scored.fold_equations
     if rare := [c.name for c in formula.equation.columns if shares[c.name] < 0.5]:
-        yield (
+        yield Note(
             f"Few of the {len(folds)} folds, each searched by itself, found {listed(rare)}. "
-            "Other rows might well give a formula without that."
+            "Other rows might well give a formula without that.",
+            kind="unstable column",
+            column=rare[0],
         )
     if formula.is_rescored:
         yield (
