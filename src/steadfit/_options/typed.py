@@ -1,5 +1,6 @@
 """Options as people type them, in flags or in the app's fields."""
 
+import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
@@ -71,10 +72,8 @@ def as_flag(mention: Mention) -> str:
         valued = [flag for flag in flags if not isinstance(flag.kind, Switch)]
         names = [flag.name for flag in valued or flags]
     spelled = " or ".join(f"--{name}" for name in names) or mention.option
-    if isinstance(mention.value, str) and not mention.value.isidentifier():
-        return f'{spelled} "{mention.value}"'
     is_shown = isinstance(mention.value, str | int | float) and mention.value is not True
-    return f"{spelled} {mention.value}" if is_shown else spelled
+    return f"{spelled} {shlex.quote(str(mention.value))}" if is_shown else spelled
 
 
 def as_control(mention: Mention) -> str:
