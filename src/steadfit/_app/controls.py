@@ -22,12 +22,12 @@ class Control(NamedTuple):
 
 
 def _switch_field(option: Option) -> str:
-    """An option's switches exclude each other, so they share a field, which names one of them."""
+    """The name of the field that an option's switches share, since they exclude each other."""
     return f"switch:{option.name}"
 
 
 def _controls(option: Option) -> Iterator[Control]:
-    """All but those that name columns, which are the choices of `PARTS` and `KNOWN`."""
+    """An option's controls. One that names columns has none: see `PARTS` and `KNOWN`."""
     for name, kind, label, _ in option.flags:
         if kind.choices:
             usual = kind.choices.get(option.default, "As found")

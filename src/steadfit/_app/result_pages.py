@@ -43,7 +43,7 @@ def _fit(number: int) -> Fit:
 
 
 def _result(number: int) -> Result:
-    """At the size that the address asks for."""
+    """The result of that fit, with the number of terms that the request asks for."""
     found = _fit(number).result
     return replace(found, model=found.model.with_terms(request.args.get("terms", type=int)))
 
@@ -75,7 +75,7 @@ def result(number: int) -> str:
 
 
 def _doubtful_rows(found: Result) -> list[int]:
-    """As a spreadsheet numbers them."""
+    """The rows that look mistyped, as a spreadsheet numbers them."""
     rows, ladder = found.rows, found.model.ladder
     if rows is None or ladder is None:
         return []

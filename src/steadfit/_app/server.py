@@ -69,7 +69,7 @@ def _with_policy(response: Response) -> Response:
 
 
 def _back_with(error: object) -> Response:
-    """The page that the request came from shows the message."""
+    """Redirect to the page that the request came from, which then shows the error."""
     space, origin = workspace(), request.referrer or ""
     space.message = space.worded(error)
     is_ours = origin.startswith(request.host_url) and origin != request.url

@@ -81,7 +81,7 @@ class Workspace:
         self.message = ""  # shown once
 
     def stored(self, name: str, content: str | bytes) -> File:
-        """Only the name's ending reaches the disk, since it tells the format."""
+        """Save a copy of a file. Of its name, only the ending reaches the disk, for the format."""
         suffix = found[0] if (found := _SUFFIX.search(name)) else ""
         file = File(name, Path(tempfile.mkdtemp(dir=self._folder)) / f"table{suffix}")
         file.path.write_bytes(as_bytes(content))

@@ -58,7 +58,7 @@ def deliver(content: str | bytes, out: Path | None) -> None:
 
 
 def refuse_to_overwrite(out: Path | None, *inputs: Path) -> None:
-    """Under any name: through a link, or as the file behind standard input."""
+    """Refuse an `out` that is one of `inputs`, even through a link or as standard input."""
     # Resolved, because new/../table.csv names the table once the folder has been made.
     if out is None or not (out := out.resolve()).is_file():
         return

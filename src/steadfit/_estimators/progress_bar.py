@@ -34,7 +34,10 @@ def monitored(*, verbose: bool, stoppable: bool = False) -> Iterator[Monitor]:
 
 @contextmanager
 def _set_by_ctrl_c(stop: threading.Event) -> Iterator[None]:
-    """A second one raises as usual. A program that handles or ignores the signal is left to it."""
+    """Let the first Ctrl-C stop the fit, and a second raise as usual.
+
+    Nothing is changed in a program that handles or ignores the signal itself.
+    """
     usual = signal.default_int_handler
     is_main = threading.current_thread() is threading.main_thread()
     if not is_main or signal.getsignal(signal.SIGINT) is not usual:

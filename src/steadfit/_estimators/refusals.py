@@ -10,12 +10,15 @@ from steadfit._errors import SteadfitError
 
 
 class NotFittedError(SteadfitError, exceptions.NotFittedError):
-    """Callers may catch it as either."""
+    """A model was used before `fit`. It can be caught as our error or as scikit-learn's."""
 
 
 @contextmanager
 def refusing(preface: str = "") -> Iterator[None]:
-    """Keeps the error's words and its kind, which scikit-learn's checks look for."""
+    """Raise another library's ValueError or TypeError as a `SteadfitError`, after `preface`.
+
+    The error keeps its words and its type, which scikit-learn's checks look for.
+    """
     try:
         yield
     except SteadfitError:
