@@ -13,7 +13,7 @@ DAYS = pd.Series(pd.date_range("2023-12-01", periods=40, freq="7D"))
 YEARS = DAYS.map(from_date)
 KINDS = {
     "naive": DAYS,
-    "zoned": DAYS.dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo"),
+    "zoned": DAYS.dt.tz_localize("Asia/Tokyo"),
     "period": DAYS.dt.to_period("D"),
     "date": DAYS.dt.date,
     "numpy": pd.Series(list(DAYS.to_numpy("datetime64[D]")), dtype=object),

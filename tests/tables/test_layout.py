@@ -9,20 +9,11 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from steadfit import SteadfitError, read_table
+from steadfit import SteadfitError
 
 BODY = "1.5,10\n2.5,20\n3.5,35\n4.5,41\n6.5,52\n"
 PETS = "pet,x,y\nAl,1.5,10\nBea,2.5,20\nCal,3.5,35\nDot,4.5,41\nEve,6.5,52\n"
 Y = [10, 20, 35, 41, 52]
-
-
-@pytest.fixture
-def read(tmp_path):
-    def written_and_read(content, name="table.csv", **hints):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_table(tmp_path / name, **hints)
-
-    return written_and_read
 
 
 def workbook(rows, merges=(), **cells):
@@ -117,10 +108,10 @@ def test_one_column_of_names(read):
     assert read("town\nLe Mans\nLa Paz\nOslo\n").frame["town"].iloc[0] == "Le Mans"
 
 
-def test_merged_cells_in_ods_are_named(read):
+def test_merged_cells_in_ods(read):
     file, index = io.BytesIO(), pd.MultiIndex.from_product([["A", "B"], [1, 2]], names=["k", "x"])
     pd.DataFrame({"y": Y[:4]}, index).to_excel(file, engine="odf")
-    assert "merged cells" in read(file.getvalue(), "a.ods").notes[0]
+    assert read(file.getvalue(), "a.ods").frame["k"].tolist() == list("AABB")
 
 
 def test_merged_cells(read):

@@ -23,15 +23,6 @@ CLEAN = pd.DataFrame(
 BODY = "1.5,10\n2.5,20\n3.5,35\n4.5,41\n6.5,52\n"
 
 
-@pytest.fixture
-def read(tmp_path):
-    def written_and_read(content, name="table.csv", **hints):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_table(tmp_path / name, **hints)
-
-    return written_and_read
-
-
 def workbook(frame, engine="openpyxl", title=None):
     file = io.BytesIO()
     with pd.ExcelWriter(file, engine=engine) as writer:
@@ -69,7 +60,7 @@ def test_every_way_of_saving_gives_one_table(read, name):
     table = read(SAVED[name](CLEAN), name)
     assert table.frame.to_dict("list") == CLEAN.to_dict("list")
     assert table.frame.index[0] == (4 if name == "titled.xlsx" else 2)
-    assert any("--encoding" in note for note in table.notes) == (name == "european.csv")
+    assert any("`encoding`" in note for note in table.notes) == (name == "european.csv")
 
 
 def test_every_way_of_saving_gives_one_formula(command, trial, tmp_path):
@@ -130,14 +121,14 @@ def test_what_cells_mean(read, cells, values):
 @pytest.mark.parametrize(
     ("text", "message", "hints", "first"),
     [
-        ('x,y\n"1,234",1\n"2,500",2\n', "'1,234' in row 2 .* --decimal", {"decimal": ","}, 1.234),
-        ("x;y\n1.234;1\n2.500;2\n", "--decimal", {"decimal": ","}, 1234),
-        ("x,y\n01/07/2023,1\n02/07/2023,2\n", "--day-first", {"day_first": False}, 2023 + 6 / 365),
+        ('x,y\n"1,234",1\n"2,500",2\n', "'1,234' in row 2 .* `decimal", {"decimal": ","}, 1.234),
+        ("x;y\n1.234;1\n2.500;2\n", "`decimal", {"decimal": ","}, 1234),
+        ("x,y\n01/07/2023,1\n02/07/2023,2\n", "`day_first", {"day_first": False}, 2023 + 6 / 365),
         ("1,2\n3,4\n5,6\n", "no header", {"header_row": 1}, 3),
-        ("a,b,c\nx,y,z\n1,2,3\n4,5,6\n7,8,8\n", "--header-row", {"header_row": 2}, 1),
+        ("a,b,c\nx,y,z\n1,2,3\n4,5,6\n7,8,8\n", "`header_row", {"header_row": 2}, 1),
     ],
 )
-def test_an_ambiguous_file_names_the_flag_that_settles_it(read, text, message, hints, first):
+def test_an_ambiguous_file_names_the_option_that_settles_it(read, text, message, hints, first):
     with pytest.raises(SteadfitError, match=message):
         read(text)
     assert read(text, **hints).frame.iloc[0, 0] == pytest.approx(first)
@@ -190,7 +181,7 @@ def test_a_sheet_is_chosen_by_name(read):
     with pd.ExcelWriter(file, engine="openpyxl") as writer:
         CLEAN.to_excel(writer, sheet_name="First", index=False)
         CLEAN[:3].to_excel(writer, sheet_name="Second", index=False)
-    assert "--sheet" in read(file.getvalue(), "a.xlsx").notes[0]
+    assert "`sheet`" in read(file.getvalue(), "a.xlsx").notes[0]
     assert len(read(file.getvalue(), "a.xlsx", sheet="second").frame) == 3
     with pytest.raises(SteadfitError, match="Did you mean 'Second'"):
         read(file.getvalue(), "a.xlsx", sheet="Secnd")

@@ -13,7 +13,7 @@ from steadfit._fitting.curves import CURVES
 from steadfit._model.model_file import read_model
 from steadfit._model.result import Result
 from steadfit._service.preview import Preview, form_reading
-from steadfit._tables.grid import sheet_names
+from steadfit._tables.formats import sheet_names
 
 pages = Blueprint("table", __name__)
 _FAMILY_OFFERS = {

@@ -1,8 +1,9 @@
 """How a user's columns become numbers or labels."""
 
 import re
-from collections.abc import Mapping
-from numbers import Real
+from collections.abc import Callable, Mapping
+from functools import partial
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from pandas.api import types as dtypes
 
 from steadfit._arrays import Floats
 from steadfit._columns.dates import DATE_TYPES, from_date
-from steadfit._columns.numerals import text_of
+from steadfit._columns.numerals import merge_as_floats, text_of
 from steadfit._columns.writing import PLAIN, Writing
 from steadfit._errors import SteadfitError
 from steadfit._expression.tree import Label
@@ -19,14 +20,18 @@ from steadfit._expression.tree import Label
 # Text with up to this many different numerals, such as 4, 6, 8 and "rotary", is a set of codes.
 # With more, it is a column of numbers that was typed or stored badly.
 MOST_CODES = 12
+# A float holds every whole number up to this.
+MOST_EXACT = 2**53
 
 
 def as_frame(table: Any) -> pd.DataFrame:
     """A DataFrame with text for names: the table's own, or else x0, x1 and so on."""
     if isinstance(table, pd.DataFrame):
         frame = table
+    elif _is_arrow(table):
+        frame = table.to_pandas(integer_object_nulls=True)
     elif hasattr(table, "columns"):  # Polars and the like, without their optional dependencies
-        frame = pd.DataFrame({name: list(table[name]) for name in table.columns})
+        frame = pd.DataFrame({name: _as_array(table[name]) for name in table.columns})
     else:
         frame = pd.DataFrame(dict(table) if isinstance(table, Mapping) else table)
     if not all(type(name) is str for name in frame.columns):
@@ -39,9 +44,34 @@ def as_frame(table: Any) -> pd.DataFrame:
     return frame
 
 
+def _as_array(column: Any) -> Any:
+    """Keeps categories, and whole numbers beside blanks, which NumPy would turn into floats."""
+    cells, dtype = list(column), str(getattr(column, "dtype", ""))
+    if dtype.startswith(("Categorical", "Enum")):
+        return pd.Categorical(cells)
+    return pd.array(cells) if dtype.startswith(("Int", "UInt")) else cells
+
+
+def unmasked(values: Any) -> Any:
+    """A NumPy masked array with blanks for its hidden cells. Anything else stays as it is."""
+    if not np.ma.is_masked(values):
+        return values
+    return values.astype(float if values.dtype.kind in "fiu" else object).filled(np.nan)
+
+
+def as_exact(values: Any) -> np.ndarray:
+    """An object array. Polars and Arrow would give NumPy floats for whole numbers with a blank."""
+    to_list = getattr(values, "to_pylist", None) or getattr(values, "to_list", None)
+    return np.asarray(to_list() if to_list else unmasked(values), dtype=object)
+
+
 def has_names(table: Any) -> bool:
     """Numbers alone are positions, as in scikit-learn. Beside text, they are names too."""
-    return any(isinstance(name, str) for name in getattr(table, "columns", ()))
+    return _is_arrow(table) or any(isinstance(name, str) for name in getattr(table, "columns", ()))
+
+
+def _is_arrow(table: Any) -> bool:
+    return hasattr(type(table), "column_names")
 
 
 def name_order(name: str) -> tuple[list[str], str]:
@@ -52,6 +82,8 @@ def name_order(name: str) -> tuple[list[str], str]:
 def is_categorical(column: pd.Series) -> bool:
     if isinstance(column.dtype, pd.CategoricalDtype) or dtypes.is_bool_dtype(column.dtype):
         return True
+    if dtypes.infer_dtype(column) == "integer":  # long identifiers are not amounts
+        return merge_as_floats(column.dropna().unique())
     if dtypes.is_numeric_dtype(column.dtype):
         return False
     distinct = {label for label in as_labels(column) if label is not None}
@@ -67,7 +99,10 @@ def as_numbers(column: pd.Series, written: Writing = PLAIN) -> Floats:
         numbers = column.to_numpy(dtype=float, na_value=np.nan)
     else:
         numbers, dated = np.empty(len(column)), written.kind == "date"
-        for place, label in enumerate(map(written.converted, as_labels(column, dates=dated))):
+        labels = as_labels(
+            column, partial(from_date, utc=not written.local_clock) if dated else None
+        )
+        for place, label in enumerate(map(written.converted, labels)):
             try:
                 numbers[place] = np.nan if label is None else float(label)
             except ValueError:
@@ -82,14 +117,14 @@ def as_numbers(column: pd.Series, written: Writing = PLAIN) -> Floats:
     return numbers
 
 
-def as_labels(column: pd.Series, *, dates: bool = False) -> np.ndarray:
-    """An object array of text, floats and booleans, with None for a blank. `dates` become years."""
+def as_labels(column: pd.Series, years: Callable[[Any], float] | None = None) -> np.ndarray:
+    """An object array of text, floats and booleans, with None for a blank. `years` reads dates."""
     try:
         codes, distinct = pd.factorize(column)
     except TypeError:  # a cell is a list or the like; `_label` names it
         codes, distinct = np.arange(len(column)), pd.Index(column)
     labels = (
-        from_date(cell) if dates and isinstance(cell, DATE_TYPES) else _label(cell, column.name)
+        years(cell) if years and isinstance(cell, DATE_TYPES) else _label(cell, column.name)
         for cell in distinct
     )
     return np.array([*labels, None], object)[codes]
@@ -105,6 +140,8 @@ def _label(cell: object, column: object) -> Label | None:
     if isinstance(cell, str):
         return str(cell) or None
     if isinstance(cell, pd.Interval):  # from pd.cut
+        return str(cell)
+    if isinstance(cell, Integral) and abs(int(cell)) > MOST_EXACT:
         return str(cell)
     if isinstance(cell, Real) or hasattr(cell, "as_integer_ratio"):  # Decimal is not Real
         return float(cell)  # type: ignore[arg-type]

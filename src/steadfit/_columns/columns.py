@@ -13,6 +13,7 @@ import pandas as pd
 from steadfit._arrays import Flags, Floats
 from steadfit._columns.cells import as_labels, as_numbers, is_categorical, name_order
 from steadfit._columns.dates import are_whole_days, date_text, floored
+from steadfit._columns.limited_columns import input_numbers
 from steadfit._columns.missing_codes import CODES, is_far
 from steadfit._columns.numerals import text_of
 from steadfit._columns.writing import PLAIN, Writing, code_of
@@ -44,7 +45,7 @@ class NumericColumn:
     missing_codes: tuple[float, ...] = ()  # such as −999: they stood for blanks in training
 
     def read(self, column: pd.Series) -> np.ndarray:
-        numbers = as_numbers(column, self.written)
+        numbers = input_numbers(column, self.written)
         if not self.missing_codes:
             return numbers
         return np.where(np.isin(numbers, self.missing_codes), np.nan, numbers)

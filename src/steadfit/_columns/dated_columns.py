@@ -1,6 +1,7 @@
 """A DataFrame's columns of dates, turned into years as a file's are."""
 
 from collections.abc import Collection
+from dataclasses import replace
 
 import pandas as pd
 from pandas.api import types as dtypes
@@ -34,7 +35,7 @@ def with_time_in_years(frame: pd.DataFrame, name: str) -> pd.DataFrame:
         row, cell = strays[0]
         raise SteadfitError(f"The time {name!r} holds dates, but row {row} has {cell!r}.")
     standard = all(is_standard(cell, "date") for _, cell in cells if isinstance(cell, str))
-    return _converted(frame, name, Writing("date", standard))
+    return _converted(frame, name, replace(DATES, standard=standard))
 
 
 def _is_empty(cell: object) -> bool:

@@ -14,18 +14,22 @@ from dateutil.parser import parse, parserinfo
 from steadfit._arrays import Floats
 
 DATE_TYPES = (date, np.datetime64, pd.Period)
+# What most spreadsheets count their days from.
+DAY_ZERO = datetime(1899, 12, 30)
+_LONGEST_DATE = 48
 
 # dateutil would make a date of "4" or "sat", so a cell must first have one of these shapes.
 _CLOCK = r"(?P<hours>\d{1,4}):(?P<rest>[0-5]\d(?::[0-5]\d(?:\.\d+)?)?) ?(?P<half>[ap]m)?"
-_MONTH, _YEAR = r"[a-z]{3,9}\.?", r"(?:\d{4}|\d\d)"
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+_YEAR = r"(?:\d{4}|\d\d)"
 _ZONE = (
     r"(?:utc|gmt)?(?P<sign>[-+])(?P<ahead>[01]?\d)(?::?(?P<minutes>[0-5]\d))?"
-    r"|(?P<utc>z|utc|gmt)|(?P<zone>[a-z]{3,5})"
+    r"|z|[a-z]{3,5}"
 )
 _DATE = re.compile(
     rf"(?P<local>(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|(?P<first>\d\d?)(?P<mark>[-/.])\d\d?(?P=mark){_YEAR}"
     rf"|\d\d?[-. ]+{_MONTH}[-, ]+{_YEAR}|{_MONTH} \d\d?,? {_YEAR})"
-    rf"(?:(?:t|,? ){_CLOCK})?)(?(hours)(?: ?(?:{_ZONE}))?)",
+    rf"(?:(?:t|,? ){_CLOCK})?)(?(hours)(?P<zone> ?(?:{_ZONE}))?)",
     re.ASCII,
 )
 _MONTH_ALONE = re.compile(rf"\d{{4}}[-/]\d\d|\d\d?/\d{{4}}|{_MONTH}[- ]\d{{4}}", re.ASCII)
@@ -47,37 +51,53 @@ class Moment(NamedTuple):
     day_first: float | None
     month_first: float | None
     is_date: bool = True  # or else a time of day
-    zone: str = ""  # "UTC" once an offset is taken off, or a name such as "CST", which fixes none
+    has_zone: bool = False
+    is_dotted: bool = False  # like 03.04.2024, where the day is first unless others show otherwise
+    may_be_minutes: bool = False  # like 6:30, which is given here as hours and minutes
 
 
-def moment(text: str) -> Moment | None:
-    text = text.strip().lower()
+def moment(cell: object, *, utc: bool = False) -> Moment | None:
+    """A date with a zone is taken at its local clock, unless `utc` is set."""
+    if isinstance(cell, timedelta):
+        hours = cell / timedelta(hours=1)
+        return Moment(hours, hours, is_date=False)
+    if isinstance(cell, DATE_TYPES):
+        years = from_date(cell, utc=utc)
+        return Moment(years, years, has_zone=getattr(cell, "tzinfo", None) is not None)
+    if not isinstance(cell, str) or len(cell) > _LONGEST_DATE:
+        return None
+    text = cell.strip().lower()
     with suppress(ValueError, OverflowError):
-        if clock := re.fullmatch(_CLOCK, text, re.ASCII):  # a duration may pass 24 hours
-            hours = _parse(text).hour if clock["half"] else int(clock["hours"])
-            past = _parse(f"0:{clock['rest']}", default=datetime.min) - datetime.min
-            value = hours + past / timedelta(hours=1)
-            return Moment(value, value, is_date=False)
+        if found := re.fullmatch(_CLOCK, text, re.ASCII):
+            return _timed(found)
         if found := _DATE.fullmatch(text):
-            return _dated(found)
+            return _dated(found, utc=utc)
     return None
 
 
-def _dated(found: re.Match[str]) -> Moment:
-    # Nobody who writes dates with points puts the month first.
-    when = _parse(found["local"], dayfirst=found["mark"] == ".")
-    # dateutil would read UTC+2 as two hours behind, and some names by this machine's own zone.
-    ahead = timedelta(hours=int(found["ahead"] or 0), minutes=int(found["minutes"] or 0))
-    offset = -ahead if found["sign"] == "-" else ahead
-    zone = "UTC" if found["sign"] or found["utc"] else (found["zone"] or "").upper()
+def _timed(found: re.Match[str]) -> Moment:
+    """A duration may pass 24 hours."""
+    whole = _parse(found[0]).hour if found["half"] else int(found["hours"])
+    past = _parse(f"0:{found['rest']}", default=datetime.min) - datetime.min
+    hours = whole + past / timedelta(hours=1)
+    is_short = ":" not in found["rest"] and not found["half"]
+    return Moment(hours, hours, is_date=False, may_be_minutes=is_short)
+
+
+def _dated(found: re.Match[str], *, utc: bool) -> Moment:
+    when, offset = _parse(found["local"]), timedelta()
+    if utc and found["sign"]:  # dateutil would read UTC+2 as two hours behind
+        ahead = timedelta(hours=int(found["ahead"]), minutes=int(found["minutes"] or 0))
+        offset = -ahead if found["sign"] == "-" else ahead
     years = _years(when - offset)
-    if found["mark"] in {None, "."}:
-        return Moment(years, years, zone=zone)
+    readings = partial(Moment, has_zone=bool(found["zone"]), is_dotted=found["mark"] == ".")
+    if found["mark"] is None:
+        return readings(years, years)
     if when.month != int(found["first"]):
-        return Moment(years, None, zone=zone)
+        return readings(years, None)
     if when.day > 12:
-        return Moment(None, years, zone=zone)
-    return Moment(_years(when.replace(month=when.day, day=when.month) - offset), years, zone=zone)
+        return readings(None, years)
+    return readings(_years(when.replace(month=when.day, day=when.month) - offset), years)
 
 
 def period_start(text: str) -> Moment | None:
@@ -102,12 +122,12 @@ def period_start(text: str) -> Moment | None:
     return None
 
 
-def from_date(when: date | np.datetime64 | pd.Period) -> float:
-    """A period counts as its start, and a date with a zone in UTC."""
+def from_date(when: date | np.datetime64 | pd.Period, *, utc: bool = False) -> float:
+    """A period counts as its start, and a date with a zone by its local clock, or else in UTC."""
     stamp = when.start_time if isinstance(when, pd.Period) else pd.Timestamp(when)
-    if stamp.tzinfo is not None:
-        stamp = stamp.tz_convert(UTC).tz_localize(None)
-    return _years(stamp.to_pydatetime(warn=False))
+    if utc and stamp.tzinfo is not None:
+        stamp = stamp.tz_convert(UTC)
+    return _years(stamp.tz_localize(None).to_pydatetime(warn=False))
 
 
 def to_datetimes(years: Floats) -> np.ndarray:
@@ -153,9 +173,9 @@ def _year_spans(years: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return start, (years + np.timedelta64(1, "Y")).astype("datetime64[s]") - start
 
 
-def from_serial(days: float) -> float:
+def from_serial(days: float, day_zero: datetime = DAY_ZERO) -> float:
     """A spreadsheet's count of days."""
-    return _years(datetime(1899, 12, 30) + timedelta(days))
+    return _years(day_zero + timedelta(days))
 
 
 def _years(when: datetime) -> float:

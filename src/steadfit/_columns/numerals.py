@@ -2,11 +2,12 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from datetime import date, timedelta
 from typing import NamedTuple, TypeAlias
 
-# A workbook's numbers stay numbers. All else is text.
-Cell: TypeAlias = str | float
+# What a file stores as a number, a date or a duration stays one. All else is text.
+Cell: TypeAlias = str | float | date | timedelta
 
 # These mean "no value" in any column. The second set does so only among numbers, since "none"
 # is a fair name for a category.
@@ -54,7 +55,7 @@ class Numeral(NamedTuple):
 
 def is_blank(cell: Cell, *, among_numbers: bool = False) -> bool:
     if not isinstance(cell, str):
-        return math.isnan(cell)
+        return isinstance(cell, float) and math.isnan(cell)
     text = cell.strip()
     if text in _BLANKS or (text.startswith("#") and _SPREADSHEET_ERROR.fullmatch(text)):
         return True
@@ -64,7 +65,7 @@ def is_blank(cell: Cell, *, among_numbers: bool = False) -> bool:
 
 def numeral(cell: Cell) -> Numeral | None:
     if not isinstance(cell, str):
-        return Numeral(cell, cell) if math.isfinite(cell) else None
+        return Numeral(cell, cell) if isinstance(cell, float) and math.isfinite(cell) else None
     if _SIMPLE.fullmatch(cell):
         is_whole = _SIMPLE_WHOLE.fullmatch(cell)
         return Numeral(float(cell), float(cell.replace(".", "")) if is_whole else None)
@@ -119,7 +120,21 @@ def limit(cell: Cell) -> tuple[int, str] | None:
     return -1 if found["below"] else 1, found["number"]
 
 
+def is_starred(cell: Cell) -> bool:
+    """Whether it is a number with a star after it, as Prism marks an excluded value."""
+    return isinstance(cell, str) and cell.rstrip()[-1:] == "*" and bool(numeral(cell.rstrip("* ")))
+
+
+def merge_as_floats(wholes: Collection[int]) -> bool:
+    """Whether some of these distinct numbers are too long for a float to tell apart."""
+    return len(set(map(float, wholes))) < len(wholes)
+
+
 def text_of(cell: Cell | bool) -> str:
+    if isinstance(cell, timedelta):
+        minutes, rest = divmod(abs(cell), timedelta(minutes=1))
+        seconds = f"{rest.total_seconds():09.6f}".rstrip("0").rstrip(".")
+        return f"{'-' * (cell.days < 0)}{minutes // 60}:{minutes % 60:02}:{seconds}"
     if not isinstance(cell, float):
         return str(cell)
     return "" if math.isnan(cell) else repr(cell).removesuffix(".0")

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
-from typing import Literal, TypeAlias
+from dataclasses import asdict, dataclass, replace
+from typing import Literal, Self, TypeAlias
 
+import numpy as np
 import pandas as pd
 
+from steadfit._arrays import Floats, Integers
 from steadfit._columns.dates import moment, period_start
 from steadfit._expression.tree import Label
 
@@ -30,20 +32,47 @@ class Writing:
     kind: Kind = "plain"
     standard: bool = True  # False if some cells, such as 03/04/2024 or 1,5, need the file reader
     day_first: bool | None = None  # None where no date left that open
+    local_clock: bool = False  # whether a date's offset is ignored; if not, it is converted to UTC
+    minutes_first: bool = False  # whether 6:30 is minutes and seconds
+    below: float = 0.0  # how far below its limit a cell such as <2 is taken to lie
+    above: float = 0.0  # the same for >10
+
+    def past_limits(self, values: Floats, sides: Integers) -> Floats:
+        """Moves each limit's number to its side (−1 for `<`, 1 for `>`), at most halfway to 0."""
+        steps = np.where(sides > 0, self.above, self.below)
+        steps = np.where(sides * values < 0, np.minimum(steps, np.abs(values) / 2), steps)
+        return values + sides * steps
+
+    def with_limits(self, values: Floats, sides: Integers) -> Self:
+        """Learns `below` and `above` from a column, where `values` has each limit's own number.
+
+        The rows past a limit are taken to lie as far from it as that many rows just inside it do.
+        """
+        exact = values[(sides == 0) & ~np.isnan(values)]
+
+        def step(side: int) -> float:
+            if not len(limits := values[sides == side]):
+                return 0.0
+            inside = side * (np.median(limits) - exact)
+            nearest = np.sort(inside[inside > 0])[: len(limits)]
+            return float(f"{nearest.mean():.2g}") if len(nearest) else 0.0
+
+        return replace(self, standard=False, below=step(-1), above=step(1))
 
     def converted(self, cell: Label | None) -> Label | None:
         """The number that a standard cell of this kind stands for. Any other stays as it is."""
         text = cell.strip() if isinstance(cell, str) else ""
+        utc = not self.local_clock
         if self.kind == "percent" and _PERCENTAGE.fullmatch(text):
             return float(text.rstrip(" %") + "e-2")
-        if self.kind == "date" and re.match(ISO_DAY, text) and (found := moment(text)):
+        if self.kind == "date" and re.match(ISO_DAY, text) and (found := moment(text, utc=utc)):
             return found.day_first
         if self.kind == "date" and (found := period_start(text)):
             return found.day_first
         return cell
 
 
-PLAIN, DATES = Writing(), Writing("date")
+PLAIN, DATES = Writing(), Writing("date", local_clock=True)
 
 
 def is_standard(text: str, kind: Kind) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from steadfit._errors import unknown
+from steadfit._errors import refusal, unknown
 from steadfit._model.clipping import Clip
 from steadfit._notes import Mention
 from steadfit._options.table import OPTIONS
@@ -17,6 +17,10 @@ from steadfit._options.values import check_number as check_number
 
 def column_name(names: list[str], asked_by: Mention, column: Any) -> str:
     """The name of a column that is given by name or by position."""
+    if isinstance(column, bool | np.bool_):  # or it would pass for position 0 or 1
+        raise refusal(
+            asked_by, " takes names or positions of columns, not a mask.", kind="wrong value"
+        )
     if isinstance(column, Integral) and 0 <= int(column) < len(names):
         return names[int(column)]
     if column in names:

@@ -7,9 +7,10 @@ import pandas as pd
 from sklearn.utils import check_array, column_or_1d
 
 from steadfit._arrays import Floats, Integers
-from steadfit._columns.cells import as_frame, as_numbers
+from steadfit._columns.cells import as_exact, as_frame, as_numbers, unmasked
 from steadfit._columns.columns import training_cells
 from steadfit._columns.dated_columns import with_years
+from steadfit._columns.limited_columns import with_limits_read
 from steadfit._columns.writing import recall
 from steadfit._errors import SteadfitError, counted, listed
 from steadfit._estimators.checks import check_columns
@@ -24,7 +25,7 @@ def as_table(X: Any) -> pd.DataFrame:
     if not hasattr(X, "columns"):
         if isinstance(X, list | tuple):  # NumPy would turn the numbers of mixed rows into text
             X = np.array(X, dtype=object)
-        X = check_array(X, dtype=None, ensure_all_finite=False)
+        X = check_array(unmasked(X), dtype=None, ensure_all_finite=False)
     return as_frame(X)
 
 
@@ -47,7 +48,7 @@ def as_target(y: Any, count: int, whose: str = "The target") -> tuple[str, Float
 
 @refusing("The target must be one column of numbers: ")
 def _one_column(y: Any) -> np.ndarray:
-    values = np.asarray(y)
+    values = np.asarray(unmasked(y))
     if values.ndim == 1:
         return values
     return column_or_1d(values.astype(object), warn=not hasattr(y, "columns"))
@@ -57,7 +58,7 @@ def _one_column(y: Any) -> np.ndarray:
 def as_weights(sample_weight: Any, count: int) -> Floats:
     if sample_weight is None:
         return np.ones(count)
-    weights = np.array(np.asarray(sample_weight), dtype=float)
+    weights = np.array(np.asarray(unmasked(sample_weight)), dtype=float)
     if weights.shape != (count,):
         raise SteadfitError(f"sample_weight has shape {weights.shape}, but there are {count} rows.")
     if not (np.isfinite(weights).all() and weights.min(initial=0) >= 0):
@@ -87,7 +88,7 @@ def training_rows(
             f"It takes at least {least} rows."
         )
     codes = check_columns("categorical", categorical, list(frame.columns))
-    frame = with_years(frame, codes)
+    frame = with_limits_read(with_years(frame, codes), codes)
     cells, labels = training_cells(frame.iloc[used], codes), frame.index.to_numpy(object)
     return Rows(name, cells, target[used], weights[used], used, labels[used], recall(frame))
 
@@ -96,7 +97,7 @@ def training_rows(
 def group_codes(groups: Any, rows: Rows, count: int) -> Integers | None:
     if groups is None:
         return None
-    labels = np.asarray(groups, dtype=object).ravel()
+    labels = as_exact(groups).ravel()
     if len(labels) != count:
         raise SteadfitError(
             f"groups has {counted(len(labels), 'label')} for {counted(count, 'row')}."

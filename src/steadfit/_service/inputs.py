@@ -18,7 +18,7 @@ from steadfit._estimators.forms import (
     named_columns,
     parsed_forms,
 )
-from steadfit._notes import Note
+from steadfit._notes import Note, as_note
 from steadfit._options.checking import with_column_names
 from steadfit._options.kinds import Column
 from steadfit._options.table import NOT_INPUTS, OPTIONS, Options
@@ -28,8 +28,8 @@ from steadfit._tables.table import Hints, Sheet, idle_columns
 # Hears of what is done to a table, as it happens.
 OnNote: TypeAlias = Callable[[str], None]
 
-# A clause that advises a flag which describes the table's own file, and so cannot mend a source.
-_LAYOUT_ADVICE = re.compile(r"[.;,] [^.;,]*--(?:sheet|encoding|header-row)\b[^.]*(?=\.)")
+# These describe the table's own file, and so cannot mend a source.
+_LAYOUT_OPTIONS = {"sheet", "encoding", "header_row", "skip_row"}
 _SOURCE_ADVICE = "Save the source as UTF-8 CSV, with its columns' names in the first row."
 
 
@@ -143,18 +143,21 @@ def _require_readable(sheet: Sheet, time: str, rows: pd.Index) -> None:
 
 @contextmanager
 def _opened_source(path: Path, hints: Hints, on_note: OnNote) -> Iterator[Sheet]:
-    def reworded(note: str) -> str:
-        return f"{path}: {_LAYOUT_ADVICE.sub('', note)}"
+    def is_misadvised(note: Note) -> bool:
+        return any(each.option in _LAYOUT_OPTIONS for each in note.remedies)
+
+    def reworded(text: str) -> str:
+        note = as_note(text)
+        return note.reworded(preface=f"{path}: ", remedy=() if is_misadvised(note) else None)
 
     try:
         with opened(path, hints, on_note, reworded) as sheet:
             sheet.label = f"the source {sheet.label}"
             yield sheet
     except SteadfitError as error:
-        message, count = _LAYOUT_ADVICE.subn("", str(error))
-        if not count:
+        if not is_misadvised(as_note(error)):
             raise
-        raise SteadfitError(f"{message} {_SOURCE_ADVICE}") from error
+        raise SteadfitError(as_note(error).reworded(remedy=(_SOURCE_ADVICE,))) from error
 
 
 def _read_source(

@@ -13,6 +13,7 @@ from steadfit._export.form_text import form_text
 from steadfit._notes import as_note
 from steadfit._options.table import Options
 from steadfit._service.targets import likely_family
+from steadfit._tables.column_reader import Row
 from steadfit._tables.table import Hints, Sheet, idle_columns
 
 _SHOWN_ROWS = 6
@@ -29,7 +30,7 @@ class ColumnPreview:
 @dataclass(frozen=True)
 class Preview:
     columns: list[ColumnPreview] = field(default_factory=list)
-    numbers: list[int] = field(default_factory=list)  # of the rows that are shown
+    numbers: list[Row] = field(default_factory=list)  # of the rows that are shown
     rows: int = 0
     notes: list[str] = field(default_factory=list)
 

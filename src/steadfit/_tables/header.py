@@ -5,8 +5,9 @@ from collections import Counter
 from itertools import pairwise
 
 from steadfit._columns.dates import moment
-from steadfit._columns.numerals import Cell, is_blank, limit, numeral, text_of
-from steadfit._errors import SteadfitError
+from steadfit._columns.numerals import Cell, is_blank, is_starred, limit, numeral, text_of
+from steadfit._errors import refusal
+from steadfit._notes import Mention
 from steadfit._tables.grid import filled_places
 
 # The header is among the first so many rows; so many more say which columns hold numbers.
@@ -25,7 +26,7 @@ _UNITS = re.compile(rf"\(.*\)|\[.*\]|(?:in )?{_UNIT}(?:[/·* ]{_UNIT}){{0,4}}")
 def is_word(cell: Cell) -> bool:
     found = numeral(bound[1] if (bound := limit(cell)) else cell)
     is_plain = found is not None and not found.unit[:1].isalpha()  # "2nd" can name a column
-    return not (is_plain or is_blank(cell, among_numbers=True) or moment(text_of(cell)))
+    return not (is_plain or is_blank(cell, among_numbers=True) or moment(cell) or is_starred(cell))
 
 
 def is_hashed(row: list[Cell]) -> bool:
@@ -134,17 +135,31 @@ class Top:
             if self.is_units(number) and len(filled_places(self.rows[number - 1])) >= wide:
                 return number - 1
             if len(filled_places(self.rows[number - 1])) >= wide > 2:
-                raise SteadfitError(
-                    f"rows {above} and {number} both look like its header. "
-                    "Name one with --header-row."
+                raise refusal(
+                    f"rows {above} and {number} both look like its header.",
+                    kind="header",
+                    remedy=("Name one with ", Mention("header_row"), "."),
                 )
             return number
         if self.numeric and not self.words(full[0])[0]:
-            raise SteadfitError(
-                f"it seems to have no header, since row {full[0]} holds numbers. "
-                f"Add a row of names, or pass --header-row {full[0]} if those are the names."
+            if self._spans_replicates(full[0] - 1):
+                return full[0] - 1
+            as_header = Mention("header_row", full[0])
+            raise refusal(
+                f"it seems to have no header, since row {full[0]} holds numbers.",
+                kind="header",
+                remedy=("Add a row of names, or use ", as_header, " if those are the names."),
             )
         return full[0]
+
+    def _spans_replicates(self, number: int) -> bool:
+        """Whether the row is a header with gaps, such as `Dose,Control,,,Treated,,`."""
+        return (
+            number in self.rows
+            and self.is_heading(number)
+            and filled_places(self.rows[number])[-1] > min(self.numeric)
+            and not is_hashed(self.rows[number])
+        )
 
     def _past_settings(self, full: list[int]) -> int:
         """The row of names that follows lines such as `Mode,ABS` and `Lower,500`, or else 0."""

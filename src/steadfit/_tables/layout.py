@@ -4,11 +4,17 @@ from dataclasses import dataclass, field
 
 from steadfit._columns.numerals import Cell, text_of
 from steadfit._errors import SteadfitError, listed, rows_named
-from steadfit._tables.grid import Grid, filled_places, is_filled
+from steadfit._notes import Mention, Note
+from steadfit._tables.grid import Grid, filled_places, letters
 from steadfit._tables.header import Top
-from steadfit._tables.merged_cells import fill_merged, has_lower_tier, merged_header
-from steadfit._tables.non_data_rows import find_non_data_rows
-from steadfit._tables.sparse_xlsx import letters
+from steadfit._tables.merged_cells import (
+    fill_merged,
+    has_lower_tier,
+    implied_merges,
+    merged_header,
+    spanning_names,
+)
+from steadfit._tables.non_data_rows import NonData, find_non_data_rows
 
 
 @dataclass
@@ -16,34 +22,43 @@ class Layout:
     headers: list[str]  # as typed
     names: list[str]  # distinct, and not blank
     rows: dict[int, list[Cell]]  # by the number that a spreadsheet shows
+    places: list[int]  # of the columns in the sheet, from 0
+    spans: list[str] = field(default_factory=list)  # the header that each column stands under
     non_data: set[int] = field(default_factory=set)  # among them, those that are not data
     notes: list[str] = field(default_factory=list)
 
 
 def find_layout(grid: Grid, header_row: int | None) -> Layout:
-    rows = {number: row for number, row in enumerate(grid.rows, 1) if is_filled(row)}
+    rows, is_typed = grid.rows, grid.categories is not None
     if not rows:
         raise SteadfitError("it is empty.")
     if header_row is not None and header_row not in rows:
         raise SteadfitError(f"row {header_row} is empty, so it cannot be the header.")
     top = Top(rows, spaced=grid.delimiter == " ")
-    header = header_row or (1 if grid.has_names else top.header())
-    if has_lower_tier(header, grid.merges) and header + 1 in rows and not top.is_units(header + 1):
+    header = header_row or (1 if is_typed else top.header())
+    has_second = not is_typed and header + 1 in rows and not top.is_units(header + 1)
+    if has_second and has_lower_tier(rows, header, grid.merges):
         header += 1
+    merges = grid.merges or implied_merges(rows, header)
     below = [number for number in rows if number > header]
     is_units = top.is_heading if header_row else top.is_units
-    units = [number for number in below[:1] if not grid.has_names and is_units(number)]
+    units = [number for number in below[:1] if not is_typed and is_units(number)]
     body = {number: rows[number] for number in below[len(units) :]}
     if not body:
         raise SteadfitError(f"it has a header in row {header}, but no rows below it.")
 
-    names = merged_header(rows, header, grid.merges) if grid.merges else top.names(header)
-    non_data = find_non_data_rows(body, names)
+    names = merged_header(rows, header, merges) if merges else top.names(header)
+    non_data = NonData({}, []) if is_typed else find_non_data_rows(body, names)
     skipped = {number for numbers in non_data.rows.values() for number in numbers}
     data = {number: row for number, row in body.items() if number not in skipped}
     notes = fill_merged(data, grid.merges) + _check_lengths(names, data, grid.delimiter)
     layout = _with_columns(names, body, grid.delimiter)
     layout.non_data = skipped
+    layout.spans = _spans(layout, spanning_names(rows, header, merges))
+    if hidden := [number for number in grid.hidden if number in data]:
+        remedy = ("To leave a row out, use ", Mention("skip_row"), ".")
+        text = f"Read the hidden {rows_named(hidden)} too."
+        notes.append(Note(text, kind="hidden rows", rows=hidden, remedy=remedy))
     dropped = {
         "above the header": [number for number in rows if number < header],
         "as units": units,
@@ -54,6 +69,14 @@ def find_layout(grid: Grid, header_row: int | None) -> Layout:
     layout.notes += [f"Skipped {rows_named(some)} {why}." for why, some in dropped.items() if some]
     layout.notes += non_data.notes
     return layout
+
+
+def _spans(layout: Layout, above: dict[int, str]) -> list[str]:
+    """A column with no header stands under that of its neighbour on the left."""
+    spans: dict[int, str] = {}
+    for place, header in zip(layout.places, layout.headers, strict=True):
+        spans[place] = above.get(place) or " ".join(header.split()) or spans.get(place - 1, "")
+    return list(spans.values())
 
 
 def _check_lengths(
@@ -107,7 +130,7 @@ def _with_columns(header: list[Cell], body: dict[int, list[Cell]], delimiter: st
         for number, row in body.items()
     }
 
-    layout = Layout([headers[place] for place in used], [], padded)
+    layout = Layout([headers[place] for place in used], [], padded, used)
     if empty := sorted(set(range(used[-1])) - set(used)):
         layout.notes.append(
             f"Skipped the empty column{'s' * (len(empty) > 1)} {listed(map(letters, empty))}."

@@ -2,20 +2,21 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from steadfit._collector import collector_paused
-from steadfit._columns.cells import MOST_CODES
+from steadfit._columns.cells import MOST_CODES, is_categorical
 from steadfit._columns.spelling import spelling_key
-from steadfit._columns.writing import remember
+from steadfit._columns.writing import Writing, remember
 from steadfit._errors import SteadfitError, rows_named, unknown
 from steadfit._files import PathLike
-from steadfit._tables.column_reader import ColumnReader, Conventions
-from steadfit._tables.grid import read_grid
+from steadfit._notes import as_note
+from steadfit._tables.column_reader import ColumnReader, Conventions, Row
+from steadfit._tables.formats import read_grid
 from steadfit._tables.layout import find_layout
 
 _IDENTIFIER_NAME = re.compile(
@@ -55,23 +56,30 @@ class Sheet:
             grid = read_grid(path, hints.sheet, hints.encoding)
             self.layout = find_layout(grid, hints.header_row)
         except SteadfitError as error:
-            raise SteadfitError(f"Cannot read {self.label}: {error}") from error
+            raise _prefaced(error, f"Cannot read {self.label}: ") from error
+        except MemoryError:
+            raise SteadfitError(f"Cannot read {self.label}: it does not fit in memory.") from None
         self.notes, self.names = grid.notes + self.layout.notes, self.layout.names
-        self.numbers = [number for number in self.layout.rows if number not in self.layout.non_data]
+        self.numbers: list[Row] = [n for n in self.layout.rows if n not in self.layout.non_data]
+        self._headers = dict(zip(self.names, self.layout.headers, strict=True))
+        self._categories = grid.categories
         self.columns = self._readers()
         marks = {mark for column in self.columns.values() for mark in column.decimal_marks}
-        decimal = hints.decimal or (marks.pop() if len(marks) == 1 else None)
-        self._conventions = Conventions(
-            decimal, hints.day_first, point_by_default=grid.delimiter != ";" and "," not in marks
-        )
+        decimal = hints.decimal or (next(iter(marks)) if len(marks) == 1 else None)
+        self._conventions = Conventions(decimal, hints.day_first, "likely", grid.day_zero)
+        if grid.delimiter == ";" or "," in marks:
+            self._conventions = replace(self._conventions, point="unknown")
+        elif grid.delimiter == ",":
+            self._conventions = replace(self._conventions, point="sure")
 
     def _readers(self) -> dict[str, ColumnReader]:
-        columns = zip(*(self.layout.rows[number] for number in self.numbers), strict=True)
-        return {name: ColumnReader(name, next(columns, ()), self.numbers) for name in self.names}
+        columns = zip(*(self.layout.rows[int(number)] for number in self.numbers), strict=True)
+        reader = partial(ColumnReader, rows=self.numbers, is_typed=self._categories is not None)
+        return {name: reader(name, next(columns, ())) for name in self.names}
 
     def leave_out(self, numbers: Collection[int]) -> None:
         """Rows as a spreadsheet numbers them."""
-        if strange := sorted(set(numbers) - set(self.numbers)):
+        if strange := sorted(set(numbers).difference(self.numbers)):
             raise SteadfitError(f"{self.label} has no data in {rows_named(strange)} to leave out.")
         if numbers:
             self.numbers = [number for number in self.numbers if number not in numbers]
@@ -80,7 +88,7 @@ class Sheet:
 
     def find(self, wanted: str) -> str | None:
         """The column of that name, whatever its case and spaces."""
-        pairs = list(zip(self.names, self.layout.headers, strict=True))
+        pairs = [(name, self._headers.get(name, name)) for name in self.names]
         for key in (partial(spelling_key, keep_case=True), spelling_key):
             matches = [name for name, header in pairs if key(wanted) in (key(name), key(header))]
             if len(matches) > 1:
@@ -97,22 +105,41 @@ class Sheet:
             raise unknown("column", wanted, self.names, self.label)
         return found
 
-    def frame(self, kinds: Mapping[str, bool | None], codes: Collection[str] = ()) -> pd.DataFrame:
+    def frame(
+        self,
+        kinds: Mapping[str, bool | None],
+        codes: Collection[str] = (),
+        trained: Writing | None = None,
+    ) -> pd.DataFrame:
         """The named columns: numbers where True, categories where False, else as they look.
 
-        Levels that differ only by case are merged, except in `codes`.
+        Levels that differ only in spelling are merged, except in `codes`. For a model to read the
+        columns, `trained` is how its own table wrote them.
         """
-        read = {}
+        read, conventions = {}, replace(self._conventions, trained=trained)
         for name, numbers in kinds.items():
+            numbers = False if numbers is None and self._is_stored_as_levels(name) else numbers
             try:
                 read[name] = self.columns[name].read(
-                    self._conventions, numbers=numbers, keep_case=name in codes
+                    conventions, numbers=numbers, keep_case=name in codes
                 )
             except SteadfitError as error:
-                raise SteadfitError(f"In {self.label}, {error}") from error
+                raise _prefaced(error, f"In {self.label}, ") from error
             self.notes += self.columns[name].notes
-        frame = pd.DataFrame(read, index=pd.Index(self.numbers, dtype=int))
+        frame = pd.DataFrame(read, index=pd.Index(self.numbers or np.empty(0, int)))
         return remember(frame, {name: self.columns[name].written for name in read})
+
+    def _is_stored_as_levels(self, name: str) -> bool:
+        """As in a DataFrame, text with only a few different numerals is a set of codes."""
+        if self._categories is None or name in self._categories:
+            return self._categories is not None
+        cells = self.columns[name].cells
+        is_text = all(isinstance(cell, str) for cell in cells)
+        return is_text and self.columns[name].holds_numbers and is_categorical(pd.Series(cells))
+
+
+def _prefaced(error: SteadfitError, preface: str) -> SteadfitError:
+    return SteadfitError(as_note(error).reworded(preface=preface))
 
 
 def idle_columns(frame: pd.DataFrame, names: Iterable[str]) -> dict[str, str]:

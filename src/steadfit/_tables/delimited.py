@@ -1,0 +1,115 @@
+"""Text whose cells are separated by commas, semicolons, tabs, bars or spaces."""
+
+import csv
+import io
+import re
+from collections import deque
+from collections.abc import Iterator
+from typing import Any
+
+from steadfit._columns.dates import moment, period_start
+from steadfit._columns.numerals import numeral
+from steadfit._errors import SteadfitError, refusal
+from steadfit._notes import Mention, Note
+from steadfit._tables.grid import Grid, check_size, is_filled
+
+# Left to choose among all encodings, chardet reads a French header as Chinese.
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+_DECLARED = re.compile(r'"?sep=([^"\r\n])"?[,;]*(?:\r\n?|\n)', re.IGNORECASE)
+_NO_DELIMITER = "\0"
+# The dialect is found from so many lines, and so many characters at most.
+_SAMPLE_LINES, _SAMPLE_LENGTH = 200, 100_000
+# A file of more bytes is measured against the limits before any of its cells is kept.
+_LARGE = 10_000_000
+# A cell may hold delimiters in quotation marks, but not so many on average.
+_MOST_QUOTED = 100
+
+
+def read_text(content: bytes, encoding: str | None) -> Grid:
+    import chardet
+
+    found = encoding or chardet.detect(
+        content, include_encodings=_ENCODINGS, max_bytes=len(content) + 1
+    ).get("encoding")
+    if found is None:
+        raise refusal(
+            "it is not text. A workbook's name must end in .xlsx, .xls or .ods.",
+            kind="encoding",
+            remedy=("Text may need ", Mention("encoding"), "."),
+        )
+    try:
+        text = io.TextIOWrapper(io.BytesIO(content), found, newline="")
+        sample = text.read(_SAMPLE_LENGTH)
+        skipped = int(sample.startswith("\ufeff"))
+        if declared := _DECLARED.match(sample, skipped):
+            # A spreadsheet does not show this line, so it has no number.
+            delimiter, quote, skipped = declared[1], '"', declared.end()
+        else:
+            delimiter, quote = _dialect(sample[skipped:])
+        if len(content) > _LARGE:
+            deque(_rows(text, skipped, delimiter, quote), maxlen=0)
+        rows = enumerate(_rows(text, skipped, delimiter, quote), 1)
+        grid = Grid({number: row for number, row in rows if is_filled(row)}, delimiter)
+    except (UnicodeError, LookupError) as error:
+        cause = f"it cannot be read as {found} ({error})."
+        raise refusal(cause, kind="encoding", remedy=("Set ", Mention("encoding"), ".")) from error
+    if encoding is None and found == "Windows-1252":
+        remedy = ("If that is wrong, set ", Mention("encoding"), ".")
+        grid.notes.append(Note(f"Read the text as {found}.", kind="encoding", remedy=remedy))
+    return grid
+
+
+def _rows(text: io.TextIOWrapper, skipped: int, delimiter: str, quote: str) -> Iterator[list[Any]]:
+    def checked(line: str) -> str:
+        if "\0" in line:
+            raise SteadfitError("it has a NUL character, so it is damaged or is not text.")
+        if len(line) > _SAMPLE_LENGTH:
+            check_size(1, line.count(delimiter) // _MOST_QUOTED)
+        return line.strip() if delimiter == " " else line
+
+    text.seek(0)
+    text.read(skipped)
+    reader = csv.reader(
+        map(checked, text),
+        delimiter=delimiter,
+        quotechar=quote,
+        skipinitialspace=delimiter == " ",
+        strict=True,
+    )
+    count = width = 0
+    try:
+        for count, row in enumerate(reader, 1):
+            check_size(count, width := max(width, len(row)))
+            yield row
+    except csv.Error as error:
+        raise SteadfitError(
+            f"row {count + 1} has a stray quotation mark or a huge cell ({error})."
+        ) from error
+
+
+def _dialect(text: str) -> tuple[str, str]:
+    """The delimiter and the quotation mark."""
+    import clevercsv
+
+    lines = text.splitlines()[:_SAMPLE_LINES]
+    # Comments are prose, whose spaces and commas mislead.
+    plain = [line for line in lines if not line.startswith("# ")]
+    sample = plain if len(plain) > 2 else lines
+    if not (marks := _possible_delimiters([line.strip(" ") for line in lines if line.strip()])):
+        return _NO_DELIMITER, '"'
+    if (dialect := clevercsv.Detector().detect("\n".join(sample), marks)) is None:
+        raise SteadfitError("its separator is unclear. Name it in a first line such as sep=;")
+    return dialect.delimiter or _NO_DELIMITER, "'" if dialect.quotechar == "'" else '"'
+
+
+def _possible_delimiters(lines: list[str]) -> list[str]:
+    """Leaves out a mark that occurs only within values, as in `1,5`, `150 kg` and `Jan 1979`."""
+    values = {line for line in lines if numeral(line) or moment(line) or period_start(line)}
+    others = "".join(line for line in lines if line not in values)
+    bare = (line for line in lines if line not in values or not re.search(r"[^-\d.,' ]", line))
+    spaced = [line.split() for line in bare if " " in line]
+    # Names such as New York have spaces too, but no numbers beside them, nor a header with one.
+    has_columns = 2 * len(spaced) > len(lines) and (
+        " " in lines[0] or any(numeral(word) for words in spaced for word in words)
+    )
+    return [mark for mark in ",;\t|" + " " * has_columns if mark in others or not others]
