@@ -111,7 +111,7 @@ def check() -> dict[str, Any]:
     found = {"form": "", "is_wrong": False, "family": "", "offer": ""}
     try:
         options, columns = space.options()[0], {c.name: c for c in space.preview().columns}
-        if options.family is None and (family := columns[options.target].family):
+        if options.family is None and (family := columns[options.columns("target")[0]].family):
             found |= {"family": family, "offer": _FAMILY_OFFERS[family]}
         found["form"] = form_reading(options, list(columns))
     except SteadfitError as error:

@@ -242,6 +242,18 @@ class Columns(Column):
         return tuple(map(rename, value))
 
 
+class Targets(Column):
+    """One column's name, or a tuple of several that are to be stacked into one."""
+
+    repeats = True
+
+    def read(self, what: Mention, texts: Sequence[str]) -> Any:
+        return texts[0] if len(texts) == 1 else tuple(texts)
+
+    def columns(self, value: Any) -> list[Any]:
+        return list(_as_tuple(value))
+
+
 @dataclass(frozen=True)
 class Directions(Columns):
     """A mapping of columns to 1 or −1. The flag gives each of its columns `sign`."""

@@ -58,8 +58,8 @@ class Options:
     # fmt: off
     # The target
     target: str = option(
-        "", kinds.Column(), "Target, to predict",
-        "The column to predict.",
+        "", kinds.Targets(), "Target, to predict",
+        'The column to predict. Several, or a pattern such as "Y*", are stacked into one.',
         place="command", methods=EVERY_METHOD, is_required=True,
     )
     family: str | None = option(

@@ -22,6 +22,7 @@ from steadfit._notes import Note, as_note
 from steadfit._options.checking import with_column_names
 from steadfit._options.kinds import Column
 from steadfit._options.table import NOT_INPUTS, OPTIONS, Options
+from steadfit._service.replicates import stack_again, stack_targets, without_replicates
 from steadfit._service.targets import Target, chosen_family, read_source_target, read_target
 from steadfit._tables.table import Hints, Sheet, idle_columns
 
@@ -41,6 +42,7 @@ class Inputs:
     y: pd.Series
     options: Options
     notes: list[str] = field(default_factory=list)  # what was done to the tables
+    stacked: dict[str, str] = field(default_factory=dict)  # the series of each column in the target
 
 
 def hints_of(options: Options) -> Hints:
@@ -64,18 +66,21 @@ def opened(
 def read_inputs(path: Path, options: Options, on_note: OnNote) -> Inputs:
     with opened(path, hints_of(options), on_note) as sheet:
         sheet.leave_out(options.skip_row)
+        name, stacked = stack_targets(sheet, options)
+        options = replace(options, target=name)
         options = with_column_names(options, lambda _, column: sheet.name(column))
         names, in_forms = _input_columns(sheet, options)
+        named = {*in_forms.named, *options.columns(*OPTIONS)}
+        names = without_replicates(sheet, options.target, stacked, names, named)
         target = read_target(sheet, options.target, options)
         frame = _read_columns(sheet, names, in_forms, options).loc[target.values.index]
         if options.time:
             _require_readable(sheet, options.time, frame.index)
-        named = {*in_forms.named, *options.columns(*OPTIONS)}
         for name, why in idle_columns(frame, [n for n in names if n not in named]).items():
             text = f"Left out column {name!r}, which {why}."
             sheet.notes.append(Note(text, kind="column left out", column=name))
             names.remove(name)
-    inputs = Inputs(frame[names], target.values, options, sheet.notes)
+    inputs = Inputs(frame[names], target.values, options, sheet.notes, stacked)
     sources = [_read_source(each, inputs, target, on_note) for each in options.source or ()]
     for_estimator = _with_values(options, frame, names, target)
     return replace(inputs, options=replace(for_estimator, source=sources or None))
@@ -167,7 +172,7 @@ def _read_source(
     # The hints that describe a file's layout are the table's own.
     hints = Hints(decimal=options.decimal, day_first=options.day_first)
     with _opened_source(path, hints, on_note) as sheet:
-        target = sheet.name(options.target)
+        target = stack_again(sheet, options.target, inputs.stacked)
         find = sheet.name if options.method == "tlgp" else sheet.find
         theirs = {other: name for name in own if (other := find(name)) is not None}
         is_text = {name: isinstance(own[name].dtype, pd.CategoricalDtype) for name in own}

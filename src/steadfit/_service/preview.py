@@ -60,7 +60,8 @@ def _column(sheet: Sheet, name: str) -> ColumnPreview:
 
 def form_reading(options: Options, columns: list[str]) -> str:
     """A sentence for each typed form, which says how it was read and which are its constants."""
-    forms = parsed_forms(options, [c for c in columns if c != options.target], options.target)
+    targets = options.columns("target")
+    forms = parsed_forms(options, [name for name in columns if name not in targets], targets[0])
     return " ".join(
         f"Read as {form_text(form.expression)}{' + ...' * form.is_open}, with "
         f"{listed(form.names) or 'nothing'} to fit."

@@ -16,14 +16,16 @@ from steadfit._model.result import Result
 from steadfit._model.rows import Rows
 from steadfit._options.table import Options
 from steadfit._service.predicting import model_cells
+from steadfit._service.replicates import stack_again
 from steadfit._service.targets import read_target, share_name
-from steadfit._tables.table import Hints, Sheet
+from steadfit._tables.table import SERIES, Hints, Sheet
 
 
 def with_rows(model: SavedModel, path: Path, hints: Hints) -> Result:
     sheet, equation = Sheet(path, hints), model.equation
     options = _target_options(model, sheet)
-    target = read_target(sheet, sheet.name(options.target), options)
+    series = [x for c in equation.columns if c.name == SERIES for x in getattr(c, "labels", ())]
+    target = read_target(sheet, stack_again(sheet, options.target, series), options)
     time = [] if equation.horizon is None else [equation.horizon.column]
     cells = model_cells(sheet, list({c.name: c for c in (*equation.columns, *time)}.values()))
     places = np.flatnonzero(np.isin(sheet.numbers, target.values.index))

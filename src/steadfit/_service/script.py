@@ -6,17 +6,15 @@ import pandas as pd
 
 from steadfit._service.fitting import estimator_for
 from steadfit._service.inputs import Inputs
+from steadfit._tables.table import SERIES
 
 
 def python_script(inputs: Inputs, files: Sequence[str]) -> str:
     """A program that reads the table and fits it as `inputs` ask. Sources follow it in `files`."""
     options, (table, *sources) = inputs.options, files
     hints, target = options.at("reading"), f"[{options.target!r}]"
-    rows = inputs.y.index.tolist()
-    read = f"steadfit.read_table({_arguments(repr(table), values=hints)})"
-    lines = ["import steadfit", "", f"table = {read}.frame.loc[{rows[0]}:{rows[-1]}]"]
-    if gaps := sorted(set(range(rows[0], rows[-1])) - set(rows)):
-        lines.append(f"table = table.drop(index={gaps}, errors='ignore')")
+    read = f"steadfit.read_table({_arguments(repr(table), values=hints)}).frame"
+    lines = _stacking(read, inputs) if inputs.stacked else _rows_used(read, inputs)
     lines.append(f"X, y = table[{list(inputs.X)!r}], table{target}")
 
     of_fit = {
@@ -25,7 +23,7 @@ def python_script(inputs: Inputs, files: Sequence[str]) -> str:
     }
     if options.trials is not None:
         lines.append(f"y = (y / table[{options.trials!r}]).rename({inputs.y.name!r})")
-    if options.censored is not None:  # a cell such as <2 is read as blank
+    if options.censored is not None:  # each limit is fitted at its own number
         lines.append(f"y = table.assign(y={inputs.y.tolist()!r})['y'].rename(y.name)")
         of_fit["censored"] = repr(options.censored.tolist())
     if sources:
@@ -44,6 +42,26 @@ def python_script(inputs: Inputs, files: Sequence[str]) -> str:
         "print(model.formula_)",
     ]
     return "\n".join(lines) + "\n"
+
+
+def _rows_used(read: str, inputs: Inputs) -> list[str]:
+    rows = inputs.y.index.tolist()
+    lines = ["import steadfit", "", f"table = {read}.loc[{rows[0]}:{rows[-1]}]"]
+    if gaps := sorted(set(range(rows[0], rows[-1])) - set(rows)):
+        lines.append(f"table = table.drop(index={gaps}, errors='ignore')")
+    return lines
+
+
+def _stacking(read: str, inputs: Inputs) -> list[str]:
+    target, skipped = inputs.options.target, list(inputs.options.skip_row)
+    each = f"wide.assign({SERIES}=label, **{{{target!r}: wide[name]}})"
+    return [
+        *("import pandas as pd", "import steadfit", ""),
+        f"wide = {read}" + f".drop(index={skipped})" * bool(skipped),
+        f"series = {inputs.stacked!r}",
+        f"parts = [{each} for name, label in series.items()]",
+        f"table = pd.concat(parts, ignore_index=True).dropna(subset=[{target!r}])",
+    ]
 
 
 def _arguments(*positional: str, values: Mapping[str, object]) -> str:

@@ -11,6 +11,8 @@ from steadfit._columns.spelling import spelling_key
 from steadfit._errors import SteadfitError, listed, refusal, rows_named, unknown
 from steadfit._model.family import FAMILIES, GAUSSIAN, Family
 from steadfit._notes import Mention, Note, Part
+from steadfit._options.checking import require_taken_by
+from steadfit._options.option import CLASSIFIER
 from steadfit._options.table import Options
 from steadfit._tables.table import Sheet
 
@@ -60,13 +62,10 @@ def read_target(sheet: Sheet, name: str, options: Options) -> Target:
         sheet.notes.append(Note(text, kind="censored", column=name, rows=rows))
         return target
     likely = likely_family(values)
-    if (
-        may_be_classes
-        and family is not None
-        and (likely == "binomial" or options.event is not None)
-    ):
-        labels = values.map(text_of) if (values % 1).any() else values.map(int)
-        return _yes_or_no(labels, options.event)
+    if may_be_classes and (options.event is not None or (likely == "binomial" and family)):
+        return _numbered_classes(values, options.event)
+    if may_be_classes and likely == "binomial" and _suit_a_classifier(options):
+        return _zeros_and_ones(sheet, values, options)
     if likely and is_default and family is None and options.exposure is None:
         meaning = {"binomial": "is yes or no", "poisson": "counts events"}[likely]
         sheet.notes.append(
@@ -78,6 +77,37 @@ def read_target(sheet: Sheet, name: str, options: Options) -> Target:
             )
         )
     return target
+
+
+def _suit_a_classifier(options: Options) -> bool:
+    try:
+        require_taken_by(options, [CLASSIFIER], "")
+    except SteadfitError:
+        return False
+    return True
+
+
+def _zeros_and_ones(sheet: Sheet, values: pd.Series, options: Options) -> Target:
+    """Yes or no, unless a typed form would then mean the log odds without the user's knowing."""
+    as_numbers = Mention("family", "gaussian")
+    if options.forms:
+        raise refusal(
+            f"{values.name!r} holds only 0s and 1s, which changes what a form means.",
+            kind="likely family",
+            column=values.name,
+            remedy=(
+                *("Use ", Mention("family", "binomial"), " if it is yes or no, or "),
+                *(as_numbers, " to fit the numbers themselves."),
+            ),
+        )
+    text = f"Took {values.name!r} for yes or no, since it holds only 0s and 1s."
+    remedy = ("To fit it as numbers, use ", as_numbers, ".")
+    sheet.notes.append(Note(text, kind="yes or no", column=values.name, remedy=remedy))
+    return _numbered_classes(values, None)
+
+
+def _numbered_classes(values: pd.Series, event: str | None) -> Target:
+    return _yes_or_no(values.map(text_of) if (values % 1).any() else values.map(int), event)
 
 
 def likely_family(values: pd.Series) -> str | None:

@@ -38,7 +38,7 @@ def implied_merges(rows: dict[int, list[Cell]], header: int) -> list[Merge]:
         return []
     names, last = _texts(lower), _texts(lower[starts[-1] :])
     is_numbered = len(last) > 1 and len({name.rstrip("0123456789") for name in last}) == 1
-    if len(set(names)) == len(names) and not is_numbered:
+    if len(set(names)) == len(names) and not (is_numbered or all(map(str.isdigit, names))):
         return []
     return [
         Merge(header - 1, left, header - 1, stop - 1)

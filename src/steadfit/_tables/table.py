@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -17,7 +18,11 @@ from steadfit._files import PathLike
 from steadfit._notes import as_note
 from steadfit._tables.column_reader import ColumnReader, Conventions, Row
 from steadfit._tables.formats import read_grid
+from steadfit._tables.grid import letters
 from steadfit._tables.layout import find_layout
+
+# The column that says which of several stacked ones a row came from.
+SERIES = "series"
 
 _IDENTIFIER_NAME = re.compile(
     r"(?i:.*[_ .-]|)(?:ID|Id|id)|.*[a-z](?:ID|Id)|(?i:#|no\.?|nr\.?|index|idx|row|rownames|"
@@ -61,7 +66,8 @@ class Sheet:
             raise SteadfitError(f"Cannot read {self.label}: it does not fit in memory.") from None
         self.notes, self.names = grid.notes + self.layout.notes, self.layout.names
         self.numbers: list[Row] = [n for n in self.layout.rows if n not in self.layout.non_data]
-        self._headers = dict(zip(self.names, self.layout.headers, strict=True))
+        self.headers = dict(zip(self.names, self.layout.headers, strict=True))
+        self.spans = dict(zip(self.names, self.layout.spans, strict=True))
         self._categories = grid.categories
         self.columns = self._readers()
         marks = {mark for column in self.columns.values() for mark in column.decimal_marks}
@@ -86,9 +92,40 @@ class Sheet:
             self.columns = self._readers()
             self.notes.append(f"Left out {rows_named(sorted(set(numbers)))}, as asked.")
 
+    def stack(self, series: Mapping[str, str], name: str) -> None:
+        """Puts those columns below one another as `name`, beside a column of their `series`.
+
+        Each row is then called by its number and its column, such as `7 (Y2)`.
+        """
+        places = dict(zip(self.layout.names, self.layout.places, strict=True))
+        rows: list[Row] = []
+        for column in series:
+            is_own = column == " ".join(self.headers[column].split())
+            called = column if is_own else f"column {letters(places[column])}"
+            rows += [f"{number} ({called})" for number in self.numbers]
+        reader = partial(ColumnReader, is_typed=self._categories is not None)
+        values = [cell for column in series for cell in self.columns[column].cells]
+        labels = [label for label in series.values() for _ in self.numbers]
+        self.columns = {
+            other: reader(other, [*column.cells] * len(series), self.numbers * len(series))
+            for other, column in self.columns.items()
+            if other not in series
+        }
+        self.columns[SERIES] = ColumnReader(SERIES, labels, rows, is_typed=True)
+        self.columns[name] = reader(name, values, rows)
+        self.names, self.numbers = list(self.columns), rows
+        self.spans = {other: self.spans[other] for other in self.names[:-2]}
+
+    def peek(self, name: str) -> pd.Series:
+        """A column's numbers, with no note; all blank if it cannot be read as numbers."""
+        reader, _ = self.columns[name].at_limits()
+        with suppress(SteadfitError):
+            return pd.Series(reader.read(self._conventions, numbers=True, keep_case=False))
+        return pd.Series(np.nan, range(len(self.numbers)))
+
     def find(self, wanted: str) -> str | None:
         """The column of that name, whatever its case and spaces."""
-        pairs = [(name, self._headers.get(name, name)) for name in self.names]
+        pairs = [(name, self.headers.get(name, name)) for name in self.names]
         for key in (partial(spelling_key, keep_case=True), spelling_key):
             matches = [name for name, header in pairs if key(wanted) in (key(name), key(header))]
             if len(matches) > 1:

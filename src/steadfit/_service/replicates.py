@@ -1,0 +1,192 @@
+"""Targets that stand side by side in a file: replicates, or the wells of a plate."""
+
+import re
+from collections.abc import Collection, Sequence
+from fnmatch import fnmatchcase
+
+import numpy as np
+import pandas as pd
+
+from steadfit._columns.cells import MOST_CODES
+from steadfit._columns.spelling import spelling_key
+from steadfit._errors import listed, refusal
+from steadfit._notes import Mention, Note, Part
+from steadfit._options.table import Options
+from steadfit._tables.table import SERIES, Sheet
+
+_WELL = re.compile(r"(?P<row>[A-P])(?P<column>\d\d?)")
+# A header that ends in a replicate's number or letter, such as Y2, `rep_b` and `OD (3)`.
+_NUMBERED = re.compile(r"(?P<stem>.*?)(?:[ _.#-]*\(?\d+\)?|[ _.-]+[A-Za-z])")
+_SAYS_REPLICATE = re.compile(r"(?i)(?:.*[^a-z])?(?:rep|replicate|repeat|well)")
+_SUMMARY = re.compile(r"(?i)(?:.*[^a-z])?(?:mean|average|avg|sd|sem|std|stdev|cv)(?:[^a-z].*)?")
+# Replicates typically differ by less than this share of their own standard deviation. Unrelated
+# columns of one scale differ by 1.4 times it.
+_CLOSE = 0.7
+# So many wells, in several rows, are a plate, however little their curves are alike.
+_FEWEST_WELLS = 6
+
+
+def stack_targets(sheet: Sheet, options: Options) -> tuple[str, dict[str, str]]:
+    """Finds the target's columns, and stacks them in `sheet` if there are several.
+
+    Returns the target's name, and the series that each stacked column became.
+    """
+    wanted = options.columns("target")
+    excluded = set(map(sheet.name, options.exclude))
+    found = list(dict.fromkeys(name for each in wanted for name in _matches(sheet, each)))
+    names = [name for name in found if name not in excluded] or found[:1]
+    if len(names) == 1:
+        return names[0], {}
+    if SERIES in sheet.names:
+        raise refusal(
+            f"Several targets are stacked beside a new column {SERIES!r}, but {sheet.label} "
+            "already has one. Rename it.",
+            kind="conflict",
+        )
+    spans = [sheet.spans[name] or name for name in names]
+    series = dict(zip(names, spans if len(set(spans)) > 1 else names, strict=True))
+    target = _shared_name(spans, set(sheet.names) - set(names))
+    sheet.stack(series, target)
+    text = f"Stacked {listed(map(repr, names))} into one target, {target!r}."
+    remedy: tuple[Part, ...] = ()
+    if SERIES not in map(spelling_key, options.columns("by", "groups")):
+        text += " They count as replicates."
+        remedy = ("For a curve each, use ", Mention("by", SERIES), ".")
+    sheet.notes.append(Note(text, kind="stacked", column=target, remedy=remedy))
+    return target, series
+
+
+def stack_again(sheet: Sheet, target: str, columns: Collection[str] = ()) -> str:
+    """The name of a fitted target in another sheet, which may hold it stacked or side by side."""
+    if target not in sheet.spans.values() and sheet.find(target) is None:
+        present = [name for name in columns if sheet.find(name)]
+        if wanted := present or [name for name in sheet.names if _stem(name) == target]:
+            return stack_targets(sheet, Options(target=tuple(wanted)))[0]  # type: ignore[arg-type]
+    return stack_targets(sheet, Options(target=target))[0]
+
+
+def _matches(sheet: Sheet, wanted: str) -> list[str]:
+    """The columns under that header, or else the one of that name, or else a pattern's."""
+    key, spans = spelling_key(wanted, keep_case=True), dict.fromkeys(sheet.spans.values())
+    headers = [key] if key in spans else [s for s in spans if s.casefold() == key.casefold()]
+    if len(headers) == 1 and len(spanned := _under(sheet, headers[0])) > 1:
+        return spanned
+    if (name := sheet.find(wanted)) is not None:
+        return [name]
+    for spelled in (str, str.casefold):
+        pattern = spelled(key)
+        names = {name for name in sheet.names if fnmatchcase(spelled(name), pattern)}
+        for span in spans:
+            names.update(_under(sheet, span) if fnmatchcase(spelled(span), pattern) else ())
+        if names:
+            return [name for name in sheet.names if name in names]
+    return [sheet.name(wanted)]
+
+
+def _under(sheet: Sheet, header: str) -> list[str]:
+    """A column with no header of its own counts only if its values could be replicates."""
+    names = [name for name, span in sheet.spans.items() if span == header != ""]
+    return [
+        name
+        for name in names
+        if sheet.headers[name].strip() or name == names[0] or _overlap(sheet, names[0], name)
+    ]
+
+
+def _shared_name(headers: Sequence[str], taken: Collection[str]) -> str:
+    """What the headers have in common, such as Y for Y1 and Y2."""
+    stems = {_stem(header) or header for header in headers}
+    name = headers[0] if len(set(headers)) == 1 else stems.pop() if len(stems) == 1 else ""
+    if not name or _WELL.fullmatch(headers[0]):
+        name = "value"
+    while name in taken:
+        name = f"stacked {name}"
+    return name
+
+
+def _stem(header: str) -> str:
+    found = _NUMBERED.fullmatch(header)
+    return found["stem"] if found else ""
+
+
+def without_replicates(
+    sheet: Sheet, target: str, stacked: Collection[str], inputs: list[str], named: Collection[str]
+) -> list[str]:
+    """The inputs that are not further measurements of the target. Those `named` always stay."""
+    inputs = [name for name in inputs if name in named or not (stacked and name == SERIES)]
+    fellows = [name for name in _fellows(sheet, target, stacked) if name not in named]
+    others = [name for name in inputs if name not in fellows]
+    if not fellows or not others:  # such as V1 to V9, where nothing else could predict V9
+        return inputs
+    sheet.notes.append(_pooling_note(sheet, target, fellows))
+    return others
+
+
+def _fellows(sheet: Sheet, target: str, stacked: Collection[str]) -> list[str]:
+    """The other columns that measure what the target does, and their summaries."""
+    others = [name for name in sheet.names if name != target and sheet.columns[name].holds_numbers]
+    if stacked:
+        stems = {_stem(name) for name in stacked} - {""}
+        is_plate = all(map(_WELL.fullmatch, stacked))
+        fellows = [n for n in others if _stem(n) in stems or (is_plate and _WELL.fullmatch(n))]
+    elif not (fellows := _replicates(sheet, target, others)):
+        return []
+    # Replicates of another treatment are no inputs either.
+    return [
+        name
+        for name in others
+        if name in fellows
+        or _SUMMARY.fullmatch(name)
+        or (_overlap(sheet, target, name) and _replicates(sheet, name, others))
+    ]
+
+
+def _replicates(sheet: Sheet, name: str, among: Sequence[str]) -> list[str]:
+    """The columns whose headers and values both suggest that they repeat this one."""
+    others = [other for other in among if other != name]
+    if _WELL.fullmatch(name):
+        wells = [other for other in others if _WELL.fullmatch(other)]
+        # The items of a questionnaire have such names too, but whole numbers.
+        values = sheet.peek(name).dropna()
+        is_measured = (values % 1).any() or values.nunique() > MOST_CODES
+        if is_measured and len(wells) + 1 >= _FEWEST_WELLS and len({w[0] for w in wells}) > 1:
+            return wells
+        return wells if _are_close(sheet, name, wells) else []
+    header, stem = sheet.headers.get(name, name).strip(), _stem(name)
+    spanned = [other for other in _under(sheet, sheet.spans.get(name, "")) if other in others]
+    alike = [other for other in others if other in spanned or (stem and _stem(other) == stem)]
+    is_said = _SAYS_REPLICATE.fullmatch(stem) or (spanned and header in {"", sheet.spans[name]})
+    return alike if is_said or _are_close(sheet, name, alike) else []
+
+
+def _are_close(sheet: Sheet, name: str, others: Sequence[str]) -> bool:
+    own = sheet.peek(name)
+    gaps = pd.Series([np.sqrt(((sheet.peek(other) - own) ** 2).mean()) for other in others])
+    return bool(others) and bool(gaps.median() < _CLOSE * own.std())
+
+
+def _overlap(sheet: Sheet, name: str, other: str) -> bool:
+    own, theirs = sheet.peek(name), sheet.peek(other)
+    return bool(own.min() <= theirs.max() and theirs.min() <= own.max())
+
+
+def _pooling_note(sheet: Sheet, target: str, fellows: Sequence[str]) -> Note:
+    """Says which columns are not inputs, and which option would fit the target's own with it."""
+    text = (
+        f"Took {listed(map(repr, fellows))} for further measurements like {target!r}, not inputs."
+    )
+    remedy: tuple[Part, ...] = ("To use one as an input, name it in ", Mention("require"), ".")
+    if own := _replicates(sheet, target, fellows):
+        names = [name for name in sheet.names if name == target or name in own]
+        rows = sorted(name[0] for name in names)
+        patterns = [
+            sheet.spans[target],
+            f"{_stem(target)}*",
+            f"[{rows[0]}-{rows[-1]}][0-9]*",
+        ]
+        pooled = next(
+            ([each] for each in patterns if each and _matches(sheet, each) == names), names
+        )
+        flags = [part for each in pooled for part in (" ", Mention("target", each))]
+        remedy = ("To pool them, use", *flags, ". ", *remedy)
+    return Note(text, kind="column left out", column=target, remedy=remedy)
