@@ -143,3 +143,37 @@ def test_plots_are_drawn_once_and_again_when_a_saved_model_gets_rows(client, spa
     shown = upload(client, "fits/2/rows", "line.csv", b"a,b\n" + line(), **{"header-row": "2"})
     assert "The points are from a table" in shown.text
     assert drawn
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"part:y": "target", "part:n": "sigma", "constant": "a=0..3", "switch:clip": "no-clip"},
+        {"part:y": "target", "part:n": "weight", "part:site": "group by", "clip": "-1..40"},
+        {"part:y": "target", "part:n": "trials", "skip-row": "5\n9", "switch:smooth": "smooth"},
+    ],
+)
+def test_the_command_and_the_script_repeat_what_the_controls_ask(
+    client, space, fields, command, tmp_path, monkeypatch, capsys
+):
+    rng, x = np.random.default_rng(0), np.arange(24)
+    table = pd.DataFrame({"x": x, "y": rng.poisson(5 + x), "n": 50 + x, "site": [*"pqrs"] * 6})
+    monkeypatch.chdir(tmp_path)
+    table.to_csv("sites.csv", index=False)
+    upload(client, "open", "sites.csv", (tmp_path / "sites.csv").read_bytes())
+    fit(client, space, form="a + b * x", **fields)
+    (found,) = space.fits
+    formula = to_text(found.result.model.equation)
+    assert formula in command(*shlex.split(found.command)[1:])[1]
+    exec(found.script, {})
+    assert formula in capsys.readouterr().out
+
+    upload(client, "open", "model.json", client.get("/secret/fits/1/files/model.json").data)
+    upload(client, "fits/2/rows", "sites.csv", (tmp_path / "sites.csv").read_bytes())
+    assert set(found.result.rows.target) <= set(space.fits[1].result.rows.target)
+
+
+def test_a_refusal_names_controls_and_no_flag(client, space):
+    upload(client, "open", "line.csv", line())
+    shown = fit(client, space, **{"part:y": "target", "shared": "a"})
+    assert "“Constants that levels share” needs “By: a curve for each level”" in shown
