@@ -15,6 +15,33 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# What `pytest -m quick` runs, by the start of a test's name.
+QUICK_TESTS = (
+    "tests/app/test_requests.py::test_answers_and_files",
+    "tests/cli/test_files.py",
+    "tests/cli/test_forms.py",
+    "tests/engine/test_decision_trees.py",
+    "tests/estimators/test_default.py",
+    "tests/estimators/test_refusals.py",
+    "tests/evolution/test_vrgp.py",
+    "tests/export/test_bare.py",
+    "tests/export/test_report.py",
+    "tests/fitting/test_solvers.py",
+    "tests/inference/test_inference.py",
+    "tests/model/test_limits.py",
+    "tests/search/test_student.py",
+    "tests/search/test_validation.py",
+    "tests/service/test_fitting.py",
+    "tests/tables/test_tables.py",
+    "tests/test_model_file.py",
+    "tests/test_options.py",
+)
+
+
+def pytest_itemcollected(item):
+    if item.nodeid.startswith(QUICK_TESTS):
+        item.add_marker("quick")
+
 
 def field_trial(rows=120, seed=0):
     """Numbers, blanks, text categories and numeric codes, with a target that uses them all."""
