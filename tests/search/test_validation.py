@@ -81,9 +81,7 @@ def test_rows_that_are_never_held_out_train_but_are_not_scored():
     assert all(len(fold.rows) > 96 for fold in plan.folds)
     predictions = selection.chosen.predictions
     assert np.array_equal(np.isnan(predictions), kept)
-    found = Findings(
-        selection, final_formula(selection.chosen, plan, plan.rows, None), False, plan.rows
-    )
+    found = Findings(selection, final_formula(selection.chosen, plan, plan.rows, None), plan.rows)
     assessment = assessed_ladder(found).chosen.assessment
     misses = (predictions - Y)[~kept]
     assert assessment.r2 == pytest.approx(1 - np.mean(misses**2) / Y[~kept].var(ddof=0))

@@ -11,6 +11,7 @@ from steadfit._errors import SteadfitError, listed
 from steadfit._estimators.refusals import refusing
 from steadfit._estimators.training import as_table, as_target
 from steadfit._model.rows import Rows
+from steadfit._notes import as_note
 
 
 def as_pairs(source: Any) -> list[tuple[Any, Any]]:
@@ -56,7 +57,8 @@ def source_rows(source: Any, own: Rows, names: list[str], *, whole: bool) -> lis
         try:
             cells = new_cells(frame.iloc[used], (columns[n] for n in columns if n not in missing))
         except SteadfitError as error:
-            raise SteadfitError(f"{label} does not match the table. {error}") from None
+            note = as_note(error).reworded(preface=f"{label} does not match the table. ")
+            raise SteadfitError(note) from None
         labels = frame.index.to_numpy(object)[used]
         rows = Rows(own.target_name, cells, target[used], np.ones(len(used)), used, labels)
         found.append((rows, len(frame)))

@@ -8,22 +8,27 @@ import pandas as pd
 from steadfit._columns.cells import as_numbers
 from steadfit._columns.columns import NumericColumn, describe
 from steadfit._columns.writing import recall
-from steadfit._errors import SteadfitError, counted, rows_named
+from steadfit._errors import SteadfitError, counted, refusal, rows_named
 from steadfit._model.rows import Rows
+from steadfit._notes import as_note
 
 _LEAST_TIMES = 3
 
 
 def with_times(rows: Rows, frame: pd.DataFrame, name: str) -> tuple[Rows, NumericColumn]:
-    """`rows` were taken from `frame`."""
+    """Rows of `frame` with their times from its column `name`, and that column's description."""
     try:
         times = as_numbers(frame[name].iloc[rows.positions])
     except SteadfitError as error:
-        raise SteadfitError(f"The time must be dates or numbers. {error}") from None
+        note = as_note(error).reworded(preface="The time must be dates or numbers. ")
+        raise SteadfitError(note) from None
     if (blank := np.isnan(times)).any():
-        raise SteadfitError(
+        raise refusal(
             f"The time {name!r} is blank in {rows_named(rows.labels[blank])}, which cannot be put "
-            "in order. Fill that in, or leave it out."
+            "in order. Fill that in, or leave it out.",
+            kind="blank cell",
+            column=name,
+            rows=rows.labels[blank],
         )
     if (count := len(np.unique(times))) < _LEAST_TIMES:
         raise SteadfitError(

@@ -12,12 +12,14 @@ from steadfit._columns.columns import training_cells
 from steadfit._columns.dated_columns import with_years
 from steadfit._columns.limited_columns import with_limits_read
 from steadfit._columns.writing import recall
-from steadfit._errors import SteadfitError, counted, listed
+from steadfit._errors import SteadfitError, counted, listed, refusal, rows_named
 from steadfit._estimators.checks import check_columns
 from steadfit._estimators.refusals import refusing
 from steadfit._model.rows import Rows
+from steadfit._notes import Mention, as_note
 
 LEAST_ROWS = 5
+_WEIGHT = Mention("sample_weight")
 
 
 @refusing()
@@ -30,7 +32,7 @@ def as_table(X: Any) -> pd.DataFrame:
 
 
 def as_target(y: Any, count: int, whose: str = "The target") -> tuple[str, Floats]:
-    """Its name, and its values with NaN for a blank."""
+    """The target's name, and its values with NaN for a blank. `whose` names it in a refusal."""
     if y is None:
         raise SteadfitError("fit requires y to be passed, but the target y is None.")
     names = list(getattr(y, "columns", [getattr(y, "name", None)]))
@@ -43,7 +45,7 @@ def as_target(y: Any, count: int, whose: str = "The target") -> tuple[str, Float
     try:
         return name, as_numbers(cells.rename(name))
     except SteadfitError as error:
-        raise SteadfitError(f"{whose} must be numeric. {error}") from None
+        raise SteadfitError(as_note(error).reworded(preface=f"{whose} must be numeric. ")) from None
 
 
 @refusing("The target must be one column of numbers: ")
@@ -62,9 +64,13 @@ def as_weights(sample_weight: Any, count: int) -> Floats:
     if weights.shape != (count,):
         raise SteadfitError(f"sample_weight has shape {weights.shape}, but there are {count} rows.")
     if not (np.isfinite(weights).all() and weights.min(initial=0) >= 0):
-        raise SteadfitError("Every sample_weight must be finite and not negative.")
+        raise refusal(
+            "Every value of ", _WEIGHT, " must be finite and not negative.", kind="impossible value"
+        )
     if count and not weights.any():
-        raise SteadfitError("Every sample_weight is zero, which leaves no row to fit.")
+        raise refusal(
+            _WEIGHT, " is zero in every row, which leaves none to fit.", kind="impossible value"
+        )
     return weights
 
 
@@ -77,9 +83,12 @@ def training_rows(
     name, target = as_target(y, len(frame))
     weights = as_weights(sample_weight, len(frame))
     if (blank := np.isnan(target) & (weights > 0)).any():
-        raise SteadfitError(
+        raise refusal(
             f"The target {name!r} is blank (NaN) in {counted(blank.sum(), 'row')}: "
-            f"{listed(frame.index[blank])}. Leave those rows out."
+            f"{listed(frame.index[blank])}. Leave those rows out.",
+            kind="blank cell",
+            column=name,
+            rows=frame.index[blank],
         )
     (used,) = weights.nonzero()
     if len(used) < (least := 2 if for_form else LEAST_ROWS):
@@ -95,6 +104,7 @@ def training_rows(
 
 @refusing("groups must be one label for each row: ")
 def group_codes(groups: Any, rows: Rows, count: int) -> Integers | None:
+    """A number from 0 for the group of each of `rows`, from the labels of all `count` rows."""
     if groups is None:
         return None
     labels = as_exact(groups).ravel()
@@ -104,7 +114,8 @@ def group_codes(groups: Any, rows: Rows, count: int) -> Integers | None:
         )
     codes = pd.factorize(labels[rows.positions])[0]
     if codes.min() < 0:
-        raise SteadfitError(f"The group is blank in row {rows.labels[codes.argmin()]}.")
+        blank = rows.labels[codes < 0]
+        raise refusal(f"The group is blank in {rows_named(blank)}.", kind="blank cell", rows=blank)
     if codes.max() < 2:
         raise SteadfitError(
             f"There {'are only 2 groups' if codes.max() else 'is only one group'}. Holding out "

@@ -5,14 +5,18 @@ from contextlib import contextmanager
 
 from joblib import parallel_config
 
-from steadfit._errors import SteadfitError
+from steadfit._errors import SteadfitError, refusal
+from steadfit._notes import Mention
 
 _SECONDS_TO_CONNECT = 10
 
 
 @contextmanager
 def on_cluster(address: str | None) -> Iterator[None]:
-    """With no address, on threads: one fit would not repay the seconds that processes take."""
+    """Send joblib's work to the Dask cluster at `address`, or with none to threads.
+
+    One fit would not repay the seconds that processes take to start.
+    """
     if address is None:
         with parallel_config(backend="threading"):
             yield
@@ -20,7 +24,8 @@ def on_cluster(address: str | None) -> Iterator[None]:
     try:
         from distributed import Client
     except ImportError as error:
-        raise SteadfitError("--scheduler needs Dask, which the dask extra installs.") from error
+        parts = Mention("scheduler"), " needs Dask, which the dask extra installs."
+        raise refusal(*parts, kind="missing package") from error
     try:
         client = Client(address, timeout=_SECONDS_TO_CONNECT)
     except (OSError, ValueError) as error:
