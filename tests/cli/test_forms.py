@@ -92,7 +92,7 @@ def test_bad_flags_are_refused(fit, flags, message):
 def test_a_source_gets_no_advice_that_cannot_help(fit, tmp_path):
     (tmp_path / "bare.csv").write_text("1,2\n3,4\n5,6\n7,8\n")
     errors = fit("--exclude", "when", "--source", tmp_path / "bare.csv")[2]
-    assert "Add a row of names. Save the source" in errors
+    assert "row 1 holds numbers. Save the source" in errors
     assert "--header-row" not in errors
 
 
