@@ -111,6 +111,6 @@ def test_limits_are_neither_a_header_nor_lost(tmp_path):
     (path := tmp_path / "t.csv").write_text("site,x\na,<2\nb,<2\nc,<2\nd,3\ne,4\n")
     found = read_table(path)
     assert len(found.frame) == 5
-    assert "'<2' in row 2" in found.notes[0]
+    assert "only a limit in rows 2, 3 and 4" in found.notes[0]
     path.write_text("town,<18,>65\na,1,2\nb,3,4\nc,5,7\n")
     assert list(read_table(path).frame) == ["town", "<18", ">65"]
