@@ -83,6 +83,10 @@ class Assessment:
         return self.conclusion or _SHAPES[self.verdict]
 
     def __str__(self) -> str:
+        return "\n".join(self.lines())
+
+    def lines(self) -> list[str]:
+        """The scores, and then a line for the conclusion and for each note."""
         rivals = (
             f"{name} {two_places(r2)}" for name, r2 in self.baselines.items() if name != "mean"
         )
@@ -96,4 +100,4 @@ class Assessment:
         )
         transfer = [] if self.transfer is None else [str(self.transfer)]
         notes = (f"Note: {note}" for note in self.notes)
-        return "\n".join([scores, self.sentence, *transfer, *notes])
+        return [scores, self.sentence, *transfer, *notes]
