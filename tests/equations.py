@@ -6,7 +6,7 @@ from hypothesis import assume
 from hypothesis import strategies as st
 
 from steadfit._columns.columns import training_cells
-from steadfit._expression.operators import OPERATORS, evaluate
+from steadfit._expression.operators import COMPARISONS, OPERATORS, evaluate
 from steadfit._expression.tree import Blank, Constant, Level, Numeric, Standardised, call
 from steadfit._model.equation import Term
 from steadfit._model.rounding import finished, simplified
@@ -41,20 +41,31 @@ _LEAVES = [
 _NUMBERS = st.sampled_from([-2.0, -1.0, -0.37, 0.0, 0.5, 1.0, 3.0])
 
 
-def _calls(children):
-    names = sorted(set(OPERATORS) - {"pow", "sign", "floor"})
-    return st.one_of(
-        st.builds(call, st.just("pow"), children, _NUMBERS),
-        *(st.builds(call, st.just(name), *[children] * OPERATORS[name].arity) for name in names),
-    )
+NOT_IN_SQL = {"erf", "erfc", "normal_cdf", "gamma"}
 
 
-expressions = st.recursive(st.sampled_from(_LEAVES) | _NUMBERS.map(Constant), _calls, max_leaves=7)
+def _expressions(without=()):
+    # These jump, so that a rounding error could change the result altogether.
+    names = sorted(set(OPERATORS) - {"pow", "sign", "floor", "ifelse", *COMPARISONS, *without})
+
+    unary, binary = ([x for x in names if OPERATORS[x].arity == arity] for arity in (1, 2))
+
+    def calls(children):
+        return st.one_of(
+            st.builds(call, st.just("pow"), children, _NUMBERS),
+            st.builds(call, st.sampled_from(unary), children),
+            st.builds(call, st.sampled_from(binary), children, children),
+        )
+
+    return st.recursive(st.sampled_from(_LEAVES) | _NUMBERS.map(Constant), calls, max_leaves=7)
+
+
+expressions = _expressions()
 
 
 @st.composite
-def equations(draw):
-    terms = draw(st.lists(st.builds(Term, _NUMBERS, expressions), max_size=3))
+def equations(draw, without=()):
+    terms = draw(st.lists(st.builds(Term, _NUMBERS, _expressions(without)), max_size=3))
     assume(all(np.abs(evaluate(term.expression, SAMPLE.values)).max() < 30 for term in terms))
     tidy = simplified(draw(_NUMBERS), terms, SAMPLE)
     scaled = SAMPLE.equation(tidy.intercept, tidy.terms, draw(st.sampled_from(["linear", "log"])))

@@ -6,11 +6,12 @@ import re
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 NUMBER = r"-?[\d.]+(?:e-?\d+)?"
 RANGE = (
     rf"within ±{NUMBER}|within {NUMBER} to {NUMBER}|to at (?:least|most) {NUMBER}"
-    rf"|at least {NUMBER} from zero"
+    rf"|at least {NUMBER} from zero|to the nearest whole number"
 )
 DATE = r"\d{4}-\d\d-\d\d(?: \d\d:\d\d(?::\d\d)?)?"
 CONDITION = r'(\w+) is ("[^"]*"|blank|true|false|-?[\d.]+|in \w+ \d+(?: of \d+)?|(?:in|a) [A-Z]\w+)'
@@ -20,12 +21,18 @@ BINARY = {
     ast.Mult: operator.mul,
     ast.Div: operator.truediv,
     ast.Pow: operator.pow,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
 }
 FUNCTIONS = {"max": np.maximum, "min": np.minimum} | {
     name: getattr(np, name)
     for name in ("abs", "log", "exp", "sin", "cos", "sqrt", "log10", "log2", "tan", "tanh")
 }
-FUNCTIONS["atan"] = np.arctan
+FUNCTIONS |= {"atan": np.arctan, "asin": np.arcsin, "acos": np.arccos, "ifelse": np.where}
+FUNCTIONS |= {"sinh": np.sinh, "cosh": np.cosh, "normal_cdf": special.ndtr}
+FUNCTIONS |= {name: getattr(special, name) for name in ("erf", "erfc", "gamma")}
 
 
 def _parse(text):
@@ -42,8 +49,18 @@ def _parse(text):
     return ast.parse(text.strip(), mode="eval").body
 
 
+def _first_item(text):
+    """The text before the first comma outside brackets, and the text after it."""
+    for comma in re.finditer(", ", text):
+        if text.count("(", 0, comma.start()) == text.count(")", 0, comma.start()):
+            return text[: comma.start()], text[comma.end() :]
+    return text, ""
+
+
 def _hold(value, words):
     numbers = [float(number) for number in re.findall(NUMBER, words)]
+    if "whole" in words:
+        return np.floor(value + 0.5)
     if "from zero" in words:
         return np.where(value < 0, -1, 1) * np.maximum(np.abs(value), numbers[0])
     if "least" in words or "most" in words:
@@ -103,14 +120,20 @@ class Printed:
             rf"(\w+) repeats every ({NUMBER}) in (\d+) .* at ({NUMBER})", clause
         ):
             self.cycles[found[1], int(found[3])] = float(found[2]), float(found[4])
+        elif found := re.fullmatch(r"(.+) in (\w+) is a blank", clause):
+            codes = list(map(float, found[1].split(" or ")))
+            self.frame = self.frame.replace({found[2]: dict.fromkeys(codes, np.nan)})
         elif clause.startswith("a blank "):
             pairs = re.findall(rf"(\w+)(?: counts)? as ({NUMBER})", clause)
             self.fills = {name: float(fill) for name, fill in pairs}
         else:
             clause = re.sub(" (is|are) held", "", clause)
-            for subjects, words in re.findall(rf"(.+?) ({RANGE})(?:, |$)", clause):
+            while clause:
+                subjects, words, rest = re.match(rf"(.+?) ({RANGE})(.*)", clause).groups()
+                within, clause = _first_item(rest)
+                within = within and ast.dump(_parse(within.removeprefix(" in ")))
                 for subject in _parse(subjects.replace(" and ", ", ") + ",").elts:
-                    self.holds.append((ast.dump(subject), words))
+                    self.holds.append((ast.dump(subject), words, within))
 
     def _numbers(self, name):
         column = self.frame[name]
@@ -138,10 +161,10 @@ class Printed:
             column == ast.literal_eval(state.title() if state.isalpha() else state)
         ).to_numpy() * 1.0
 
-    def _value(self, node, arguments):
+    def _value(self, node, arguments, parent=None):
         value = self._unheld(node, arguments)
-        for subject, words in self.holds:
-            if subject == ast.dump(node):
+        for subject, words, within in self.holds:
+            if subject == ast.dump(node) and within in ("", parent and ast.dump(parent)):
                 value = _hold(value, words)
         return value
 
@@ -159,13 +182,12 @@ class Printed:
                 return self._numbers(name)
             case ast.UnaryOp(ast.USub(), operand):
                 return -self._value(operand, arguments)
-            case ast.BinOp(left, sign, right):
-                return BINARY[type(sign)](
-                    self._value(left, arguments), self._value(right, arguments)
-                )
+            case ast.BinOp(left, sign, right) | ast.Compare(left, [sign], [right]):
+                sides = (self._value(each, arguments, node) for each in (left, right))
+                return 1.0 * BINARY[type(sign)](*sides)
             case ast.Call(ast.Name("has"), [name, state]):
                 return self._has(name.value, state.value)
-        values = [self._value(each, arguments) for each in node.args]
+        values = [self._value(each, arguments, node) for each in node.args]
         if node.func.id in FUNCTIONS:
             return FUNCTIONS[node.func.id](*values)
         return self._value(self.definitions[node.func.id], dict(zip("ab", values, strict=False)))

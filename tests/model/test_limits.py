@@ -5,11 +5,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from steadfit import Formula, load
+from steadfit import Formula, FormulaRegressor, load
 from steadfit._columns.columns import new_cells, training_cells
 from steadfit._expression.operators import evaluate
-from steadfit._expression.tree import Numeric, call, walk
+from steadfit._expression.parsing import Parser
+from steadfit._expression.tree import Level, Numeric, Symbol, call, substituted, walk
 from steadfit._model.equation import Limit, Term
 from steadfit._model.limits import with_limits
 from steadfit._model.rows import Rows
@@ -65,6 +67,46 @@ def test_nor_between_rows_that_lie_along_a_line(expression):
     assert_unlimited(equation, pd.DataFrame({"u": 2 + np.logspace(-15, 1, 17), "v": 2}))
     extremes = pd.DataFrame({"u": [1e308, -1e308, 0], "v": [-1e308, 1e308, 0]})
     assert np.isfinite(Formula(equation).predict(extremes)).all()
+
+
+SLOPES = st.sampled_from([-5000.0, -412.0, -37.5, -4.2, -0.05, 0.05, 1.0, 3.7, 412.0, 998.5])
+STEEP = [
+    "3 + 90 / (1 + (u / 2.2) ^ s)",
+    "1 / (1 + u ^ s) + u",
+    "1 / (1 + (u / 2.2) ^ s) ^ 2.5",
+    "u + 1 / (1 + 10 ^ ((2.2 - u) * s))",
+    "s * u / (1 + exp(s * u))",
+    "exp(-((u - 2.2) ^ 2) ^ abs(s))",
+    "ifelse(u > 2, log(u - 2), u - 2) + s",
+    "(u >= 2) * sqrt(u - 2) + (u - 2) * s",
+    "ifelse(u < 1, asin(u), s * u)",
+    "u / cosh(s * u)",
+]
+
+
+@settings(max_examples=250)
+@given(st.sampled_from(STEEP), SLOPES, st.none() | SLOPES, st.sampled_from([0, 0.5]))
+def test_a_guard_leaves_alone_what_floats_give_at_and_between_the_rows(text, slope, other, start):
+    """Floats overflow to infinity inside a steep curve, and still give its plateau."""
+    rows = pd.DataFrame({"u": np.linspace(start, 5, 12), "kind": ["p", "q"] * 6})
+    sample = Rows("y", training_cells(rows), np.ones(12), np.ones(12), *[np.arange(12)] * 2)
+    s = Symbol("s", slope, () if other is None else ((Level("kind", "q"), other),))
+    expression = substituted(Parser(text, ["u"], {}).parse(), {Symbol("s"): s})
+    free = sample.encoded().equation(0, [Term(1, expression)])
+    guarded = Formula(with_limits(free, free.values(sample.cells)))
+    grid = pd.DataFrame({"u": np.linspace(start, 5, 400).repeat(2), "kind": ["p", "q"] * 400})
+    expected = Formula(free).predict(grid)
+    np.testing.assert_allclose(guarded.predict(grid), expected, rtol=1e-12, atol=1e-12)
+    extremes = pd.DataFrame({"u": [1e308, -1e308, 0, -1] * 2, "kind": ["p"] * 4 + ["q"] * 4})
+    assert np.isfinite(guarded.predict(extremes)).all()
+
+
+def test_a_curve_with_a_zero_dose_goes_on_to_its_plateau():
+    dose = np.array([0, 0.5, 1, 2, 3, 4] * 2)
+    y = 1 - 1 / (1 + (dose / 2) ** 4.3) + np.tile([0.001, -0.001], 6)
+    model = FormulaRegressor(form="log_logistic3(dose)", constants={"top": 1}, random_state=0)
+    formula = model.fit(pd.DataFrame({"dose": dose}), y).formula_
+    assert formula.predict({"dose": [0, 500]}) == pytest.approx([0, 1], abs=1e-8)
 
 
 def test_a_columns_limit_takes_in_the_rows_that_were_not_searched():

@@ -16,6 +16,7 @@ from steadfit._columns.dates import are_whole_days, date_text, floored
 from steadfit._columns.limited_columns import input_numbers
 from steadfit._columns.missing_codes import CODES, is_far
 from steadfit._columns.numerals import text_of
+from steadfit._columns.spelling import level_key
 from steadfit._columns.writing import PLAIN, Writing, code_of
 from steadfit._errors import SteadfitError, unknown
 from steadfit._expression.digits import roughly, round_within
@@ -84,6 +85,7 @@ class CategoryColumn:
     had_blanks: bool
     written: Writing = PLAIN
     commonest: Label | None = None  # format 1 does not record it
+    any_spelling: bool = False  # whether a cell need only have a label's `level_key`
 
     def __post_init__(self) -> None:
         if len(set(map(type, self.labels))) != 1:
@@ -103,12 +105,15 @@ class CategoryColumn:
         """A code is the same label whether it comes as 4, 4.0 or "4"; so is True or "TRUE"."""
         by_text = {text_of(label): label for label in self.labels}
         by_code: dict[float | None, Label] = {code: label for label, code in self.codes.items()}
+        by_key = {level_key(text): label for text, label in by_text.items() if self.any_spelling}
 
         def recognise(cell: Label | None) -> Label | None:
             if cell is None:
                 return None
             text = text_of(cell)
-            return by_text[text] if text in by_text else by_code.get(code_of(cell), text)
+            if text in by_text:
+                return by_text[text]
+            return by_code.get(code_of(cell), by_key.get(level_key(text), text))
 
         return np.array([recognise(cell) for cell in as_labels(column)], object)
 
@@ -152,7 +157,12 @@ def describe(
             written = written if written.kind == "plain" else PLAIN  # the labels are its numbers
             labels = tuple(sorted(counts := Counter(present)))
             commonest = max(labels, key=counts.__getitem__)
-            columns[name] = CategoryColumn(name, labels, had_blanks, written, commonest)
+            # Where two labels differ only in their spelling, spelling must matter.
+            keys = {level_key(label) for label in labels if isinstance(label, str)}
+            any_spelling = len(keys) == len(labels)
+            columns[name] = CategoryColumn(
+                name, labels, had_blanks, written, commonest, any_spelling
+            )
         elif len(present):
             low, high = float(present.min()), float(present.max())
             median = float(np.median(present))

@@ -72,13 +72,19 @@ class Formula:
             frame = as_frame(X)
         return self._equation.predict(new_cells(frame, self._equation.columns), len(frame))
 
-    def to_python(self, *, bare: bool = False) -> str:
-        """The source of a module whose `predict(columns)` needs only NumPy."""
-        return to_python(self._exported(bare))
+    def to_python(self, *, bare: bool = False, features: bool = False) -> str:
+        """The source of a module whose `predict(columns)` needs only NumPy.
 
-    def to_sql(self, dialect: str = "sqlite", *, bare: bool = False) -> str:
-        """One expression over the table's columns, for "sqlite", "postgres" or "duckdb"."""
-        return to_sql(self._exported(bare), dialect)
+        With `features`, it has `features(columns)` instead, which gives what `transform` does.
+        """
+        return to_python(self._exported(bare), features=features)
+
+    def to_sql(self, dialect: str = "sqlite", *, bare: bool = False, features: bool = False) -> str:
+        """One expression over the table's columns, for "sqlite", "postgres" or "duckdb".
+
+        With `features`, the named columns that `transform` gives, to stand after SELECT.
+        """
+        return to_sql(self._exported(bare), dialect, features=features)
 
     def to_form(self) -> str:
         """The formula with its constants named, as text that `form=` accepts."""
@@ -105,7 +111,7 @@ class Formula:
         return to_html(self._equation)
 
     def _repr_latex_(self) -> str:
-        return f"$${self.to_latex()}$$"
+        return f"$${to_latex(self._equation, unicode=True)}$$"
 
     def __str__(self) -> str:
         return to_text(self._equation)

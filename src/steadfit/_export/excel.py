@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import ClassVar, NamedTuple
 
-from steadfit._columns.columns import CategoryColumn, NumericColumn
-from steadfit._export.notation import Notation, Piece, arithmetic, functions
+from steadfit._columns.columns import CategoryColumn, Column, NumericColumn
+from steadfit._columns.spelling import level_key
+from steadfit._export.notation import Notation, Piece, arithmetic, comparisons, functions
 from steadfit._expression.tree import (
     Blank,
     Expression,
@@ -53,7 +54,14 @@ def _with_names_alone(equation: Equation) -> Equation:
     """So that its prediction keeps the named constants, rather than their values."""
     names = {each: Symbol(name) for name, each in named_constants(equation).items()}
     terms = (replace(x, expression=substituted(x.expression, names)) for x in equation.terms)
-    limits = (replace(x, subject=substituted(x.subject, names)) for x in equation.limits)
+    limits = (
+        replace(
+            x,
+            subject=substituted(x.subject, names),
+            within=x.within and substituted(x.within, names),
+        )
+        for x in equation.limits
+    )
     return replace(equation, terms=tuple(terms), limits=tuple(limits))
 
 
@@ -68,7 +76,7 @@ def steps(equation: Equation) -> list[Step]:
             return found.setdefault(node, Step(Numeric(f"step {len(found) + 1}"), node)).cell
         return node
 
-    last = rewrite(_with_names_alone(equation).prediction, set_aside)
+    last = rewrite(_with_names_alone(equation).checked_prediction, set_aside)
     return [
         *found.values(),
         Step(Numeric("prediction"), call("mul", 1, last) if isinstance(last, Numeric) else last),
@@ -91,14 +99,14 @@ def _years(day: str) -> str:
     return f"YEAR({day})+({day}-{start})/(DATE(YEAR({day})+1,1,1)-{start})"
 
 
-def _iso_day(cell: str) -> str:
-    """The day number in UTC of ISO text, `_CYCLE` years later."""
+def _iso_day(cell: str, *, local_clock: bool) -> str:
+    """The day number of ISO text, `_CYCLE` years later: by its own clock, or else in UTC."""
     sign = f"LEFT(RIGHT({cell},6))"
     zoned = f'OR({sign}="+",{sign}="-")'
     ahead = f'IF({zoned},({sign}&"1")*(LEFT(RIGHT({cell},5),2)*60+RIGHT({cell},2)),0)'
     rest = f'MID(SUBSTITUTE({cell},"Z",""),18,LEN({cell})-17-6*{zoned})'
     seconds = f'IF(MID({cell},17,1)=":",{_parsed(rest)},IF(OR(LEN({cell})<18,{zoned}),0,NA()))'
-    minutes = f"MID({cell},12,2)*60+MID({cell},15,2)+{seconds}/60-{ahead}"
+    minutes = f"MID({cell},12,2)*60+MID({cell},15,2)+{seconds}/60-{0 if local_clock else ahead}"
     day = f"DATE(LEFT({cell},4)+{_CYCLE},MID({cell},6,2),MID({cell},9,2))"
     return f"({day}+IF(LEN({cell})>10,({minutes})/1440,0))"
 
@@ -111,7 +119,33 @@ def _number_in(cell: str, column: NumericColumn) -> str:
         return number
     is_year = f"{number}<{max(_FIRST_DAY_NUMBER, int(column.high) + 1)}"
     typed = f"IF({is_year},{number},IF(ISTEXT({cell}),NA(),{_years(cell)}))"
-    return f'IF(MID({cell},5,1)="-",{_years(_iso_day(cell))}-{_CYCLE},{typed})'
+    day = _iso_day(cell, local_clock=column.written.local_clock)
+    return f'IF(MID({cell},5,1)="-",{_years(day)}-{_CYCLE},{typed})'
+
+
+def is_blank(cell: str, column: Column) -> str:
+    """A test that the cell is empty, or holds one of the column's codes for a missing value."""
+    if isinstance(column, CategoryColumn) or not column.missing_codes:
+        return f'{cell}=""'
+    number = _number_in(cell, column)
+    codes = ",".join(f"IFERROR({number}={code!r},FALSE)" for code in column.missing_codes)
+    return f'OR({cell}="",{codes})'
+
+
+def same_label(cell: str, labels: str, column: CategoryColumn) -> str:
+    """A test of the cell against a label's cell, or against each in a range."""
+    if not column.any_spelling:
+        return f"EXACT({cell},{labels})"  # unlike `=`, it minds the case
+    stems = {level_key(str(label)).rstrip(".,") for label in column.labels}
+
+    def key(text: str) -> str:
+        if len(stems) < len(column.labels):
+            return f"LOWER(TRIM({text}))"
+        # The line break marks the end, so that only a last full stop or comma goes.
+        ended = f'SUBSTITUTE(LOWER(TRIM({text}))&CHAR(10),"."&CHAR(10),CHAR(10))'
+        return f'SUBSTITUTE({ended},","&CHAR(10),CHAR(10))'
+
+    return f"EXACT({key(cell)},{key(labels)})"
 
 
 class Excel(Notation):
@@ -125,7 +159,13 @@ class Excel(Notation):
                 for f in ("abs", "sqrt", "exp", "sin", "cos", "log10", "tan", "atan", "tanh")
             }
         ),
+        **functions(**{f: f"{f.upper()}({{0}})" for f in ("sinh", "cosh", "asin", "acos")}),
+        **functions(erf="ERF({0})", erfc="ERFC({0})", normal_cdf="NORMSDIST({0})"),
+        **functions(gamma="_xlfn.GAMMA({0})", ifelse="IF({0},{1},{2})"),
+        **comparisons("IF({0}{sign}{1},1,0)"),
     }
+
+    no_value = "NA()"
 
     def __init__(
         self,
@@ -151,9 +191,10 @@ class Excel(Notation):
             return f"={self.write(node)}"
         cell, column = self._inputs[node.column], self._columns[node.column]
         if isinstance(node, Blank):
-            return f'=IF({cell}="",1,0)'
+            return f"=IF({is_blank(cell, column)},1,0)"
         if isinstance(column, NumericColumn):
-            return f'=IF({cell}="",{self.constant(column.fill)},{_number_in(cell, column)})'
+            fill = self.constant(column.fill)
+            return f"=IF({is_blank(cell, column)},{fill},{_number_in(cell, column)})"
         assert isinstance(node, Level)
         return f"=IF({self._matches(cell, node, column)},1,0)"
 
@@ -164,16 +205,16 @@ class Excel(Notation):
         column = self._columns[constant.by_level[0][0].column]
         assert isinstance(column, CategoryColumn)
         cell = self._inputs[column.name]
-        match = f"EXACT({labels},{cell})"
+        match = same_label(cell, labels, column)
         if column.codes:
             code = f'IFERROR({code_in(cell)},"none")'
             match = f"(ISNUMBER({codes})*({codes}={code})+(1-ISNUMBER({codes}))*{match})"
         return f"IF(SUMPRODUCT(1*{match})=0,{usual},SUMPRODUCT({match}*{values}))"
 
     def _matches(self, cell: str, level: Level, column: CategoryColumn) -> str:
-        """A test that, unlike `=`, minds the case and takes no blank for a zero."""
+        """A test that, unlike `=`, takes no blank for a zero."""
         if (code := column.codes.get(level.label)) is None:
-            return f"EXACT({cell},{self._labels[level]})"
+            return same_label(cell, self._labels[level], column)
         return f"IFERROR({code_in(cell)}={self.constant(code)},FALSE)"
 
     def constant(self, value: float) -> str:

@@ -18,10 +18,16 @@ def expectations(equation: Equation) -> list[str]:
 
 
 def _of(column: Column) -> list[str]:
-    takes = _TAKES[column.written.kind]
+    written, takes = column.written, _TAKES[column.written.kind]
     if isinstance(column, CategoryColumn):
         takes = "its labels with the formula's own case and spaces"
+        if column.any_spelling:
+            takes = "its labels in any case, but not in full-width letters"
     lines = [f"Column {column.name!r} takes {takes}."]
-    if not column.written.standard:
+    if not written.standard:
         lines.append("  The training table had other spellings. Convert them; leave blanks empty.")
+    if written.below:
+        lines.append(f"  For <L, give L - {written.below:g}, but at least half of a positive L.")
+    if written.above:
+        lines.append(f"  For >L, give L + {written.above:g}.")
     return lines

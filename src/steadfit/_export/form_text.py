@@ -5,7 +5,16 @@ import re
 from typing import ClassVar
 
 from steadfit._columns.numerals import text_of
-from steadfit._export.notation import Binding, Notation, Piece, Spelling, arithmetic, functions
+from steadfit._export.notation import (
+    Binding,
+    Notation,
+    Piece,
+    Spelling,
+    arithmetic,
+    comparisons,
+    functions,
+    ifelse,
+)
 from steadfit._expression.operators import unfold
 from steadfit._expression.parsing import FUNCTIONS
 from steadfit._expression.tree import (
@@ -28,6 +37,8 @@ class FormText(Notation):
         **arithmetic(),
         **functions(**{name: f"{name}({{0}})" for name in FUNCTIONS}),
         **functions(max="max({0}, {1})", min="min({0}, {1})"),
+        **comparisons(),
+        **ifelse(),
         "pow": Spelling("{0} ^ {1}", Binding.POWER, (Binding.ATOM, Binding.ATOM)),
     }
 

@@ -3,7 +3,7 @@
 from html import escape
 from typing import ClassVar
 
-from steadfit._export.notation import Binding, Piece, Spelling
+from steadfit._export.notation import Binding, Piece, Spelling, comparisons
 from steadfit._export.text import Text, printable, to_text
 from steadfit._expression.digits import number
 from steadfit._expression.tree import Call, Expression, walk
@@ -17,6 +17,7 @@ _RAISED = f"<sup>{_COPIED.format('^(')}{{}}{_COPIED.format(')')}</sup>"
 class Html(Text):
     spellings: ClassVar = {
         **Text.spellings,
+        **comparisons(lt="&lt;", le="≤", gt="&gt;", ge="≥"),
         "pow": Spelling("{0}" + _RAISED.format("{1}"), Binding.POWER, (Binding.ATOM, Binding.SUM)),
     }
 

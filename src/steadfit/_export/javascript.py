@@ -4,7 +4,7 @@ from typing import ClassVar
 
 from steadfit._columns.columns import CategoryColumn
 from steadfit._export.calendar_steps import CalendarSteps
-from steadfit._export.notation import Notation, Piece, arithmetic, functions
+from steadfit._export.notation import Notation, Piece, arithmetic, comparisons, functions
 from steadfit._expression.tree import Blank, Feature, Numeric, Standardised
 from steadfit._model.equation import Equation
 
@@ -23,6 +23,11 @@ class JavaScript(Notation):
         **functions(
             **{f: f"Math.{f}({{0}})" for f in ("floor", "log10", "log2", "tan", "atan", "tanh")}
         ),
+        **functions(**{f: f"Math.{f}({{0}})" for f in ("sinh", "cosh", "asin", "acos")}),
+        # The report's special_functions.js defines these.
+        **functions(**{f: f"{f}({{0}})" for f in ("erf", "erfc", "gamma")}),
+        **functions(normal_cdf="(erfc(({0}) / -Math.SQRT2) / 2)", ifelse="({0} ? {1} : {2})"),
+        **comparisons("Number({0} {sign} {1})"),
     }
 
     def __init__(self, equation: Equation) -> None:
@@ -47,5 +52,5 @@ class JavaScript(Notation):
 def to_javascript(equation: Equation) -> str:
     script, calendar = JavaScript(equation), CalendarSteps(equation)
     steps = "".join(f"const {name} = {script.write(x)}; " for name, x in calendar.steps.items())
-    prediction = script.write(calendar.shortened(equation.prediction))
+    prediction = script.write(calendar.shortened(equation.checked_prediction))
     return f"(() => {{ {steps}return {prediction}; }})()" if steps else prediction

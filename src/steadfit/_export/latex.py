@@ -2,13 +2,22 @@
 
 import re
 import unicodedata
+from collections.abc import Callable, Iterable
 from itertools import groupby
 from typing import ClassVar
 
-from steadfit._export.notation import Binding, Piece, Spelling, arithmetic, functions
+from steadfit._export.notation import (
+    Binding,
+    Piece,
+    Spelling,
+    arithmetic,
+    comparisons,
+    functions,
+    ifelse,
+)
 from steadfit._export.text import Text, printable
 from steadfit._expression.digits import number
-from steadfit._expression.tree import Call, Expression, Symbol
+from steadfit._expression.tree import Call, Constant, Expression, Symbol
 from steadfit._model.equation import Equation
 
 _IN_TEXT = {
@@ -50,13 +59,20 @@ _SUBSCRIPTED = re.compile(
 _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True))
 
 
-def _letter(letter: str) -> str:
+def _letter(letter: str) -> str | None:
+    """The letter as every engine can set it; None if only a Unicode engine can."""
     if letter.isascii():
         return _IN_TEXT.get(letter, letter)
     base, *marks = list(unicodedata.normalize("NFD", letter))
     if base.isascii() and len(marks) == 1 and marks[0] in _ACCENTS:
         return f"\\{_ACCENTS[marks[0]]}{{{base}}}"
-    return {"ß": r"\ss{}", "ø": r"\o{}", "æ": r"\ae{}"}.get(letter, f"[U+{ord(letter):04X}]")
+    return {"ß": r"\ss{}", "ø": r"\o{}", "æ": r"\ae{}"}.get(letter)
+
+
+def _by_engine(letters: str) -> str:
+    """XeLaTeX and LuaLaTeX set these letters. pdfLaTeX would stop at them, so it gets codes."""
+    codes = "".join(f"[U+{ord(letter):04X}]" for letter in letters)
+    return rf"\ifdefined\Umathchar {letters}\else {codes}\fi{{}}"
 
 
 class Latex(Text):
@@ -64,7 +80,18 @@ class Latex(Text):
         **arithmetic(times=r"\times"),
         **functions(div=r"\frac{{{0}}}{{{1}}}", sqrt=r"\sqrt{{{0}}}", abs=r"\left|{0}\right|"),
         **functions(**{f: rf"\{f}\left({{0}}\right)" for f in ("log", "exp", "sin", "cos")}),
-        **functions(**{f: rf"\{f}\left({{0}}\right)" for f in ("tan", "tanh")}),
+        **functions(**{f: rf"\{f}\left({{0}}\right)" for f in ("tan", "tanh", "sinh", "cosh")}),
+        **functions(asin=r"\arcsin\left({0}\right)", acos=r"\arccos\left({0}\right)"),
+        **functions(gamma=r"\Gamma\left({0}\right)", normal_cdf=r"\Phi\left({0}\right)"),
+        **functions(
+            erf=r"\operatorname{{erf}}\left({0}\right)",
+            erfc=r"\operatorname{{erfc}}\left({0}\right)",
+        ),
+        **comparisons(le=r"\le", ge=r"\ge"),
+        **ifelse(
+            r"\left\{{\begin{{array}}{{ll}} {1} & \text{{if }} {0} \\ "
+            r"{{}}{2} & \text{{otherwise}} \end{{array}}\right."
+        ),
         **functions(**{f"log{b}": rf"\log_{{{{{b}}}}}\left({{0}}\right)" for b in (2, 10)}),
         **functions(floor=r"\left\lfloor {0} \right\rfloor", atan=r"\arctan\left({0}\right)"),
         **functions(**{f: rf"\{f}\left({{0}}, {{1}}\right)" for f in ("max", "min")}),
@@ -81,6 +108,10 @@ class Latex(Text):
     brackets = r"\left({0}\right)"
     minus, times, pi = "-", r"\times", r"\pi "
     comma = r",\quad "
+
+    def __init__(self, equation: Equation, *, unicode: bool = False) -> None:
+        super().__init__(equation)
+        self._other_letters: Callable[[str], str] = str if unicode else _by_engine
 
     def symbol(self, node: Symbol) -> Piece:
         """As a paper would set it, unless another constant would then look the same."""
@@ -105,8 +136,14 @@ class Latex(Text):
         return "".join(
             "".join(map(_IN_MATH.__getitem__, run))
             if is_math
-            else rf"\text{{{''.join(map(_letter, run))}}}"
+            else rf"\text{{{self._in_text(run)}}}"
             for is_math, run in groupby(words, _IN_MATH.__contains__)
+        )
+
+    def _in_text(self, letters: Iterable[str]) -> str:
+        return "".join(
+            self._other_letters("".join(run)) if is_other else "".join(_letter(x) or x for x in run)
+            for is_other, run in groupby(letters, lambda letter: _letter(letter) is None)
         )
 
     def constant(self, value: float) -> str:
@@ -115,19 +152,22 @@ class Latex(Text):
 
     def piece(self, node: Expression) -> Piece:
         match node:
+            case Constant(value) if "e" in number(value):  # it is set as a product
+                return Piece(self.constant(value), Binding.SUM if value < 0 else Binding.POWER)
             case Call("pow", (base, exponent)):
-                is_fraction = isinstance(base, Call) and base.operator == "div"
+                is_tall = isinstance(base, Call) and base.operator in {"div", "ifelse"}
                 text = (
                     self.brackets.format(self.write(base))
-                    if is_fraction
+                    if is_tall
                     else self.write(base, Binding.ATOM)
                 )
                 return Piece(f"{{{text}}}^{{{self.write(exponent)}}}", Binding.POWER)
         return super().piece(node)
 
 
-def to_latex(equation: Equation) -> str:
-    latex = Latex(equation)
+def to_latex(equation: Equation, *, unicode: bool = False) -> str:
+    """With `unicode`, letters of any script stand as they are, which pdfLaTeX cannot take."""
+    latex = Latex(equation, unicode=unicode)
     (_, first), *rest = latex.lines()
     rows = [
         f"{latex.left_side()} &= {first}",

@@ -1,10 +1,11 @@
 """Writing an expression in some language, with no more brackets than it needs."""
 
+import math
 from collections.abc import Mapping
 from enum import IntEnum
 from typing import ClassVar, NamedTuple
 
-from steadfit._expression.operators import unfold
+from steadfit._expression.operators import COMPARISONS, unfold
 from steadfit._expression.tree import (
     Call,
     Constant,
@@ -19,6 +20,7 @@ from steadfit._expression.tree import (
 class Binding(IntEnum):
     """How tightly a piece of text holds together."""
 
+    COMPARISON = 0
     SUM = 1
     PRODUCT = 2
     POWER = 3
@@ -35,7 +37,7 @@ class Spelling(NamedTuple):
 
     template: str
     binding: Binding = Binding.ATOM
-    needs: tuple[Binding, ...] = (Binding.SUM, Binding.SUM)
+    needs: tuple[Binding, ...] = (Binding.SUM,) * 3
 
 
 def arithmetic(minus: str = "-", times: str = "*") -> dict[str, Spelling]:
@@ -54,11 +56,25 @@ def functions(**templates: str) -> dict[str, Spelling]:
     return {operator: Spelling(template) for operator, template in templates.items()}
 
 
+def comparisons(template: str = "{0} {sign} {1}", **signs: str) -> dict[str, Spelling]:
+    """`signs` replace the usual ones. A template of its own must bind as a function does."""
+    binding = Binding.COMPARISON if template.startswith("{0}") else Binding.ATOM
+    return {
+        operator: Spelling(template.replace("{sign}", sign), binding)
+        for operator, sign in (COMPARISONS | signs).items()
+    }
+
+
+def ifelse(template: str = "ifelse({0}, {1}, {2})") -> dict[str, Spelling]:
+    return {"ifelse": Spelling(template, needs=(Binding.COMPARISON, Binding.SUM, Binding.SUM))}
+
+
 class Notation:
     """A language: a spelling for each operator, and for the leaves."""
 
     spellings: ClassVar[Mapping[str, Spelling]]
     brackets: ClassVar[str] = "({0})"
+    no_value: ClassVar[str] = "NaN"
 
     def write(self, expression: Expression, needs: Binding = Binding.SUM) -> str:
         piece = self.piece(expression)
@@ -66,7 +82,7 @@ class Notation:
 
     def piece(self, node: Expression) -> Piece:
         if isinstance(node, Constant):
-            text = self.constant(node.value)
+            text = self.no_value if math.isnan(node.value) else self.constant(node.value)
             return Piece(text, Binding.SUM if node.value < 0 else Binding.ATOM)
         if isinstance(node, Season):
             return self.season(node)

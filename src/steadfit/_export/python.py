@@ -9,13 +9,15 @@ from steadfit._columns.writing import NUMBER, TRUTHS
 from steadfit._export.calendar_steps import CalendarSteps
 from steadfit._export.expectations import expectations
 from steadfit._export.notation import Notation, Piece, arithmetic, functions
-from steadfit._export.text import to_text
+from steadfit._export.text import term_names, to_text
 from steadfit._expression.tree import Blank, Feature, Level, Numeric, Standardised
 from steadfit._model.equation import Equation
 
-_HELPERS = f'''
+_HELPERS = f"""
+import math
 import re
 from datetime import datetime, timedelta
+from unicodedata import normalize
 
 import numpy as np
 
@@ -28,22 +30,27 @@ def _blank(cells):
     return np.array([_is_blank(cell) for cell in cells], dtype=float)
 
 
-def _number(cells, fill, read=float):
-    return np.array([fill if _is_blank(cell) else read(cell) for cell in cells], dtype=float)
+def _number(cells, fill, read=float, missing=()):
+    numbers = np.array([np.nan if _is_blank(cell) else read(cell) for cell in cells], dtype=float)
+    return np.where(np.isnan(numbers) | np.isin(numbers, missing), fill, numbers)
 
 
 def _share(cell):
     return float(re.sub(" ?%", "e-2", cell)) if isinstance(cell, str) else float(cell)
 
 
-def _years(cell):
+def _years(cell, utc=False):
     text = str(cell).strip()
     if not re.match("....-..-..", text):
         return float(cell)
     when = datetime.fromisoformat(text.replace("Z", "+00:00"))
-    when = when.replace(tzinfo=None) - (when.utcoffset() or timedelta())
+    when = when.replace(tzinfo=None) - utc * (when.utcoffset() or timedelta())
     start = datetime(when.year, 1, 1)
     return when.year + (when - start) / (datetime(when.year, 12, 31) - start + timedelta(1))
+
+
+def _utc_years(cell):
+    return _years(cell, utc=True)
 
 
 def _text(cell):
@@ -59,22 +66,42 @@ def _code(cell):
     return {TRUTHS!r}.get(text.lower())
 
 
-def _has_label(cell, label, code):
+def _key(text):
+    text = re.sub("[\\uff00-\\uffef]+", lambda wide: normalize("NFKC", wide[0]), text)
+    text = " ".join(normalize("NFC", text).split()).casefold()
+    return re.sub(r"(?<=[^\\W\\d_])[.,]$", "", text)
+
+
+def _has_label(cell, label, code, key):
     if hasattr(cell, "closed"):  # a bin of pandas.cut, whose whole ends may have become floats
         return re.sub("[.]0(?![0-9])", "", str(cell)) == re.sub("[.]0(?![0-9])", "", label)
-    return _text(cell) == label or (code is not None and _code(cell) == code)
+    return key(_text(cell)) == key(label) or (code is not None and _code(cell) == code)
 
 
-def _level(cells, label, code=None):
-    found = [not _is_blank(cell) and _has_label(cell, label, code) for cell in cells]
+def _level(cells, label, code=None, key=str):
+    found = [not _is_blank(cell) and _has_label(cell, label, code, key) for cell in cells]
     return np.array(found, dtype=float)
 
 
-def predict(columns):
-    """Predict from a mapping of column names to arrays. A blank is None or NaN."""
-    rows = len(columns[next(iter(columns))])'''
+def _each(function, values):
+    def value_or_nan(value):
+        try:
+            return function(value)
+        except (ValueError, OverflowError):
+            return np.nan
 
-_READERS = {"percent": ", _share", "date": ", _years"}
+    return np.vectorize(value_or_nan, [float])(values)
+
+
+def _ifelse(condition, a, b):
+    return np.where(np.isnan(condition), np.nan, np.where(condition, a, b))
+
+
+@np.errstate(all="ignore")"""
+_PREDICT = '''def predict(columns):
+    """Predict from a mapping of column names to arrays. A blank is None or NaN."""'''
+_FEATURES = '''def features(columns):
+    """A column for each of NAMES, from a mapping of column names to arrays."""'''
 
 
 class Python(Notation):
@@ -87,6 +114,14 @@ class Python(Notation):
         **functions(**{f: f"np.{f}({{0}})" for f in ("abs", "sqrt", "log", "exp", "sin", "cos")}),
         **functions(atan="np.arctan({0})"),
         **functions(**{f: f"np.{f}({{0}})" for f in ("floor", "log10", "log2", "tan", "tanh")}),
+        **functions(sinh="np.sinh({0})", cosh="np.cosh({0})"),
+        **functions(asin="np.arcsin({0})", acos="np.arccos({0})"),
+        **functions(**{f: f"_each(math.{f}, {{0}})" for f in ("erf", "erfc", "gamma")}),
+        **functions(normal_cdf="(_each(math.erfc, ({0}) / -math.sqrt(2)) / 2)"),
+        # Unlike NumPy's comparisons, these keep a NaN.
+        **functions(lt="np.heaviside({1} - ({0}), 0)", le="np.heaviside({1} - ({0}), 1)"),
+        **functions(gt="np.heaviside({0} - ({1}), 0)", ge="np.heaviside({0} - ({1}), 1)"),
+        **functions(ifelse="_ifelse({0}, {1}, {2})"),
     }
 
     def __init__(self, variables: dict[Feature, str]) -> None:
@@ -97,37 +132,48 @@ class Python(Notation):
         return Piece(self._variables[node])
 
 
-def to_python(equation: Equation) -> str:
+def to_python(equation: Equation, *, features: bool = False) -> str:
+    """A module with `predict`, or with `features`, which gives the terms without coefficients."""
     # Users' names occur only in string literals and in comments of printable characters.
-    lines = [f"# {line}" for line in to_text(equation).split("\n")]
-    lines += [f"# {line}" for line in expectations(equation)]
-    lines.insert(0, '"""A formula found by steadfit."""\n\n#')
-    lines.append(_HELPERS)
-    fills, columns = equation.fills, {column.name: column for column in equation.columns}
+    lines = ['"""A formula found by steadfit."""\n\n#']
+    lines += [f"# {line}" for line in (*to_text(equation).split("\n"), *expectations(equation))]
+    lines += [_HELPERS, _FEATURES if features else _PREDICT]
+    lines.append("    rows = len(columns[next(iter(columns))])")
     variables = {feature: f"x{place}" for place, feature in enumerate(equation.features, 1)}
-    for feature, variable in variables.items():
-        cells, column = f"columns[{feature.column!r}]", columns[feature.column]
-        match feature:
-            case Numeric(name):
-                reader = _READERS.get(column.written.kind, "")
-                fill = repr(fills[name]) if name in fills else "np.nan"
-                lines.append(f"    {variable} = _number({cells}, {fill}{reader})")
-            case Level(_, label):
-                assert isinstance(column, CategoryColumn)
-                code = f", {column.codes[label]!r}" if label in column.codes else ""
-                lines.append(f"    {variable} = _level({cells}, {text_of(label)!r}{code})")
-            case Blank():
-                lines.append(f"    {variable} = _blank({cells})")
+    lines += [f"    {name} = {_reading(x, equation)}" for x, name in variables.items()]
     calendar = CalendarSteps(equation)
     variables |= {Numeric(name): name for name in calendar.steps}
     lines += [f"    {name} = {Python(variables).write(x)}" for name, x in calendar.steps.items()]
     parts = map(calendar.shortened, equation.limited_terms)
     terms = {Numeric(f"term{place}"): part for place, part in enumerate(parts, 1)}
     lines += [f"    {x.column} = {Python(variables).write(part)}" for x, part in terms.items()]
+    if features:
+        lines.append(f"    terms = [{', '.join(term.column for term in terms) or 1}]")
+        lines.append("    return np.column_stack([np.full(rows, term, float) for term in terms])")
+        return "\n".join([*lines, f"\n\nNAMES = {term_names(equation)!r}\n"])
     # The terms' stand-ins have names that an exposure could have too.
     rate = replace(equation, exposure=None).total(tuple(terms))
     total = Python({term: term.column for term in terms}).write(rate)
     if equation.exposure is not None:
-        total = f"{variables[Numeric(equation.exposure)]} * ({total})"
-    lines.append(f"    return np.full(rows, {total})\n")
-    return "\n".join(lines)
+        exposure = variables[Numeric(equation.exposure)]
+        total = f"np.where({exposure} < 0, np.nan, {exposure}) * ({total})"
+    return "\n".join([*lines, f"    return np.full(rows, {total})\n"])
+
+
+def _reading(feature: Feature, equation: Equation) -> str:
+    """The code that turns a column's cells into the feature's values."""
+    column = next(each for each in equation.columns if each.name == feature.column)
+    cells = f"columns[{column.name!r}]"
+    if isinstance(column, CategoryColumn):
+        if not isinstance(feature, Level):
+            return f"_blank({cells})"
+        code = f", {column.codes[feature.label]!r}" if feature.label in column.codes else ""
+        key = ", key=_key" if column.any_spelling else ""
+        return f"_level({cells}, {text_of(feature.label)!r}{code}{key})"
+    dates = ", _years" if column.written.local_clock else ", _utc_years"
+    options = {"percent": ", _share", "date": dates}.get(column.written.kind, "")
+    if column.missing_codes:
+        options += f", missing={column.missing_codes!r}"
+    if isinstance(feature, Blank):
+        return f"_blank(_number({cells}, np.nan{options}))"
+    return f"_number({cells}, {'np.nan' if equation.is_bare else repr(column.fill)}{options})"

@@ -49,6 +49,19 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "tan": sympy.tan,
     "atan": sympy.atan,
     "tanh": sympy.tanh,
+    "sinh": sympy.sinh,
+    "cosh": sympy.cosh,
+    "asin": sympy.asin,
+    "acos": sympy.acos,
+    "erf": sympy.erf,
+    "erfc": sympy.erfc,
+    "normal_cdf": lambda a: sympy.erfc(-a / sympy.sqrt(2)) / 2,
+    "gamma": sympy.gamma,
+    "lt": lambda a, b: sympy.Piecewise((1, a < b), (0, True)),
+    "le": lambda a, b: sympy.Piecewise((1, a <= b), (0, True)),
+    "gt": lambda a, b: sympy.Piecewise((1, a > b), (0, True)),
+    "ge": lambda a, b: sympy.Piecewise((1, a >= b), (0, True)),
+    "ifelse": lambda test, a, b: sympy.Piecewise((a, sympy.Ne(test, 0)), (b, True)),
 }
 
 

@@ -8,7 +8,16 @@ from typing import ClassVar
 
 from steadfit._columns.columns import NumericColumn
 from steadfit._columns.numerals import text_of
-from steadfit._export.notation import Binding, Notation, Piece, Spelling, arithmetic, functions
+from steadfit._export.notation import (
+    Binding,
+    Notation,
+    Piece,
+    Spelling,
+    arithmetic,
+    comparisons,
+    functions,
+    ifelse,
+)
 from steadfit._export.time_words import (
     LEAP_RULE,
     cycle_words,
@@ -73,6 +82,10 @@ class Text(Notation):
         **functions(
             **{f: f"{f}({{0}})" for f in ("floor", "log10", "log2", "tan", "atan", "tanh")}
         ),
+        **functions(**{f: f"{f}({{0}})" for f in ("sinh", "cosh", "asin", "acos", "gamma")}),
+        **functions(**{f: f"{f}({{0}})" for f in ("erf", "erfc", "normal_cdf")}),
+        **comparisons(),
+        **ifelse(),
         **functions(aq="aq({0}, {1})", soft_log="soft_log({0})", sqrt_abs="sqrt_abs({0})"),
         "sqrt": Spelling("√{0}", Binding.POWER, (Binding.ATOM,)),
         "pow": Spelling("{0}^{1}", Binding.POWER, (Binding.ATOM, Binding.SUM)),
@@ -280,16 +293,21 @@ class Text(Notation):
         ]
         if phrases:
             found.append(self.words("a blank ") + self.words(", ").join(phrases))
+        for name, column in self._numeric.items():
+            if column.missing_codes and not equation.is_bare:
+                codes = self.words(" or ").join(map(self.constant, column.missing_codes))
+                found.append(
+                    codes + self.words(" in ") + self.name(name) + self.words(" is a blank")
+                )
         return found
 
     def _holds(self, limits: tuple[Limit, ...]) -> str:
         """Each range is said once, after all the subjects that share it."""
         by_range = defaultdict(list)
         for limit in limits:
-            if limit.gap:
-                by_range[self._range(None, None, limit.gap)].append(limit.subject)
-            if limit.low is not None or limit.high is not None:
-                by_range[self._range(limit.low, limit.high, of=limit.subject)].append(limit.subject)
+            where = "" if limit.within is None else self.words(" in ") + self.write(limit.within)
+            for words in self._ranges(limit):
+                by_range[words + where].append(limit.subject)
         phrases: list[str] = []
         for bounds, group in by_range.items():
             subjects = list(dict.fromkeys(map(self.write, group)))
@@ -299,11 +317,15 @@ class Text(Notation):
             phrases.append(joined + self.words(verb + " ") + bounds)
         return self.words(", ").join(phrases)
 
-    def _range(
-        self, low: float | None, high: float | None, gap: float = 0.0, of: Expression = ONE
-    ) -> str:
-        if gap:
-            return self.words("at least ") + self.constant(gap) + self.words(" from zero")
+    def _ranges(self, limit: Limit) -> Iterator[str]:
+        if limit.whole:
+            yield self.words("to the nearest whole number")
+        if limit.gap:
+            yield self.words("at least ") + self.constant(limit.gap) + self.words(" from zero")
+        if limit.low is not None or limit.high is not None:
+            yield self._range(limit.low, limit.high, of=limit.subject)
+
+    def _range(self, low: float | None, high: float | None, of: Expression = ONE) -> str:
         if low is None or high is None:
             bound = self._value(of, low if low is not None else high or 0.0)
             return self.words("to at least " if high is None else "to at most ") + bound
@@ -322,6 +344,11 @@ def _alias(feature: Feature) -> str:
         return f"z_{feature.column}"
     state = "blank" if isinstance(feature, Blank) else text_of(feature.label)
     return f"z_{feature.column}_{state}"
+
+
+def term_names(equation: Equation) -> list[str]:
+    """The names of the columns that `transform` gives."""
+    return list(map(Text(equation).term, equation.terms)) or ["1"]
 
 
 def headline(equation: Equation) -> str:

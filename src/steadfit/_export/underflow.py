@@ -52,7 +52,7 @@ def _cannot_shrink(factor: Expression) -> bool:
     match factor:
         case Constant(value):
             return value == 0 or abs(value) >= 1
-        case Level() | Blank() | Call("sign", _):
+        case Level() | Blank() | Call("sign" | "lt" | "le" | "gt" | "ge", _):
             return True
     return False
 
@@ -68,6 +68,21 @@ def _pow(base: Expression, power: float) -> Expression:
 def _varying_pow(base: Expression, exponent: Expression) -> Expression:
     if _is_fixed(exponent):
         return _guarded(call("pow", base, _folded(exponent)))
+    if _is_rounded(exponent):  # so the base may be negative
+        is_odd = call("sub", exponent, call("mul", 2, call("floor", call("mul", 0.5, exponent))))
+        sign = call("ifelse", is_odd, call("sign", base), 1)
+        return call("mul", sign, _positive_pow(call("abs", base), exponent))
+    return _positive_pow(base, exponent)
+
+
+def _is_rounded(node: Expression) -> bool:
+    match node:
+        case Call("max" | "min", (inner, Constant())):
+            return _is_rounded(inner)
+    return isinstance(node, Call) and node.operator == "floor"
+
+
+def _positive_pow(base: Expression, exponent: Expression) -> Expression:
     logarithm = call("mul", exponent, call("log", call("max", base, _LEAST_POWER)))
     # Or a small power of zero would be far from zero.
     is_positive = call("max", call("neg", call("sign", call("neg", base))), 0)

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from steadfit._expression.operators import CORE, Values, unfold
+from steadfit._expression.operators import COMPARISONS, CORE, Values, special, unfold
 from steadfit._expression.tree import ONE, Call, Constant, Expression, Symbol, call
 
 Gradient: TypeAlias = dict[Symbol, Any]
@@ -34,6 +34,15 @@ _SLOPES: dict[str, tuple[Callable[..., Any], ...]] = {
     "tan": (lambda y, a: 1 + y * y,),
     "atan": (lambda y, a: 1 / (1 + a * a),),
     "tanh": (lambda y, a: 1 - y * y,),
+    "sinh": (lambda y, a: np.cosh(a),),
+    "cosh": (lambda y, a: np.sinh(a),),
+    "asin": (lambda y, a: 1 / np.sqrt(1 - a * a),),
+    "acos": (lambda y, a: -1 / np.sqrt(1 - a * a),),
+    "erf": (lambda y, a: 2 / math.sqrt(math.pi) * np.exp(-a * a),),
+    "erfc": (lambda y, a: -2 / math.sqrt(math.pi) * np.exp(-a * a),),
+    "normal_cdf": (lambda y, a: np.exp(-a * a / 2) / math.sqrt(2 * math.pi),),
+    "gamma": (lambda y, a: y * special("digamma", a),),
+    **dict.fromkeys(COMPARISONS, (lambda y, a, b: 0.0,) * 2),
 }
 
 
@@ -55,6 +64,13 @@ def _differentiate(node: Expression, values: Values) -> tuple[Any, Gradient]:
         return values[node], {node: 1.0} if isinstance(node, Symbol) else {}
     arguments, gradients = zip(*(_differentiate(a, values) for a in node.arguments), strict=True)
     value = CORE[node.operator].function(*arguments)
+    if node.operator == "ifelse":
+        _, taken, other = gradients
+        return value, {
+            symbol: np.where(arguments[0], taken.get(symbol, 0.0), other.get(symbol, 0.0))
+            for each in gradients
+            for symbol in each
+        }
     gradient: Gradient = {}
     for slope, inner in zip(_SLOPES[node.operator], gradients, strict=True):
         outer = slope(value, *arguments) if inner else None
@@ -79,9 +95,11 @@ def linear_parts(
     match node.operator, is_free:
         case "neg", _:
             return {symbol: call("neg", part) for symbol, part in parts[0].items()}
-        case "add" | "sub", _:
-            pairs = {s: [each.get(s, Constant(0.0)) for each in parts] for s in parts[0] | parts[1]}
-            return {symbol: call(node.operator, *pair) for symbol, pair in pairs.items()}
+        case ("add" | "sub", _) | ("ifelse", [True, *_]):
+            *_, left, right = parts
+            pairs = {s: (left.get(s, 0.0), right.get(s, 0.0)) for s in left | right}
+            condition = node.arguments[:-2]
+            return {s: call(node.operator, *condition, *pair) for s, pair in pairs.items()}
         case "mul" | "div", [False, True]:
             return {s: call(node.operator, part, node.arguments[1]) for s, part in parts[0].items()}
         case "mul", [True, False]:

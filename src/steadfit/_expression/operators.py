@@ -6,6 +6,8 @@ terms of core ones, so no export needs to know it.
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -27,7 +29,7 @@ from steadfit._expression.tree import (
 )
 
 Values: TypeAlias = Mapping[Any, Floats]  # by feature, or by symbol while that is fitted
-Domain: TypeAlias = Literal["any", "nonnegative", "positive", "nonzero"]
+Domain: TypeAlias = Literal["any", "nonnegative", "positive", "nonzero", "unit"]  # or −1 to 1
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,18 @@ class Guarded:
 def _root_of_one_plus_square(a: Expression) -> Expression:
     return call("sqrt", call("add", call("pow", a, 2), 1))
 
+
+def special(name: str, a: Any) -> Any:
+    """One of SciPy's special functions, which are slow to import and seldom needed."""
+    return getattr(import_module("scipy.special"), name)(a)
+
+
+def _ifelse(condition: Any, a: Any, b: Any) -> Any:
+    return np.where(np.isnan(condition), np.nan, np.where(condition, a, b))
+
+
+# Each gives 1 or 0, or NaN where a side is undefined. These are their signs.
+COMPARISONS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 
 CORE = {
     "add": Core(2, np.add),
@@ -70,6 +84,19 @@ CORE = {
     "tan": Core(1, np.tan),
     "atan": Core(1, np.arctan),
     "tanh": Core(1, np.tanh),
+    "sinh": Core(1, np.sinh),
+    "cosh": Core(1, np.cosh),
+    "asin": Core(1, np.arcsin, "unit"),
+    "acos": Core(1, np.arccos, "unit"),
+    "erf": Core(1, partial(special, "erf")),
+    "erfc": Core(1, partial(special, "erfc")),
+    "normal_cdf": Core(1, partial(special, "ndtr")),
+    "gamma": Core(1, lambda a: special("gamma", np.where(a > 0, a, np.nan)), "positive"),
+    "lt": Core(2, lambda a, b: np.heaviside(b - a, 0.0)),
+    "le": Core(2, lambda a, b: np.heaviside(b - a, 1.0)),
+    "gt": Core(2, lambda a, b: np.heaviside(a - b, 0.0)),
+    "ge": Core(2, lambda a, b: np.heaviside(a - b, 1.0)),
+    "ifelse": Core(3, _ifelse),  # the branch that is not taken may be undefined
 }
 
 GUARDED = {

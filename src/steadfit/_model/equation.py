@@ -199,8 +199,15 @@ class Equation:
 
     @cached_property
     def prediction(self) -> Expression:
-        """The whole model as one tree. `predict` and every export come from this."""
+        """The whole model as one tree."""
         return self.total(self.limited_terms)
+
+    @cached_property
+    def checked_prediction(self) -> Expression:
+        """NaN at a negative exposure. `predict` and every export come from this."""
+        if self.exposure is None:
+            return self.prediction
+        return call("ifelse", call("lt", Numeric(self.exposure), 0), math.nan, self.prediction)
 
     def clipped(self, low: float | None, high: float | None) -> "Equation":
         return replace(self, low=low, high=high)
@@ -214,7 +221,7 @@ class Equation:
         for start in range(0, rows, _BATCH):
             batch = slice(start, start + _BATCH)
             values = self.values({c.name: cells[c.name][batch] for c in self.columns})
-            predictions[batch] = evaluate(self.prediction, values)
+            predictions[batch] = evaluate(self.checked_prediction, values)
         return predictions
 
     def unlimited(self, cells: Cells, rows: int) -> Floats:
@@ -234,6 +241,8 @@ class Equation:
             known[self.horizon.column.name] = self.horizon
         found = (each.unfamiliar_rows(cells[name]) for name, each in known.items() if name in cells)
         reasons = {reason: rows for each in found for reason, rows in each.items()}
+        if self.exposure is not None and self.exposure in cells:
+            reasons[f"{self.exposure} is negative, so there is no count"] = cells[self.exposure] < 0
         reasons["a limit holds the prediction back"] = self._limited_rows(cells)
         return {reason: rows for reason, rows in reasons.items() if rows.any()}
 
@@ -244,4 +253,5 @@ class Equation:
         if not (has_limits and self.columns and all(c.name in cells for c in self.columns)):
             return np.zeros(0, bool)
         rows = len(cells[self.columns[0].name])
-        return ~np.isclose(self.predict(cells, rows), self.unlimited(cells, rows), atol=0)
+        limited, free = self.predict(cells, rows), self.unlimited(cells, rows)
+        return ~np.isclose(limited, free, atol=0, equal_nan=True)

@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from steadfit._expression.operators import evaluate, unfold
+from steadfit._expression.operators import COMPARISONS, evaluate, unfold
 from steadfit._expression.tree import (
     Call,
     Constant,
@@ -25,6 +25,14 @@ from steadfit._model.equation import Limit
 
 Span: TypeAlias = tuple[float, float]
 
+_FIXED_SPANS = {
+    "sin": (-1.0, 1.0),
+    "cos": (-1.0, 1.0),
+    "tan": (-1e19, 1e19),  # no float comes nearer to a pole
+    **dict.fromkeys(COMPARISONS, (0.0, 1.0)),
+}
+_LEAST_GAMMA_AT = 1.4616321449683623
+
 
 def magnitude(values: Span | np.ndarray) -> float:
     return float(np.abs(values).max())
@@ -36,10 +44,13 @@ class Spans:
     def __init__(self, limits: Sequence[Limit], of_column: Callable[[Numeric], Span]) -> None:
         self._limits, self._of_column = limits, of_column
 
-    def span(self, node: Expression) -> Span:
+    def span(self, node: Expression, parent: Expression | None = None) -> Span:
+        """The least and greatest value of `node`, as an argument of `parent` if that is given."""
         low, high = self._before_limits(node)
         for limit in self._limits:
-            if limit.subject == node:
+            if limit.holds(node, parent):
+                if limit.whole:
+                    low, high = float(np.floor(low)), float(np.ceil(high))
                 floor = -math.inf if limit.low is None else limit.low
                 ceiling = math.inf if limit.high is None else limit.high
                 low, high = min(max(low, floor), ceiling), min(max(high, floor), ceiling)
@@ -57,26 +68,31 @@ class Spans:
             return self.span(spelled_out(node))
         return self._of_column(node) if isinstance(node, Numeric) else (0.0, 1.0)
 
-    def distance_from_zero(self, node: Expression) -> float:
-        low, high = self.span(node)
-        return max(low, -high, self._gap(node))
+    def distance_from_zero(self, node: Expression, parent: Expression | None = None) -> float:
+        low, high = self.span(node, parent)
+        return max(low, -high, self._gap(node, parent))
 
-    def _gap(self, node: Expression) -> float:
-        return max((limit.gap for limit in self._limits if limit.subject == node), default=0.0)
+    def _gap(self, node: Expression, parent: Expression | None) -> float:
+        return max((x.gap for x in self._limits if x.holds(node, parent)), default=0.0)
 
     def _of_call(self, node: Call) -> Span:
-        """Each operator, the periodic ones aside, is monotone on either side of zero."""
-        spans = [self.span(argument) for argument in node.arguments]
-        if node.operator in {"sin", "cos"}:
-            return -1.0, 1.0
-        if node.operator == "tan":
-            return -1e19, 1e19  # no float comes nearer to a pole
+        """Any operator that is not named here is monotone on either side of zero."""
+        spans = [self.span(argument, node) for argument in node.arguments]
+        if node.operator in _FIXED_SPANS:
+            return _FIXED_SPANS[node.operator]
+        if node.operator == "ifelse":
+            return min(spans[1][0], spans[2][0]), max(spans[1][1], spans[2][1])
         corners = []
         for argument, (low, high) in zip(node.arguments, spans, strict=True):
-            gap = self._gap(argument)
+            gap = self._gap(argument, node)
             ends = [math.copysign(max(abs(end), gap), end) for end in (low, high)]
             corners.append(ends + [-gap, gap] * (low <= 0 <= high and bool(gap or low < 0 < high)))
-        return _extremes(node.operator, tuple(map(tuple, corners)))
+        if node.operator == "gamma":
+            corners[0].append(min(max(spans[0][0], _LEAST_GAMMA_AT), spans[0][1]))
+        low, high = _extremes(node.operator, tuple(map(tuple, corners)))
+        if node.operator == "pow" and spans[0][0] < 0 and spans[1][0] < spans[1][1]:
+            return -magnitude((low, high)), magnitude((low, high))  # its sign alternates
+        return low, high
 
 
 @lru_cache(maxsize=4096)  # a proof asks again for each enclosing node, and for each reach

@@ -44,16 +44,17 @@ function countsAround(y) {
 
 function update() {
   const fields = [...form.elements];
-  const x = fields.map(field => field.value.trim() === "" ? null : numberIn(field));
+  const typed = fields.map(field => field.value.trim() === "" ? null : numberIn(field));
+  const x = typed.map((value, place) => inputs[place].missing?.includes(value) ? null : value);
   const unreadable = fields.findIndex((field, place) => field.validity.badInput || !Number.isFinite(x[place] ?? 0));
   const y = unreadable < 0 ? predict(x) : NaN;
   const doubts = unreadable < 0 ? inputs.map((input, place) => doubt(input, x[place])).join("")
                                 : `${inputs[unreadable].name} is not a ${inputs[unreadable].type === "text" ? "number. Write it without a mark between thousands" : "date"}.`;
   document.getElementById("prediction").dataset.value = y;
-  say("prediction", unreadable < 0 ? shown(y) : "?");
+  say("prediction", Number.isNaN(y) ? "?" : shown(y));
   say("warning", doubts);
   say("interval", "");
-  if (interval && unreadable < 0) {
+  if (interval && !Number.isNaN(y)) {
     const [from, to] = interval.counts ? countsAround(y) : around(y).map(shown);
     say("interval", `(${Math.round(100 * interval.level)}% interval: ${from} to ${to})`);
   }

@@ -60,6 +60,7 @@ def _input(equation: Equation, column: Column) -> dict[str, Any]:
                 "low": column.low - slack(column),
                 "high": end + slack(column),
                 "known": known_range(equation, column),
+                "missing": column.missing_codes,
                 "horizon": end > column.high,
             }
         )
