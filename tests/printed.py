@@ -128,8 +128,8 @@ class Printed:
             self.fills = {name: float(fill) for name, fill in pairs}
         else:
             clause = re.sub(" (is|are) held", "", clause)
-            while clause:
-                subjects, words, rest = re.match(rf"(.+?) ({RANGE})(.*)", clause).groups()
+            while found := re.match(rf"(.+?) ({RANGE})(.*)", clause):
+                subjects, words, rest = found.groups()
                 within, clause = _first_item(rest)
                 within = within and ast.dump(_parse(within.removeprefix(" in ")))
                 for subject in _parse(subjects.replace(" and ", ", ") + ",").elts:

@@ -17,7 +17,7 @@ from steadfit._export.sql import DIALECTS
 from steadfit._expression.operators import CORE, OPERATORS
 from tests import programs
 from tests.conftest import field_trial, strange_rows
-from tests.equations import NEW, equations
+from tests.equations import NEW, NOT_IN_SQL, equations
 from tests.estimators.test_estimators import QUICK
 from tests.printed import from_python
 
@@ -51,8 +51,9 @@ def agrees(found, model, rows=ROWS):
 
 
 def test_no_export_misses_an_operator():
-    for notation in (Excel, JavaScript, *DIALECTS.values()):
-        assert set(notation.spellings) == set(CORE)
+    assert set(Excel.spellings) == set(JavaScript.spellings) == set(CORE)
+    for dialect in DIALECTS.values():
+        assert set(dialect.spellings) | NOT_IN_SQL == set(CORE)
     assert set(Latex.spellings) == set(Html.spellings) == set(OPERATORS)
 
 
@@ -67,7 +68,7 @@ def test_sql(model, dialect):
 
 @pytest.mark.parametrize("dialect", DIALECTS)
 @settings(max_examples=30)
-@given(equations())
+@given(equations(without=NOT_IN_SQL))
 def test_sql_of_any_equation(dialect, equation):
     formula = Formula(equation)
     found = programs.run_sql(dialect, formula.to_sql(dialect), NEW)
@@ -80,7 +81,7 @@ def test_latex(model, tmp_path):
 
 
 def test_the_workbook(model, tmp_path):
-    model.workbook(tmp_path / "formula.xlsx")
+    model.workbook(tmp_path / "formula.xlsx", rows=True)
     book, names = openpyxl.load_workbook(tmp_path / "formula.xlsx"), model.formula_.columns
     cells = [cell for sheet in book for row in sheet.iter_rows() for cell in row]
     assert {cell.data_type for cell in cells if cell.value in HOSTILE} == {"s"}

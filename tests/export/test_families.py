@@ -128,7 +128,7 @@ def test_a_formula_fits_again_from_its_form(case):
 @pytest.mark.parametrize("case", ["log odds by level", "hostile"])
 def test_the_workbook(case, tmp_path):
     model = fitted(case)
-    model.workbook(tmp_path / "formula.xlsx")
+    model.workbook(tmp_path / "formula.xlsx", rows=True)
     book, names = openpyxl.load_workbook(tmp_path / "formula.xlsx"), model.formula_.columns
     for place, name in enumerate(names):
         programs.put(book["Formula"].cell(4 + place, 2), NEW[name][0])

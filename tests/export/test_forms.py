@@ -10,7 +10,7 @@ import pytest
 import sympy
 from hypothesis import given, settings
 
-from steadfit import Formula, FormulaRegressor, load
+from steadfit import Formula, FormulaRegressor, SteadfitError, load
 from steadfit._columns.columns import describe, training_cells
 from steadfit._export.sql import DIALECTS
 from steadfit._expression.operators import evaluate
@@ -43,13 +43,14 @@ X = pd.DataFrame(
         "unit": np.repeat(np.arange(100), 3),
     }
 )
+X["step"] = np.arange(300.0) % 8
 X[ODD], X["=1+1"] = X.x, np.repeat(["=A1", "</script>", "it's*"], 100)
 NEW = X.iloc[[0, 102, 204, 5, 6, 109, 250, 299]].astype({"unit": float}).reset_index(drop=True)
 NEW.loc[3, ["site", "=1+1", "unit"]] = "moon", "moon", 500
 NEW.loc[4, ["site", "=1+1", "unit"]] = None, None, np.nan
 NEW.loc[5, ["dose", "x", "z", ODD]] = np.nan
 NEW.loc[6, ["dose", "x", "z", ODD]] = -2, -1, 4, 0
-NEW.loc[7, ["dose", "x", ODD]] = 500, 0, 40
+NEW.loc[7, ["dose", "x", "step", ODD]] = 500, 0, 2.7, 40
 
 _z, _site = X.z.fillna(0.5), np.repeat([1.0, 2.0, 3.0], 100)
 _dose = X.dose + 1e-30
@@ -74,10 +75,24 @@ CASES = {
         X.x * _site + X.z.isna(),
         {"form": 'a * x * (site == "coast") + b * blank(z) + exp(k * (site == "2")) + d * z'},
     ),
+    "branches": (
+        np.where(X.x < 1.5, X.x - 1.5, np.sqrt(np.abs(X.x - 1.5))) + 2 + (X.dose >= 1),
+        {"form": "c + ifelse(x < 1.5, x - 1.5, a * sqrt(x - 1.5)) + b * (dose >= 1) * ln(dose)"},
+    ),
+    "more functions": (
+        np.cosh(X.x) + (X.dose <= 1),
+        {"form": "a * cosh(x) + sinh(x / 9) + b * asin(x / 3) + acos(x / 4) * (dose <= 1)"},
+    ),
+    "special": (
+        3 + X.x + _z,
+        {"form": "a * erf(z) + b * erfc(2 * x) + c * normal_cdf(k * x) + gamma * gamma(x)"},
+    ),
+    "alternating": (5 + 3 * (-0.5) ** X.step, {"form": "c + a * (-0.5) ^ step"}),
     "one constant": (_site, {"form": "mu"}),
     "one for each": (_site, {"form": "mu", "by": "site"}),
     "hostile": (_site * X.x / (1 + X.x), {"form": 'saturation(`a``"; <b>--`)', "by": "=1+1"}),
 }
+NEWER = ["branches", "more functions", "special", "alternating"]
 PLAINLY_NAMED = [name for name in CASES if name != "hostile"]
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -114,6 +129,10 @@ def test_the_printed_text(case):
 @pytest.mark.parametrize("case", CASES)
 def test_sql(case, dialect):
     model, usual = fitted(case), X.iloc[[1, 104, 205]]
+    if case == "special":
+        with pytest.raises(SteadfitError, match="cannot express erf, erfc"):
+            model.formula_.to_sql(dialect)
+        return
     agrees(programs.run_sql(dialect, model.formula_.to_sql(dialect), NEW), model)
     agrees(
         programs.run_sql(dialect, model.formula_.to_sql(dialect, bare=True), usual), model, usual
@@ -149,10 +168,12 @@ def test_latex_sets_constants_as_a_paper_would(tmp_path):
     assert result.returncode == 0, result.stdout[-600:]
 
 
-@pytest.mark.parametrize("case", ["both ways", "100 levels", "powers", "functions", "hostile"])
+@pytest.mark.parametrize(
+    "case", ["both ways", "100 levels", "powers", "functions", "hostile", "branches", "special"]
+)
 def test_the_workbook(case, tmp_path):
     model = fitted(case)
-    model.workbook(tmp_path / "formula.xlsx")
+    model.workbook(tmp_path / "formula.xlsx", rows=True)
     book, names = openpyxl.load_workbook(tmp_path / "formula.xlsx"), model.formula_.columns
     for place, name in enumerate(names):
         programs.put(book["Formula"].cell(4 + place, 2), NEW[name][0])
@@ -180,7 +201,7 @@ def test_the_workbook_follows_an_edited_constant(tmp_path):
 
 def test_the_reports_calculator_and_its_interval(tmp_path):
     with programs.chromium() as browser:
-        for place, case in enumerate(["small power", "powers", "functions", "hostile"]):
+        for place, case in enumerate(["small power", "powers", "functions", "hostile", *NEWER]):
             model, path = fitted(case), tmp_path / f"{place}.html"
             model.report(path)
             browser.get(path.as_uri())

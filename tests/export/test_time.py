@@ -122,7 +122,9 @@ def test_sql(equation, dialect):
 def test_the_workbook(monthly, equation, tmp_path):
     cells = {"day": np.array(YEARS), "step1": ROWS["step1"].to_numpy()}
     rows = replace(monthly._rows.take(np.arange(len(RIGHT))), cells=cells)
-    (tmp_path / "f.xlsx").write_bytes(to_workbook(replace(result_of(monthly, equation), rows=rows)))
+    (tmp_path / "f.xlsx").write_bytes(
+        to_workbook(replace(result_of(monthly, equation), rows=rows), rows=True)
+    )
     book = openpyxl.load_workbook(tmp_path / "f.xlsx")
     assert book["Formula"]["B4"].value == datetime(2019, 1, 1)
     assert book["Rows"]["A2"].value == MOMENTS[0]

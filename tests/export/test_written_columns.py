@@ -69,7 +69,7 @@ def test_sql(case, dialect):
 
 def test_the_workbook(case, tmp_path):
     model, tables = case
-    model.workbook(tmp_path / "formula.xlsx")
+    model.workbook(tmp_path / "formula.xlsx", rows=True)
     book, names = openpyxl.load_workbook(tmp_path / "formula.xlsx"), model.formula_.columns
     typed = STORED.iloc[0].to_dict() | {DAY: datetime.date(2023, 7, 2), "bed": 2.0}
     for place, name in enumerate(names):

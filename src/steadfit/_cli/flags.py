@@ -36,6 +36,7 @@ TableFile = Annotated[
 ]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="The model.json that fit wrote.")]
 OutFile = Annotated[Path | None, flag("FILE", "Write to this file, not to standard output.")]
+Force = Annotated[bool, Option("--force", help="Let --out replace a file of your own.")]
 Terms = Annotated[int | None, flag("N", "Use the ladder's formula of this size.")]
 
 

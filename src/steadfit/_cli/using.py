@@ -7,6 +7,7 @@ from typer import Option
 from steadfit._cli.console import deliver, refuse_to_overwrite, warn
 from steadfit._cli.flags import (
     READING,
+    Force,
     ModelFile,
     OutFile,
     TableFile,
@@ -23,6 +24,7 @@ def predict(
     model: ModelFile,
     table: TableFile,
     out: OutFile = None,
+    force: Force = False,
     terms: Terms = None,
     level: Annotated[float | None, flag("SHARE", "The intervals' level; the usual is 0.9.")] = None,
     **flags: Any,
@@ -35,11 +37,14 @@ def predict(
     """
     from steadfit._model.model_file import read_model
     from steadfit._service.inputs import hints_of
+    from steadfit._service.outputs import require_no_users_workbook
     from steadfit._service.predicting import predict_file
     from steadfit._service.table_files import table_writer
 
     refuse_to_overwrite(out, model, table)
     written = table_writer(out)
+    if not force:
+        require_no_users_workbook(out)
     saved, hints = read_model(model).with_terms(terms), hints_of(options_from(flags))
     deliver(written(predict_file(saved, table, hints, level, warn)), out)
 
@@ -53,12 +58,16 @@ def export(
     bare: Annotated[
         bool, Option("--bare", help="The equation alone, without fills and limits.")
     ] = False,
+    features: Annotated[
+        bool, Option("--features", help="For python and sql: a column for each term.")
+    ] = False,
     terms: Terms = None,
     out: OutFile = None,
+    force: Force = False,
 ) -> None:
     """Write a model's formula for a paper, a program, a database or a spreadsheet."""
     from steadfit._model.model_file import read_model
-    from steadfit._service.outputs import exported
+    from steadfit._service.outputs import exported, require_no_users_workbook
     from steadfit._service.table_files import promises_binary
 
     refuse_to_overwrite(out, model)
@@ -69,4 +78,7 @@ def export(
     ):
         advice = "--format excel writes .xlsx, and the others write text"
         raise SteadfitError(f"--format {kind} cannot write {out.suffix} files: {advice}.")
-    deliver(exported(read_model(model).with_terms(terms), kind, dialect, bare=bare), out)
+    if not force:
+        require_no_users_workbook(out)
+    saved = read_model(model).with_terms(terms)
+    deliver(exported(saved, kind, dialect, bare=bare, features=features), out)

@@ -17,6 +17,7 @@ from steadfit._estimators.checks import check_number
 from steadfit._estimators.formula import Formula
 from steadfit._estimators.refusals import refusing
 from steadfit._estimators.training import as_table
+from steadfit._export.text import term_names
 from steadfit._files import PathLike, write_whole
 from steadfit._model.equation import Equation
 from steadfit._model.model_file import SavedModel, model_text
@@ -63,7 +64,7 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
                 raise SteadfitError(
                     f"input_features should have length equal to {len(self._inputs)}."
                 )
-        return np.array([str(term) for term in self.formula_.terms] or ["1"], dtype=object)
+        return np.array(term_names(self._equation), dtype=object)
 
     def save(self, path: PathLike) -> None:
         """Write a JSON file for `steadfit.load`. It holds no training rows."""
@@ -76,11 +77,11 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
 
         write_whole(path, to_page(self._result()))
 
-    def workbook(self, path: PathLike) -> None:
-        """Write an xlsx file in which the formula is live."""
+    def workbook(self, path: PathLike, rows: bool = False) -> None:
+        """Write an xlsx file in which the formula is live. `rows` adds the training rows."""
         from steadfit._report.workbook import to_workbook
 
-        write_whole(path, to_workbook(self._result()))
+        write_whole(path, to_workbook(self._result(), rows=rows))
 
     def plot(self, kind: str = "predictions") -> "Figure":
         """One of the report's plots: "predictions", "residuals", "curve", "effects", "ladder",

@@ -12,7 +12,16 @@ from xlsxwriter.utility import xl_col_to_name, xl_rowcol_to_cell
 from steadfit._arrays import Floats
 from steadfit._columns.columns import CategoryColumn, Cells, Column, NumericColumn
 from steadfit._columns.dates import iso_text, to_datetime
-from steadfit._export.excel import ConstantCells, Excel, code_in, named_constants, steps
+from steadfit._errors import SteadfitError
+from steadfit._export.excel import (
+    ConstantCells,
+    Excel,
+    code_in,
+    is_blank,
+    named_constants,
+    same_label,
+    steps,
+)
 from steadfit._export.expectations import expectations
 from steadfit._export.text import to_text
 from steadfit._export.time_words import is_dated
@@ -33,15 +42,18 @@ _LAST_YEAR_AS_TEXT = 1908  # the number of an earlier day could be taken for a y
 _AS_TEXT = {"num_format": "@"}  # or a label such as 007 or 1-2 would change when it is typed
 
 
-def to_workbook(result: Result) -> bytes:
+def to_workbook(result: Result, *, rows: bool = False) -> bytes:
+    """It holds training rows only if `rows` asks for them."""
+    if rows and result.rows is None:
+        raise SteadfitError("A loaded model has no training rows to put in a workbook.")
     file = io.BytesIO()
     with Workbook(file, {"in_memory": True}) as book:
-        for name in ("Formula", "Workings", *(() if result.rows is None else ("Rows",))):
+        for name in ("Formula", "Workings", *(("Rows",) if rows else ())):
             book.add_worksheet(name)
         writer = _Writer(book, result)
         writer.constants(has_rows=result.rows is not None)
         writer.calculator()
-        if result.rows is not None:
+        if rows and result.rows is not None:
             writer.training_rows(result.rows.take(np.arange(min(len(result.rows), _MOST_ROWS))))
     return file.getvalue()
 
@@ -193,7 +205,7 @@ class _Writer:
         blank = '""' if column.had_blanks else '"never blank"'
         alarm = self._book.add_format({"font_color": "#a8431b"})
         sheet.write_formula(
-            row, 3, f'=IF({cell}="",{blank},IF({fine},"","out of range"))', alarm, ""
+            row, 3, f'=IF({is_blank(cell, column)},{blank},IF({fine},"","out of range"))', alarm, ""
         )
         return example
 
@@ -208,7 +220,7 @@ class _Writer:
         sheet.data_validation(
             cell, {"validate": "list", "source": f"={choices}", "error_type": "warning"}
         )
-        listed = f"SUMPRODUCT(--EXACT({choices},{cell}))>0"
+        listed = f"SUMPRODUCT(--{same_label(cell, choices, column)})>0"
         if not column.codes:
             return listed
         workings.write_column(last + 1, row, ["as numbers", *column.codes.values()], self._faint)

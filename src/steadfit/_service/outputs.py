@@ -1,44 +1,146 @@
 """A result as the content of files. The report's libraries are slow to import, and load late."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from zipfile import is_zipfile
 
-from steadfit._errors import SteadfitError, unknown
+import pandas as pd
+
+from steadfit._errors import SteadfitError, listed, refusal, unknown
 from steadfit._export.form_text import to_form
 from steadfit._export.formats import FORMATS
 from steadfit._files import made_folder, write_together
 from steadfit._model.constants_table import caveat, constants_table
 from steadfit._model.model_file import SavedModel, model_text
 from steadfit._model.result import Result
+from steadfit._notes import Mention, as_note
+from steadfit._options.table import Options
+from steadfit._service import own_files
 from steadfit._service.predicting import PredictedTable
-from steadfit._service.table_files import table_writer
+from steadfit._service.table_files import csv_file, promises_binary, table_writer
 
 
-def exported(model: SavedModel, kind: str, dialect: str, *, bare: bool = False) -> str | bytes:
-    if kind == "excel":
-        if bare:
-            raise SteadfitError(f"--bare is for {', '.join(FORMATS)}, and not for a workbook.")
-        from steadfit._report.workbook import to_workbook
+@dataclass(frozen=True)
+class ResultFile:
+    """One of the files that `fit --out` writes."""
 
-        return to_workbook(Result(model))
-    if kind == "form":
-        return to_form(model.equation) + "\n"
-    if kind not in FORMATS:
-        raise unknown("format", kind, [*FORMATS, "excel", "form"])
-    equation = model.equation.bare() if bare else model.equation
-    return FORMATS[kind](equation, *[dialect] * (kind == "sql")).rstrip("\n") + "\n"
+    name: str
+    # From the result, and whether training rows may be shown. None where the result has none.
+    content: Callable[[Result, bool], str | bytes | None]
+    is_ours: Callable[[Path], bool]  # of a file that has this name already
+    is_expected: Callable[[Options], bool] = lambda _: True  # as known before the fit
 
 
-def result_files(folder: Path) -> list[Path]:
-    return [folder / name for name in ("model.json", "report.html", "formula.xlsx")]
-
-
-def write_result(result: Result, folder: Path) -> None:
+def _report(result: Result, _: bool) -> str:
     from steadfit._report.page import to_page
+
+    return to_page(result)
+
+
+def _workbook(result: Result, with_rows: bool) -> bytes:
     from steadfit._report.workbook import to_workbook
 
-    contents = model_text(result.model), to_page(result), to_workbook(result)
+    return to_workbook(result, rows=with_rows)
+
+
+def table_file(
+    name: str,
+    header: str,
+    table: Callable[[Result], pd.DataFrame | None],
+    is_expected: Callable[[Options], bool],
+) -> ResultFile:
+    """A CSV file, which is known for ours by a first line that matches the pattern `header`."""
+
+    def content(result: Result, _: bool) -> str | None:
+        return None if (frame := table(result)) is None else csv_file(frame)
+
+    return ResultFile(name, content, partial(own_files.has_header, header), is_expected)
+
+
+RESULT_FILES = (
+    ResultFile("model.json", lambda result, _: model_text(result.model), own_files.is_model),
+    ResultFile("report.html", _report, own_files.is_report),
+    ResultFile("formula.xlsx", _workbook, own_files.is_workbook),
+)
+
+
+def result_files(folder: Path, options: Options) -> list[Path]:
+    return [folder / file.name for file in RESULT_FILES if file.is_expected(options)]
+
+
+def require_free_folder(folder: Path, options: Options) -> None:
+    """Refuse a folder in which a fit with these options would replace a file of the user's."""
+    for file in RESULT_FILES:
+        if file.is_expected(options):
+            _require_ours(folder / file.name, file.is_ours)
+
+
+def require_no_users_workbook(path: Path | None) -> None:
+    """Text may be replaced, as with a shell's `>`. A workbook may hold much else."""
+    if path is not None and (promises_binary(path) or (path.is_file() and is_zipfile(path))):
+        _require_ours(path, own_files.is_workbook)
+
+
+def _require_ours(path: Path, is_ours: Callable[[Path], bool]) -> None:
+    # Resolved, because new/../report.html names that file once the folder has been made.
+    found = path.resolve()
+    if found.is_file() and found.stat().st_size and not is_ours(found):
+        raise refusal(
+            f"{path} exists, and is not as steadfit wrote it.",
+            kind="user's file",
+            remedy=("Write elsewhere, or replace it with ", Mention("force"), "."),
+        )
+
+
+def write_result(
+    result: Result, folder: Path, *, with_rows: bool = False, force: bool = False
+) -> list[str]:
+    """Write the result's files, and return their names.
+
+    One that cannot be made does not stop the others, so a faulty figure never costs the model.
+    """
+    contents, failures = {}, []
+    for file in RESULT_FILES:
+        try:
+            if (content := file.content(result, with_rows)) is None:
+                continue
+            if not force:  # it may have appeared during the fit
+                _require_ours(folder / file.name, file.is_ours)
+            contents[folder / file.name] = content
+        except Exception as error:
+            failures.append((file.name, error))
     with made_folder(folder):
-        write_together(dict(zip(result_files(folder), contents, strict=True)))
+        write_together(contents)
+    written = [path.name for path in contents]
+    if failures:
+        _, cause = failures[0]
+        others = f"Wrote {listed(written)} in {folder}, but could" if written else "Could"
+        lost = listed(name for name, _ in failures)
+        preface = f"{others} not write {lost}: "
+        raise SteadfitError(as_note(cause).reworded(preface=preface)) from cause
+    return written
+
+
+def exported(
+    model: SavedModel, kind: str, dialect: str, *, bare: bool = False, features: bool = False
+) -> str | bytes:
+    if kind not in (kinds := [*FORMATS, "excel", "form"]):
+        raise unknown("format", kind, kinds)
+    if features and kind not in {"python", "sql"}:
+        raise refusal(Mention("features"), f" is for python and sql, not {kind}.", kind="conflict")
+    if kind == "excel":
+        if bare:
+            reason = f" is for {', '.join(FORMATS)}, and not for a workbook."
+            raise refusal(Mention("bare"), reason, kind="conflict")
+        return _workbook(Result(model), with_rows=False)
+    if kind == "form":
+        return to_form(model.equation) + "\n"
+    equation = model.equation.bare() if bare else model.equation
+    options = {"dialect": dialect} if kind == "sql" else {}
+    text = FORMATS[kind](equation, **options, **({"features": True} if features else {}))
+    return text.rstrip("\n") + "\n"
 
 
 def constants_sheet(model: SavedModel) -> str | bytes:

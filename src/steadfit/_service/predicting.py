@@ -1,7 +1,9 @@
 """A saved model and a file in, the file's rows with their predictions out."""
 
+import itertools
 import re
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -9,31 +11,38 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from steadfit._columns.columns import CategoryColumn, Cells, Column, new_cells
+from steadfit._columns.columns import CategoryColumn, Cells, Column, NumericColumn, new_cells
 from steadfit._columns.numerals import Cell, text_of
-from steadfit._errors import SteadfitError, counted
+from steadfit._errors import counted, refusal
 from steadfit._model.equation import Equation
 from steadfit._model.intervals import USUAL_LEVEL
 from steadfit._model.model_file import SavedModel
+from steadfit._notes import Mention
 from steadfit._service.inputs import OnNote, opened, respelled
 from steadfit._tables.table import Hints, Sheet
 
 # A spreadsheet would run such a label, unless an apostrophe stands before it.
 _LIVE = re.compile(r"\s*(?:[=@]|[-+].*[(|!])", re.DOTALL)
+_ADDED = ["prediction", "low", "high", "note"]
 
 
 class PredictedTable(NamedTuple):
     headers: list[str]
-    rows: list[
-        list[Cell]
-    ]  # the cells as typed, then the prediction, its interval, a note and any class
+    # The cells as typed, then the prediction, its interval, a note and any class.
+    rows: list[list[Cell]]
+
+
+def inert(label: str) -> str:
+    """The label as a CSV file's cell that no spreadsheet will run."""
+    return f"'{label}" if _LIVE.match(label) else label
 
 
 def predict_file(
     model: SavedModel, path: Path, hints: Hints, level: float | None, on_note: OnNote
 ) -> PredictedTable:
     if model.classes and level is not None:
-        raise SteadfitError("--level does not go with yes or no, whose chance has no interval.")
+        reason = " does not go with yes or no, whose chance has no interval."
+        raise refusal(Mention("level"), reason, kind="conflict")
     time = [] if model.equation.horizon is None else [model.equation.horizon.column]
     orders = {column.written.day_first for column in (*model.equation.columns, *time)} - {None}
     remembered = hints.day_first is None and len(orders) == 1
@@ -64,23 +73,47 @@ def predict_file(
     if doubts:
         count = counted(len(doubts), "row")
         on_note(f"Warning: trust the prediction less on {count}; see the note column.")
-    headers, skipped = ["prediction", "low", "high", "note"], ["", "", "", "Not a row of data"]
+    headers, skipped = _ADDED, ["", "", "", "Not a row of data"]
     if model.classes:
         headers, skipped = [*headers, "class"], [*skipped, ""]
-        no, yes = ("'" * bool(_LIVE.match(text)) + text for text in map(text_of, model.classes))
+        no, yes = (inert(text_of(label)) for label in model.classes)
         for results in added.values():
             results.append(yes if results[0] > 0.5 else no)
-    rows = [[*typed, *added.get(number, skipped)] for number, typed in sheet.layout.rows.items()]
-    return PredictedTable([*sheet.layout.headers, *headers], rows)
+    kept = _own_columns(sheet.layout.headers, model.inputs, on_note)
+    rows = [
+        [*(typed[place] for place in kept), *added.get(number, skipped)]
+        for number, typed in sheet.layout.rows.items()
+    ]
+    own = [sheet.layout.headers[place] for place in kept]
+    return PredictedTable([*own, *(_unlike(own, header) for header in headers)], rows)
+
+
+def _own_columns(headers: list[str], inputs: Collection[str], on_note: OnNote) -> list[int]:
+    """The places of a table's columns, without those that an earlier `predict` added at its end."""
+    names = [re.sub(r" \d+$", "", header) for header in headers]
+    for start in reversed(range(len(names))):
+        found, rest = names[start : start + len(_ADDED)], names[start + len(_ADDED) :]
+        is_ours = found == _ADDED and all(re.fullmatch("class|chance of .*", x) for x in rest)
+        if is_ours and not set(headers[start:]) & set(inputs):
+            on_note("The table had predictions already, which the new ones replace.")
+            return list(range(start))
+    return list(range(len(names)))
+
+
+def _unlike(taken: Collection[str], header: str) -> str:
+    """The header, with a number after it if the table has a column of that name."""
+    options = itertools.chain([header], (f"{header} {number}" for number in itertools.count(2)))
+    return next(each for each in options if each not in taken)
 
 
 def model_cells(sheet: Sheet, columns: list[Column]) -> Cells:
     frame = pd.DataFrame(index=sheet.numbers)
     for column in columns:
-        name = sheet.name(column.name)
-        labels = column.labels if isinstance(column, CategoryColumn) else None
-        found = sheet.frame({name: labels is None}, codes=[name])[name]
-        frame[column.name] = found if labels is None else respelled(found, labels)
+        name, is_numeric = sheet.name(column.name), isinstance(column, NumericColumn)
+        found = sheet.frame({name: is_numeric}, codes=[name], trained=column.written)[name]
+        if isinstance(column, CategoryColumn) and not column.any_spelling:
+            found = respelled(found, column.labels)
+        frame[column.name] = found
     return new_cells(frame, columns)
 
 

@@ -8,9 +8,11 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
+import pandas as pd
+
 from steadfit._columns.numerals import Cell, text_of
 from steadfit._errors import SteadfitError
-from steadfit._service.predicting import PredictedTable
+from steadfit._service.predicting import PredictedTable, inert
 
 # Other programs would refuse text under these names. Any other name may hold text.
 _NOT_TEXT = re.compile(
@@ -37,14 +39,26 @@ def table_writer(path: Path | None) -> Callable[[PredictedTable], str | bytes]:
         return _as_workbook
     if path is not None and (promises_binary(path) or suffix in _MARKUP):
         raise SteadfitError(f"predict cannot write {suffix} files. Use .csv, .tsv or .xlsx.")
-    return partial(_as_text, delimiter="\t" if suffix == ".tsv" else ",")
+    return partial(_as_text, delimiter="\t" if suffix == ".tsv" else ",", is_file=path is not None)
 
 
-def _as_text(table: PredictedTable, delimiter: str) -> str:
+def csv_file(frame: pd.DataFrame) -> str:
+    """A table of ours as a CSV file, in which no label can start a spreadsheet's formula."""
+    cells = frame.astype(object).where(frame.notna(), "").to_numpy().tolist()
+    rows = [[inert(cell) if isinstance(cell, str) else cell for cell in row] for row in cells]
+    return _as_text(PredictedTable(list(map(inert, frame.columns)), rows), ",", is_file=True)
+
+
+def _marked_for_excel(text: str) -> str:
+    """With a byte order mark where it needs one, since Excel takes a CSV file for UTF-8 only so."""
+    return text if text.isascii() else f"\ufeff{text}"
+
+
+def _as_text(table: PredictedTable, delimiter: str, *, is_file: bool) -> str:
     text = io.StringIO()
     rows = ([text_of(cell) for cell in row] for row in table.rows)
     csv.writer(text, delimiter=delimiter, lineterminator="\n").writerows([table.headers, *rows])
-    return text.getvalue()
+    return _marked_for_excel(text.getvalue()) if is_file else text.getvalue()
 
 
 def _as_workbook(table: PredictedTable) -> bytes:
@@ -81,7 +95,7 @@ def _with_numbers(cells: Sequence[Cell]) -> Sequence[Cell]:
     dotted = [text for text in texts if "." in text]
     if not is_plain or (dotted and all(map(_MAYBE_THOUSANDS.fullmatch, dotted))):
         return cells
-    return [float(cell) if cell else cell for cell in cells]
+    return [float(cell) if isinstance(cell, str) and cell else cell for cell in cells]
 
 
 def _shows_as_typed(text: str) -> bool:
