@@ -4,7 +4,7 @@ import pytest
 
 from benchmarks import honesty
 from steadfit import FormulaRegressor, SteadfitError, load
-from steadfit._model.intervals import Intervals
+from tests.intervals import intervals_of
 
 
 def quick(**parameters):
@@ -65,7 +65,7 @@ def test_max_terms_and_scale_are_obeyed(trial):
 @pytest.mark.parametrize("count", [9, 3000])
 def test_an_interval_is_the_conformal_quantile(count):
     errors = np.arange(1.0, count + 1)
-    intervals = Intervals.of(errors, np.zeros(count))
+    intervals = intervals_of(errors)
     assert 0 <= intervals.width(0.8) - np.ceil(0.8 * (count + 1)) <= count / 200
     assert intervals.width(count / (count + 1)) == count
     with pytest.raises(SteadfitError, match=f"at most {count}/{count + 1}"):

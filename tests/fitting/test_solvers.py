@@ -4,7 +4,8 @@ from scipy.optimize import curve_fit
 from sklearn.linear_model import LinearRegression
 
 from steadfit._fitting.forward_selection import ForwardSelection
-from steadfit._fitting.least_squares import LevenbergMarquardt, regress
+from steadfit._fitting.least_squares import regress
+from steadfit._fitting.solver import LevenbergMarquardt
 
 RNG = np.random.default_rng(0)
 COLUMNS, TARGET, WEIGHTS = RNG.normal(3, 1, (3, 40)), RNG.normal(size=40), RNG.uniform(1, 4, 40)

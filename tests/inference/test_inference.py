@@ -121,13 +121,13 @@ def test_every_size_of_a_searched_formula_answers(trial):
 def test_a_model_of_format_1_says_what_it_lacks():
     model = load(Path(__file__).parents[1] / "models" / "v1-formula.json")
     assert not hasattr(model, "constants_")
-    with pytest.raises(SteadfitError, match="format 1"):
+    with pytest.raises(SteadfitError, match="without the errors"):
         model.compare("a")
     best, worst = model.optimum(), model.optimum("min")
     name = next(n for n in model.formula_.columns if isinstance(best[n], float))
     at = best.drop([name, "prediction"])
     middle = model.formula_.predict(pd.DataFrame([{**at, name: (best[name] + worst[name]) / 2}]))
-    with pytest.warns(SteadfitWarning, match="format 1"):
+    with pytest.warns(SteadfitWarning, match="without the errors"):
         found = model.solve(name, middle[0], at)
     assert len(found)
     assert found.low.isna().all()

@@ -6,8 +6,8 @@ import pytest
 
 from steadfit import FormulaRegressor
 from steadfit._model.assessment import two_places
-from steadfit._model.intervals import Intervals
 from tests.estimators.test_default import quick
+from tests.intervals import intervals_of
 
 
 def table(rows, columns="abc", seed=0):
@@ -93,8 +93,8 @@ def test_the_order_of_rows_is_named_only_where_it_matters():
 
 def test_intervals_follow_the_weights_and_stay_possible():
     errors, weights = np.repeat([1.0, 9.0], 50), np.repeat([100.0, 1.0], 50)
-    assert Intervals.of(errors, np.zeros(100)).width(0.9) == 9
-    assert Intervals.of(errors, np.zeros(100), weights).width(0.9) == 1
+    assert intervals_of(errors).width(0.9) == 9
+    assert intervals_of(errors, weights).width(0.9) == 1
     X, noise = table(80)
     low, high = quick().fit(X, np.maximum(0, X.a - 2 + 0.5 * noise)).predict_interval(X)
     assert low.min() == 0 < high.min()

@@ -4,15 +4,18 @@ import json
 import math
 import shutil
 import textwrap
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import pandas as pd
 
 from steadfit._cli.tables import comparison_text, constants_text, sizes_text
-from steadfit._export.text import printable, to_text
+from steadfit._export.text import Text, headline, printable, to_text
+from steadfit._expression.tree import symbols_in
 from steadfit._inference.comparisons import comparison_table
 from steadfit._model.constants_table import caveat, constants_table
+from steadfit._model.equation import Equation
+from steadfit._model.error_basis import error_basis
 from steadfit._model.family import FAMILIES
 from steadfit._model.model_file import SavedModel
 from steadfit._model.result import Result
@@ -56,15 +59,29 @@ def summary(result: Result) -> str:
     if model.ladder is None:
         return f"{to_text(model.equation)}\n\n{result.score or 'Stopped before it was scored.'}"
     chosen, family = model.ladder.chosen, FAMILIES[model.equation.family]
-    parts = [to_text(model.equation)]
+    parts = [_formula(model.equation)]
     if family.is_discrete:
         parts.append(_wrapped([_meaning(model)]))
     if (found := chosen.estimates) and (found.kind != "refit" or family.is_discrete):
         if found.parameters:
-            parts.append(f"{constants_text(found, family)}\n{_wrapped([caveat(found)])}".rstrip())
+            remarks = _wrapped([error_basis(found, family), caveat(found)])
+            parts.append(f"{constants_text(found, family)}\n{remarks}".rstrip())
         if found.kind != "refit" and len(found.comparison) > 1:
-            parts.append(comparison_text(found, family.measure))
+            parts.append(comparison_text(found, family))
     return "\n\n".join([*parts, _assessment(model)])
+
+
+def _has_named_constants(equation: Equation) -> bool:
+    return any(symbols_in(term.expression) for term in equation.terms)
+
+
+def _formula(equation: Equation) -> str:
+    """All of a searched formula. A form's constants follow in their table, so it stands without
+    them, and without the fills and guards that its full text has."""
+    if not _has_named_constants(equation):
+        return to_text(equation)
+    clauses = Text(replace(equation, limits=(), is_bare=True)).clauses()
+    return _wrapped([headline(equation), *clauses])
 
 
 def _meaning(model: SavedModel) -> str:
@@ -86,7 +103,11 @@ def _meaning(model: SavedModel) -> str:
 
 def _assessment(model: SavedModel) -> str:
     ladder = model.sizes()
-    score, *lines = str(ladder.chosen.assessment).split("\n")
+    assessment = ladder.chosen.assessment
+    if _has_named_constants(model.equation):  # whoever fits a form has no use for a forest
+        baselines = {name: r2 for name, r2 in assessment.baselines.items() if "forest" not in name}
+        assessment = replace(assessment, baselines=baselines)
+    score, *lines = str(assessment).split("\n")
     if (dispersion := ladder.chosen.assessment.dispersion) is not None:
         lines.insert(1, f"Dispersion {dispersion:.2f}, where chance alone would give 1.")
     if line := stability_sentence(ladder.chosen):

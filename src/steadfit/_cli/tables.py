@@ -55,8 +55,16 @@ def _beside(value: float, error: float) -> str:
     return f"{mantissa.replace('-', '−')}e{size}"
 
 
+def _doubt(row: Any) -> float:
+    """The size of what is uncertain in a constant. Its error overstates that where the loss is
+    flat at the estimate, and steep further off."""
+    ends = [abs(end - row.estimate) for end in (row.low, row.high) if math.isfinite(end)]
+    sizes = [max(ends)] if len(ends) == 2 else [abs(row.estimate), *ends]
+    return min([row.error, *filter(None, sizes)])
+
+
 def _intervals(table: pd.DataFrame) -> list[str]:
-    ends = [(_beside(x.low, x.error), _beside(x.high, x.error)) for x in table.itertuples()]
+    ends = [(_beside(x.low, _doubt(x)), _beside(x.high, _doubt(x))) for x in table.itertuples()]
     widest = max(len(high) for _, high in ends)
     return [f"{low} to {high:>{widest}}" if low else "" for low, high in ends]
 
@@ -73,18 +81,6 @@ def _ratio(row: Any) -> str:
     return "{} ({} to {})".format(*texts)
 
 
-def _basis(estimates: Estimates, family: Family) -> str:
-    """A sentence on what the standard errors rest on."""
-    if estimates.freedom is None:
-        source = f"the {family.name} family" if family.is_discrete else "the rows' known deviations"
-        return f"The errors follow from {source}."
-    freedom = f"{estimates.freedom:,} degree{'s' * (estimates.freedom > 1)} of freedom"
-    if family.is_discrete:
-        return f"The errors allow for a dispersion of {estimates.deviation**2:.2f}, on {freedom}."
-    scale = ", in natural logs of the target," * estimates.in_logs
-    return f"Residual standard error {roughly(estimates.deviation)}{scale} on {freedom}."
-
-
 def constants_text(estimates: Estimates, family: Family = GAUSSIAN) -> str:
     table = constants_table(estimates)
     has_levels, names = table["level"].notna().any(), list(dict.fromkeys(table["name"]))
@@ -92,7 +88,7 @@ def constants_text(estimates: Estimates, family: Family = GAUSSIAN) -> str:
         [
             each.name,
             "all" * int(has_levels) if each.level is None else text_of(each.level),
-            _beside(each.estimate, each.error),
+            _beside(each.estimate, _doubt(each)),
             _beside(each.error, each.error),
             interval,
             _ratio(each),
@@ -103,10 +99,10 @@ def constants_text(estimates: Estimates, family: Family = GAUSSIAN) -> str:
     rows.sort(key=lambda row: (names.index(row[0]), name_order(row[1])))
     by, ratio = estimates.by or "", f"{family.ratio.capitalize()} (95%)"
     heading = ["Constant", by, "Estimate", "Std. error", "95% interval", ratio, ""]
-    return f"{aligned([heading, *rows], '<<>>><<')}\n{_basis(estimates, family)}"
+    return aligned([heading, *rows], "<<>>><<")
 
 
-def comparison_text(estimates: Estimates, measure: str = "R²") -> str:
+def comparison_text(estimates: Estimates, family: Family) -> str:
     forms = estimates.comparison[: None if estimates.kind == "form" else _MOST_CURVES]
     rows = [
         [
@@ -118,7 +114,9 @@ def comparison_text(estimates: Estimates, measure: str = "R²") -> str:
         ]
         for each in forms
     ]
-    return aligned([["  Form", "Constants", "BIC", "AICc", f"Held-out {measure}"], *rows], "<>>>>")
+    quasi = "quasi-" * (family.is_discrete and estimates.deviation > 1 and bool(estimates.freedom))
+    heading = ["  Form", "Constants", f"{quasi}BIC", f"{quasi}AICc", f"Held-out {family.measure}"]
+    return aligned([heading, *rows], "<>>>>")
 
 
 def ladder_text(ladder: Ladder) -> str:

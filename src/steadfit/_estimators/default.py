@@ -5,7 +5,9 @@ from typing import Any, Self
 
 from steadfit._arrays import Floats
 from steadfit._estimators.base import Regressor
+from steadfit._estimators.forms import per_row
 from steadfit._estimators.searching import SearchingEstimator
+from steadfit._model.constants_table import variance_figures
 from steadfit._options.values import check_choice
 
 
@@ -53,13 +55,25 @@ class FormulaRegressor(Regressor, SearchingEstimator):
         return self._fit(X, y, options)
 
     def predict_interval(
-        self, X: Any, level: float = 0.9, of: str = "value"
+        self, X: Any, level: float = 0.9, of: str = "value", sigma: Any = None, trials: Any = None
     ) -> tuple[Floats, Floats]:
         """The ends of a range that holds about `level` of new targets, for rows like training's.
 
-        With `of="curve"`, the confidence band for the curve itself.
+        `sigma` is each new row's known deviation, and `trials` its number of trials, for a model
+        that was fitted with those; the training rows' median stands in for them. With
+        `of="curve"`, the confidence band for the curve itself.
         """
         if check_choice("of", of, ("value", "curve")) == "curve":
             return self._band(X, level)
-        predictions = self.predict(X)
-        return self._ladder.chosen.intervals.around(predictions, level)
+        cells, rows = self._read(X)
+        figures = {"sigma": sigma, "trials": trials}
+        by_row = {name: per_row(name, x, rows) for name, x in figures.items() if x is not None}
+        return self._ladder.chosen.interval(cells, rows, level, **by_row)
+
+    @property
+    def variance_(self) -> dict[str, Any]:
+        """How the noise varies: its `model`, its `deviation`, and any `power` or `levels`.
+
+        With a power, a row's deviation is `deviation` times its prediction to that power.
+        """
+        return variance_figures(self._estimates())

@@ -61,6 +61,7 @@ def parsed_forms(options: Options, columns: Collection[str], target: str) -> tup
 
 
 def form_options(options: Options) -> FormOptions:
+    _check_variance(options)
     return FormOptions(
         bounds={
             name: value if isinstance(value, tuple) else (value, value)
@@ -69,14 +70,37 @@ def form_options(options: Options) -> FormOptions:
         start=options.start or {},
         by=options.by,
         shared=None if options.shared == ("auto",) else options.shared,
-        known_variance=options.sigma is not None,
         variance=options.variance,
     )
 
 
+def _check_variance(options: Options) -> None:
+    """Refuse a model of the noise that could not weight this fit."""
+    if options.variance in ("auto", "constant"):
+        return
+    asked = Mention("variance", options.variance)
+    if options.variance == "level" and options.by is None:
+        raise refusal(asked, " needs ", Mention("by"), ", which names the levels.", kind="conflict")
+    if not options.forms and options.by is None:
+        remedy = "For a search with errors in proportion, use ", Mention("scale", "log"), "."
+        parts = asked, " weights the fit of a form, and needs ", Mention("form"), "."
+        raise refusal(*parts, kind="conflict", remedy=remedy)
+    for other, is_given, why in (
+        (Mention("sigma"), options.sigma is not None, "which already gives each row's noise"),
+        (Mention("scale", "log"), options.scale == "log", "whose noise is in proportion already"),
+        ("censored targets", options.censored is not None, "whose residuals are unknown"),
+    ):
+        if is_given:
+            raise refusal(asked, " does not go with ", other, f", {why}.", kind="conflict")
+
+
+def per_row(name: str, value: Any, rows: int) -> Floats:
+    with refusing(f"{name} must be a number, or one for each row: "):
+        return np.broadcast_to(np.asarray(value, float), rows)
+
+
 def weights_from_sigma(sigma: Any, index: pd.Index) -> Floats:
-    with refusing("sigma must be a number, or one for each row: "):
-        deviations = np.broadcast_to(np.asarray(sigma, float), len(index))
+    deviations = per_row("sigma", sigma, len(index))
     with np.errstate(all="ignore"):
         weights = deviations**-2.0
     if (bad := ~((deviations > 0) & np.isfinite(weights) & (weights > 0))).any():

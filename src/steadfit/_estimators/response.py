@@ -39,6 +39,19 @@ def with_family(rows: Rows, frame: pd.DataFrame, options: Options) -> Rows:
     )
 
 
+def with_weights_explained(rows: Rows, options: Options, *, are_classes: bool) -> Rows:
+    """The rows with their weights told apart: known deviations, the trials of shares, or else
+    plain weights, whose unit must not matter."""
+    given = {"sigma": options.sigma, "trials": options.sample_weight}
+    names = {role: x.name for role, x in given.items() if isinstance(getattr(x, "name", 0), str)}
+    if options.sigma is not None:
+        return replace(rows, sigma=rows.weights**-0.5, columns_of=names)
+    if rows.family.possible == (0, 1) and not are_classes and (rows.weights != 1).any():
+        return replace(rows, trials=rows.weights, columns_of=names)
+    exposure = 1.0 if rows.exposure is None else rows.exposure
+    return replace(rows, weights=rows.own_weights * exposure)
+
+
 def with_family_of_source(rows: Rows, X: Any, names: list[str], options: Options) -> Rows:
     """`with_family` for the rows of a source, whose table is `X`."""
     frame = matched(X, names, "The source")

@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import pandas as pd
+from sklearn.base import is_classifier
 
 from steadfit._estimators.checks import check_seed
 from steadfit._estimators.formula import Formula
 from steadfit._estimators.inference import InferenceMixin
 from steadfit._estimators.preparing import named_table, rows_to_fit, search_settings, source_tables
 from steadfit._estimators.progress_bar import monitored
-from steadfit._estimators.response import as_given
+from steadfit._estimators.response import as_given, with_weights_explained
 from steadfit._model.ladder import Ladder
 from steadfit._model.model_file import SavedModel
 from steadfit._options.checking import checked_options
@@ -52,6 +53,7 @@ class SearchingEstimator(InferenceMixin):
 
         table, options = named_table(X, y, options)
         rows, notes = rows_to_fit(table, options)
+        rows = with_weights_explained(rows, options, are_classes=is_classifier(self))
         rows, settings = search_settings(table, rows, options)
         sources = source_tables(table, rows, options)
         seed = int(check_seed(options.random_state).integers(2**63))

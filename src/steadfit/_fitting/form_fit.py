@@ -4,26 +4,37 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 
 from steadfit._arrays import Floats
 from steadfit._columns.cells import name_order
+from steadfit._expression.derivatives import linear_parts
 from steadfit._expression.digits import roundings
 from steadfit._expression.tree import Expression, Level, Symbol, substituted
-from steadfit._fitting.censoring import IMPUTATIONS, Censoring
 from steadfit._fitting.forms import Form, FormOptions
 from steadfit._fitting.global_search import QUICK, Effort, search_constants
-from steadfit._fitting.objective import Objective, Observations, bounds_of
-from steadfit._fitting.separation import firth_constants, is_separated
+from steadfit._fitting.least_squares import scaled_svd
+from steadfit._fitting.objective import Objective, Observations, bounds_of, with_estimates
+from steadfit._fitting.separation import FirthObjective, finite_start, is_separated
+from steadfit._fitting.solver import Precision
+from steadfit._likelihood.variance import NoiseEstimator
 from steadfit._model.estimates import Parameter
+from steadfit._model.noise import EVEN, NoiseModel
 
-# Steps and tolerance: for a result that is reported, and for one that is only compared.
-PRECISE, ROUGH = (200, 1e-14), (25, 1e-4)
-# Errors under this share of the largest target are rounding, and all alike.
-_EXACT = 1e-14
+# For a result that is reported, for one that is scored, and for one that is only compared.
+PRECISE, SCORED, ROUGH = Precision(200, 1e-14), Precision(25, 1e-7), Precision()
+# Residuals under this share of the largest target are rounding, and all alike.
+EXACT = 1e-14
+# The fit and the noise's weights are alternated until no weight moves by this share.
+_MOST_REWEIGHTINGS, _SETTLED_WEIGHTS = 30, 1e-4
+# Some rows do not see a direction in which their Jacobian is this share of all rows'.
+_UNSEEN = 1e-6
+# In −2 × the log-likelihood, a smaller gain is no reason to leave an optimum or a curve's names.
+_TIE = 0.1
 
 
 @dataclass(frozen=True)
@@ -32,11 +43,12 @@ class FormFit:
     options: FormOptions
     data: Observations
     parameters: tuple[Parameter, ...]
-    error: float  # the root of the deviance
+    residual_norm: float  # the root of the deviance
+    converged: bool = True
+    is_separated: bool = False
     pooled: "FormFit | None" = None  # with `by`: the fit that serves any other level
     given: "FormFit | None" = None  # of an open form: the fit of its own part, before the search
-    is_penalised: bool = False
-    censoring: Censoring | None = None
+    other_optima: Sequence[Sequence[Parameter]] = ()  # that the search for constants came upon
 
     @classmethod
     def solved(
@@ -45,84 +57,135 @@ class FormFit:
         options: FormOptions,
         data: Observations,
         start: Sequence[Parameter],
-        precision: tuple[int, float] = ROUGH,
+        precision: Precision = ROUGH,
+    ) -> Self:
+        """The optimum nearest to `start`, weighted by any model of the noise that was asked for."""
+        fit = cls._descended(form, options, data, start, precision)
+        for _ in range(_MOST_REWEIGHTINGS if options.variance not in ("auto", "constant") else 0):
+            if not math.isfinite(fit.residual_norm):
+                break
+            before, data = fit.data, fit._reweighted()
+            fit = cls._descended(form, options, data, fit.parameters, precision)
+            if np.allclose(data.weights, before.weights, rtol=_SETTLED_WEIGHTS, atol=0):
+                break
+        return fit
+
+    @classmethod
+    def _descended(
+        cls,
+        form: Form,
+        options: FormOptions,
+        data: Observations,
+        start: Sequence[Parameter],
+        precision: Precision,
     ) -> Self:
         objective = Objective(form.expression, start, data)
-        constants, censoring = objective.solved(*precision).constants, None
-        if is_penalised := is_separated(objective, constants):
-            constants = firth_constants(form.expression, start, data)
-        if data.censored is not None:
-            censoring = Censoring(data.family.link(data.target), data.censored, data.weights)
-            for _ in range(precision[0] * IMPUTATIONS // PRECISE[0]):
-                with np.errstate(all="ignore"):
-                    sums = data.family.link(objective.means(constants))
-                if not np.isfinite(sums).all() or censoring.update(sums):
-                    break
-                imputed = replace(data, target=data.family.mean(censoring.imputed))
-                constants = (
-                    Objective(form.expression, _at(start, constants), imputed)
-                    .solved(1, 1.0)
-                    .constants
-                )
+        constants, converged = objective.solved(precision, options.deadline)
+        if (separated := is_separated(objective, constants)) and data.is_linked:
+            penalised = FirthObjective(form.expression, finite_start(objective), data)
+            constants, converged = penalised.solved(PRECISE, options.deadline)
         with np.errstate(all="ignore"):
-            error = np.fmin(np.linalg.norm(objective.residuals(constants)), np.inf)
-        if censoring is not None and np.isfinite(error):
-            error = censoring.deviation * math.sqrt(len(data)) / data.unit
-        found, error = _at(start, constants), data.unit * max(float(error), _EXACT)
-        return cls(
-            form, options, data, found, error, is_penalised=is_penalised, censoring=censoring
+            norm = data.likelihood.residual_norm(objective.means(constants))
+        norm, found = max(norm, EXACT * data.likelihood.unit), with_estimates(start, constants)
+        return cls(form, options, data, found, norm, converged, separated)
+
+    def _reweighted(self) -> Observations:
+        """The rows under the noise that this fit shows, with factors that average one in logs."""
+        plain = replace(self.data.likelihood, noise=EVEN, noise_factors=None)
+        estimator = replace(self, data=replace(self.data, likelihood=plain)).noise_estimator()
+        noise = estimator.fitted(cast(NoiseModel, self.options.variance))
+        typical = np.exp(np.log(noise.factors(self.means(), self.data.levels)).mean())
+        likelihood = plain.with_noise(noise.times(1 / typical), self.means(), self.data.levels)
+        return replace(self.data, likelihood=likelihood)
+
+    def noise_estimator(self) -> NoiseEstimator:
+        objective, data = self.objective(), self.data
+        basis, residuals = objective.basis(objective.start), objective.residuals(objective.start)
+        return NoiseEstimator(
+            basis, residuals, self.means(), data.target, self.options.by, data.levels
         )
 
-    def restarted(self, start: Sequence[Parameter], precision: tuple[int, float] = ROUGH) -> Self:
+    def restarted(self, start: Sequence[Parameter], precision: Precision = ROUGH) -> Self:
         found = self.solved(self.form, self.options, self.data, start, precision)
-        return replace(found, pooled=self.pooled, given=self.given)
+        return replace(found, pooled=self.pooled, given=self.given, other_optima=self.other_optima)
+
+    @property
+    def is_penalised(self) -> bool:
+        return self.is_separated and self.data.is_linked
+
+    @property
+    def is_exact(self) -> bool:
+        return self.residual_norm < 1e5 * EXACT * self.data.likelihood.unit
 
     def objective(self) -> Objective:
-        return Objective(self.form.expression, self.parameters, self.data)
+        kind = FirthObjective if self.is_penalised else Objective
+        return kind(self.form.expression, self.parameters, self.data)
 
     def means(self) -> Floats:
-        return (objective := self.objective()).means(objective.start)
+        objective = Objective(self.form.expression, self.parameters, self.data)
+        return objective.means(objective.start)
 
-    def on(self, data: Observations) -> "FormFit":
-        """Refitted to other rows. A level that they cannot pin down is left to the pooled fit."""
-        if self.pooled is None or data.levels is None:
-            return self.solved(self.form, self.options, data, self.parameters)
-        counts, needs = Counter(data.levels), Counter(each.level for each in self.parameters)
-        kept = [p for p in self.parameters if p.level is None or counts[p.level] >= needs[p.level]]
-        pooled, rows = self.pooled.on(data), np.array([counts[x] >= needs[x] for x in data.levels])
-        if not rows.any():
-            return pooled
-        return replace(self.solved(self.form, self.options, data.take(rows), kept), pooled=pooled)
+    def on(self, rows: np.ndarray, rng: np.random.Generator) -> "FormFit":
+        """Refitted to some of its rows. A level that they cannot pin down is left to the pooled
+        fit, and a constant that they cannot see loses what the other rows taught it."""
+        data, kept, pooled = self.data.take(rows), self.parameters, None
+        if self.pooled is not None and data.levels is not None:
+            counts, needs = Counter(data.levels), Counter(each.level for each in kept)
+            kept = tuple(p for p in kept if p.level is None or counts[p.level] >= needs[p.level])
+            pooled = self.pooled.on(rows, rng)
+            if not (enough := np.array([counts[x] >= needs[x] for x in data.levels])).any():
+                return pooled
+            data = data.take(enough)
+        if unseen := self._unseen(kept, data):
+            kept = _forgetting(unseen, self.form, kept, data, rng)
+        return replace(self.solved(self.form, self.options, data, kept, SCORED), pooled=pooled)
+
+    @cached_property
+    def _seen(self) -> dict[Parameter, float]:
+        """The length of the Jacobian's row, for each constant that these rows settle."""
+        objective = Objective(self.form.expression, self.parameters, self.data)
+        jacobian = np.nan_to_num(objective.linearise(objective.start).jacobian, posinf=0, neginf=0)
+        lengths, left, singular, _ = scaled_svd(jacobian)
+        is_seen = (left[:, singular > _UNSEEN] ** 2).sum(axis=1) > 1 - _UNSEEN
+        pairs = zip(self.parameters, lengths[:, 0] * self.data.likelihood.unit, strict=True)
+        return {each: length for (each, length), seen in zip(pairs, is_seen, strict=True) if seen}
+
+    def _unseen(self, parameters: Sequence[Parameter], data: Observations) -> list[Parameter]:
+        """The constants that all rows settle, but those of `data` do not."""
+        if not (places := [place for place, each in enumerate(parameters) if each in self._seen]):
+            return []
+        objective = Objective(self.form.expression, parameters, data)
+        jacobian = objective.linearise(objective.start).jacobian[places] * data.likelihood.unit
+        lengths = np.array([[self._seen[parameters[place]]] for place in places])
+        scaled = np.nan_to_num(jacobian / lengths, posinf=0, neginf=0)
+        sizes, directions = np.linalg.eigh(scaled @ scaled.T)
+        shares = (directions[:, sizes < _UNSEEN**2] ** 2).sum(axis=1)
+        return [parameters[places[own]] for own in np.flatnonzero(shares > _UNSEEN)]
 
     @property
     def count(self) -> int:
+        """Of the constants that are fitted."""
         return sum(not each.is_fixed for each in self.parameters)
+
+    @cached_property
+    def misfit(self) -> float:
+        """−2 × the log-likelihood."""
+        with np.errstate(all="ignore"):
+            return self.data.likelihood.misfit(self.means(), self.residual_norm)
 
     @property
     def bic(self) -> float:
-        return self.misfit + self._estimated * math.log(len(self.data))
+        count = self.count + self.data.likelihood.estimated_constants
+        return self.misfit + count * math.log(len(self.data))
 
     @property
     def aicc(self) -> float | None:
-        count, spare = self._estimated, len(self.data) - self._estimated - 1
+        count = self.count + self.data.likelihood.estimated_constants
+        spare = len(self.data) - count - 1
         return self.misfit + 2 * count * len(self.data) / spare if spare > 0 else None
 
-    @property
-    def _estimated(self) -> int:
-        return self.count + (not (self.options.known_variance or self.data.family.is_discrete))
-
-    @property
-    def misfit(self) -> float:
-        data, known = self.data, self.options.known_variance or self.data.is_binary
-        if self.censoring is not None:
-            changes = np.log(data.family.deviation(data.target) * np.ones(len(data)))[
-                data.censored == 0
-            ]
-            return self.censoring.misfit(data.family.link(self.means())) + 2 * float(changes.sum())
-        return data.family.misfit(self.error, data.target, data.weights, known=known)
-
     def expression(self) -> Expression:
-        """With each symbol's values."""
+        """The form's expression, with each symbol's values."""
         values = {each.name: each.estimate for each in (self.pooled or self).parameters}
         by_level = defaultdict(list)
         for each in self.parameters:
@@ -136,17 +199,17 @@ class FormFit:
         return substituted(self.form.expression, symbols)
 
     def _for_other_levels(self, pooled: "FormFit") -> dict[str, float]:
-        """The pooled fit, with the shared constants as they are here."""
-        shared = {p.name: _fixed(p) for p in self.parameters if p.level is None}
+        """The pooled fit's constants, with the shared ones held as they are here."""
+        shared = {p.name: p.fixed() for p in self.parameters if p.level is None}
         found = pooled.restarted([shared.get(each.name, each) for each in pooled.parameters])
         return {p.name: p.estimate for p in found.rounded(0.01).parameters if p.name not in shared}
 
     def rounded(self, share: float, least_error: float = 1e-11) -> Self:
         """Each constant at the fewest digits, from three, that move the predictions by under
         `share` of the error. `least_error` is a share of the largest target."""
-        objective = self.objective()
+        objective = Objective(self.form.expression, self.parameters, self.data)
         constants, places = objective.start, np.arange(len(self.parameters))
-        allowance = share * max(self.error / self.data.unit, least_error)
+        allowance = share * max(self.residual_norm / self.data.likelihood.unit, least_error)
         with np.errstate(all="ignore"):
             exact = objective.residuals(constants[None])
             for place, (low, high) in enumerate(zip(*bounds_of(self.parameters), strict=True)):
@@ -157,34 +220,66 @@ class FormFit:
                 fine = moves <= allowance * math.sqrt((place + 1) / len(places))
                 fine &= (low <= options) & (options <= high)
                 constants = sets[fine.argmax() if fine.any() else -1]
-        return replace(self, parameters=_at(self.parameters, constants))
+        return replace(self, parameters=with_estimates(self.parameters, constants))
 
 
-def _at(parameters: Sequence[Parameter], constants: Floats) -> tuple[Parameter, ...]:
-    return tuple(
-        replace(p, estimate=x) for p, x in zip(parameters, constants.tolist(), strict=True)
-    )
-
-
-def _fixed(parameter: Parameter) -> Parameter:
-    return replace(parameter, least=parameter.estimate, most=parameter.estimate)
+def _forgetting(
+    unseen: list[Parameter],
+    form: Form,
+    parameters: Sequence[Parameter],
+    data: Observations,
+    rng: np.random.Generator,
+) -> tuple[Parameter, ...]:
+    """A start that owes nothing to the unseen constants' values: zero for those that multiply a
+    term, which switches it off, or else whatever a new search of `data` finds."""
+    factors = [p for p in unseen if linear_parts(form.expression, [Symbol(p.name)])]
+    if not factors and all(each.level is None for each in parameters):
+        return tuple(next(iter(search_constants(form, parameters, data, QUICK, rng)), parameters))
+    least = with_estimates(factors, np.clip(0, *bounds_of(factors)))
+    zeros = dict(zip(factors, least, strict=True))
+    return tuple(zeros.get(each, each) for each in parameters)
 
 
 def fit_pooled(
     form: Form, options: FormOptions, data: Observations, effort: Effort, rng: np.random.Generator
 ) -> FormFit | None:
-    """None if the form is finite nowhere that was tried."""
+    """One set of constants for all rows. None if the form is finite nowhere that was tried.
+
+    Where a named curve's upper plateau would be its `bottom`, the two change places in the form.
+    """
+    fit = _searched(form, options, data, effort, rng)
+    plateaus = next((pair for pair in form.order if pair[0].startswith("bottom")), None)
+    if fit is None or plateaus is None:
+        return fit
+    bottom, top = map(Symbol, plateaus)
+    swapped = replace(form, expression=substituted(form.expression, {bottom: top, top: bottom}))
+    values = {each.name: each.estimate for each in fit.parameters}
+    if not any(name in options.bounds for name in plateaus):
+        if values[bottom.name] <= values[top.name]:
+            return fit
+        values[bottom.name], values[top.name] = values[top.name], values[bottom.name]
+        start = [replace(each, estimate=values[each.name]) for each in fit.parameters]
+        return FormFit.solved(swapped, options, data, start)
+    other = _searched(swapped, options, data, effort, rng)
+    return other if other is not None and other.misfit < fit.misfit - _TIE else fit
+
+
+def _searched(
+    form: Form, options: FormOptions, data: Observations, effort: Effort, rng: np.random.Generator
+) -> FormFit | None:
     bounds = {name: options.bounds.get(name, (None, None)) for name in form.names}
     unknown = [Parameter(name, ends[0] or 0.0, None, *ends) for name, ends in bounds.items()]
-    start = search_constants(form, unknown, data, effort, rng, options.start)
-    fit = None if start is None else FormFit.solved(form, options, data, start)
-    return fit if fit is not None and math.isfinite(fit.error) else None
+    found = search_constants(form, unknown, data, effort, rng, options.start, options.deadline)
+    if not found:
+        return None
+    fit = replace(FormFit.solved(form, options, data, found[0]), other_optima=found[1:])
+    return fit if math.isfinite(fit.residual_norm) else None
 
 
 def fit_levels(
     pooled: FormFit, shared: Collection[str], rng: np.random.Generator | None
 ) -> FormFit:
-    """One joint fit. With `rng`, each level also searches for a start of its own."""
+    """One joint fit of all levels. With `rng`, each level also searches for a start of its own."""
     data = pooled.data
     assert data.levels is not None
     levels = sorted(set(data.levels), key=lambda x: name_order(x) if isinstance(x, str) else x)
@@ -194,22 +289,22 @@ def fit_levels(
         for p in pooled.parameters
         for level in (levels if p.name in own else [None])
     ]
-    fit = replace(pooled, pooled=pooled).restarted(start)
+    fit = replace(pooled, pooled=pooled, other_optima=()).restarted(start)
     if rng is None or not own:
         return fit
     best = {(each.name, each.level): each for each in fit.parameters}
     for level in levels:
+        if pooled.options.deadline.has_spent():
+            break
         rows = data.take(data.levels == level)
         mine = [
-            replace(p, level=None) if p.level is not None else _fixed(p)
+            replace(p, level=None) if p.level is not None else p.fixed()
             for p in fit.parameters
             if p.level in (None, level)
         ]
         if len(rows) > len(own) and (found := search_constants(fit.form, mine, rows, QUICK, rng)):
-            now, other = (
-                FormFit.solved(fit.form, fit.options, rows, each) for each in (mine, found)
-            )
-            better = other if other.error < 0.99 * now.error else now
+            now, other = (FormFit.solved(fit.form, fit.options, rows, x) for x in (mine, found[0]))
+            better = other if other.misfit < now.misfit - _TIE else now
             best |= {
                 (p.name, level): replace(p, level=level) for p in better.parameters if p.name in own
             }
@@ -218,15 +313,16 @@ def fit_levels(
 
 def fit_by_level(pooled: FormFit, rng: np.random.Generator | None) -> FormFit:
     """With the constants shared that the options name, or else one by one while the BIC falls."""
-    if pooled.options.by is None:
+    options = pooled.options
+    if options.by is None:
         return pooled
-    fit = fit_levels(pooled, pooled.options.shared or (), rng)
-    while pooled.options.shared is None:
+    fit = fit_levels(pooled, options.shared or (), rng)
+    while options.shared is None:
         shared = {each.name for each in fit.parameters if each.level is None}
         trials = [
             fit_levels(pooled, {*shared, name}, rng)
             for name in fit.form.names
-            if name not in shared
+            if name not in shared and not options.deadline.has_spent()
         ]
         if (best := min([fit, *trials], key=_bic_if_determined)) is fit:
             break

@@ -25,6 +25,7 @@ from steadfit._expression.tree import (
 )
 from steadfit._fitting.curves import CURVES, curve_expression
 from steadfit._model.clipping import Bounds
+from steadfit._progress import Deadline
 
 # A name of this many letters, or more, that is this like a column's is a misspelling of it.
 _LEAST_LETTERS, _LIKENESS = 4, 0.8
@@ -55,8 +56,8 @@ class FormOptions:
     start: Mapping[str, float] = field(default_factory=dict)
     by: str | None = None
     shared: Collection[str] | None = ()  # None lets the BIC choose
-    known_variance: bool = False  # whether each weight is one over its row's variance
     variance: str = "auto"  # how the noise varies, as the estimators take it
+    deadline: Deadline = field(default_factory=Deadline)
 
 
 def curve_form(name: str, x: Expression, taken: Collection[str] = ()) -> Form:

@@ -1,15 +1,20 @@
 """Regression in any family, by repeated weighted least squares."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from steadfit._arrays import Floats, Integers
-from steadfit._fitting.censoring import IMPUTATIONS, Censoring
 from steadfit._fitting.least_squares import regress
-from steadfit._model.family import Family
+from steadfit._fitting.solver import Precision, descend
+from steadfit._likelihood.censoring import CensoredLikelihood
+from steadfit._likelihood.likelihood import Likelihood, Linearised
+from steadfit._model.family import GAUSSIAN, Family
 
 _MOST_STEPS, _CONVERGED = 8, 1e-4  # a change in the sums
 # No step moves a sum further than this, since Newton's method overshoots far from the optimum.
 _LONGEST_STEP = 3.0
+_CENSORED_PRECISION = Precision(50, 1e-8)
 _PENALTIES = np.geomspace(3000, 0.3, 9)
 
 
@@ -24,28 +29,33 @@ def regress_in(
 ) -> tuple[float, Floats]:
     """The intercept and slopes on the link's scale, for `columns` of shape (columns, rows)."""
     sums = family.link(family.first_means(target))
-    limits = None if censored is None else Censoring(sums, censored, weights)
-    steps = _MOST_STEPS if family.is_discrete else 1 if limits is None else IMPUTATIONS
-    for _ in range(steps):
-        response, information = (
-            family.working_response(target, sums),
-            family.information(family.mean(sums)),
-        )
-        offset, slopes = regress(
-            columns,
-            response if limits is None else limits.imputed,
-            weights * information,
-            intercept=intercept,
-        )
+    for _ in range(_MOST_STEPS if family.is_discrete else 1):
+        information = weights * family.information(family.mean(sums))
+        response = family.working_response(target, sums)
+        offset, slopes = regress(columns, response, information, intercept=intercept)
         change = offset + slopes @ columns - sums
-        if limits is not None and limits.update(sums + change):
+        if np.abs(change).max() < _CONVERGED:
             break
-        if family.is_discrete and np.abs(change).max() < _CONVERGED:
-            break
-        sums = sums + (
-            np.clip(change, -_LONGEST_STEP, _LONGEST_STEP) if family.is_discrete else change
-        )
-    return float(offset), slopes
+        sums = sums + np.clip(change, -_LONGEST_STEP, _LONGEST_STEP)
+    if censored is None:
+        return float(offset), slopes
+    likelihood = CensoredLikelihood(GAUSSIAN, family.link(target), weights, sides=censored)
+    problem = _Linear(np.vstack([np.full(len(target), float(intercept)), columns]), likelihood)
+    (found,) = descend(problem, np.append(offset, slopes)[None], _CENSORED_PRECISION).constants
+    return float(found[0]), found[1:]
+
+
+class _Linear(NamedTuple):
+    """A sum of columns under any likelihood, as a problem for the solver."""
+
+    columns: Floats
+    likelihood: Likelihood
+
+    def evaluate(self, sets: Floats, which: Integers) -> tuple[Floats, Floats]:
+        return self.likelihood.evaluate(sets @ self.columns)
+
+    def linearise(self, sets: Floats, which: Integers) -> Linearised:
+        return self.likelihood.linearise(sets @ self.columns, self.columns[None], of_link=False)
 
 
 def ridge_in(

@@ -4,7 +4,6 @@ Those that enter linearly are solved inside (variable projection), so only the o
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from itertools import permutations
 from typing import Any, NamedTuple
 
@@ -24,9 +23,11 @@ from steadfit._expression.tree import (
 )
 from steadfit._fitting.forms import Form
 from steadfit._fitting.guesses import CurveGuesses, blind_guesses
-from steadfit._fitting.least_squares import LevenbergMarquardt, descend_together, regress
-from steadfit._fitting.objective import Observations, bounds_of
+from steadfit._fitting.least_squares import regress
+from steadfit._fitting.objective import Observations, bounds_of, with_estimates
+from steadfit._fitting.solver import Precision, SumOfSquares, descend
 from steadfit._model.estimates import Parameter
+from steadfit._progress import Deadline
 
 
 class Effort(NamedTuple):
@@ -42,11 +43,16 @@ _MOST_GUESSES = 4000
 _WAVE_GUESSES = 5
 _REDRAWN_STARTS = 8
 _JITTER = 0.2  # on the log scale
-_FIRST_STEPS, _LAST_STEPS = 8, 200
+_FIRST_STEPS, _LAST_STEPS = Precision(8), Precision(200, 1e-7)
 # A quick search only finds the valley, which the fit of all constants then follows.
-_QUICK_STEPS, _QUICK_TOLERANCE = 12, 5e-3
+_QUICK_STEPS = Precision(12, 5e-3)
 # The search sees at most this many rows.
 _MOST_ROWS = 300
+# Other optima are worth a look up to this multiple of the least loss. So many are kept, which
+# differ in some constant by this share.
+_NEARLY_AS_GOOD, _MOST_OPTIMA, _DISTINCT = 1.3, 4, 0.1
+# Between equal fits, a constant with the first word in its name is below its twin with the second.
+_ORDERED_WORDS = (("bottom", "top"), ("min", "max"), ("low", "high"), ("slow", "fast"))
 
 
 class _Projection:
@@ -91,7 +97,7 @@ class _Projection:
                 slopes = regress(columns, self._target - sums, self._weights, intercept=False)[1]
                 slopes = np.clip(slopes, *self._linear_bounds)
                 sums += (slopes[:, None] @ columns)[:, 0]
-            return slopes, self._data.residuals(self._outer(sums))
+            return slopes, self._data.likelihood.residuals(self._outer(sums))
 
     def twins(self) -> list[tuple[list[int], list[int]]]:
         """The places of the nonlinear constants of any two terms that have equally many."""
@@ -109,10 +115,6 @@ class _Projection:
     def residuals(self, sets: Floats) -> Floats:
         return self.solve(sets)[1]
 
-    def polished(self, start: Floats) -> Floats:
-        solver = LevenbergMarquardt(self.residuals, start, None, bounds_of(self.nonlinear))
-        return solver.run(_LAST_STEPS, 1e-7).constants
-
 
 class _Search:
     def __init__(
@@ -121,8 +123,12 @@ class _Search:
         parameters: Sequence[Parameter],
         data: Observations,
         rng: np.random.Generator,
+        deadline: Deadline,
     ) -> None:
         self._form, self._data, self._rng = form, data, rng
+        self._order = (*form.order, *_order_by_names(form.names))
+        self._deadline = deadline
+        self.visited: list[Floats] = []  # where the steps from each start have led
         self.projection = _Projection(form, parameters, data)
         self._fixed = {"0": 0.0} | {p.name: p.estimate for p in parameters if p.is_fixed}
 
@@ -171,20 +177,22 @@ class _Search:
         """Those with the least error; where the form has an order, those that keep it."""
         named, errors = self.constants(sets)
         disordered = np.zeros(len(sets), bool)
-        for low, high in self._form.order:
+        for low, high in self._order:
             disordered |= named[low] > named[high]
+        # A shape below zero turns a curve round. With its plateaus swapped back, that is another.
+        for name in (name for name, hint in self._form.hints.items() if hint.kind == "shape"):
+            errors[disordered & (named[name] < 0)] = np.inf
         # Only between equal fits does the order decide, and after it, fewer minus signs.
         signs = sum((np.asarray(values) < 0 for values in named.values()), np.zeros(len(sets)))
         demerits = errors * (1 + 1e-3 * disordered + 1e-6 * signs)
         order = np.argsort(demerits, kind="stable")[:count]
         return sets[order[np.isfinite(errors[order])]]
 
-    def followed(
-        self, starts: Floats, steps: int = _FIRST_STEPS, tolerance: float = 1e-4
-    ) -> Floats:
-        projection = self.projection
-        bounds = bounds_of(projection.nonlinear)
-        return descend_together(projection.residuals, starts, bounds, steps, tolerance)
+    def followed(self, starts: Floats, precision: Precision = _FIRST_STEPS) -> Floats:
+        problem = SumOfSquares(self.projection.residuals)
+        bounds = bounds_of(self.projection.nonlinear)
+        self.visited.append(descend(problem, starts, precision, bounds, self._deadline).constants)
+        return self.visited[-1]
 
     def run(self, effort: Effort, start: Mapping[str, float] | None) -> Floats:
         """The best set that one round of guesses leads to, if any is finite."""
@@ -198,22 +206,22 @@ class _Search:
                 guesses[:, place] = start.get(each.name, guesses[:, place])
             starts = np.vstack([self.best(guesses[: effort.guesses], 1), starts])
         if not effort.redraws:
-            return self.best(self.followed(starts, _QUICK_STEPS, _QUICK_TOLERANCE), 1)
+            return self.best(self.followed(starts, _QUICK_STEPS), 1)
         found = self.best(self.followed(starts), 2)
         for _ in range(effort.redraws * (len(nonlinear) - 1) if len(found) else 0):
+            if self._deadline.has_spent():
+                break
             guesses = self.varied(found[0], effort.guesses // 8)
             # Not the best of them, which are mostly the same optimum again.
             starts = self.best(guesses, len(guesses))[:: len(guesses) // _REDRAWN_STARTS]
             found = self.best(self.followed(np.vstack([found, starts])), 2)
-        return self.best(
-            np.reshape([self.projection.polished(each) for each in found], found.shape), 1
-        )
+        return self.best(self.followed(found, _LAST_STEPS), 1)
 
     def mirrors(self, found: Floats) -> Floats:
         """A set, and those that may give the same curve: with a sign changed, or two swapped."""
         places = {each.name: place for place, each in enumerate(self.projection.nonlinear)}
         sets = [found, *(found * (1 - 2 * np.eye(len(found))))]
-        for low, high in self._form.order:
+        for low, high in self._order:
             if low in places and high in places:
                 swap = {places[low]: places[high], places[high]: places[low]}
                 sets.append(found[[swap.get(place, place) for place in range(len(found))]])
@@ -223,6 +231,28 @@ class _Search:
                 sets.append(found + np.eye(len(found))[places[name]] * found[places[period]] / 2)
         return np.clip(sets, *bounds_of(self.projection.nonlinear))
 
+    def with_other_optima(self, best: Floats) -> Floats:
+        """The best set, and after it a few unlike it that fit nearly as well."""
+        sets = np.vstack([self.mirrors(best), *self.visited])
+        (named, losses), kept = self.constants(sets), [0]
+        sizes = np.abs(np.broadcast_arrays(*named.values())).T  # a sign alone makes no rival
+        for place in np.argsort(losses, kind="stable").tolist():
+            if len(kept) == _MOST_OPTIMA or losses[place] > _NEARLY_AS_GOOD * losses[0] + 1e-12:
+                break
+            if not np.isclose(sizes[kept], sizes[place], _DISTINCT, 0).all(axis=1).any():
+                kept.append(place)
+        return sets[kept]
+
+
+def _order_by_names(names: Sequence[str]) -> list[tuple[str, str]]:
+    """Pairs of constants that should rise, such as Bottom and Top, or k_slow and k_fast."""
+    return [
+        (first, second)
+        for first, second in permutations(names, 2)
+        for low, high in _ORDERED_WORDS
+        if first.lower() != second.lower() == first.lower().replace(low, high)
+    ]
+
 
 def search_constants(
     form: Form,
@@ -231,11 +261,15 @@ def search_constants(
     effort: Effort,
     rng: np.random.Generator,
     start: Mapping[str, float] | None = None,
-) -> list[Parameter] | None:
-    """Near their best, or None if the form was finite at no guess. `start` is one more guess."""
+    deadline: Deadline | None = None,
+) -> list[list[Parameter]]:
+    """Constants near the best optimum, and after a thorough search those near its rivals.
+
+    The list is empty if the form was finite at no guess. `start` is one more guess.
+    """
     if len(data) > _MOST_ROWS:
         data = data.take(rng.permutation(len(data))[:_MOST_ROWS])
-    search = _Search(form, parameters, data, rng)
+    search = _Search(form, parameters, data, rng, deadline or Deadline())
     found: Floats = np.empty((1, 0))
     if nonlinear := search.projection.nonlinear:
         found = search.run(effort, start)
@@ -243,7 +277,9 @@ def search_constants(
             before, found = found, search.best(search.mirrors(found[0]), 1)
             if np.array_equal(before, found):
                 break
-    named, errors = search.constants(found)
-    if not np.isfinite(errors).any():
-        return None
-    return [replace(each, estimate=float(np.ravel(named[each.name])[0])) for each in parameters]
+        if effort.redraws and len(found):
+            found = search.with_other_optima(found[0])
+    named, losses = search.constants(found)
+    values = [np.broadcast_to(named[each.name], len(found)) for each in parameters]
+    sets = np.reshape(values, (len(parameters), len(found))).T
+    return [list(with_estimates(parameters, each)) for each in sets[np.isfinite(losses)]]

@@ -15,6 +15,8 @@ class CurveGuesses:
         self._x, self._rng, self._count = np.unique(x[np.isfinite(x)]), rng, count
         self._span = float(np.ptp(self._x)) or 1.0
         self._step = max(float(np.diff(self._x).min(initial=self._span)), self._span / 1e4)
+        # Doses and times that are spaced by ratio crowd into a small part of their span.
+        self._bulk = min(self._span, 4 * float(np.median(abs(self._x - np.median(self._x)))) or 1.0)
         self._periods = np.full(count, self._span)
 
     def _between(self, low: float, high: float) -> Floats:
@@ -27,11 +29,11 @@ class CurveGuesses:
         return self._between(0.1 / self._span, max(1 / self._step, 30 / self._span))
 
     def rate(self) -> Floats:
-        return self._signs() * self._between(0.1, 40) / self._span
+        return self._signs() * self._between(0.1 / self._span, 40 / self._bulk)
 
     def place(self) -> Floats:
         return np.quantile(self._x, self._rng.random(self._count)) + self._rng.normal(
-            0, self._span / 20, self._count
+            0, self._bulk / 20, self._count
         )
 
     def width(self) -> Floats:

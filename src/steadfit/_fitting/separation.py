@@ -5,46 +5,64 @@ from dataclasses import replace
 
 import numpy as np
 
-from steadfit._arrays import Floats
+from steadfit._arrays import Floats, Integers
 from steadfit._expression.derivatives import linear_parts
 from steadfit._expression.tree import Expression, Symbol
-from steadfit._fitting.objective import Objective, Observations, bounds_of
+from steadfit._fitting.least_squares import scaled_svd
+from steadfit._fitting.objective import Objective, Observations, bounds_of, with_estimates
+from steadfit._fitting.solver import Precision
+from steadfit._likelihood.likelihood import Linearised
 from steadfit._model.estimates import Parameter
 
 # A row's log odds, or log rate, with a larger standard error than this has run off.
 _RUNAWAY = 30.0
-_MOST_ROUNDS, _CONVERGED = 60, 1e-7
 
 
 def is_separated(objective: Objective, constants: Floats) -> bool:
-    data = objective.data
-    if not data.is_linked or all(each.is_fixed for each in objective.parameters):
+    data, parameters = objective.data, with_estimates(objective.parameters, constants)
+    if not data.family.is_discrete:
         return False
+    held = [p.fixed() if p.is_at_bound else p for p in parameters]
+    leverages = Objective(objective.expression, held, data).leverages(constants)
     information = data.weights * data.family.information(objective.means(constants))
-    return bool((objective.leverages(constants) / information).max() > _RUNAWAY**2)
+    return bool((leverages / information).max() > _RUNAWAY**2)
 
 
-def firth_constants(
-    expression: Expression, parameters: Sequence[Parameter], data: Observations
-) -> Floats:
-    """Firth's penalty is the same as adding to each row half an event, and for a chance half a
-    failure, times its leverage."""
-    failures = float(data.family.possible[1] is not None)
-    leverages, start = np.full(len(data), len(parameters) / len(data)), list(parameters)
-    linear = linear_parts(expression, [Symbol(each.name) for each in parameters]) is not None
-    if linear:  # it has one optimum, which is easier to reach from zero than from far out
-        start = [
-            p if p.is_fixed else replace(p, estimate=float(np.clip(0, *bounds_of([p]))[0]))
-            for p in start
-        ]
-    for _ in range(_MOST_ROUNDS):
-        weights = data.weights + failures * leverages
-        padded = replace(
-            data, target=(data.weights * data.target + leverages / 2) / weights, weights=weights
-        )
-        found = Objective(expression, start, padded).solved(25, 1e-12).constants
-        start = [replace(p, estimate=x) for p, x in zip(start, found.tolist(), strict=True)]
-        before, leverages = leverages, Objective(expression, start, data).leverages(found)
-        if np.abs(leverages - before).max() < _CONVERGED:
-            break
-    return found
+class FirthObjective(Objective):
+    """The deviance, less the log of the information's determinant, which keeps constants finite."""
+
+    def __init__(
+        self, expression: Expression, parameters: Sequence[Parameter], data: Observations
+    ) -> None:
+        super().__init__(expression, parameters, data)
+        self._rank = len(Objective(expression, parameters, data).basis(self.start))
+
+    def evaluate(self, sets: Floats, which: Integers | None = None) -> tuple[Floats, Floats]:
+        loss, _, residuals = self.linearise(sets)
+        return loss, residuals
+
+    def linearise(self, sets: Floats, which: Integers | None = None) -> Linearised:
+        loss, jacobian, residuals = super().linearise(sets)
+        family, unit, means = self.data.family, self.data.likelihood.unit, self.means(sets)
+        lengths, _, singular, right = scaled_svd(np.nan_to_num(jacobian, posinf=0, neginf=0))
+        sizes = np.where(np.isinf(lengths[..., 0]), 1.0, lengths[..., 0])
+        with np.errstate(all="ignore"):
+            penalty = np.log(sizes).sum(axis=-1) + np.log(singular[..., : self._rank]).sum(axis=-1)
+            # As if each row had half an event more, and half a failure, times its leverage.
+            leverages = (right[..., : self._rank, :] ** 2).sum(axis=-2)
+            shifts = leverages * family.skewness(means) / np.sqrt(self.data.weights) / 2
+        return Linearised(loss - 2 * penalty / unit**2, jacobian, residuals - shifts / unit)
+
+
+def finite_start(objective: Objective) -> tuple[Parameter, ...]:
+    """Near Firth's estimates: the plain fit, once a few events are shared out among the rows."""
+    data, start, likelihood = objective.data, objective.parameters, objective.data.likelihood
+    if linear_parts(objective.expression, [Symbol(each.name) for each in start]):
+        # It has one optimum, which is easier to reach from zero than from far out.
+        start = with_estimates(start, np.clip(0, *bounds_of(start)))
+    added = objective.free.sum() / len(data)
+    weights = data.weights + added
+    target = (data.weights * data.target + added / 2) / weights
+    padded = replace(data, likelihood=replace(likelihood, target=target, weights=weights))
+    constants, _ = Objective(objective.expression, start, padded).solved(Precision())
+    return with_estimates(start, constants)

@@ -1,8 +1,8 @@
-"""Standard errors from the Jacobian at the optimum, as R's `nls` gives them."""
+"""The standard errors of a fit's constants, from its Jacobian at the optimum."""
 
 import math
 from dataclasses import replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -12,84 +12,95 @@ from steadfit._expression.derivatives import linear_parts
 from steadfit._expression.tree import Call, Expression, features_in, symbols_in, walk
 from steadfit._fitting.form_fit import FormFit
 from steadfit._fitting.least_squares import scaled_svd
-from steadfit._fitting.serial_errors import serial_inflation
+from steadfit._fitting.objective import FLAT
+from steadfit._likelihood.dependence import widest
 from steadfit._model.equation import inverse_link
-from steadfit._model.estimates import Estimates
+from steadfit._model.estimates import Estimates, Parameter
 
-# A direction in which the scaled Jacobian is this flat is one that the rows cannot see.
-_FLAT = 1e-8
-# A constant takes part in such a direction with at least this share.
+# A constant takes part in a direction that the rows cannot see, if it has this share in it.
 _INVOLVED = 1e-3
 
 
-def estimated(fit: FormFit, kind: Literal["form", "curve", "refit"]) -> Estimates:
-    parameters, data = fit.parameters, fit.data
-    objective = fit.objective()
-    slopes, misses = objective.linearise(objective.start)
-    slopes = plain = np.nan_to_num(slopes, posinf=0, neginf=0)
-    if fit.censoring is not None:
-        informations, mixed, of_deviation = fit.censoring.information(data.family.link(fit.means()))
-        slopes = plain * np.sqrt(informations)
-    notes = [
-        "fixed" if p.is_fixed else "at its bound" if p.estimate in (p.least, p.most) else ""
-        for p in parameters
-    ]
-    free = [place for place, note in enumerate(notes) if not note]
-    root = np.zeros((len(parameters), 0))
-    if free:
-        lengths, left, singular, _ = scaled_svd(slopes[free])
-        seen = left[:, singular > _FLAT * singular.max()]
-        root = np.zeros((len(parameters), seen.shape[1]))
-        root[free] = seen / singular[: seen.shape[1]] / lengths
-        unseen = np.abs(np.eye(len(free)) - seen @ seen.T) > _INVOLVED**2
-        for own, place in enumerate(free):
-            others = {
-                parameters[free[other]].name: None
-                for other in np.flatnonzero(unseen[own])
-                if other != own
-            }
-            if unseen[own, own]:
-                notes[place] = (
-                    f"cannot be told apart from {listed(others)}"
-                    if others
-                    else "has no effect on these rows"
-                )
+class Whitened(NamedTuple):
+    """A fit in the coordinates in which independent rows would give its constants no covariance."""
 
-    inflation: Floats = np.eye(root.shape[1])
-    share = 1.0
-    if data.times is not None and root.size:
-        inflation, share = serial_inflation(root.T @ slopes, misses, data.times)
-    freedom: int | None = max(len(data) - root.shape[1], 1)
-    deviation = factor = fit.error / math.sqrt(freedom or 1)
-    if fit.censoring is not None:  # the deviation is estimated with the constants, and shifts them
-        pulls = root.T @ (plain @ mixed)
-        root = np.c_[root, root @ pulls / math.sqrt(max(of_deviation - float(pulls @ pulls), 1e-9))]
-        deviation = factor = fit.censoring.deviation
-    elif data.family.is_discrete:  # the root of Pearson's dispersion
-        deviation = (
-            1.0 if data.is_binary else data.unit * math.sqrt(misses @ misses / (freedom or 1))
+    root: Floats  # (constants, directions): from those coordinates back to the constants
+    basis: Floats  # (directions, rows), orthonormal
+    residuals: Floats
+    notes: list[str]  # why a constant has no error, if it has none
+
+
+def whitened(fit: FormFit) -> Whitened:
+    parameters, objective = fit.parameters, fit.objective()
+    _, jacobian, residuals = objective.linearise(objective.start)
+    jacobian = np.nan_to_num(jacobian, posinf=0, neginf=0)
+    notes = ["fixed" if p.is_fixed else "at its bound" * p.is_at_bound for p in parameters]
+    free = [place for place, note in enumerate(notes) if not note]
+    if not free:
+        return Whitened(np.zeros((len(notes), 0)), np.zeros((0, len(residuals))), residuals, notes)
+    lengths, left, singular, right = scaled_svd(jacobian[free])
+    is_seen = singular > FLAT * singular.max()
+    root = np.zeros((len(parameters), is_seen.sum()))
+    root[free] = left[:, is_seen] / singular[is_seen] / lengths
+    unseen = np.abs(np.eye(len(free)) - left[:, is_seen] @ left[:, is_seen].T) > _INVOLVED**2
+    for own in np.flatnonzero(unseen.diagonal()):
+        others = (parameters[free[x]].name for x in np.flatnonzero(unseen[own]) if x != own)
+        names = listed(dict.fromkeys(others))
+        notes[free[own]] = (
+            f"cannot be told apart from {names}" if names else "has no effect on these rows"
         )
-        factor, freedom = max(deviation, 1.0), freedom if deviation > 1 else None
-    elif fit.options.known_variance:
-        factor, freedom = 1.0, None
-    if data.times is not None:
-        root[:, : len(inflation)] = root[:, : len(inflation)] @ inflation
-        freedom = freedom and max(round(share * freedom), min(freedom, 3))
-    root = np.nan_to_num(root * (factor / data.unit))
-    errors = [None if note else math.hypot(*row) for note, row in zip(notes, root, strict=True)]
+    return Whitened(root, right[is_seen], residuals, notes)
+
+
+def textbook_errors(fit: FormFit) -> tuple[Parameter, ...]:
+    """The constants with the errors that independent rows of even noise would give."""
+    found, likelihood = whitened(fit), fit.data.likelihood
+    deviation = likelihood.residual_deviation(likelihood.scatter(fit.means(), len(found.basis)))
+    return _with_errors(fit, found.notes, deviation * found.root)
+
+
+def _with_errors(fit: FormFit, notes: list[str], root: Floats) -> tuple[Parameter, ...]:
+    return tuple(
+        replace(each, error=None if note else math.hypot(*row), note=note)
+        for each, note, row in zip(fit.parameters, notes, np.nan_to_num(root), strict=True)
+    )
+
+
+def standard_errors(fit: FormFit, kind: Literal["form", "curve", "refit"]) -> Estimates:
+    """The constants' covariance, allowing for groups, for time, or else for uneven noise."""
+    data, likelihood, found = fit.data, fit.data.likelihood, whitened(fit)
+    scatter = likelihood.scatter(fit.means(), len(found.basis))
+    deviation = likelihood.residual_deviation(scatter)
+    covariance, freedom, noise = np.eye(len(found.basis)), scatter.freedom, likelihood.noise
+    if deviation and not fit.is_exact:
+        if fit.options.variance == "auto" and likelihood.has_plain_variance:
+            noise = fit.noise_estimator().likeliest()
+        if noise is not likelihood.noise:  # the constants stay, and their errors are a sandwich
+            noise = noise.times(1 / deviation)
+            weighted = found.basis * noise.factors(fit.means(), data.levels)
+            covariance = weighted @ weighted.T
+    freedom = freedom and max(freedom // (1 + noise.constants), 1)
+    dependent = widest(likelihood.dependence, found.basis, found.residuals / (deviation or 1))
+    if dependent is not None and found.basis.size:
+        covariance, freedom = dependent[1]
+    sizes, directions = np.linalg.eigh(np.nan_to_num(covariance))
+    root = np.nan_to_num(deviation * found.root @ (directions * np.sqrt(np.maximum(sizes, 0))))
     return Estimates(
         kind,
         inverse_link(fit.form.expression, data.family.scale if data.is_linked else "linear"),
-        tuple(
-            replace(p, error=e, note=n) for p, e, n in zip(parameters, errors, notes, strict=True)
-        ),
+        _with_errors(fit, found.notes, root),
         fit.options.by,
         tuple(map(tuple, root.tolist())),
         freedom,
-        deviation,
+        scatter.deviation,
         ratios=_ratios(fit.form.expression, kind == "refit") if data.is_linked else (),
         is_penalised=fit.is_penalised,
-        in_logs=data.family.scale == "log" and not data.family.is_discrete,
+        in_logs=data.family.in_logs,
+        noise=noise,
+        is_weighted=likelihood.noise_factors is not None,
+        dependence=None if dependent is None else dependent[0].name,
+        is_separated=fit.is_separated,
+        converged=fit.converged,
     )
 
 

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from steadfit._arrays import Floats
-from steadfit._errors import SteadfitError, unknown
+from steadfit._errors import SteadfitError, refusal, unknown
 from steadfit._model.constants_table import errors_spanned
 from steadfit._model.estimates import ComparedForm, Estimates
+from steadfit._notes import Mention
 
 _FIGURES = [name + end for name in ("difference", "ratio") for end in ("", "_low", "_high")]
 
@@ -26,7 +27,8 @@ def comparison_table(estimates: Estimates) -> pd.DataFrame:
 def compare_levels(estimates: Estimates, name: str) -> pd.DataFrame:
     """For each pair, `level` minus `other`, and `level` over `other`."""
     if estimates.by is None:
-        raise SteadfitError("compare needs a model that was fitted `by` a column of levels.")
+        parts = "compare needs a model that was fitted with ", Mention("by"), "."
+        raise refusal(*parts, kind="missing option")
     pairs = zip(estimates.parameters, np.array(estimates.covariance_root), strict=True)
     own = [(each, root) for each, root in pairs if each.name == name]
     if not own:

@@ -21,8 +21,7 @@ from steadfit._model.estimates import Estimates
 from steadfit._model.family import FAMILIES
 
 LACKS_ESTIMATES = (
-    "This model was saved in format 1, which holds no errors of its constants. Fit it again to get "
-    "them."
+    "This model was saved without the errors of its constants. Fit it again to get them."
 )
 
 
@@ -49,6 +48,9 @@ class Curve:
             return unit * family.mean(centre - reach), unit * family.mean(centre + reach)
         centre = equation.predict(cells, rows)
         reach = self._reach(found, found.expression, cells, rows, level)
+        if found.in_logs:
+            with np.errstate(all="ignore"):
+                return centre * np.exp(-reach / centre), centre * np.exp(reach / centre)
         low, high = centre - reach, centre + reach
         if family.is_discrete:
             return np.clip(low, *family.possible), np.clip(high, *family.possible)

@@ -13,12 +13,13 @@ from steadfit._arrays import Flags, Floats
 from steadfit._columns.columns import CategoryColumn, Cells, Column, NumericColumn
 from steadfit._columns.dates import to_datetimes
 from steadfit._columns.numerals import text_of
-from steadfit._errors import SteadfitError, SteadfitWarning, listed
+from steadfit._errors import SteadfitError, SteadfitWarning, listed, refusal
 from steadfit._expression.tree import Numeric
 from steadfit._inference.curve import LACKS_ESTIMATES, Curve, places_between, repeated
 from steadfit._inference.roots import edges, roots
 from steadfit._model.constants_table import CONFIDENCE
 from steadfit._model.equation import Equation
+from steadfit._notes import Mention
 
 _GRID = 4001
 # An interval's end is sought up to this many training ranges away, and is infinite beyond.
@@ -101,8 +102,11 @@ def _typical(column: Column) -> np.ndarray:
     if isinstance(column, NumericColumn):
         return np.array([column.fill])
     if column.commonest is None:
-        raise SteadfitError(
-            f"Say which level of {column.name!r} is meant, with `at` (--at): this model does not "
-            f"record the commonest of {listed(map(text_of, column.labels))}."
+        levels = listed(map(text_of, column.labels))
+        raise refusal(
+            *(f"Say which level of {column.name!r} is meant, with ", Mention("at")),
+            f": this model does not record the commonest of {levels}.",
+            kind="missing option",
+            column=column.name,
         )
     return np.array([column.commonest], object)

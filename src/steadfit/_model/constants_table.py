@@ -1,6 +1,7 @@
 """A formula's constants as a table, with their intervals."""
 
 import math
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -37,14 +38,19 @@ def constants_table(estimates: Estimates) -> pd.DataFrame:
     least = [-math.inf if p.least is None else p.least for p in parameters]
     most = [math.inf if p.most is None else p.most for p in parameters]
     reach = errors_spanned(estimates) * error
+    low, high = estimate - reach, estimate + reach
+    for place, each in enumerate(parameters):
+        if each.interval is not None:
+            low[place] = -math.inf if each.interval[0] is None else each.interval[0]
+            high[place] = math.inf if each.interval[1] is None else each.interval[1]
     table = pd.DataFrame(
         {
             "name": [p.name for p in parameters],
             "level": pd.Series([p.level for p in parameters], dtype=object),
             "estimate": estimate,
             "error": error,
-            "low": np.maximum(estimate - reach, least),
-            "high": np.minimum(estimate + reach, most),
+            "low": np.maximum(low, least),
+            "high": np.minimum(high, most),
             "note": [p.note for p in parameters],
             "printed": np.array([p.printed for p in parameters], float),
         }
@@ -54,6 +60,18 @@ def constants_table(estimates: Estimates) -> pd.DataFrame:
             ratios = np.exp(table[["estimate", "low", "high"]])
         table[["ratio", "ratio_low", "ratio_high"]] = ratios[table["name"].isin(estimates.ratios)]
     return table
+
+
+def variance_figures(estimates: Estimates) -> dict[str, Any]:
+    """The model of the noise by name, with its deviation and any power or deviations by level."""
+    noise, deviation = estimates.noise, estimates.deviation
+    figures: dict[str, Any] = {"model": noise.model, "deviation": deviation * noise.scale}
+    if noise.levels:
+        return figures | {"levels": {label: deviation * own for label, own in noise.levels}}
+    if noise.model == "constant":
+        return figures | ({"model": "proportional", "power": 1.0} if estimates.in_logs else {})
+    figures["deviation"] /= noise.floor**noise.power
+    return figures | {"power": noise.power + estimates.in_logs}
 
 
 def caveat(estimates: Estimates) -> str:

@@ -1,9 +1,12 @@
 """A formula's constants, and how well the rows pin them down."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Literal, Self
 
 from steadfit._expression.tree import Expression, Label, symbols_in
+from steadfit._model.noise import EVEN, Noise
+
+NOT_SETTLED = "not settled"  # the note on a constant whose interval has an open end
 
 
 @dataclass(frozen=True)
@@ -14,12 +17,21 @@ class Parameter:
     least: float | None = None  # its bounds, which are equal if it is fixed
     most: float | None = None
     error: float | None = None  # standard
-    note: str = ""  # why it has no error
+    note: str = ""  # why it has no error, or that it is not settled
     printed: float | None = None  # in the formula
+    # Its 95% interval, with None for an open end; or None where that is symmetric.
+    interval: tuple[float | None, float | None] | None = None
 
     @property
     def is_fixed(self) -> bool:
         return self.least is not None and self.least == self.most
+
+    @property
+    def is_at_bound(self) -> bool:
+        return self.estimate in (self.least, self.most)
+
+    def fixed(self) -> Self:
+        return replace(self, least=self.estimate, most=self.estimate)
 
 
 @dataclass(frozen=True)
@@ -42,12 +54,19 @@ class Estimates:
     by: str | None
     # A row for each parameter. Times its transpose it is their covariance, which might overflow.
     covariance_root: tuple[tuple[float, ...], ...]
-    freedom: int | None  # the residuals' degrees of freedom; None where their variance is known
+    freedom: int | None  # the degrees of freedom of the errors; None where the variance is known
     deviation: float  # of the residuals; with known variances, the root of the reduced χ²
     comparison: tuple[ComparedForm, ...] = ()
     ratios: tuple[str, ...] = ()  # the constants whose exp is an odds ratio or a rate ratio
     is_penalised: bool = False  # by Firth's method, since the rows are separated
     in_logs: bool = False  # whether the residuals are those of the target's logarithm
+    noise: Noise = EVEN  # a row's deviation is `deviation` times this
+    is_weighted: bool = False  # whether that noise also weighted the fit
+    dependence: Literal["groups", "time"] | None = None  # that the errors allow for
+    is_profiled: bool = False  # whether the intervals come from the profile of the likelihood
+    is_separated: bool = False
+    converged: bool = True
+    other_optimum: tuple[Parameter, ...] = ()  # the constants that differ in one that fits alike
 
     def __post_init__(self) -> None:
         if (

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
-from scipy.special import expit, logit, xlogy
+from scipy.special import expit, logit, ndtr, xlogy
 
 from steadfit._arrays import Floats
 
@@ -31,6 +31,7 @@ class Family:
     # Whether targets count events. Their variance then follows from the mean, they can be equal by
     # chance, and their link may be infinite, so that fits must iterate.
     is_discrete: ClassVar[bool] = False
+    in_logs: ClassVar[bool] = False  # whether residuals are those of the target's logarithm
     possible: ClassVar[tuple[float | None, float | None]] = (None, None)
     measure: ClassVar[str] = "R²"  # what the score is called
     ratio: ClassVar[str] = ""  # what exp of a coefficient is called
@@ -80,20 +81,23 @@ class Family:
         """What least-squares sums lack, for their means to be right on average."""
         return 0.0
 
-    def misfit(self, error: float, target: Floats, weights: Floats, *, known: bool) -> float:
-        """−2 × the log-likelihood, given the root of the deviance.
+    def normalisers(self, target: Floats, weights: Floats) -> Floats:
+        """What each row adds to −2 × the log-likelihood, whatever its mean."""
+        return math.log(2 * math.pi) + 2 * np.log(self.deviation(target) / np.sqrt(weights))
 
-        `known` says that each weight is one over the row's variance.
-        """
-        count, sizes = len(target), self.deviation(target) / np.sqrt(weights)
-        fit = error**2 if known else count * (2 * math.log(error) - math.log(count) + 1)
-        return fit + count * math.log(2 * math.pi) + 2 * float(np.log(sizes).sum())
+    def skewness(self, means: Floats) -> Any:
+        """Of a single event or trial."""
+        return 0.0
+
+    def draw(self, means: Floats, weights: Floats, deviation: float, scores: Floats) -> Floats:
+        """Targets that stand where standard normal `scores` do in their distributions."""
+        return self.mean(self.link(means) + deviation * scores / np.sqrt(weights))
 
 
 class LogNormal(Family):
     """Errors that are a share of the prediction, so that they are even on the log scale."""
 
-    scale = "log"
+    scale, in_logs = "log", True
 
     def link(self, means: Any) -> Any:
         return np.log(means)
@@ -147,10 +151,15 @@ class _Discrete(Family):
         inside = np.clip(means, 0, self.possible[1])
         return inside + _DOUBT * (typical - inside)
 
-    def misfit(self, error: float, target: Floats, weights: Floats, *, known: bool) -> float:
-        """The deviance. Past one for each row it is overdispersion, and counts for less."""
-        count, deviance = len(target), error**2
-        return deviance if known or deviance < count else count * (math.log(deviance / count) + 1)
+    def normalisers(self, target: Floats, weights: Floats) -> Floats:
+        return np.zeros(len(target))
+
+    def _events(self, means: Floats, sizes: Floats, dispersion: float) -> Any:
+        """SciPy's distribution of the number of events in so much exposure, or so many trials."""
+        raise NotImplementedError
+
+    def draw(self, means: Floats, weights: Floats, deviation: float, scores: Floats) -> Floats:
+        return self._events(means, weights, deviation**2).ppf(ndtr(scores)) / weights
 
 
 class Poisson(_Discrete):
@@ -165,8 +174,18 @@ class Poisson(_Discrete):
     def information(self, means: Floats) -> Floats:
         return self._inside(means)
 
+    def skewness(self, means: Floats) -> Any:
+        return 1 / self.deviation(means)
+
     def _deviances(self, target: Floats, means: Floats) -> Floats:
         return 2 * (xlogy(target, target / means) - target + means)
+
+    def _events(self, means: Floats, sizes: Floats, dispersion: float) -> Any:
+        from scipy import stats  # slow to import
+
+        if dispersion <= 1:
+            return stats.poisson(means * sizes)
+        return stats.nbinom(means * sizes / (dispersion - 1), 1 / dispersion)
 
 
 class Binomial(_Discrete):
@@ -182,9 +201,20 @@ class Binomial(_Discrete):
         inside = self._inside(means)
         return inside * (1 - inside)
 
+    def skewness(self, means: Floats) -> Any:
+        return (1 - 2 * means) / self.deviation(means)
+
     def _deviances(self, target: Floats, means: Floats) -> Floats:
         rest = 1 - target
         return 2 * (xlogy(target, target / means) + xlogy(rest, rest / (1 - means)))
+
+    def _events(self, means: Floats, sizes: Floats, dispersion: float) -> Any:
+        from scipy import stats  # slow to import
+
+        if dispersion <= 1:
+            return stats.binom(sizes, means)
+        concentration = (sizes - dispersion) / (dispersion - 1)
+        return stats.betabinom(sizes, means * concentration, (1 - means) * concentration)
 
     def credible(self, weights: Floats) -> tuple[float | None, float | None]:
         """n trials cannot show a chance to be under about 1 in n."""

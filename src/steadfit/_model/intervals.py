@@ -1,72 +1,65 @@
-"""Cross-conformal prediction intervals, from the errors on held-out rows."""
+"""Intervals for a new row's target, as a function of its prediction."""
 
 import math
 from bisect import bisect_left
 from dataclasses import dataclass
 from itertools import pairwise
 from numbers import Real
+from typing import Any
 
 import numpy as np
 from scipy.special import stdtrit
 
 from steadfit._arrays import Floats
+from steadfit._columns.columns import Cells
 from steadfit._errors import SteadfitError
 from steadfit._expression.digits import roughly
+from steadfit._expression.operators import Values, evaluate
+from steadfit._expression.tree import Constant, Expression, Numeric, call, substituted
 from steadfit._model.clipping import Bounds
+from steadfit._model.noise import EVEN, Noise
 
 USUAL_LEVEL = 0.9
+# The leaves of an interval's ends.
+PREDICTION = Numeric("prediction")
+_FACTOR, _TRIALS = Numeric("factor"), Numeric("trials")
 
-# Of more errors than twice this, the largest so many are kept, and so many evenly spaced others.
-_KEPT = 200
+
+@dataclass(frozen=True)
+class RowFigure:
+    """A known deviation, or a number of trials, that each training row came with."""
+
+    column: str | None  # that held it, if it had a name
+    median: float  # which stands in for a new row that has none
 
 
 @dataclass(frozen=True)
 class Intervals:
-    relative: bool  # whether errors are logarithms of ratios, rather than differences
-    ranks: tuple[int, ...]  # rising; the last is the number of rows
-    errors: tuple[float, ...]  # the absolute error at each of those ranks
+    """An interval reaches `width` times the row's noise to each side: in the target's own units,
+    in logarithms if `relative`, in square roots for `counts`, or in binomial deviations."""
+
+    relative: bool
+    ranks: tuple[int, ...]  # rising; the last is the number of held-out rows
+    errors: tuple[float, ...]  # the absolute held-out error at each of those ranks
     possible: Bounds = (None, None)  # the values that the target can take
-    # Where a curve has too few rows for ranks to serve: a deviation, and its degrees of freedom.
+    # Where there are too few rows or groups for ranks to serve: a deviation, and its freedom.
     student: tuple[float, int] | None = None
-    counts: bool = False  # whether errors are differences of square roots, and the ends whole
+    counts: bool = False
+    noise: Noise = EVEN
+    sigma: RowFigure | None = None
+    trials: RowFigure | None = None
+    slack: float = 0.0  # an end takes in a whole number of events that it misses by this much
+    spans_limits: bool = False  # whether it also takes in what the formula gives without limits
+    examples: tuple[float, float] = (1.0, 10.0)  # a low and a high prediction, for the sentence
 
     def __post_init__(self) -> None:
         rising = all(a < b for a, b in pairwise((0, *self.ranks, 2**53)))
         if not (rising and 0 < len(self.ranks) == len(self.errors)):
             raise ValueError("the intervals' ranks do not rise, or do not match their errors")
 
-    @classmethod
-    def of(
-        cls,
-        target: Floats,
-        predictions: Floats,
-        weights: Floats | None = None,
-        possible: Bounds = (None, None),
-        *,
-        counts: bool = False,
-    ) -> "Intervals":
-        """Relative where errors grow with the prediction, judged by Laplace likelihood."""
-        errors, relative = np.abs(target - predictions), False
-        weights = np.ones(len(target)) if weights is None else weights / weights.mean()
-        if counts:  # the root evens out a variance that grows with the mean
-            errors = np.abs(np.sqrt(target) - np.sqrt(predictions))
-        elif target.min() > 0 and predictions.min() > 0:
-            ratios = np.abs(np.log(target / predictions))
-            if (weights @ ratios) * np.exp(np.mean(weights * np.log(target))) < weights @ errors:
-                errors, relative = ratios, True
-        count = len(errors)
-        spaced = np.ceil(np.arange(1, _KEPT + 1) * count / _KEPT).astype(int)
-        ranks = np.union1d(spaced, np.arange(max(count - _KEPT, 0), count) + 1)
-        order = np.argsort(errors)
-        # A row takes up as many ranks as its weight.
-        places = order[np.searchsorted(np.cumsum(weights[order])[:-1], ranks - 1e-6)]
-        return cls(
-            relative, tuple(ranks.tolist()), tuple(errors[places].tolist()), possible, counts=counts
-        )
-
     @property
     def usual_level(self) -> float:
-        """Or as near as so few rows allow."""
+        """90%, or as near as so few rows allow."""
         count = self.ranks[-1] if self.student is None else 100
         return min(USUAL_LEVEL, math.floor(100 * count / (count + 1)) / 100)
 
@@ -85,35 +78,119 @@ class Intervals:
             )
         return self.errors[bisect_left(self.ranks, rank)]
 
-    def __str__(self) -> str:
-        width = self.width(self.usual_level)
-        reach = roughly(width)
-        if self.counts:
-            low, high = self.around(np.array([1.0, 10.0]), self.usual_level)
-            ranges = [f"{a:.0f} to {b:.0f}" for a, b in zip(low, high, strict=True)]
-            return (
-                f"{self.usual_level:.0%} of new counts to lie within {ranges[0]} where 1 is "
-                f"predicted, and {ranges[1]} where 10 is"
-            )
-        if self.relative:
-            factor = math.exp(min(width, 700))
-            reach = f"a factor of {roughly(factor, 2)}"
-            if factor < 1.3:  # where "20% more or less" is still about symmetric
-                reach = f"{roughly(100 * (factor - 1), 2)}%"
-        return f"{self.usual_level:.0%} of new values to lie within {reach} of the prediction"
+    def around(
+        self,
+        predictions: Floats,
+        level: float,
+        cells: Cells | None = None,
+        *,
+        sigma: Floats | None = None,
+        trials: Floats | None = None,
+    ) -> tuple[Floats, Floats]:
+        """`cells` tell each row's level, where the noise depends on that. A blank among `sigma`
+        or `trials` counts as the training rows' median."""
+        factors = self.noise.factors(predictions, (cells or {}).get(self.noise.by))
+        values: Values = {
+            PREDICTION: predictions,
+            _FACTOR: factors * _per_row("sigma", self.sigma, sigma),
+            _TRIALS: _per_row("trials", self.trials, trials),
+        }
+        low, high = (evaluate(end, values) + 0.0 for end in self._ends(level))
+        return low, high
 
-    def around(self, predictions: Floats, level: float) -> tuple[Floats, Floats]:
-        width = self.width(level)
+    def ends(self, level: float) -> list[Expression]:
+        """The low and the high end for the exports, as formulas in `PREDICTION` and in levels."""
+        sigma, trials = (1.0 if x is None else x.median for x in (self.sigma, self.trials))
+        factor = call("mul", sigma, self.noise.expression(PREDICTION))
+        is_plain = self.noise == EVEN and self.sigma is None
+        leaves = {_FACTOR: Constant(1.0) if is_plain else factor, _TRIALS: Constant(trials)}
+        return [substituted(end, leaves) for end in self._ends(level)]
+
+    def _ends(self, level: float) -> tuple[Expression, Expression]:
+        width, centre = call("mul", self.width(level), _FACTOR), PREDICTION
         if self.counts:
-            roots = np.sqrt(np.maximum(predictions, 0))
-            low, high = np.ceil(np.maximum(roots - width, 0) ** 2), np.floor((roots + width) ** 2)
-            return np.minimum(low, np.floor(predictions)), np.maximum(high, np.ceil(predictions))
-        ends = predictions - width, predictions + width
+            root = call("sqrt", call("max", centre, 0))
+            low, high = call("max", call("sub", root, width), 0), call("add", root, width)
+            return self._whole(call("pow", low, 2), centre, call("pow", high, 2))
+        if self.trials is not None:
+            events = call("mul", centre, _TRIALS)
+            variance = call("max", call("mul", events, call("sub", 1, centre)), 0)
+            width = call("mul", width, call("sqrt", variance))
+            low, high = call("sub", events, width), call("add", events, width)
+            low, high = self._whole(low, events, high) if self.slack else (low, high)
+            low, high = call("max", low, 0), call("min", high, _TRIALS)
+            return call("div", low, _TRIALS), call("div", high, _TRIALS)
         if self.relative:
-            ends = predictions * np.exp(-width), predictions * np.exp(width)
-        low, high = np.minimum(*ends), np.maximum(*ends)
-        # An interval that lies wholly beyond the range shows that it does not hold out there.
+            ends = [call("mul", centre, call("exp", x)) for x in (call("neg", width), width)]
+            return self._possible(call("min", *ends), call("max", *ends))
+        return self._possible(call("sub", centre, width), call("add", centre, width))
+
+    def _whole(
+        self, low: Expression, centre: Expression, high: Expression
+    ) -> tuple[Expression, Expression]:
+        """Rounded inwards but for the slack, and with the whole numbers beside the centre."""
+
+        def ceiling(value: Expression) -> Expression:
+            return call("neg", call("floor", call("neg", value)))
+
+        low, high = call("sub", low, self.slack), call("add", high, self.slack)
+        return (
+            call("min", ceiling(low), call("floor", centre)),
+            call("max", call("floor", high), ceiling(centre)),
+        )
+
+    def _possible(self, low: Expression, high: Expression) -> tuple[Expression, Expression]:
+        """Cut at the target's range. An interval wholly beyond shows that it fails out there."""
         least, most = self.possible
         if least is not None:
-            low = np.where(high > least, np.maximum(low, least), low)
-        return low, high if most is None else np.where(low < most, np.minimum(high, most), high)
+            low = _if_above(high, Constant(least), call("max", low, least), low)
+        if most is not None:
+            high = _if_above(Constant(most), low, call("min", high, most), high)
+        return low, high
+
+    def __str__(self) -> str:
+        level = self.usual_level
+        if self.counts or self.trials is not None or self.noise.power:
+            ends = zip(*self.around(np.array(self.examples), level), strict=True)
+            first, second = (f"{roughly(low)} to {roughly(high)}" for low, high in ends)
+            at, also_at = map(roughly, self.examples)
+            reach = f"{first} where {at} is predicted, and {second} where {also_at} is"
+        else:
+            reach = f"{self._reach(level)} of the prediction"
+        kind = "counts" if self.counts else "values" if self.trials is None else "shares"
+        text = f"{level:.0%} of new {kind} to lie within {reach}"
+        if self.noise.levels:
+            return f"{text}, according to {self.noise.by}"
+        if self.sigma is not None:
+            return f"{text}, at the median known deviation, {roughly(self.sigma.median)}"
+        if self.trials is not None and self.trials.median != 1:
+            return f"{text}, at the median number of trials, {self.trials.median:g}"
+        return text
+
+    def _reach(self, level: float) -> str:
+        factors = [own for _, own in self.noise.levels] or [self.noise.scale]
+        unit = self.width(level) * (1.0 if self.sigma is None else self.sigma.median)
+        widths = unit * min(factors), unit * max(factors)
+        return " to ".join(dict.fromkeys(map(_as_ratio if self.relative else roughly, widths)))
+
+
+def _as_ratio(width: float) -> str:
+    factor = math.exp(min(width, 700))
+    if factor < 1.3:  # where "20% more or less" is still about symmetric
+        return f"{roughly(100 * (factor - 1), 2)}%"
+    return f"a factor of {roughly(factor, 2)}"
+
+
+def _if_above(a: Expression, b: Expression, then: Expression, otherwise: Expression) -> Expression:
+    is_not = call("max", call("sign", call("sub", b, a)), 0)
+    return call("add", call("mul", call("sub", 1, is_not), then), call("mul", is_not, otherwise))
+
+
+def _per_row(name: str, known: RowFigure | None, given: Floats | None) -> Any:
+    if known is None and given is not None:
+        raise SteadfitError(f"This model was not fitted with {name}, so its intervals take none.")
+    if known is None or given is None:
+        return 1.0 if known is None else known.median
+    if (given <= 0).any() or np.isinf(given).any():
+        raise SteadfitError(f"{name} must be a number above zero in every row.")
+    return np.where(np.isnan(given), known.median, given)

@@ -1,9 +1,13 @@
 """The default method's result: one assessed formula for each size."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Self
 
+import numpy as np
+
 from steadfit._arrays import Floats
+from steadfit._columns.columns import Cells
 from steadfit._errors import SteadfitError
 from steadfit._model.assessment import Assessment
 from steadfit._model.equation import Equation
@@ -23,16 +27,27 @@ class HeldOut:
 @dataclass(frozen=True)
 class AssessedFormula:
     equation: Equation
-    r2: float  # as in the assessment, but for models of format 1
+    r2: float  # of the formulas of this size, as the ladder lists it
     rmse: float
     assessment: Assessment
     intervals: Intervals
-    estimates: Estimates | None = None  # a model of format 1 has none
+    estimates: Estimates | None = None
     held_out: HeldOut | None = field(default=None, compare=False)
 
     @property
     def terms(self) -> int:
         return len(self.equation.terms)
+
+    def interval(
+        self, cells: Cells, rows: int, level: float, **row_figures: Floats | None
+    ) -> tuple[Floats, Floats]:
+        """The ends for new rows, which may have a `sigma` or `trials` each."""
+        around = partial(self.intervals.around, level=level, cells=cells, **row_figures)
+        low, high = around(self.equation.predict(cells, rows))
+        if not self.intervals.spans_limits:
+            return low, high
+        free_low, free_high = around(self.equation.unlimited(cells, rows))
+        return np.fmin(low, free_low), np.fmax(high, free_high)
 
 
 @dataclass(frozen=True)

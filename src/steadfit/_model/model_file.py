@@ -14,8 +14,9 @@ from steadfit._model.equation import Equation
 from steadfit._model.expression_json import MOST_NESTING
 from steadfit._model.ladder import Ladder
 from steadfit._model.schema import FormulaEntry, Header, LadderEntry, ModelEntry
+from steadfit._model.upgrade import upgraded
 
-VERSION = 2
+VERSION = 3
 
 MOST_BYTES = 50_000_000
 
@@ -69,7 +70,8 @@ def read_model(path: PathLike) -> SavedModel:
     try:
         text = Path(path).read_text("utf-8-sig")
         if (found := Header.model_validate_json(text).version) <= VERSION:
-            return _saved(ModelEntry.model_validate_json(text))
+            current = text if found == VERSION else json.dumps(upgraded(json.loads(text)))
+            return _saved(ModelEntry.model_validate_json(current))
     except ValueError as error:
         raise damaged(path, _cause(error)) from error
     raise SteadfitError(

@@ -57,13 +57,16 @@ class Rows:
     target_name: str
     cells: Cells
     target: Floats
-    weights: Floats
+    weights: Floats  # each row's own, times its trials or exposure, over its known variance
     positions: Integers  # in the user's table
     labels: np.ndarray  # from its index, for messages
     writings: Mapping[str, Writing] = field(default_factory=dict)  # of columns that are not plain
     family: Family = GAUSSIAN
     censored: Integers | None = None  # −1 where the truth is below the target, and 1 where above
     exposure: Floats | None = None  # the target is then a rate, and the weights include this
+    trials: Floats | None = None  # of shares
+    sigma: Floats | None = None  # each row's known standard deviation
+    columns_of: Mapping[str, str] = field(default_factory=dict)  # that held "trials" and "sigma"
     times: Floats | None = None
     groups: Integers | None = None  # the rows of one subject have one number
     # By column, the numbers such as −999 that were read as blanks.
@@ -81,7 +84,15 @@ class Rows:
     @property
     def is_binary(self) -> bool:
         """Whether each row is one trial, which leaves no room for overdispersion."""
-        return self.family.possible == (0, 1) and not (self.target % 1).any()
+        return self.family.possible == (0, 1) and self.trials is None and not any(self.target % 1)
+
+    @property
+    def own_weights(self) -> Floats:
+        """The weights that the user gave as such. They average one."""
+        if self.sigma is not None or self.trials is not None:
+            return np.ones(len(self))
+        weights = self.weights if self.exposure is None else self.weights / self.exposure
+        return weights / weights.mean()
 
     @property
     def events(self) -> float:

@@ -15,6 +15,7 @@ from steadfit._model.expression_json import dump_expression, parse_expression
 from steadfit._model.family import FamilyName, Scale
 from steadfit._model.intervals import Intervals
 from steadfit._model.ladder import AssessedFormula
+from steadfit._model.noise import EVEN, Noise
 
 
 class Entry(BaseModel):
@@ -97,6 +98,13 @@ class EstimatesEntry(Entry):
     ratios: tuple[str, ...] = ()
     is_penalised: bool = False
     in_logs: bool = False
+    noise: Noise = EVEN
+    is_weighted: bool = False
+    dependence: Literal["groups", "time"] | None = None
+    is_profiled: bool = False
+    is_separated: bool = False
+    converged: bool = True
+    other_optimum: tuple[Parameter, ...] = ()
 
 
 class LadderEntry(Entry):
@@ -105,7 +113,7 @@ class LadderEntry(Entry):
     rmse: float
     assessment: Assessment
     intervals: Intervals
-    estimates: EstimatesEntry | None = None  # format 1 has none
+    estimates: EstimatesEntry | None = None
 
     @classmethod
     def of(cls, assessed: AssessedFormula) -> Self:

@@ -1,6 +1,5 @@
 """From a finished search to a ladder: the chosen formula and the best of each other size."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -9,9 +8,10 @@ from sklearn.metrics import roc_auc_score
 
 from steadfit._arrays import Floats
 from steadfit._expression.tree import Numeric, call
+from steadfit._likelihood.new_rows import new_row_intervals
 from steadfit._model.assessment import Assessment, Verdict
 from steadfit._model.clipping import possible_range
-from steadfit._model.estimates import ComparedForm
+from steadfit._model.estimates import ComparedForm, Estimates
 from steadfit._model.intervals import Intervals
 from steadfit._model.ladder import AssessedFormula, HeldOut, Ladder
 from steadfit._model.rows import Rows
@@ -24,9 +24,6 @@ from steadfit._search.selection.model_selection import Selection
 from steadfit._search.settings import Settings
 from steadfit._search.validation.scores import score
 from steadfit._search.verdicts import other_size, verdict
-
-# With fewer rows, a curve's intervals come from its residual deviation, not from ranked misses.
-_ROWS_FOR_RANKS = 30
 
 
 def assessed_ladder(findings: Findings, notes: Sequence[str] = ()) -> Ladder:
@@ -79,7 +76,7 @@ def _assessed(
         )
         predicted, rows = predicted * rows.exposure, rows.as_counts()
     held_out = HeldOut(rows.target, predicted, equations[1:])
-    intervals = _intervals(formula, rows, predicted, plan.settings)
+    intervals = _intervals(rows, predicted, estimates, plan.settings)
     return AssessedFormula(
         equations[0], assessment.r2, assessment.rmse, assessment, intervals, estimates, held_out
     )
@@ -100,20 +97,10 @@ def _comparison(formula: FinalFormula, findings: Findings, r2: float) -> tuple[C
 
 
 def _intervals(
-    formula: FinalFormula, rows: Rows, predicted: Floats, settings: Settings
+    rows: Rows, predicted: Floats, estimates: Estimates, settings: Settings
 ) -> Intervals:
-    family, estimates = rows.family, formula.estimates
-    possible = family.possible if family.is_discrete else possible_range(rows.target, settings.clip)
-    counts = family.is_discrete and family.possible[1] is None
-    intervals = Intervals.of(rows.target, predicted, rows.weights, possible, counts=counts)
-    is_small_curve = (
-        estimates.kind != "refit" and len(rows) < _ROWS_FOR_RANKS and settings.time is None
-    )
-    if family.is_discrete or not (is_small_curve or rows.censored is not None):
-        return intervals
-    # For a row of typical weight, and with the constants' own error as it is on average.
-    fitted = len(rows) - (estimates.freedom or len(rows))
-    deviation = 1.0 if estimates.freedom is None else estimates.deviation
-    deviation *= math.sqrt((1 + fitted / len(rows)) / rows.weights.mean())
-    is_relative = formula.scored.candidate.scale == "log"
-    return replace(intervals, relative=is_relative, student=(deviation, estimates.freedom or 10**6))
+    possible = rows.family.possible
+    if possible == (None, None):
+        possible = possible_range(rows.target, settings.clip)
+    is_even = settings.form_options.variance == "constant"
+    return new_row_intervals(rows, predicted, possible, estimates, is_even=is_even)

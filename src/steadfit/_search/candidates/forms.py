@@ -7,22 +7,23 @@ from typing import Self
 
 import numpy as np
 
-from steadfit._errors import SteadfitError, counted, rows_named
+from steadfit._errors import SteadfitError, counted, refusal, rows_named
 from steadfit._export.form_text import form_text
 from steadfit._expression.digits import is_simple
 from steadfit._expression.operators import evaluate
 from steadfit._expression.tree import Call, Constant, constants, symbols_in, walk
+from steadfit._fitting.confidence import with_intervals
 from steadfit._fitting.curves import HEIGHTS, RARE
-from steadfit._fitting.form_fit import PRECISE, FormFit, fit_by_level, fit_pooled
+from steadfit._fitting.form_fit import FormFit, fit_by_level, fit_pooled
 from steadfit._fitting.forms import Form
 from steadfit._fitting.global_search import THOROUGH
 from steadfit._fitting.objective import Observations
-from steadfit._fitting.uncertainty import estimated
 from steadfit._model.clipping import bounds
 from steadfit._model.equation import Equation
-from steadfit._model.estimates import ComparedForm, Parameter
+from steadfit._model.estimates import Estimates, Parameter
 from steadfit._model.family import Scale
 from steadfit._model.rows import Rows
+from steadfit._notes import Mention
 from steadfit._search.candidates.base import Candidate, FormulaPath
 from steadfit._search.candidates.context import SearchContext
 from steadfit._search.candidates.mean import mean_path
@@ -48,16 +49,18 @@ class FormCandidate(Candidate):
     """The best of several forms by BIC on all rows. The folds refit that one."""
 
     fits: dict[Split, FormFit]
-    comparison: tuple[ComparedForm, ...]
+    estimates: Estimates  # of the fit to all rows
     is_slow, reads_censoring = False, True
 
     @classmethod
     def of(cls, ranked: list[FormFit], plan: CrossValidation, scale: Scale, margin: float) -> Self:
-        ranked = [ranked[0].restarted(ranked[0].parameters, PRECISE), *ranked[1:]]
+        best, estimates = with_intervals(ranked[0], "form" if plan.settings.forms else "curve")
+        ranked = [best, *ranked[1:]]
         in_folds = [[_in_fold(each, fold) for fold in plan.folds] for each in ranked]
-        comparison = [compared(*pair, plan) for pair in zip(ranked, in_folds, strict=True)]
+        first, *others = [compared(*pair, plan) for pair in zip(ranked, in_folds, strict=True)]
         fits = dict(zip(plan.splits.folds, in_folds[0], strict=True))
-        return cls(scale, margin, fits | {plan.final.split: ranked[0]}, tuple(comparison))
+        estimates = replace(estimates, comparison=(replace(first, chosen=True), *others))
+        return cls(scale, margin, fits | {plan.final.split: best}, estimates)
 
     def fit(self, training: TrainingSet) -> FormulaPath:
         fit, settings = self.fits[training.split], training.settings
@@ -82,21 +85,17 @@ class FormCandidate(Candidate):
             path = FormulaPath.of(equation.clipped(*fit.data.family.possible))
         if not is_final:
             return path
-        found = estimated(fit, "form" if is_typed else "curve")
         parameters = (
             replace(p, printed=q.estimate)
-            for p, q in zip(found.parameters, short.parameters, strict=True)
+            for p, q in zip(self.estimates.parameters, short.parameters, strict=True)
         )
-        comparison = replace(self.comparison[0], chosen=True), *self.comparison[1:]
-        return replace(
-            path, estimates=replace(found, parameters=tuple(parameters), comparison=comparison)
-        )
+        return replace(path, estimates=replace(self.estimates, parameters=tuple(parameters)))
 
 
 def _is_clean(fit: FormFit) -> bool:
     data = fit.data
     mean = np.full(len(data), np.average(data.target, weights=data.weights))
-    return bool(fit.error / data.unit < NOISY * np.linalg.norm(data.residuals(mean)))
+    return bool(fit.residual_norm < NOISY * data.likelihood.residual_norm(mean))
 
 
 def _in_fold(fit: FormFit, fold: TrainingSet) -> FormFit:
@@ -106,7 +105,8 @@ def _in_fold(fit: FormFit, fold: TrainingSet) -> FormFit:
 
 
 def _fit_form(form: Form, plan: CrossValidation, scale: Scale) -> FormFit:
-    final, options = plan.final, plan.settings.form_options
+    final = plan.final
+    options = replace(plan.settings.form_options, deadline=plan.settings.deadline)
     data = observations(final.rows, final.sample, [form], scale, options.by)
     if form.curve is not None and data.family.is_discrete:  # it is the chance or the rate itself
         heights = {name: data.family.possible for name in form.names if name in HEIGHTS}
@@ -137,9 +137,11 @@ def _not_finite(form: Form, data: Observations, rows: Rows) -> SteadfitError:
             return SteadfitError(
                 f"In the form {form.text}, {form_text(part)} is not finite in {where}."
             )
-    return SteadfitError(
-        f"The form {form.text} is not finite in every row for any constants that were tried. Look "
-        "for a logarithm, a root or a power of a negative number, or give `start` values."
+    advice = "Look for a logarithm, a root or a power of a negative number, or give "
+    return refusal(
+        f"The form {form.text} is not finite in every row for any constants that were tried.",
+        kind="not finite",
+        remedy=(advice, Mention("start"), " values."),
     )
 
 

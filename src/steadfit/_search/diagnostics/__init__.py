@@ -2,6 +2,7 @@
 
 from steadfit._search.diagnostics.better_baseline import better_baseline_notes
 from steadfit._search.diagnostics.collinearity import collinearity_notes
+from steadfit._search.diagnostics.constants import constant_notes
 from steadfit._search.diagnostics.events import censoring_notes, event_notes
 from steadfit._search.diagnostics.findings import source_notes
 from steadfit._search.diagnostics.forecasts import horizon_notes, recency_notes
@@ -30,6 +31,7 @@ FORMULA_NOTES = (
     sampling_notes,
     recency_notes,
     event_notes,
+    constant_notes,
     form_notes,
     stability_notes,
     collinearity_notes,

@@ -26,11 +26,15 @@ def event_notes(findings: Findings, formula: FinalFormula) -> Iterator[str]:
             f"There are too few {which} ({events:,.0f}) for {counted(constants, 'term')}: about "
             f"{_EVENTS_A_CONSTANT} for each are needed. The constants and the score are rough."
         )
-    if estimates.is_penalised:
+    if estimates.is_separated:
+        remedy = (
+            "The table of constants has Firth's penalised ones."
+            if estimates.is_penalised
+            else "Only their intervals mean anything."
+        )
         yield (
             "The rows show separation: some outcomes are predicted without fail, so plain "
-            "estimates "
-            "would be infinite. The table of constants has Firth's penalised ones."
+            f"estimates would be infinite. {remedy}"
         )
     if (dispersion := estimates.deviation**2) > _OVERDISPERSED:
         yield (

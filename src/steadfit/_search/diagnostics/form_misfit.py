@@ -28,11 +28,16 @@ def form_notes(findings: Findings, formula: FinalFormula) -> Iterator[str]:
         return
     form, scale = Form("", found.expression), formula.scored.candidate.scale
     data = observations(plan.rows, plan.final.sample, [form], scale, found.by)
+    if found.noise.model != "constant":
+        means = Objective(found.expression, found.parameters, data).means(
+            np.array([each.estimate for each in found.parameters])
+        )
+        data = replace(data, likelihood=data.likelihood.with_noise(found.noise, means, data.levels))
     objective = Objective(found.expression, found.parameters, replace(data, is_linked=False))
-    slopes, misses = objective.linearise(objective.start)
+    _, slopes, misses = objective.linearise(objective.start)
     slopes = np.nan_to_num(slopes[[not p.is_fixed for p in found.parameters]], posinf=0, neginf=0)
     spare = len(data) - len(slopes)
-    if plan.settings.form_options.known_variance:
+    if plan.rows.sigma is not None:
         chance = stats.chi2.sf(found.deviation**2 * spare, spare)
         verdict = (
             "the form does not fit, or the errors are larger than stated"
@@ -46,9 +51,10 @@ def form_notes(findings: Findings, formula: FinalFormula) -> Iterator[str]:
             f"{verdict}."
         )
     numeric = {x.column: column for x, column in data.values.items() if isinstance(x, Numeric)}
-    is_exact = np.linalg.norm(misses) < 1e-9 or found.is_penalised
+    is_exact = np.linalg.norm(misses) < 1e-9 or found.is_separated or found.dependence
     for name, column in () if is_exact or plan.settings.time else numeric.items():
-        if _chance_of_pattern(column, slopes, misses, data.factors) < _UNLIKELY / len(numeric):
+        chance = _chance_of_pattern(column, slopes, misses, data.likelihood.row_factors)
+        if chance < _UNLIKELY / len(numeric):
             yield (
                 f"The misses rise and fall with {name}, so this {found.kind} does not quite fit, "
                 "and "

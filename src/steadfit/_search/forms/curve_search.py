@@ -16,7 +16,7 @@ from steadfit._fitting.form_fit import FormFit, fit_by_level, fit_pooled
 from steadfit._fitting.forms import Form, curve_form
 from steadfit._fitting.global_search import QUICK
 from steadfit._fitting.objective import Objective
-from steadfit._fitting.uncertainty import estimated
+from steadfit._fitting.uncertainty import textbook_errors
 from steadfit._model.estimates import Parameter
 from steadfit._model.family import Scale
 from steadfit._search.forms.fitting import observations
@@ -165,7 +165,7 @@ def leaves_a_pattern(fit: FormFit) -> bool:
     misses = objective.residuals(objective.start[None])[0]
     # Fitting makes neighbouring misses differ, by about one part in the rows for each constant.
     correlation = _serial_correlation(column, misses, fit.data.levels) + fit.count / len(column)
-    return correlation * math.sqrt(len(column)) > _PATTERN and fit.error > 1e-10 * fit.data.unit
+    return correlation * math.sqrt(len(column)) > _PATTERN and not fit.is_exact
 
 
 def _with_round_period(fit: FormFit) -> FormFit:
@@ -190,7 +190,7 @@ def _is_plausible(fit: FormFit, x: Numeric) -> bool:
 
 def _has_sound_constants(fit: FormFit, x: Numeric) -> bool:
     """Not a limit of the curve that is reached with absurd constants, nor one against its name."""
-    found = estimated(fit, "curve").parameters
+    found = textbook_errors(fit)
     steepest = _STEEPEST_POWER if fit.form.curve in {"power", "power_offset"} else _STEEPEST_SLOPE
     if fit.form.curve == "power" and abs(found[-1].estimate) < LIKE_A_LOGARITHM:
         return False
@@ -213,11 +213,10 @@ def _has_sound_constants(fit: FormFit, x: Numeric) -> bool:
 
 def _has_sound_shape(fit: FormFit, x: Numeric) -> bool:
     """No pole or spike between the rows; and a peak must come down again within them."""
-    knots, target, expression = np.unique(fit.data.values[x]), fit.data.target, fit.expression()
+    knots, expression = np.unique(fit.data.values[x]), fit.expression()
+    target = fit.data.likelihood.completed_target(fit.means())
     places = np.linspace(0, len(knots) - 1, 8 * min(len(knots), 300))
     grid = {x: np.interp(places, range(len(knots)), knots)}
-    if fit.censoring is not None:
-        target = fit.data.family.mean(fit.censoring.imputed)
     curve, margin = evaluate(expression, grid), _OVERSHOOT * np.ptp(target)
     if not target.min() - margin < curve.min() <= curve.max() < target.max() + margin:
         return False

@@ -19,6 +19,8 @@ from steadfit._expression.tree import (
 from steadfit._fitting.form_fit import FormFit
 from steadfit._fitting.forms import Form, FormOptions
 from steadfit._fitting.objective import Observations
+from steadfit._fitting.solver import Precision
+from steadfit._likelihood.choosing import likelihood_of
 from steadfit._model.equation import Equation, Term
 from steadfit._model.estimates import ComparedForm, Parameter
 from steadfit._model.family import Scale
@@ -35,23 +37,12 @@ def observations(
     features = {feature: None for form in forms for feature in features_in(form.expression)}
     values = {feature: read(feature, sample.columns, rows.cells) for feature in features}
     levels = None if by is None else rows.cells[by]
-    family = rows.family.on(scale)
-    return Observations(
-        values,
-        rows.target,
-        rows.weights,
-        family,
-        levels,
-        rows.censored,
-        family.is_discrete,
-        rows.is_binary,
-        rows.times,
-    )
+    return Observations(values, likelihood_of(rows, scale), levels, rows.family.is_discrete)
 
 
 def refitted_on(fit: FormFit, training: TrainingSet) -> FormFit:
-    """From the optimum on all rows, which leaks nothing while the form is fixed."""
-    return fit.on(fit.data.take(training.split.training))
+    """The fit of the same form to one training set's rows."""
+    return fit.on(training.split.training, training.rng("refit"))
 
 
 def compared(fit: FormFit, in_folds: Sequence[FormFit], plan: CrossValidation) -> ComparedForm:
@@ -86,4 +77,4 @@ def refitted_shape(
     form = Form("", substituted(expression, {each: Symbol(each.name) for each in symbols}))
     start = [Parameter(each.name, each.values[0], printed=each.value) for each in symbols]
     data = observations(rows, sample, [form], scale)
-    return FormFit.solved(form, options, data, start, (50, 1e-10))
+    return FormFit.solved(form, options, data, start, Precision(50, 1e-10))

@@ -8,7 +8,8 @@ import numpy as np
 
 from steadfit._arrays import Floats
 from steadfit._expression.tree import Expression
-from steadfit._fitting.least_squares import LevenbergMarquardt, regress
+from steadfit._fitting.least_squares import regress
+from steadfit._fitting.solver import LevenbergMarquardt
 from steadfit._search.laws.sample import LawSample
 
 _DEGREES = np.arange(2, 6)[:, None]  # of the curve

@@ -21,7 +21,7 @@ from steadfit._expression.tree import (
     walk,
     with_constants,
 )
-from steadfit._fitting.least_squares import MOST_STEPS, LevenbergMarquardt
+from steadfit._fitting.solver import MOST_STEPS, LevenbergMarquardt
 from steadfit._search.laws.sample import Law, LawSample
 
 # An exponent, or a constant near 0 or 1, snaps if the BIC allows. Any other carries the user's

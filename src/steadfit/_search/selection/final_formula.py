@@ -13,7 +13,7 @@ from steadfit._export.form_text import form_text
 from steadfit._expression.operators import evaluate
 from steadfit._expression.tree import Expression
 from steadfit._fitting.form_fit import FormFit
-from steadfit._fitting.uncertainty import estimated
+from steadfit._fitting.uncertainty import standard_errors
 from steadfit._model.equation import Equation, Horizon
 from steadfit._model.estimates import Estimates
 from steadfit._model.naming import with_named_constants
@@ -69,7 +69,7 @@ def final_formula(
         chosen,
         _reconciled(equation, expression, chosen, plan),
         refit is not None,
-        estimated(shape, "refit"),
+        standard_errors(shape, "refit"),
     )
 
 
@@ -124,7 +124,9 @@ def _widened(misses: Floats, shape: FormFit, plan: CrossValidation) -> Floats:
     leverages = (objective := shape.objective()).leverages(objective.start)
     with np.errstate(all="ignore"):
         noise = (
-            shape.error * data.family.deviation(shape.means()) / np.sqrt(len(data) * data.weights)
+            shape.residual_norm
+            * data.family.deviation(shape.means())
+            / np.sqrt(len(data) * data.weights)
         )
         errors = noise * np.sqrt(leverages / (1 - leverages))
     least = np.maximum(np.abs(in_folds - data.target), errors)

@@ -3,9 +3,9 @@
 import numpy as np
 
 from steadfit._arrays import Floats, Integers
-from steadfit._fitting.censoring import IMPUTATIONS, Censoring
 from steadfit._fitting.forward_selection import ForwardSelection
 from steadfit._fitting.glm import regress_in
+from steadfit._likelihood.censoring import CensoredLikelihood
 from steadfit._model.family import Scale
 from steadfit._model.rows import Sample
 
@@ -23,11 +23,7 @@ def imputed_targets(sample: Sample, censored: Integers, scale: Scale) -> Floats:
     intercept, slopes = regress_in(
         family, columns[selection.chosen], sample.target, weights, censored
     )
-    sums, censoring = (
-        intercept + slopes @ columns[selection.chosen],
-        Censoring(target, censored, weights),
+    means = family.mean(intercept + slopes @ columns[selection.chosen])
+    return CensoredLikelihood(family, sample.target, weights, sides=censored).completed_target(
+        means
     )
-    for _ in range(IMPUTATIONS):
-        if censoring.update(sums):
-            break
-    return family.mean(censoring.imputed)

@@ -1,0 +1,155 @@
+"""How far a new row's target may lie from its prediction, judged by held-out errors."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from steadfit._arrays import Floats, Integers
+from steadfit._expression.digits import round_within
+from steadfit._model.clipping import Bounds
+from steadfit._model.estimates import Estimates
+from steadfit._model.intervals import Intervals, RowFigure
+from steadfit._model.noise import EVEN, Noise
+from steadfit._model.rows import Rows
+
+# Of more errors than twice this, the largest so many are kept, and so many evenly spaced others.
+_KEPT = 200
+# With fewer independent rows or groups, the ranks of their errors are too coarse, and Student's t
+# serves instead.
+_LEAST_FOR_RANKS = 30
+# The errors may follow these powers of the prediction, if that gains this much log-likelihood.
+_POWERS, _LEAST_GAIN = np.linspace(-1, 1.5, 11), 2.0
+# So that the few lowest predictions do not set the power, it starts from this quantile of them.
+_FLOOR_SHARE = 0.05
+_KNOWN_FREEDOM = 10**6
+
+
+def new_row_intervals(
+    rows: Rows,
+    predicted: Floats,
+    possible: Bounds = (None, None),
+    estimates: Estimates | None = None,
+    *,
+    is_even: bool = False,
+) -> Intervals:
+    """Cross-conformal, from the held-out `predicted` of `rows`, or by Student's t from few rows.
+
+    They are for a row of average weight, with its own known deviation, trials or exposure.
+    Unless the noise `is_even` by the user's word, they follow it where it varies.
+    """
+    intervals, weights = _on_its_scale(rows, predicted, possible), rows.own_weights
+    groups = len(rows) if rows.groups is None else len(np.unique(rows.groups))
+    if estimates is not None and estimates.noise.levels:
+        intervals = replace(intervals, noise=estimates.noise, relative=estimates.in_logs)
+    elif rows.sigma is None and intervals.trials is None and not is_even:
+        sizes = np.abs(_errors(intervals, rows, predicted))
+        noise = _likeliest_power(sizes, predicted, weights * groups / len(rows))
+        intervals = replace(intervals, noise=noise)
+    factors = intervals.noise.factors(predicted, rows.cells.get(intervals.noise.by))
+    errors = _errors(intervals, rows, predicted) / factors
+    intervals = _with_ranks(intervals, np.abs(errors), weights)
+    if rows.groups is not None and rows.times is None:
+        if groups < _LEAST_FOR_RANKS:
+            return replace(intervals, student=_from_groups(errors, weights, rows.groups))
+    elif estimates is not None and rows.times is None:
+        is_small_curve = estimates.kind != "refit" and len(rows) < _LEAST_FOR_RANKS
+        if is_small_curve or rows.censored is not None:
+            return _from_the_fit(intervals, rows, estimates)
+    return intervals
+
+
+def _on_its_scale(rows: Rows, predicted: Floats, possible: Bounds) -> Intervals:
+    """Intervals of the right kind, with no errors yet."""
+    low, high = (round_within(x, abs(x) / 10) for x in np.quantile(predicted, [0.1, 0.9]).tolist())
+    found = Intervals(False, (1,), (0.0,), possible, spans_limits=True, examples=(low, high))
+    if rows.family.is_discrete:
+        events = rows.target * (1 if rows.trials is None else rows.trials)
+        found = replace(found, slack=0.5 * np.allclose(events, events.round(), rtol=0, atol=0.05))
+        if rows.family.possible[1] is None:
+            return replace(found, counts=True, examples=(1.0, 10.0))
+        return replace(found, trials=_figure(rows, "trials"), examples=(0.1, 0.5))
+    if rows.sigma is not None:
+        return replace(found, sigma=_figure(rows, "sigma"))
+    if not (rows.target.min() > 0 and predicted.min() > 0):
+        return found
+    # Ratios or differences, by their Laplace likelihoods.
+    shares = rows.own_weights / rows.own_weights.sum()
+    ratios = shares @ np.abs(np.log(rows.target / predicted)) * np.exp(shares @ np.log(rows.target))
+    return replace(found, relative=bool(ratios < shares @ np.abs(rows.target - predicted)))
+
+
+def _figure(rows: Rows, name: str) -> RowFigure:
+    values = getattr(rows, name)
+    return RowFigure(rows.columns_of.get(name), 1.0 if values is None else float(np.median(values)))
+
+
+def _errors(intervals: Intervals, rows: Rows, predicted: Floats) -> Floats:
+    """The signed width at which each row's interval would just take in its target."""
+    trials = 1.0 if rows.trials is None else rows.trials
+    expected, slack = predicted * trials, intervals.slack
+    nearest = np.clip(expected, rows.target * trials - slack, rows.target * trials + slack)
+    if intervals.counts:
+        return np.sqrt(np.maximum(nearest, 0)) - np.sqrt(np.maximum(expected, 0))
+    if intervals.trials is not None:
+        return (nearest - expected) / np.sqrt(trials * rows.family.information(predicted))
+    if intervals.relative:
+        return np.log(rows.target / predicted)
+    return (rows.target - predicted) / (1.0 if rows.sigma is None else rows.sigma)
+
+
+def _likeliest_power(errors: Floats, predicted: Floats, weights: Floats) -> Noise:
+    """The power of the prediction that the errors follow, by their Laplace likelihood.
+
+    It is measured from zero, or from just below the predictions where those are of both signs.
+    """
+    low, span = float(predicted.min()), float(np.ptp(predicted))
+    origin = low - span / 10 if low < 0 < low + span else 0.0
+    floor = float(np.quantile(np.abs(predicted - origin), _FLOOR_SHARE))
+    if not (floor > 0 and errors.any()):
+        return EVEN
+
+    def loss(noise: Noise) -> float:
+        factors = noise.factors(predicted)
+        return weights @ np.log(factors) + weights.sum() * math.log(weights @ (errors / factors))
+
+    best = min((Noise("power", 1.0, x, floor, origin) for x in _POWERS.tolist()), key=loss)
+    return best if loss(best) < loss(EVEN) - _LEAST_GAIN else EVEN
+
+
+def _with_ranks(intervals: Intervals, errors: Floats, weights: Floats) -> Intervals:
+    count, order = len(errors), np.argsort(errors)
+    spaced = np.ceil(np.arange(1, _KEPT + 1) * count / _KEPT).astype(int)
+    ranks = np.union1d(spaced, np.arange(max(count - _KEPT, 0), count) + 1)
+    # A row takes up as many ranks as its weight.
+    places = order[np.searchsorted(np.cumsum(weights[order])[:-1], ranks - 1e-6)]
+    return replace(intervals, ranks=tuple(ranks.tolist()), errors=tuple(errors[places].tolist()))
+
+
+def _from_groups(errors: Floats, weights: Floats, groups: Integers) -> tuple[float, int]:
+    """The errors' root mean square, and its degrees of freedom by Satterthwaite's rule."""
+    if not (unit := float(np.abs(errors).max())):
+        return 0.0, 1
+    scaled, sizes = errors / unit, np.bincount(groups)
+    variance, pairs = np.average(scaled**2, weights=weights), sizes @ (sizes - 1)
+    totals = np.bincount(groups, scaled)
+    alike = np.clip((totals @ totals - scaled @ scaled) / (pairs or 1) / np.mean(scaled**2), 0, 1)
+    freedom = len(errors) ** 2 / (len(errors) + pairs * alike**2)
+    return unit * math.sqrt(variance), max(round(freedom), 1)
+
+
+def _from_the_fit(intervals: Intervals, rows: Rows, estimates: Estimates) -> Intervals:
+    """From the fit's own deviation, with the curve's error as it is on average."""
+    deviation, freedom = estimates.deviation, estimates.freedom
+    constants = sum(each.error is not None for each in estimates.parameters)
+    if rows.sigma is not None and deviation > 1:  # the rows contradict their stated deviations
+        freedom = max(len(rows) - constants, 1)
+    elif freedom is None and (rows.sigma is not None or intervals.slack):
+        deviation = 1.0
+    deviation *= math.sqrt(1 + constants / len(rows)) / (2 if intervals.counts else 1)
+    return replace(
+        intervals,
+        relative=estimates.in_logs and rows.sigma is None,
+        noise=estimates.noise,
+        student=(deviation, freedom or _KNOWN_FREEDOM),
+    )
