@@ -71,6 +71,11 @@ def test_spanning_headers_are_the_series(inputs, header):
     assert list(inputs(wide(header, 6), "Wild").X) == ["dose"]
 
 
+def test_a_stray_word_counts_once_however_many_columns_are_stacked(inputs):
+    found = inputs(wide("dose,Y1,Y2,Y3").replace("\n2.0,", "\nlost,"), "Y*")
+    assert found.X["dose"].sum() == 3 * (DOSE.sum() - 2)
+
+
 def test_an_exact_name_wins_over_a_pattern(inputs):
     assert len(inputs(wide("dose,Y*,Y1,Y2"), "Y*").y) == 8
 

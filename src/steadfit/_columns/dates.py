@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from dateutil.parser import parse, parserinfo
 
-from steadfit._arrays import Floats
+from steadfit._arrays import Flags, Floats
 
 DATE_TYPES = (date, np.datetime64, pd.Period)
 # What most spreadsheets count their days from.
@@ -98,6 +98,21 @@ def _dated(found: re.Match[str], *, utc: bool) -> Moment:
     if when.day > 12:
         return readings(None, years)
     return readings(_years(when.replace(month=when.day, day=when.month) - offset), years)
+
+
+def starts_in_minutes(hours: Floats, is_short: Flags) -> bool:
+    """Whether cells like 56:00 lead up to those like 1:00:00, as an instrument's timer writes."""
+    is_long = ~is_short & ~np.isnan(hours)
+    if not (is_short.any() and is_long.any()):
+        return False
+    if hours[is_long].min() < 1 or hours[is_short].max() >= 60:
+        return False
+    falls_as_hours, falls_as_minutes = (
+        (np.diff(reading[is_short | is_long]) < 0).sum()
+        for reading in (hours, np.where(is_short, hours / 60, hours))
+    )
+    is_past_midnight = hours[is_short].max() >= 24 > hours[is_long].max()
+    return bool(falls_as_minutes < falls_as_hours or (falls_as_hours and is_past_midnight))
 
 
 def period_start(text: str) -> Moment | None:

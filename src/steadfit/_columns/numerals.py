@@ -3,8 +3,13 @@
 import math
 import re
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from datetime import date, timedelta
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from steadfit._arrays import Floats
 
 # What a file stores as a number, a date or a duration stays one. All else is text.
 Cell: TypeAlias = str | float | date | timedelta
@@ -38,6 +43,8 @@ _SIMPLE = re.compile(r"-?[0-9]{1,30}+(?:\.[0-9]{1,30}+)?(?:e[-+][0-9]{2})?")
 _SIMPLE_WHOLE = re.compile(r"-?(?:[0-9]++|[1-9][0-9]{0,2}\.[0-9]{3})(?:e[-+][0-9]{2})?")
 _SIMPLE_LINES = re.compile(rf"(?:\n|{_SIMPLE.pattern}(?:\n|\Z))*+")
 _WHOLE_LINE = re.compile(rf"^{_SIMPLE_WHOLE.pattern}$", re.MULTILINE)
+_PLAIN = re.compile(r"[-+0-9.eE\n]*")
+_PROVES_POINT = re.compile(r"\.(?![0-9]{3}(?:\n|$))|(?:^|\n)[-+]?(?:0|[0-9]{4,})?\.")
 _LIMIT = re.compile(r"(?:(?P<below><=?|=<|[≤≦⩽])|>=?|=>|[≥≧⩾]) *(?P<number>.+)")
 
 
@@ -98,6 +105,23 @@ def as_lines(cells: Sequence[Cell]) -> str | None:
     except TypeError:  # a workbook's numbers
         return None
     return text if text.count("\n") == len(cells) - 1 else None
+
+
+def as_plain_numbers(cells: Sequence[Cell]) -> tuple[Floats | None, set[str]]:
+    """A column's values and the decimal mark that they prove, if all are plain numbers or empty."""
+    if (text := as_lines(cells)) is None:
+        text = "\n".join(cell for cell in cells if isinstance(cell, str))
+    else:
+        cells = text.split("\n")
+    if _PLAIN.fullmatch(text):
+        with suppress(ValueError, TypeError):  # a date is a TypeError
+            filled: Sequence[Any] = cells
+            if "" in cells:
+                filled = [math.nan if cell == "" else cell for cell in cells]
+            values: Floats = np.fromiter(map(float, filled), np.float64, len(cells))
+            if not np.isinf(values).any():
+                return values, {"."} if _PROVES_POINT.search(text) else set()
+    return None, set()
 
 
 def with_each_mark(cells: Sequence[Cell]) -> tuple[list[float], list[float]]:

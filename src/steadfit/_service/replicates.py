@@ -22,6 +22,8 @@ _SUMMARY = re.compile(r"(?i)(?:.*[^a-z])?(?:mean|average|avg|sd|sem|std|stdev|cv
 # Replicates typically differ by less than this share of their own standard deviation. Unrelated
 # columns of one scale differ by 1.4 times it.
 _CLOSE = 0.7
+# So many columns show whether a set of them is close.
+_MOST_COMPARED = 12
 # So many wells, in several rows, are a plate, however little their curves are alike.
 _FEWEST_WELLS = 6
 
@@ -131,14 +133,13 @@ def _fellows(sheet: Sheet, target: str, stacked: Collection[str]) -> list[str]:
         fellows = [n for n in others if _stem(n) in stems or (is_plate and _WELL.fullmatch(n))]
     elif not (fellows := _replicates(sheet, target, others)):
         return []
-    # Replicates of another treatment are no inputs either.
-    return [
-        name
-        for name in others
-        if name in fellows
-        or _SUMMARY.fullmatch(name)
-        or (_overlap(sheet, target, name) and _replicates(sheet, name, others))
-    ]
+    found, tried = {*fellows, *filter(_SUMMARY.fullmatch, others)}, set()
+    for name in others:  # the replicates of another treatment are no inputs either
+        if name not in found and (kin := _stem(name) or name) not in tried:
+            tried.add(kin)
+            if _overlap(sheet, target, name) and (more := _replicates(sheet, name, others)):
+                found |= {name, *more}
+    return [name for name in others if name in found]
 
 
 def _replicates(sheet: Sheet, name: str, among: Sequence[str]) -> list[str]:
@@ -160,8 +161,8 @@ def _replicates(sheet: Sheet, name: str, among: Sequence[str]) -> list[str]:
 
 
 def _are_close(sheet: Sheet, name: str, others: Sequence[str]) -> bool:
-    own = sheet.peek(name)
-    gaps = pd.Series([np.sqrt(((sheet.peek(other) - own) ** 2).mean()) for other in others])
+    own, sample = sheet.peek(name), others[:_MOST_COMPARED]
+    gaps = pd.Series([np.sqrt(((sheet.peek(other) - own) ** 2).mean()) for other in sample])
     return bool(others) and bool(gaps.median() < _CLOSE * own.std())
 
 

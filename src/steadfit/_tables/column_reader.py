@@ -4,22 +4,28 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from steadfit._arrays import Flags, Floats
+from steadfit._arrays import Floats
 from steadfit._columns.cells import MOST_CODES, MOST_EXACT
-from steadfit._columns.dates import DAY_ZERO, Moment, from_serial, moment, period_start
+from steadfit._columns.dates import (
+    DAY_ZERO,
+    Moment,
+    from_serial,
+    moment,
+    period_start,
+    starts_in_minutes,
+)
 from steadfit._columns.numerals import (
     Cell,
     Numeral,
-    as_lines,
+    as_plain_numbers,
     is_blank,
     is_starred,
     limit,
@@ -37,10 +43,10 @@ from steadfit._tables.grid import UNCALCULATED
 _FEW_STRAYS, _MOST_STRAY_SHARE = 2, 0.25
 # A column of such a name whose numbers all lie between 1954 and 2064, as a spreadsheet counts
 # days, holds dates that have lost their format.
-_DATE_NAME, _SERIALS = re.compile(r"(?<![a-z])date(?![a-z])", re.IGNORECASE), (20_000, 60_000)
-
-_PLAIN = re.compile(r"[-+0-9.eE\n]*")
-_PROVES_POINT = re.compile(r"\.(?![0-9]{3}(?:\n|$))|(?:^|\n)[-+]?(?:0|[0-9]{4,})?\.")
+_DATE_NAME, _SERIALS = (
+    re.compile(r"(?<![a-z])date(?![a-z])|^day$", re.IGNORECASE),
+    (20_000, 60_000),
+)
 
 # A row's number in a spreadsheet. Once columns are stacked, the column's name stands beside it.
 Row: TypeAlias = int | str
@@ -67,7 +73,7 @@ class ColumnReader:
         self.notes: list[str] = []
         self.unread: dict[Row, str] = {}  # words that were counted as blank
         self.written = PLAIN  # known once the column is read
-        self._plain, self._plain_marks = _as_plain_numbers(cells)
+        self._plain, self._plain_marks = as_plain_numbers(cells)
 
     @cached_property
     def _counts(self) -> Counter[Cell]:
@@ -190,7 +196,7 @@ class ColumnReader:
                 for place in np.flatnonzero(sides).tolist()
             )
         )
-        where = rows_named(by_row.index[sides != 0].unique())
+        where = rows_named(by_row.index[sides != 0])
         self.notes += [*bare.notes, f"{self.name!r} is only a limit in {where}. Took {taken}."]
         self.unread = bare.unread
         return values
@@ -315,7 +321,7 @@ class ColumnReader:
         hours = self._mapped({c: m.day_first for c, m in found.items()}, "a time", asked=False)
         is_short = np.array([cell in found and found[cell].may_be_minutes for cell in self.cells])
         minutes_first = bool(conventions.trained and conventions.trained.minutes_first)
-        minutes_first |= _starts_in_minutes(hours, is_short)
+        minutes_first |= starts_in_minutes(hours, is_short)
         example = "6:30 is 6.5"
         if minutes_first:
             example = "6:30 is six and a half minutes, and 1:30:00 is 1.5"
@@ -329,8 +335,7 @@ class ColumnReader:
         cells = dict(zip(self._rows, self.cells, strict=True))
         strays = {cell for cell in self._counts if cell not in values}
         self.unread = {row: text_of(cell).strip() for row, cell in cells.items() if cell in strays}
-        count = sum(self._counts[cell] for cell in strays)
-        if count > max(_FEW_STRAYS, _MOST_STRAY_SHARE * self._counts.total()):
+        if len(self.unread) > max(_FEW_STRAYS, _MOST_STRAY_SHARE * self._counts.total()):
             example = self._row_of(next(cell for cell in self.cells if cell in strays))
             others = ("Mend it, or use ", Mention("categorical"), " or ", Mention("exclude"), ".")
             raise refusal(
@@ -356,7 +361,8 @@ class ColumnReader:
     def _with_day_numbers(self, values: Floats, conventions: Conventions) -> Floats:
         present = values[~np.isnan(values)]
         serials = len(present) and _SERIALS[0] < present.min() <= present.max() < _SERIALS[1]
-        if not (serials and _DATE_NAME.search(self.name)):
+        was_dated = conventions.trained is not None and conventions.trained.kind == "date"
+        if not (serials and (was_dated or _DATE_NAME.search(self.name))):
             return values
         self.notes.append(f"Read the spreadsheet day numbers in {self.name!r} as years.")
         self.written = replace(DATES, standard=False)
@@ -381,34 +387,3 @@ class ColumnReader:
             self.notes.append(f"In {self.name!r}, read {changes}.")
         self.written = Writing(standard=all(text_of(c) == merged.get(c, "") for c in counts))
         return pd.Categorical([merged.get(cell) for cell in self.cells])
-
-
-def _starts_in_minutes(hours: Floats, is_short: Flags) -> bool:
-    """Whether cells like 56:00 lead up to those like 1:00:00, as an instrument's timer writes."""
-    is_long = ~is_short & ~np.isnan(hours)
-    if not (is_short.any() and is_long.any()):
-        return False
-    if hours[is_long].min() < 1 or hours[is_short].max() >= 60:
-        return False
-    falls_as_hours, falls_as_minutes = (
-        (np.diff(reading[is_short | is_long]) < 0).sum()
-        for reading in (hours, np.where(is_short, hours / 60, hours))
-    )
-    is_past_midnight = hours[is_short].max() >= 24 > hours[is_long].max()
-    return bool(falls_as_minutes < falls_as_hours or (falls_as_hours and is_past_midnight))
-
-
-def _as_plain_numbers(cells: Sequence[Cell]) -> tuple[Floats | None, set[str]]:
-    """The quick way through a column that has nothing but plain numbers and empty cells."""
-    if (text := as_lines(cells)) is None:
-        text = "\n".join(cell for cell in cells if isinstance(cell, str))
-    else:
-        cells = text.split("\n")
-    if _PLAIN.fullmatch(text):
-        with suppress(ValueError, TypeError):  # a date is a TypeError
-            filled: Sequence[Any]
-            filled = [math.nan if cell == "" else cell for cell in cells] if "" in cells else cells
-            values = np.fromiter(map(float, filled), float, len(cells))
-            if not np.isinf(values).any():
-                return values, {"."} if _PROVES_POINT.search(text) else set()
-    return None, set()

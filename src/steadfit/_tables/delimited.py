@@ -61,11 +61,9 @@ def read_text(content: bytes, encoding: str | None) -> Grid:
 
 def _rows(text: io.TextIOWrapper, skipped: int, delimiter: str, quote: str) -> Iterator[list[Any]]:
     def checked(line: str) -> str:
-        if "\0" in line:
-            raise SteadfitError("it has a NUL character, so it is damaged or is not text.")
         if len(line) > _SAMPLE_LENGTH:
             check_size(1, line.count(delimiter) // _MOST_QUOTED)
-        return line.strip() if delimiter == " " else line
+        return _without_nul(line.strip() if delimiter == " " else line)
 
     text.seek(0)
     text.read(skipped)
@@ -87,11 +85,17 @@ def _rows(text: io.TextIOWrapper, skipped: int, delimiter: str, quote: str) -> I
         ) from error
 
 
+def _without_nul(line: str) -> str:
+    if "\0" in line:
+        raise SteadfitError("it has a NUL character, so it is damaged or is not text.")
+    return line
+
+
 def _dialect(text: str) -> tuple[str, str]:
     """The delimiter and the quotation mark."""
     import clevercsv
 
-    lines = text.splitlines()[:_SAMPLE_LINES]
+    lines = list(map(_without_nul, text.splitlines()[:_SAMPLE_LINES]))
     # Comments are prose, whose spaces and commas mislead.
     plain = [line for line in lines if not line.startswith("# ")]
     sample = plain if len(plain) > 2 else lines

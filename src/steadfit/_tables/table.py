@@ -103,16 +103,11 @@ class Sheet:
             is_own = column == " ".join(self.headers[column].split())
             called = column if is_own else f"column {letters(places[column])}"
             rows += [f"{number} ({called})" for number in self.numbers]
-        reader = partial(ColumnReader, is_typed=self._categories is not None)
         values = [cell for column in series for cell in self.columns[column].cells]
         labels = [label for label in series.values() for _ in self.numbers]
-        self.columns = {
-            other: reader(other, [*column.cells] * len(series), self.numbers * len(series))
-            for other, column in self.columns.items()
-            if other not in series
-        }
+        self.columns = {other: self.columns[other] for other in self.names if other not in series}
         self.columns[SERIES] = ColumnReader(SERIES, labels, rows, is_typed=True)
-        self.columns[name] = reader(name, values, rows)
+        self.columns[name] = ColumnReader(name, values, rows, is_typed=self._categories is not None)
         self.names, self.numbers = list(self.columns), rows
         self.spans = {other: self.spans[other] for other in self.names[:-2]}
 
@@ -121,7 +116,7 @@ class Sheet:
         reader, _ = self.columns[name].at_limits()
         with suppress(SteadfitError):
             return pd.Series(reader.read(self._conventions, numbers=True, keep_case=False))
-        return pd.Series(np.nan, range(len(self.numbers)))
+        return pd.Series(np.nan, range(len(reader.cells)))
 
     def find(self, wanted: str) -> str | None:
         """The column of that name, whatever its case and spaces."""
@@ -157,11 +152,13 @@ class Sheet:
         for name, numbers in kinds.items():
             numbers = False if numbers is None and self._is_stored_as_levels(name) else numbers
             try:
-                read[name] = self.columns[name].read(
+                values = self.columns[name].read(
                     conventions, numbers=numbers, keep_case=name in codes
                 )
             except SteadfitError as error:
                 raise _prefaced(error, f"In {self.label}, ") from error
+            # Beside stacked columns, the others repeat.
+            read[name] = values.take(np.arange(len(self.numbers)) % max(len(values), 1))
             self.notes += self.columns[name].notes
         frame = pd.DataFrame(read, index=pd.Index(self.numbers or np.empty(0, int)))
         return remember(frame, {name: self.columns[name].written for name in read})
