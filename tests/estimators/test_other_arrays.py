@@ -40,4 +40,4 @@ def test_a_limit_keeps_its_side_and_its_number(tmp_path):
     FormulaRegressor(**LINE).fit(typed, Y).save(tmp_path / "model.json")
     with pytest.warns(SteadfitWarning):
         found = load(tmp_path / "model.json").predict(pd.DataFrame({"x": ["<3", "3", ">14"]}))
-    assert found == pytest.approx([7, 9, 31], abs=0.5)
+    assert found == pytest.approx([7, 9, 33.5], abs=0.5)

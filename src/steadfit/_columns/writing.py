@@ -47,6 +47,7 @@ class Writing:
         """Learns `below` and `above` from a column, where `values` has each limit's own number.
 
         The rows past a limit are taken to lie as far from it as that many rows just inside it do.
+        A side with no such rows takes the other's distance.
         """
         exact = values[(sides == 0) & ~np.isnan(values)]
 
@@ -57,7 +58,8 @@ class Writing:
             nearest = np.sort(inside[inside > 0])[: len(limits)]
             return float(f"{nearest.mean():.2g}") if len(nearest) else 0.0
 
-        return replace(self, standard=False, below=step(-1), above=step(1))
+        below, above = step(-1), step(1)
+        return replace(self, standard=False, below=below or above, above=above or below)
 
     def converted(self, cell: Label | None) -> Label | None:
         """The number that a standard cell of this kind stands for. Any other stays as it is."""

@@ -30,6 +30,7 @@ class SavedModel:
     equation: Equation
     ladder: Ladder | None = None  # the default method has one, and the equation is on it
     classes: tuple[Any, ...] = ()  # of a classifier; the formula gives the chance of the second
+    classes_sorted: bool = False  # whether `classes_` is sorted, or in the order above
 
     def with_terms(self, terms: int | None) -> Self:
         """With the formula of that size on its ladder, if a size is given."""
@@ -54,6 +55,7 @@ def model_text(model: SavedModel) -> str:
             for name in ("method", "parameters", "inputs", "inputs_named")
         },
         classes=model.classes,
+        classes_sorted=model.classes_sorted,
         formula=FormulaEntry.of(model.equation),
         ladder=[] if model.ladder is None else list(map(LadderEntry.of, model.ladder.formulas)),
     ).model_dump()
@@ -112,4 +114,5 @@ def _saved(entry: ModelEntry) -> SavedModel:
         equation,
         ladder,
         entry.classes,
+        entry.classes_sorted,
     )

@@ -147,5 +147,6 @@ class ModelEntry(Header):
     inputs: tuple[str, ...]
     inputs_named: bool
     classes: tuple[()] | tuple[_Class, _Class] = ()
+    classes_sorted: bool = False
     formula: FormulaEntry
     ladder: list[LadderEntry] = Field(default_factory=list)
