@@ -41,7 +41,7 @@ def with_intervals(fit: FormFit, kind: Literal["form", "curve"]) -> tuple[FormFi
         start = with_estimates(start, found.better)
     parameters = list(estimates.parameters)
     is_profiled = found is not None and found.better is None
-    for own, place in enumerate(places):
+    for own, place in enumerate(places.tolist()):
         if found is not None and is_profiled:
             parameters[place] = _with_ends(parameters[place], found.ends[own], found.is_open[own])
         elif _is_positive(fit, place):

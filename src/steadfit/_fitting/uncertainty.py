@@ -71,7 +71,8 @@ def standard_errors(fit: FormFit, kind: Literal["form", "curve", "refit"]) -> Es
     data, likelihood, found = fit.data, fit.data.likelihood, whitened(fit)
     scatter = likelihood.scatter(fit.means(), len(found.basis))
     deviation = likelihood.residual_deviation(scatter)
-    covariance, freedom, noise = np.eye(len(found.basis)), scatter.freedom, likelihood.noise
+    covariance: Floats = np.eye(len(found.basis))
+    freedom, noise = scatter.freedom, likelihood.noise
     if deviation and not fit.is_exact:
         if fit.options.variance == "auto" and likelihood.has_plain_variance:
             noise = fit.noise_estimator().likeliest()

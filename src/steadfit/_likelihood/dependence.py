@@ -92,7 +92,7 @@ class Serial:
         if not (places.max() and residuals.any()):
             return None
         share, carried = _shared_and_carried(places, residuals)
-        by_time = np.array([np.bincount(places, row) for row in basis])
+        by_time = np.array([np.bincount(places, row) for row in basis], float)
         onward = by_time @ _carried_over(by_time, carried).T
         covariance = (1 - share) * np.eye(len(basis)) + share * (
             onward + onward.T - by_time @ by_time.T

@@ -129,7 +129,7 @@ class Likelihood:
     def draw(self, means: Floats, deviation: float, rng: np.random.Generator) -> Self:
         """The same rows with a random target. For counts and shares, `deviation` is the root of
         the dispersion."""
-        scores = rng.normal(size=len(self))
+        scores: Floats = rng.normal(size=len(self))
         for each in self.dependence:
             scores = each.correlated(scores, rng)
         return replace(self, target=self.family.draw(means, self.precisions, deviation, scores))

@@ -83,7 +83,6 @@ class Intervals:
         predictions: Floats,
         level: float,
         cells: Cells | None = None,
-        *,
         sigma: Floats | None = None,
         trials: Floats | None = None,
     ) -> tuple[Floats, Floats]:
@@ -108,6 +107,8 @@ class Intervals:
 
     def _ends(self, level: float) -> tuple[Expression, Expression]:
         width, centre = call("mul", self.width(level), _FACTOR), PREDICTION
+        low: Expression
+        high: Expression
         if self.counts:
             root = call("sqrt", call("max", centre, 0))
             low, high = call("max", call("sub", root, width), 0), call("add", root, width)
@@ -143,9 +144,9 @@ class Intervals:
         """Cut at the target's range. An interval wholly beyond shows that it fails out there."""
         least, most = self.possible
         if least is not None:
-            low = _if_above(high, Constant(least), call("max", low, least), low)
+            low = call("ifelse", call("gt", high, least), call("max", low, least), low)
         if most is not None:
-            high = _if_above(Constant(most), low, call("min", high, most), high)
+            high = call("ifelse", call("lt", low, most), call("min", high, most), high)
         return low, high
 
     def __str__(self) -> str:
@@ -179,11 +180,6 @@ def _as_ratio(width: float) -> str:
     if factor < 1.3:  # where "20% more or less" is still about symmetric
         return f"{roughly(100 * (factor - 1), 2)}%"
     return f"a factor of {roughly(factor, 2)}"
-
-
-def _if_above(a: Expression, b: Expression, then: Expression, otherwise: Expression) -> Expression:
-    is_not = call("max", call("sign", call("sub", b, a)), 0)
-    return call("add", call("mul", call("sub", 1, is_not), then), call("mul", is_not, otherwise))
 
 
 def _per_row(name: str, known: RowFigure | None, given: Floats | None) -> Any:

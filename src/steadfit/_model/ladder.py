@@ -1,7 +1,6 @@
 """The default method's result: one assessed formula for each size."""
 
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Self
 
 import numpy as np
@@ -39,15 +38,21 @@ class AssessedFormula:
         return len(self.equation.terms)
 
     def interval(
-        self, cells: Cells, rows: int, level: float, **row_figures: Floats | None
+        self,
+        cells: Cells,
+        rows: int,
+        level: float,
+        sigma: Floats | None = None,
+        trials: Floats | None = None,
     ) -> tuple[Floats, Floats]:
-        """The ends for new rows, which may have a `sigma` or `trials` each."""
-        around = partial(self.intervals.around, level=level, cells=cells, **row_figures)
-        low, high = around(self.equation.predict(cells, rows))
-        if not self.intervals.spans_limits:
-            return low, high
-        free_low, free_high = around(self.equation.unlimited(cells, rows))
-        return np.fmin(low, free_low), np.fmax(high, free_high)
+        """The ends for new rows. Where a limit holds a prediction back, they also take in those
+        of the formula without it."""
+        predictions = [self.equation.predict(cells, rows)]
+        if self.intervals.spans_limits:
+            predictions.append(self.equation.unlimited(cells, rows))
+        ends = [self.intervals.around(x, level, cells, sigma, trials) for x in predictions]
+        lows, highs = zip(*ends, strict=True)
+        return np.fmin.reduce(lows), np.fmax.reduce(highs)
 
 
 @dataclass(frozen=True)

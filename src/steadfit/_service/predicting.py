@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from steadfit._arrays import Floats
 from steadfit._columns.columns import CategoryColumn, Cells, Column, NumericColumn, new_cells
 from steadfit._columns.numerals import Cell, text_of
 from steadfit._errors import counted, refusal
@@ -52,6 +53,7 @@ def predict_file(
         # The time says how far ahead a row is, even where the formula has no use for it.
         wanted = [*model.equation.columns, *(each for each in time if sheet.find(each.name))]
         cells = model_cells(sheet, list({column.name: column for column in wanted}.values()))
+        figures = _row_figures(sheet, model, on_note)
     if remembered and any(c.written.day_first == hints.day_first for c in sheet.columns.values()):
         on_note(
             f"Read dates with the {'day' if hints.day_first else 'month'} first, as in training."
@@ -60,7 +62,8 @@ def predict_file(
     low = high = np.full(len(predictions), np.nan)
     if model.ladder is not None and not model.classes:
         intervals = model.ladder.chosen.intervals
-        low, high = intervals.around(predictions, intervals.usual_level if level is None else level)
+        asked = intervals.usual_level if level is None else level
+        low, high = model.ladder.chosen.interval(cells, len(predictions), asked, **figures)
         if level is None and intervals.usual_level != USUAL_LEVEL:
             on_note(f"So few training rows allow only {intervals.usual_level:.0%} intervals.")
     added = dict(
@@ -86,6 +89,22 @@ def predict_file(
     ]
     own = [sheet.layout.headers[place] for place in kept]
     return PredictedTable([*own, *(_unlike(own, header) for header in headers)], rows)
+
+
+def _row_figures(sheet: Sheet, model: SavedModel, on_note: OnNote) -> dict[str, Floats]:
+    """Each new row's `sigma` or `trials`, from the column that held them in the fit."""
+    if model.ladder is None or model.classes:
+        return {}
+    intervals, found = model.ladder.chosen.intervals, {}
+    for role, figure in {"sigma": intervals.sigma, "trials": intervals.trials}.items():
+        if figure is None or figure.column is None:
+            continue
+        if (name := sheet.find(figure.column)) is None:
+            median = f"the training rows' median, {figure.median:g}"
+            on_note(f"There is no column {figure.column!r}, so the intervals take {median}.")
+        else:
+            found[role] = sheet.frame({name: True})[name].to_numpy(float)
+    return found
 
 
 def _own_columns(headers: list[str], inputs: Collection[str], on_note: OnNote) -> list[int]:
