@@ -92,6 +92,7 @@ def test_notes_name_the_users_own_cell(inputs):
     [
         ("dose,Y1,Y2,Y3,Y4,Y5,Mean", "Y2", "--target 'Y*'."),
         ("dose,A1,A2,A3,B1,B2,B3", "B2", "--target '[A-B][0-9]*'."),
+        ("dose,od,od2,od3,od4,od5,od6", "od2", "--target od2 --target od3"),
         ("dose,OD,,,,,", "column C", "--target OD."),
     ],
 )
@@ -109,6 +110,10 @@ def test_a_required_replicate_is_an_input(inputs):
 def test_numbered_columns_that_differ_stay_inputs(inputs, names):
     table = pd.DataFrame(RNG.integers(1, 7, (30, 7)), columns=["age", *names.split()])
     assert inputs(table.to_csv(index=False), table.columns[-1]).X.shape[1] == 6
+
+
+def test_years_are_not_replicates(inputs):
+    assert inputs(wide("dose,price2019,price2020,price2021"), "price2021").X.shape[1] == 3
 
 
 def test_the_script_stacks_as_the_command_does(inputs, tmp_path):

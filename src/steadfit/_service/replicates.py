@@ -16,7 +16,8 @@ from steadfit._tables.table import SERIES, Sheet
 
 _WELL = re.compile(r"(?P<row>[A-P])(?P<column>\d\d?)")
 # A header that ends in a replicate's number or letter, such as Y2, `rep_b` and `OD (3)`.
-_NUMBERED = re.compile(r"(?P<stem>.*?)(?:[ _.#-]*\(?\d+\)?|[ _.-]+[A-Za-z])")
+# A larger number is a year or a dose.
+_NUMBERED = re.compile(r"(?P<stem>.*?)(?:[ _.#-]*\(?(?<!\d)[0-2]?\d\)?|[ _.-]+[A-Za-z])")
 _SAYS_REPLICATE = re.compile(r"(?i)(?:.*[^a-z])?(?:rep|replicate|repeat|well)")
 _SUMMARY = re.compile(r"(?i)(?:.*[^a-z])?(?:mean|average|avg|sd|sem|std|stdev|cv)(?:[^a-z].*)?")
 # Replicates typically differ by less than this share of their own standard deviation. Unrelated
@@ -91,7 +92,7 @@ def _under(sheet: Sheet, header: str) -> list[str]:
     return [
         name
         for name in names
-        if sheet.headers[name].strip() or name == names[0] or _overlap(sheet, names[0], name)
+        if sheet.headers[name].strip() or name == names[0] or _is_in_range(sheet, names[0], name)
     ]
 
 
@@ -137,7 +138,7 @@ def _fellows(sheet: Sheet, target: str, stacked: Collection[str]) -> list[str]:
     for name in others:  # the replicates of another treatment are no inputs either
         if name not in found and (kin := _stem(name) or name) not in tried:
             tried.add(kin)
-            if _overlap(sheet, target, name) and (more := _replicates(sheet, name, others)):
+            if _is_in_range(sheet, target, name) and (more := _replicates(sheet, name, others)):
                 found |= {name, *more}
     return [name for name in others if name in found]
 
@@ -166,9 +167,11 @@ def _are_close(sheet: Sheet, name: str, others: Sequence[str]) -> bool:
     return bool(others) and bool(gaps.median() < _CLOSE * own.std())
 
 
-def _overlap(sheet: Sheet, name: str, other: str) -> bool:
-    own, theirs = sheet.peek(name), sheet.peek(other)
-    return bool(own.min() <= theirs.max() and theirs.min() <= own.max())
+def _is_in_range(sheet: Sheet, name: str, other: str) -> bool:
+    """Whether the other column's median lies in this one's range, or at most half of it outside."""
+    own = sheet.peek(name)
+    middle, width = (own.max() + own.min()) / 2, own.max() - own.min()
+    return bool(abs(sheet.peek(other).median() - middle) <= width)
 
 
 def _pooling_note(sheet: Sheet, target: str, fellows: Sequence[str]) -> Note:
@@ -179,15 +182,11 @@ def _pooling_note(sheet: Sheet, target: str, fellows: Sequence[str]) -> Note:
     remedy: tuple[Part, ...] = ("To use one as an input, name it in ", Mention("require"), ".")
     if own := _replicates(sheet, target, fellows):
         names = [name for name in sheet.names if name == target or name in own]
-        rows = sorted(name[0] for name in names)
-        patterns = [
-            sheet.spans[target],
-            f"{_stem(target)}*",
-            f"[{rows[0]}-{rows[-1]}][0-9]*",
-        ]
-        pooled = next(
-            ([each] for each in patterns if each and _matches(sheet, each) == names), names
-        )
+        patterns = [sheet.spans[target], f"{_stem(target)}*"]
+        if all(map(_WELL.fullmatch, names)):
+            patterns.append(f"[{min(names)[0]}-{max(names)[0]}][0-9]*")
+        exact = [each for each in patterns if each and _matches(sheet, each) == names]
+        pooled = exact[:1] or names
         flags = [part for each in pooled for part in (" ", Mention("target", each))]
         remedy = ("To pool them, use", *flags, ". ", *remedy)
     return Note(text, kind="column left out", column=target, remedy=remedy)

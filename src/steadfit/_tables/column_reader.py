@@ -204,7 +204,11 @@ class ColumnReader:
     def _as_numbers(self, conventions: Conventions, *, asked: bool) -> Floats:
         marks = self.decimal_marks
         mark = next(iter(marks)) if len(marks) == 1 else None if marks else conventions.decimal
-        if self._plain is not None and (mark == "." or (not mark and conventions.point == "sure")):
+        if self._plain is not None and (
+            mark == "."
+            or (mark is None and conventions.point == "sure")
+            or not any(isinstance(cell, str) and "." in cell for cell in self.cells)
+        ):
             return self._with_day_numbers(self._plain, conventions)
         if mark is None:
             self._check_marks(conventions)

@@ -13,6 +13,7 @@ MOST_BYTES, MOST_ROWS, MOST_COLUMNS, MOST_CELLS = 500_000_000, 2_000_000, 20_000
 
 # Stands for a formula with no value. Like a spreadsheet's errors, it is a blank to the layout.
 UNCALCULATED = "#UNCALCULATED!"
+_KEPT = (float, str, timedelta, *DATE_TYPES)
 
 
 class Merge(NamedTuple):
@@ -62,14 +63,14 @@ def put(row: list[Cell], place: int, cell: Cell) -> None:
 
 def as_cell(value: Any) -> Cell:
     """A truth value becomes a label, and so do the digits that a float cannot hold."""
+    if isinstance(value, _KEPT):
+        return value  # type: ignore[return-value]
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, int):
         return float(value) if abs(value) <= MOST_EXACT else str(value)
     if isinstance(value, time):
         return datetime.combine(date.min, value, tzinfo=None) - datetime.min
-    if isinstance(value, (str, float, timedelta, *DATE_TYPES)):
-        return value  # type: ignore[return-value]
     return float(value) if hasattr(value, "as_integer_ratio") else str(value)
 
 
