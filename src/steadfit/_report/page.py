@@ -7,7 +7,6 @@ import warnings
 from importlib.metadata import version
 from typing import Any
 
-import matplotlib
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from steadfit._columns.columns import Column, NumericColumn
@@ -27,6 +26,7 @@ from steadfit._model.family import FAMILIES
 from steadfit._model.intervals import Intervals
 from steadfit._model.result import Result
 from steadfit._report import wording
+from steadfit._report.figures import own_style
 from steadfit._report.plots import Panel, Plots, figure
 from steadfit._report.timeline import as_typed, has_clock, known_range, latest, slack
 
@@ -35,7 +35,7 @@ def _image(panel: Panel) -> str:
     svg = io.BytesIO()
     # The browser sets the text, so a letter that Matplotlib's font lacks is no loss.
     with (
-        matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "steadfit"}),
+        own_style({"svg.fonttype": "none", "svg.hashsalt": "steadfit"}),
         warnings.catch_warnings(),
     ):
         warnings.filterwarnings("ignore", "Glyph")

@@ -27,6 +27,7 @@ from steadfit._report import wording
 from steadfit._report.chances import calibration
 from steadfit._report.curve import Curves, curves
 from steadfit._report.effects import Effect, effects
+from steadfit._report.figures import OwnStyleFigure, add_fonts, own_style
 from steadfit._report.timeline import Timeline, timeline
 
 _CAPTIONS = {
@@ -59,12 +60,14 @@ def figure(panels: list[Panel]) -> Figure:
     across = min(len(panels), 3)
     down = -(-len(panels) // across)
     width, height = panels[0].size
-    result = Figure(figsize=(width * across, height * down), layout="constrained")
-    for place, panel in enumerate(panels, 1):
-        axes = result.add_subplot(down, across, place)
-        axes.spines[["top", "right"]].set_visible(False)
-        axes.tick_params(labelsize=9)
-        panel.draw(axes)
+    with own_style():
+        result = OwnStyleFigure(figsize=(width * across, height * down), layout="constrained")
+        for place, panel in enumerate(panels, 1):
+            axes = result.add_subplot(down, across, place)
+            axes.spines[["top", "right"]].set_visible(False)
+            axes.tick_params(labelsize=9)
+            panel.draw(axes)
+        add_fonts(result)
     return result
 
 
@@ -269,7 +272,11 @@ class Plots:
         if found.by is not None:
             names = [_level_name(line.level) for line in found.lines]
             beside = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
-            legend = axes.legend(handles, names, title=_short(found.by, 16), fontsize=8, **beside)
+            # The names come later, since a legend may leave out one that starts with "_".
+            blanks = [" "] * len(names)
+            legend = axes.legend(handles, blanks, title=_short(found.by, 16), fontsize=8, **beside)
+            for text, name in zip(legend.get_texts(), names, strict=True):
+                text.set_text(name)
             for text in (legend.get_title(), *legend.get_texts()):
                 text.set_parse_math(False)
         per = "" if self._equation.exposure is None else f" / {self._equation.exposure}"
