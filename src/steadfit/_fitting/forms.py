@@ -9,21 +9,26 @@ from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
-from steadfit._errors import SteadfitError
+import pandas as pd
+
+from steadfit._errors import SteadfitError, listed, refusal
 from steadfit._export.form_text import form_text
 from steadfit._expression.parsing import REST, Parser
 from steadfit._expression.tree import (
+    Call,
     Constant,
     Expression,
     Numeric,
     Symbol,
     addends,
+    features_in,
     plus,
     substituted,
     symbols_in,
     walk,
 )
 from steadfit._fitting.curves import CURVES, curve_expression
+from steadfit._fitting.linear_forms import level_effects, quadratic
 from steadfit._model.clipping import Bounds
 from steadfit._progress import Deadline
 
@@ -48,6 +53,11 @@ class Form:
     @property
     def names(self) -> list[str]:
         return [symbol.name for symbol in symbols_in(self.expression)]
+
+    @property
+    def lacks_a_column(self) -> bool:
+        """Whether it has several constants and no column, so that one was meant as a column."""
+        return len(self.names) > 1 and not any(features_in(self.expression))
 
 
 @dataclass(frozen=True)
@@ -79,38 +89,50 @@ def curve_form(name: str, x: Expression, taken: Collection[str] = ()) -> Form:
 
 
 def parse_form(
-    text: str, columns: Collection[str], target: str, declared: Collection[str] = ()
+    text: str,
+    columns: Collection[str],
+    target: str,
+    declared: Collection[str] = (),
+    table: pd.DataFrame | None = None,
 ) -> Form:
-    """`declared` names are constants, however like a column's they are."""
+    """`declared` names are constants, however like a column's they are.
+
+    Without the `table`, the result only shows which columns the form names, and as what.
+    """
     curves: list[Form] = []
     words = set(re.findall(r"[\w.]+", text))
+    taken = {*columns, target, *(words - set(CURVES))}
 
     def expand(name: str, x: Expression) -> Expression:
-        taken = {*columns, target, *(constant for each in curves for constant in each.names)}
-        curves.append(curve_form(name, x, taken | (words - set(CURVES))))
+        curves.append(curve_form(name, x, taken))
+        taken.update(curves[-1].names)
+        if table is not None:
+            _refuse_log_doses(curves[-1], x, table)
         return curves[-1].expression
 
     def problem_with(name: str) -> str | None:
-        if name in declared:
-            return None
-        if name == target and len(name) > 1:
-            return f"{name} is the target; give only the right-hand side of the formula"
-        if (column := _misspelt(name, columns, words)) is None:
+        if name == target:
+            return (
+                f"{name} is the target, so the form cannot use it. Give only the right-hand side "
+                f"of a formula that is solved for {name}"
+            )
+        if name in declared or (column := _misspelt(name, columns, words)) is None:
             return None
         return (
             f"there is no column {name!r}. Did you mean {column!r}? If it is a constant, list it "
             "in `start` or `constants` (--start, --constant)."
         )
 
-    expression = Parser(
-        text, columns, {name: partial(expand, name) for name in CURVES}, problem_with
-    ).parse()
+    macros = {name: partial(expand, name) for name in CURVES}
+    macros["levels"] = partial(level_effects, table, taken)
+    macros["quadratic"] = partial(quadratic, taken)
+    expression = Parser(text, columns, macros, problem_with, declared).parse()
     parts = addends(expression)
     if is_open := REST in symbols_in(expression):
         if parts.count((1.0, REST)) != list(walk(expression)).count(REST):
             raise SteadfitError(f"In the form {text!r}, ... must be added to the rest: a * x + ...")
         expression = joined([part for part in parts if part[1] != REST])
-    return Form(
+    form = Form(
         text.strip(),
         expression,
         {name: hint for each in curves for name, hint in each.hints.items()},
@@ -118,6 +140,34 @@ def parse_form(
         is_open,
         curves[0].curve if curves and curves[0].expression == expression and not is_open else None,
     )
+    if table is not None and form.lacks_a_column:
+        raise _no_column(form, table)
+    return form
+
+
+def _no_column(form: Form, table: pd.DataFrame) -> SteadfitError:
+    """It suggests the column of numbers that has the most different values."""
+    counts = table.select_dtypes("number").nunique()
+    guess = f" Did you mean {counts.idxmax()!r}?" if len(counts) else ""
+    return refusal(
+        f"The form {form.text} names no column, so {listed(form.names)} would all be constants."
+        f"{guess} The table has {listed(map(repr, table.columns))}.",
+        kind="no column",
+    )
+
+
+def _refuse_log_doses(curve: Form, x: Expression, table: pd.DataFrame) -> None:
+    """A curve with a power of a dose cannot take its logarithm, which is often what a table has."""
+    has_power = any(isinstance(n, Call) and n.operator == "pow" for n in walk(curve.expression))
+    if isinstance(x, Numeric) and has_power and Hint("dose", x) in curve.hints.values():
+        doses = pd.to_numeric(table[x.column], errors="coerce")
+        if doses[doses < 0].nunique() > 1:  # a single one may be a slip, or a code for "missing"
+            raise refusal(
+                f"{curve.curve} takes doses, but {x.column!r} has negative values. If they are "
+                f"logarithms of doses, write {curve.curve}(10^{form_text(x)}).",
+                kind="log doses",
+                column=x.column,
+            )
 
 
 def joined(parts: list[tuple[float, Expression]]) -> Expression:
