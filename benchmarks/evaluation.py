@@ -10,7 +10,6 @@ import pandas as pd
 from benchmarks.runner import Case, Options, grid, run
 from benchmarks.speed import seconds
 from steadfit._engine.lanes import zeros
-from steadfit._engine.pool import Pool
 from steadfit._engine.trees import Inputs, evaluate_into
 from steadfit._evolution.breeding import Breeding
 from steadfit._evolution.decoding import decode
@@ -70,9 +69,9 @@ def _gplearn(expressions: list[Expression], X: np.ndarray) -> Callable[[], Any]:
 def score(_: Path, rows: int) -> Case:
     rng = np.random.default_rng(0)
     X = rng.normal(size=(_COLUMNS, rows))
-    pool = Pool(X[:, :1], _BREEDING.rules(_COLUMNS), rng, size=_TREES, max_trees=1, max_nodes=128)
+    pool = _BREEDING.pool(X[:, :1], _TREES, rng)
     trees = pool.trees.take(pool.populate()[1])
-    expressions, inputs = decode(trees, _LEAVES), Inputs.of(X, 128)
+    expressions, inputs = decode(trees, _LEAVES), Inputs.of(X, trees)
     outputs = zeros(_TREES, inputs.width)
     slots = np.arange(_TREES)
     values = dict(zip(_LEAVES, X, strict=True))

@@ -22,13 +22,12 @@ CURVE_GENERATIONS = (1, 5, 10, 20, 40, 70, 100, 150, 200)
 
 VARIANTS: dict[str, dict[str, Any]] = {
     **{control: {"control": control} for control in CONTROLS},
-    # At the paper's settings a run of WCRV takes some fifty times as long as the others.
-    "wcrv": {"control": "wcrv", "population_size": 50, "generations": 40},
+    "auto": {"noise": "auto", "generations": "auto"},
     "fresh_noise": {"fresh_noise": True},
     "noise_0.1": {"noise": 0.1},
     "noise_1.0": {"noise": 1.0},
 }
-NOISE_VARIANTS = tuple(name for name in VARIANTS if name not in CONTROLS)
+NOISE_VARIANTS = ("fresh_noise", "noise_0.1", "noise_1.0")
 # The fewest with which Wilcoxon's test can reach 0.05.
 _FEW_SEEDS = 6
 
@@ -42,7 +41,7 @@ def score(data: Path, method: str, name: str, seed: int) -> Case:
     figures |= {part: model.score(*rows) for part, rows in parts.items()}
     if name in CURVE_SETS and method in PUBLISHED:
         record = model._record  # history_ would write out every generation's formula
-        models = [record.history[g - 1][0] for g in CURVE_GENERATIONS if g <= model.generations]
+        models = [record.history[g - 1][0] for g in CURVE_GENERATIONS]
         formulas = [Formula(record.equation(each)) for each in models]
         for part, (rows, target) in parts.items():
             figures[f"{part}_curve"] = [r2_score(target, each.predict(rows)) for each in formulas]
@@ -54,10 +53,9 @@ def _medians(results: pd.DataFrame) -> pd.DataFrame:
 
 
 def main(options: Options) -> pd.DataFrame:
-    """VR-GP under each of its controls."""
-    seeds, methods = range(options.seeds or 30), options.methods or CONTROLS
+    """VR-GP under each of its controls, and with automatic noise and generations."""
+    seeds, methods = range(options.seeds or 30), options.methods or (*CONTROLS, "auto")
     cases = grid(seed=seeds, method=methods, name=set_names(options.data))
-    cases = [case for case in cases if case["method"] != "wcrv" or case["seed"] < _FEW_SEEDS]
     return _medians(run("vrgp", score, cases, options))
 
 

@@ -7,11 +7,10 @@ from hypothesis import strategies as st
 from sklearn.linear_model import Ridge
 
 from steadfit._engine import lexicase, pareto, ridge
-from steadfit._engine.functions import BINARY, NAMES
+from steadfit._engine.functions import BINARY, CONSTANT, NAMES
 from steadfit._engine.lanes import pad
-from steadfit._engine.pool import Pool
 from steadfit._engine.randomness import new_state
-from steadfit._engine.trees import CONSTANT, FIRST_COLUMN, Trees, evaluate
+from steadfit._engine.trees import FIRST_COLUMN, Trees, evaluate
 from steadfit._engine.variation import NO_TREE
 from steadfit._evolution.breeding import Breeding
 from steadfit._evolution.decoding import decode
@@ -82,11 +81,14 @@ def test_variation_keeps_trees_valid_and_leaves_parents_alone(seed, depth, nodes
     rng = np.random.default_rng(seed)
     rates = dict.fromkeys(("mutation_rate", "addition_rate", "deletion_rate"), 0.5)
     breeding = Breeding(
-        functions=NAMES, initial_depths=(0, 4), max_nodes=nodes, max_depth=depth, **rates
+        functions=NAMES,
+        initial_depths=(0, 4),
+        max_nodes=nodes,
+        max_trees=max_trees,
+        max_depth=depth,
+        **rates,
     )
-    pool = Pool(
-        np.ones((2, 5)), breeding.rules(2), rng, size=8, max_trees=max_trees, max_nodes=nodes
-    )
+    pool = breeding.pool(np.ones((2, 5)), 8, rng)
     members, _ = pool.populate()
     for _ in range(6):
         before = decode(pool.trees.take(members[members != NO_TREE]), LEAVES)

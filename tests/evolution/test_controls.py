@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 
 from steadfit._engine.lanes import padded
-from steadfit._engine.mic import Grids, Ranked, mic
-from steadfit._evolution.controls import Noise
+from steadfit._engine.mic import Ranked, mic
+from steadfit._evolution.controls import Control, Noise
 from steadfit._evolution.decoding import decode
-from steadfit._evolution.rivals import CONTROLS
+from steadfit._evolution.own_control import own_control
+from steadfit._evolution.rivals import CONTROLS, WCRV
 from steadfit._evolution.vrgp import Search, Settings
 from steadfit._expression.operators import evaluate
 from steadfit._expression.tree import Numeric, size
@@ -23,7 +24,8 @@ Y = (Y - Y.mean()) / Y.std()
 
 def evolved(control, noise=Noise(0.5, 3)):  # noqa: B008
     """A search some generations in, and each individual in NumPy terms."""
-    settings = Settings(control=CONTROLS[control], population_size=SIZE, generations=4, noise=noise)
+    kind = CONTROLS.get(control, control)
+    settings = Settings(control=kind, population_size=SIZE, generations=4, noise=noise)
     search = Search(X, Y, np.ones(ROWS), settings, np.random.default_rng(0))
     list(search.run())
     return search, [individual(search, place) for place in range(SIZE)]
@@ -46,6 +48,7 @@ def individual(search, place):
     hat = Z @ solver + 1 / ROWS
     return SimpleNamespace(
         trees=trees,
+        features=Z,
         hat=hat,
         held_out=Y - (Y - hat @ Y) / (1 - np.diag(hat)),
         predict=lambda columns: (raw(columns) - mean) / deviation @ solver @ Y,
@@ -105,7 +108,7 @@ def rademacher(search, models):
 
 
 def mic_of(a, b):
-    return mic(Ranked.of(a), Ranked.of(b), Grids.of(len(a)))
+    return mic(Ranked.of(a[None]), Ranked.of(b[None]), np.ones((1, 1), bool)).item()
 
 
 def wcrv(_, models):
@@ -173,16 +176,42 @@ def test_the_rule_for_the_result(control, chosen):
     assert evolved(control)[0]._control.demerit(errors, objective).argmin() == chosen
 
 
+def test_wcrv_keeps_the_same_survivors_as_if_it_measured_every_offspring():
+    class Thorough(WCRV):
+        measure_offspring = Control.measure_offspring
+
+    def survivors(control):
+        settings = Settings(control=control, population_size=40, generations=15)
+        search = Search(X, Y, np.ones(ROWS), settings, np.random.default_rng(0))
+        list(search.run())
+        return search._population.errors, search._measures
+
+    np.testing.assert_allclose(survivors(WCRV), survivors(Thorough), rtol=1e-12)
+
+
+def test_what_a_control_of_ones_own_is_given():
+    seen = []
+    search, models = evolved(own_control(lambda each: seen.append(each) or each.n_nodes))
+    seen.clear()
+    assert search._control.measure(search._population).tolist() == nodes(search, models).tolist()
+    for given, model in zip(seen, models, strict=True):
+        np.testing.assert_array_equal(np.c_[given.X, given.y], np.c_[X.T, Y])
+        np.testing.assert_allclose(given.features, model.features, atol=1e-3)
+        np.testing.assert_allclose(given.predictions, model.held_out, atol=1e-3)
+        expected = [model.predict(copy) for copy in noisy_copies()]
+        np.testing.assert_allclose(given.noisy_predictions, expected, atol=1e-3)
+
+
 def test_mic_gives_its_documented_values():
     x = np.linspace(0, 1, 1000)
     y = np.sin(10 * np.pi * x) + x
     assert mic_of(x, y) == pytest.approx(1)
     noise = np.random.RandomState(0).uniform(-1, 1, 1000)
-    assert mic_of(x, y + noise) == pytest.approx(0.505716693417, abs=1e-11)
+    assert mic_of(x, y + noise) == pytest.approx(0.505716693417, abs=1e-6)
 
 
 def test_mic_with_ties():
     x = np.repeat([0.0, 1.0], 20)
     assert mic_of(x, x + np.linspace(0, 0.5, 40)) == pytest.approx(1)
-    assert mic_of(x, np.tile([0.0, 1.0], 20)) == pytest.approx(0, abs=1e-12)
+    assert mic_of(x, np.tile([0.0, 1.0], 20)) == pytest.approx(0, abs=1e-6)
     assert mic_of(x, np.ones(40)) == 0

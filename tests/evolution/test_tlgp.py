@@ -3,6 +3,8 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
+from sklearn.metrics import roc_auc_score
 
 from benchmarks.transfer_tasks import rse, split
 from steadfit import SteadfitError, TLGPRegressor
@@ -64,12 +66,57 @@ def test_weights_favour_the_source_rows_of_the_right_law():
     assert np.median(ratios) < 0.5
 
 
+def two_relations(seed, rows=200):
+    """A user's rows, and a source in other units of which every second row is mirrored."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(rows + 25, 3))
+    y = X[:, 0] + np.abs(X[:, 1]) + rng.normal(0, 0.2, len(X))
+    theirs = 50 + 10 * y[25:] * (-1) ** np.arange(rows)
+    return X[:25], y[:25], (X[25:], theirs)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_default_finds_the_right_half_of_a_source_in_other_units(seed):
+    X, y, source = two_relations(seed)
+    model = TLGPRegressor(population_size=200, generations=25, random_state=0)
+    weights = model.fit(X, y, source=source).source_weights_
+    assert 0 <= weights.min() <= weights.max() <= 1
+    assert roc_auc_score(np.arange(len(weights)) % 2 == 0, weights) > 0.85
+    new = np.random.default_rng(9).normal(size=(500, 3))
+    assert rse(model, new, new[:, 0] + np.abs(new[:, 1])) < 0.3
+
+
+def test_a_source_of_one_relation_is_not_divided():
+    X, y, (theirs, target) = two_relations(0, rows=400)
+    model = TLGPRegressor(**QUICK).fit(X, y, source=(theirs[::2], target[::2]))
+    assert model.source_weights_.min() > 0.3
+
+
+def test_source_rows_far_from_the_users_count_for_less():
+    rng = np.random.default_rng(0)
+    X, theirs = rng.uniform(0, 1, (30, 1)), rng.uniform(0, 5, (200, 1))
+    y, target = (each[:, 0] + rng.normal(0, 0.1, len(each)) for each in (X, theirs))
+    weights = TLGPRegressor(**QUICK).fit(X, y, source=(theirs, target)).source_weights_
+    assert weights[theirs[:, 0] < 1].min() > 4 * weights[theirs[:, 0] > 4].max()
+
+
+def test_an_unrelated_source_mostly_leaves_the_fit_as_it_is_alone():
+    same = []
+    for seed in range(10):
+        X, y, (theirs, _) = two_relations(seed, rows=60)
+        model = TLGPRegressor(**QUICK).fit(X, y, source=(theirs, 1e3 * theirs[:, 2]))
+        is_same = model.formula_ == TLGPRegressor(**QUICK).fit(X, y).formula_
+        same.append(is_same and not model.source_weights_.any())
+    assert sum(same) >= 8
+
+
 def test_source_columns_are_matched_by_name_and_rows_keep_their_order(trial):
     X, y = field_trial(60, seed=3)
     y[4] = np.nan
-    plain = TLGPRegressor(**QUICK).fit(*trial, source=(X, y))
+    model = TLGPRegressor(weighting="informed", **QUICK)
+    plain = clone(model).fit(*trial, source=(X, y))
     halves = [(X[:20].iloc[:, ::-1].assign(extra=1), y[:20]), (X[20:], y[20:])]
-    shuffled = TLGPRegressor(**QUICK).fit(*trial, source=halves)
+    shuffled = model.fit(*trial, source=halves)
     assert plain.formula_ == shuffled.formula_
     assert plain.source_weights_.tolist() == shuffled.source_weights_.tolist()
     assert (len(plain.source_weights_), plain.source_weights_[4]) == (60, 0)

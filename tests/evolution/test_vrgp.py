@@ -48,6 +48,36 @@ def test_the_settings_shape_the_trees(trial):
     assert all(str(term).startswith(("max(", "z_")) for term in small.formula_.terms)
 
 
+def test_a_function_as_the_control_gives_what_the_named_one_does(trial):
+    named, own = (
+        VRGPRegressor(control=control, fresh_noise=True, noise_copies=1, **QUICK).fit(*trial)
+        for control in ("parsimony", lambda individual: individual.n_nodes)
+    )
+    assert own.formula_ == named.formula_
+
+
+@pytest.mark.parametrize("share", [0.05, 0.3, 0.7])
+def test_automatic_noise_is_the_share_of_the_target_that_is_noise(share):
+    rng = np.random.default_rng(0)
+    X = rng.uniform(-2, 2, (200, 3))
+    signal = np.sin(2 * X[:, 0]) + X[:, 1]
+    y = signal / signal.std() * np.sqrt(1 - share**2) + rng.normal(0, share, 200)
+    assert VRGPRegressor(noise="auto", **QUICK).fit(X, y).noise_ == pytest.approx(share, rel=0.25)
+
+
+def test_automatic_generations_end_the_same_run_once_it_levels_off(trial):
+    short, whole = (
+        VRGPRegressor(population_size=40, generations=each, random_state=0).fit(*trial)._record
+        for each in ("auto", 200)
+    )
+    sums = [
+        [m.error + figures["control"] for m, figures in each.history] for each in (short, whole)
+    ]
+    assert 20 < len(sums[0]) < 150
+    assert sums[0] == sums[1][: len(sums[0])]
+    assert sums[0][-21] <= 1.03 * sums[0][-1] < sums[0][0]
+
+
 def test_the_time_limit_ends_the_search(trial):
     assert len(VRGPRegressor(max_time=0, random_state=0).fit(*trial).history_) == 1
 
@@ -69,6 +99,8 @@ def test_ctrl_c_stops_a_fit_and_the_next_one_works(model, trial):
         ({"functions": ["add", "tan"]}, "no function 'tan'"),
         ({"population_size": 1}, "population_size must be a whole number of at least 2"),
         ({"mutation_rate": 2}, "mutation_rate must be a number from 0 to 1"),
+        ({"noise": "Auto"}, 'noise must be a number or "auto"'),
+        ({"control": lambda individual: individual.y}, "must return one number"),
         ({"clip": (3, 1)}, "rising pair"),
         ({"categorical": ["Plot"]}, "Did you mean 'plot'"),
     ],

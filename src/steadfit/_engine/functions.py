@@ -24,6 +24,9 @@ FIRST_UNARY = len(BINARY)
 NEG, ABS, SQUARE, SQRT, SQRT_ABS, LOG, SOFT_LOG, EXP, SIN, COS, TANH = range(
     FIRST_UNARY, len(NAMES)
 )
+# Only the steps of a definition use these. In a tree, their codes are those of leaves.
+STEP_NAMES = (*NAMES, "constant", "pow", "atan", "floor", "lt", "where")
+CONSTANT, POW, ATAN, FLOOR, LESS, WHERE = range(len(NAMES), len(STEP_NAMES))
 
 # Each constant is split into a part with few bits, whose multiples are exact, and the rest.
 _PI_HIGH, _PI_LOW = 3.140625, math.pi - 3.140625
@@ -64,6 +67,38 @@ def _exp(x: Lanes) -> Lanes:
 
 
 @helper
+def _power(a: Lanes, b: Lanes) -> Lanes:
+    """For an exponent that need not be whole, and so a base that is not negative."""
+    at_zero = if_below(0.0, b, 0.0, math.nan)
+    return if_below(absolute(a), 1e-37, at_zero, _exp(b * _log(a)))
+
+
+@helper
+def _arctangent(x: Lanes) -> Lanes:
+    """From the Taylor series, after halving the angle twice."""
+    r = least(1e18, greatest(-1e18, x))
+    for _ in range(2):
+        r = r / (1.0 + sqrt(1.0 + r * r))
+    s = r * r
+    tail = 1 / 9 + s * (-1 / 11 + s * (1 / 13 - s * (1 / 15)))
+    return 4.0 * r * (1.0 + s * (-1 / 3 + s * (1 / 5 + s * (-1 / 7 + s * tail))))
+
+
+@helper
+def apply_further(code: int, a: Lanes, b: Lanes) -> Lanes:
+    """One of the functions that only definitions use."""
+    if code == POW:
+        return _power(a, b)
+    if code == ATAN:
+        return _arctangent(a)
+    if code == FLOOR:
+        return floor(a)
+    if code == LESS:
+        return if_below(a, b, 1.0, 0.0 * (a - b))  # NaN stays NaN
+    return if_below(0.0, absolute(a), b, a)  # WHERE: b if a holds, and else 0 whatever b is
+
+
+@helper
 def apply_binary(code: int, a: Lanes, b: Lanes) -> Lanes:
     if code == ADD:
         return a + b
@@ -75,9 +110,8 @@ def apply_binary(code: int, a: Lanes, b: Lanes) -> Lanes:
         return a / b
     if code == AQ:
         return a / sqrt(1.0 + b * b)
-    if code == MAX:
-        return greatest(a, b)
-    return least(a, b)
+    chosen = greatest(a, b) if code == MAX else least(a, b)
+    return if_below(-1.0, absolute(a), chosen, a)  # NaN on either side stays NaN, as in NumPy
 
 
 @helper

@@ -144,6 +144,14 @@ def binary_exponent(builder: Any, a: Any) -> Any:
 
 
 @_elementwise
+def binary_mantissa(builder: Any, a: Any) -> Any:
+    """A number's size over 2 to its binary exponent, which lies from 1 up to 2."""
+    fraction = builder.and_(builder.bitcast(a, _INTEGERS), _integers(2**_MANTISSA_BITS - 1))
+    one = _integers(_EXPONENT_BIAS << _MANTISSA_BITS)
+    return builder.bitcast(builder.or_(fraction, one), _FLOATS)
+
+
+@_elementwise
 def two_to_the(builder: Any, whole: Any) -> Any:
     """2 to a whole power from -127 (which gives 0) to 128 (which gives infinity)."""
     biased = builder.add(builder.fptosi(whole, _INTEGERS), _integers(_EXPONENT_BIAS))

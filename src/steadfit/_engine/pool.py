@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from steadfit._arrays import Floats, Integers
+from steadfit._arrays import Flags, Floats, Integers
+from steadfit._engine.definitions import Definitions
 from steadfit._engine.lanes import zeros
 from steadfit._engine.randomness import new_state
-from steadfit._engine.trees import Inputs, Trees, evaluate_into
+from steadfit._engine.trees import FIRST_COLUMN, Inputs, Trees, evaluate_into
 from steadfit._engine.variation import NEW_TREES_PER_CHILD, NO_TREE, Scratch, Variation, breed
 from steadfit._errors import SteadfitError
 
@@ -33,13 +34,14 @@ class Pool:
         size: int,
         max_trees: int,
         max_nodes: int,
+        definitions: Definitions,
     ) -> None:
         # The last slot stays empty: NO_TREE indexes it, and so reads as a tree of no nodes.
         slots = size * (max_trees + NEW_TREES_PER_CHILD) + 1
         check_memory(4 * slots * (columns.shape[1] + 2 * max_nodes))
-        self.trees = Trees.empty(slots, max_nodes)
+        self.trees = Trees.empty(slots, max_nodes, definitions)
         self.state = new_state(rng)
-        self._inputs = Inputs.of(columns, max_nodes)
+        self._inputs = Inputs.of(columns, self.trees)
         self.outputs = zeros(slots, self._inputs.width)
         self._rules = rules
         self._scratch = Scratch.of(self.trees, self.state)
@@ -65,3 +67,14 @@ class Pool:
 
     def node_counts(self, members: Integers) -> Integers:
         return self.trees.sizes[members].sum(axis=-1)
+
+    def columns_used(self, members: Integers) -> Flags:
+        """Whether each individual's trees hold each column."""
+        individuals, places = np.nonzero(members != NO_TREE)
+        slots = members[individuals, places]
+        sizes = self.trees.sizes[slots, None]
+        codes = self.trees.codes[slots, : sizes.max()]
+        trees, nodes = np.nonzero((codes >= FIRST_COLUMN) & (np.arange(sizes.max()) < sizes))
+        used = np.zeros((len(members), self._rules.column_count), bool)
+        used[individuals[trees], codes[trees, nodes] - FIRST_COLUMN] = True
+        return used

@@ -6,11 +6,18 @@ import numpy as np
 
 from steadfit._arrays import Floats, Floats32, Integers
 from steadfit._engine.compiling import helper, kernel
-from steadfit._engine.functions import FIRST_UNARY, NAMES, apply_binary, apply_unary
+from steadfit._engine.definitions import CODES_PER_DEFINITION, NO_DEFINITIONS, Definitions
+from steadfit._engine.functions import (
+    CONSTANT,
+    FIRST_UNARY,
+    apply_binary,
+    apply_further,
+    apply_unary,
+)
 from steadfit._engine.lanes import LANES, every, load, padded, store, zeros
 
-# A node's code is a function's, CONSTANT, or FIRST_COLUMN plus a column's position.
-CONSTANT = len(NAMES)
+# A node's code is a function's, CONSTANT, or FIRST_COLUMN plus a column's position. That of a
+# defined function is negative.
 FIRST_COLUMN = CONSTANT + 1
 
 # Rows evaluated at a time: the operands of a deep tree still fit in the first-level cache.
@@ -23,17 +30,18 @@ class Trees(NamedTuple):
     codes: Integers  # int32 (slots, most nodes)
     constants: Floats32  # beside the codes; zero except at constants
     sizes: Integers  # int32 (slots,)
+    definitions: Definitions
 
     @classmethod
-    def empty(cls, slots: int, max_nodes: int) -> "Trees":
-        shape = (slots, max_nodes)
-        return cls(
-            np.zeros(shape, np.int32), np.zeros(shape, np.float32), np.zeros(slots, np.int32)
-        )
+    def empty(
+        cls, slots: int, max_nodes: int, definitions: Definitions = NO_DEFINITIONS
+    ) -> "Trees":
+        nodes = np.zeros((slots, max_nodes), np.int32), np.zeros((slots, max_nodes), np.float32)
+        return cls(*nodes, np.zeros(slots, np.int32), definitions)
 
     def take(self, slots: Integers) -> "Trees":
         """A copy of some trees, which outlives their slots."""
-        return Trees(self.codes[slots], self.constants[slots], self.sizes[slots])
+        return Trees(self.codes[slots], self.constants[slots], self.sizes[slots], self.definitions)
 
 
 class Inputs(NamedTuple):
@@ -45,10 +53,10 @@ class Inputs(NamedTuple):
     operands: Integers  # the address of each value on the stack
 
     @classmethod
-    def of(cls, columns: Floats, max_nodes: int) -> "Inputs":
+    def of(cls, columns: Floats, trees: Trees) -> "Inputs":
         """From an array of shape (columns, rows). Padding repeats the last row."""
         count, rows = columns.shape
-        width, depth = padded(rows), max_nodes // 2 + 1
+        width, depth = padded(rows), trees.codes.shape[1] + trees.definitions.steps.shape[1] + 1
         memory = zeros(count * width + depth * _BATCH)
         block = memory[: count * width].reshape(count, width)
         block[:, :rows] = columns
@@ -58,7 +66,45 @@ class Inputs(NamedTuple):
 
 @helper
 def arity(code: int) -> int:
+    if code < 0:
+        return ~code % CODES_PER_DEFINITION
     return 2 if code < FIRST_UNARY else 1 if code < CONSTANT else 0
+
+
+@helper
+def _apply(
+    memory: Floats32, code: int, constant: float, a: int, b: int, result: int, rows: int
+) -> None:
+    """Write a constant, or a function of the rows at `a` and `b`, to the address `result`."""
+    if code == CONSTANT:
+        for i in range(0, rows, LANES):
+            store(memory, result + i, every(constant))
+    elif code >= FIRST_UNARY:
+        for i in range(0, rows, LANES):
+            store(memory, result + i, apply_unary(code, load(memory, a + i)))
+    else:
+        for i in range(0, rows, LANES):
+            store(memory, result + i, apply_binary(code, load(memory, a + i), load(memory, b + i)))
+
+
+@helper
+def _apply_defined(
+    definitions: Definitions, code: int, inputs: Inputs, top: int, rows: int
+) -> None:
+    """Run a definition's steps. They extend the stack, whose arguments start at `top`."""
+    memory, operands, which = inputs.memory, inputs.operands, ~code // CODES_PER_DEFINITION
+    last = definitions.step_counts[which] - 1
+    for step in range(last + 1):
+        function, first, second = definitions.steps[which, step]
+        a, b = operands[top + first], operands[top + second]
+        place = top if step == last else top + arity(code) + step
+        operands[place] = result = inputs.stack_start + place * _BATCH
+        if function <= CONSTANT:
+            _apply(memory, function, definitions.constants[which, step], a, b, result, rows)
+        else:
+            for i in range(0, rows, LANES):
+                value = apply_further(function, load(memory, a + i), load(memory, b + i))
+                store(memory, result + i, value)
 
 
 @kernel
@@ -74,21 +120,12 @@ def evaluate_into(trees: Trees, slots: Integers, inputs: Inputs, outputs: Floats
                 top += 1 - arity(code)
                 if code >= FIRST_COLUMN:
                     operands[top] = (code - FIRST_COLUMN) * inputs.width + start
-                    continue
-                a, result = operands[top], inputs.stack_start + top * _BATCH
-                if code == CONSTANT:
-                    value = every(trees.constants[slot, node])
-                    for i in range(0, rows, LANES):
-                        store(memory, result + i, value)
-                elif code >= FIRST_UNARY:
-                    for i in range(0, rows, LANES):
-                        store(memory, result + i, apply_unary(code, load(memory, a + i)))
+                elif code < 0:
+                    _apply_defined(trees.definitions, code, inputs, top, rows)
                 else:
-                    b = operands[top + 1]
-                    for i in range(0, rows, LANES):
-                        value = apply_binary(code, load(memory, a + i), load(memory, b + i))
-                        store(memory, result + i, value)
-                operands[top] = result
+                    a, b = operands[top], operands[top + 1]
+                    operands[top] = result = inputs.stack_start + top * _BATCH
+                    _apply(memory, code, trees.constants[slot, node], a, b, result, rows)
             root = operands[0]
             for i in range(0, rows, LANES):
                 store(outputs, (slot, start + i), load(memory, root + i))
@@ -96,8 +133,7 @@ def evaluate_into(trees: Trees, slots: Integers, inputs: Inputs, outputs: Floats
 
 def evaluate(trees: Trees, columns: Floats) -> Floats32:
     """The value of every tree on every row of `columns` (columns, rows)."""
-    count, max_nodes = trees.codes.shape
-    inputs = Inputs.of(columns, max_nodes)
+    count, inputs = len(trees.sizes), Inputs.of(columns, trees)
     outputs = zeros(count, inputs.width)
     evaluate_into(trees, np.arange(count), inputs, outputs)
     return outputs[:, : columns.shape[1]]

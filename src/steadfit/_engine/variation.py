@@ -10,9 +10,10 @@ import numpy as np
 
 from steadfit._arrays import Floats32, Integers
 from steadfit._engine.compiling import helper, kernel
-from steadfit._engine.functions import NAMES
+from steadfit._engine.definitions import CODES_PER_DEFINITION
+from steadfit._engine.functions import CONSTANT
 from steadfit._engine.randomness import State, below, scramble, uniform
-from steadfit._engine.trees import CONSTANT, Trees, arity
+from steadfit._engine.trees import Trees, arity
 
 NO_TREE = -1
 
@@ -20,6 +21,7 @@ NO_TREE = -1
 NEW_TREES_PER_CHILD = 3
 
 _MUTATION_DEPTH = 2
+_TOO_DEEP = 2**31
 # A small search space runs out of new individuals; after so many draws a repeat is accepted.
 _REDRAWS = 10
 # Fingerprints of scored individuals. A newer one overwrites an older, which bounds the memory.
@@ -30,6 +32,7 @@ class Variation(NamedTuple):
     """What trees are made of, and how often each operator changes an offspring."""
 
     functions: Integers
+    most_arguments: int  # of any of them, and at least 2
     constants: Floats32  # the constants to choose from; if there are none, U(-1, 1)
     column_count: int
     least_initial_depth: int
@@ -39,10 +42,6 @@ class Variation(NamedTuple):
     mutation_rate: float
     addition_rate: float
     deletion_rate: float
-
-
-def function_codes(names: tuple[str, ...]) -> Integers:
-    return np.array([NAMES.index(name) for name in names], np.int32)
 
 
 class Scratch(NamedTuple):
@@ -84,7 +83,7 @@ def _grow(
     while pending:
         node, pending = node - 1, pending - 1
         depth, constant = depths[pending], 0.0
-        no_room = node < pending + 2
+        no_room = node < pending + rules.most_arguments
         if depth == height or no_room or (depth >= shallowest and uniform(state) < leaf_share):
             code = CONSTANT + below(state, leaves)
             if code == CONSTANT and len(rules.constants):
@@ -135,18 +134,40 @@ def _depth(trees: Trees, slot: int, heights: Integers) -> int:
 
 
 @helper
+def _is_too_long(trees: Trees, slot: int, lengths: Integers) -> bool:
+    """Whether a tree passes the limit on nodes once its definitions are written out."""
+    top, most, uses = 0, trees.codes.shape[1], trees.definitions.uses
+    for node in range(trees.sizes[slot] if len(uses) else 0):
+        code = trees.codes[slot, node]
+        top -= arity(code)
+        length = uses[~code // CODES_PER_DEFINITION, -1] if code < 0 else 1
+        for argument in range(arity(code)):
+            repeats = uses[~code // CODES_PER_DEFINITION, argument] if code < 0 else 1
+            length += repeats * lengths[top + argument]
+        if length > most:
+            return True
+        lengths[top] = length
+        top += 1
+    return False
+
+
+@helper
 def _graft(
     trees: Trees, slot: int, host: int, donor: int, start: int, end: int, scratch: Scratch
 ) -> int:
     """Write `host` with a random subtree replaced by the donor's slice; return its depth."""
     cut, resume = _random_subtree(trees, host, scratch.state)
     if trees.sizes[host] - (resume - cut) + (end - start) > trees.codes.shape[1]:
-        return 2**31
+        return _TOO_DEEP
     trees.sizes[slot] = 0
     _append(trees, slot, host, np.int64(0), cut)
     _append(trees, slot, donor, start, end)
     _append(trees, slot, host, resume, np.int64(trees.sizes[host]))
-    return _depth(trees, slot, scratch.stack)
+    return (
+        _TOO_DEEP
+        if _is_too_long(trees, slot, scratch.stack)
+        else _depth(trees, slot, scratch.stack)
+    )
 
 
 @helper
@@ -192,6 +213,8 @@ def _vary(
         _grow(
             trees, free[used], rules, scratch, rules.least_initial_depth, rules.most_initial_depth
         )
+        if _is_too_long(trees, free[used], scratch.stack):
+            _grow(trees, free[used], rules, scratch, np.int64(0), np.int64(1))
         child[count] = free[used]
         return count + 1, used + 1
     if 0 <= draw - rules.addition_rate < rules.deletion_rate and count > 1:

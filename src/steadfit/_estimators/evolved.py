@@ -1,118 +1,134 @@
-"""What the two published methods share: their breeding parameters and their record of a run."""
+"""What the two published methods share: their breeding parameters, their fit and its assessment."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from steadfit._arrays import Floats
 from steadfit._errors import SteadfitError
 from steadfit._estimators.base import FormulaEstimator, Regressor
-from steadfit._estimators.checks import check_choice, check_count, check_number
-from steadfit._estimators.formula import Formula
+from steadfit._estimators.checks import check_clip, check_seed
+from steadfit._estimators.inference import NotSavedError
 from steadfit._estimators.progress_bar import monitored
-from steadfit._model.clipping import Bounds
-from steadfit._model.equation import Equation
-from steadfit._model.rows import Rows, Sample
+from steadfit._estimators.record import Record, Run
+from steadfit._estimators.training import LEAST_ROWS, as_table, group_codes, training_rows
+from steadfit._model.assessment import Assessment
+from steadfit._model.ladder import AssessedFormula, Ladder
+from steadfit._model.model_file import SavedModel
+from steadfit._model.rows import Rows
+from steadfit._options.values import check_count, check_number
 from steadfit._progress import Deadline
 
 if TYPE_CHECKING:
     from steadfit._evolution.breeding import Breeding
-    from steadfit._evolution.features import Model
-    from steadfit._evolution.standardising import Standardiser
 
-_Step = TypeVar("_Step")
-
-# The operators that are defined for every input, which these methods require.
-_FUNCTIONS = (
-    *("add", "sub", "mul", "aq", "max", "min", "neg", "abs", "square"),
-    *("sqrt_abs", "soft_log", "sin", "cos"),
-)
 _MOST_DEPTH = 20
 
-# A model, and any further figures of its row in a table.
-RecordedModel = tuple["Model", dict[str, float]]
+Evolve: TypeAlias = Callable[[Rows, Run], Record]
 
 
-@dataclass
-class Record:
-    """A run's models. Turning one into a formula takes time, so the tables are made on demand."""
-
-    sample: Sample
-    standardiser: "Standardiser"
-    bounds: Bounds
-    history: list[RecordedModel]
-    front: list[RecordedModel]
-
-    def equation(self, model: "Model") -> Equation:
-        return self.standardiser.equation(model, self.sample).clipped(*self.bounds)
-
-    @cached_property
-    def history_table(self) -> pd.DataFrame:
-        table = self._table(self.history)
-        table.insert(0, "generation", range(1, len(table) + 1))
-        return table
-
-    @cached_property
-    def front_table(self) -> pd.DataFrame:
-        return self._table(self.front)
-
-    def _table(self, entries: list[RecordedModel]) -> pd.DataFrame:
-        distinct = {id(model): model for model, _ in entries}
-        formulas = {key: Formula(self.equation(model)) for key, model in distinct.items()}
-        return pd.DataFrame(
-            {"error": model.error, **figures, "n_nodes": formula.n_nodes, "formula": formula}
-            for model, figures in entries
-            for formula in [formulas[id(model)]]
-        )
-
-
+# The dataclass writes the `__init__` that scikit-learn reads; `repr` and `==` stay scikit-learn's.
+@dataclass(kw_only=True, repr=False, eq=False)
 class EvolvedEstimator(Regressor, FormulaEstimator):
-    functions: Iterable[str] | None
-    generations: int
-    crossover_rate: float
-    mutation_rate: float
-    max_depth: int
-    verbose: bool
-    _record: Record
+    crossover_rate: float = 0.9
+    mutation_rate: float = 0.1
+    max_depth: int = 10
+    functions: Iterable[str] | None = None
+    categorical: Iterable[str | int] = ()
+    clip: str | bool | tuple[float | None, float | None] = "auto"
+    assess: bool = False
+    max_time: float | None = None
+    random_state: Any = None
+    verbose: bool = False
 
     @property
     def history_(self) -> pd.DataFrame:
         """One row for each generation, with the result so far. A loaded model has none."""
         return self._recorded("history_").history_table
 
+    @property
+    def assessment_(self) -> Assessment:
+        """How the method does on rows that it has not seen. It needs `assess=True`."""
+        return self._assessed().assessment
+
+    def predict_interval(self, X: Any, level: float = 0.9) -> tuple[Floats, Floats]:
+        """The ends of a range that holds about `level` of new targets. It needs `assess=True`."""
+        return self._assessed().interval(*self._read(X), level)
+
     def _recorded(self, attribute: str) -> Record:
         if not hasattr(self, "_record"):
             raise AttributeError(f"{attribute} is set by fit, and is not kept in a model file.")
-        return self._record
+        record: Record = self._record
+        return record
+
+    def _assessed(self) -> AssessedFormula:
+        self._require_fitted()
+        if self._ladder is None:
+            raise NotSavedError(
+                "This model has no score and no intervals. They need a whole fit with assess=True."
+            )
+        return self._ladder.chosen
 
     def _breeding(self, paper: "Breeding") -> "Breeding":
-        given = [self.functions] if isinstance(self.functions, str) else self.functions
-        names = paper.functions if given is None else tuple(given)
-        if not names:
+        from steadfit._evolution.breeding import read_function
+
+        functions = paper.functions
+        if self.functions is not None:
+            is_single = isinstance(self.functions, str) or not isinstance(self.functions, Iterable)
+            texts: Any = [self.functions] if is_single else self.functions
+            functions = tuple(map(read_function, texts))
+        if not functions:
             raise SteadfitError("functions must name at least one function.")
         return replace(
             paper,
-            functions=tuple(check_choice("function", name, _FUNCTIONS) for name in names),
+            functions=functions,
             max_depth=check_count("max_depth", self.max_depth, 0, _MOST_DEPTH),
             crossover_rate=check_number("crossover_rate", self.crossover_rate, 0, 1),
             mutation_rate=check_number("mutation_rate", self.mutation_rate, 0, 1),
         )
 
-    def _follow(self, generations: Iterator[_Step]) -> list[_Step]:
-        """Run a search to its end or to the time limit, for at least one generation."""
-        steps = []
+    def _training_rows(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Rows:
+        frame = as_table(X)
+        rows = training_rows(frame, y, sample_weight, self.categorical)
+        return replace(rows, groups=group_codes(groups, rows, len(frame)))
+
+    def _fit(self, X: Any, rows: Rows, evolve: Evolve) -> Record:
+        """Run the method on the rows; and to assess it, again on each fold's, in equal times."""
+        from steadfit._search.method_assessment import assessed_method, folds_for
+
+        clip, rng = check_clip(self.clip), check_seed(self.random_state)
+        plan = folds_for(rows, check_seed(self.random_state), clip) if self.assess else None
+        folds = [] if plan is None else plan.folds
+        if any(len(fold.rows) < LEAST_ROWS for fold in folds):
+            raise SteadfitError(
+                f"Too few rows to assess: each fold must leave {LEAST_ROWS} to fit."
+            )
+
         with threadpool_limits(1), monitored(verbose=self.verbose) as monitor:
             deadline = Deadline(self._time_limit(), stop=monitor.stop)
-            for step in generations:
-                steps.append(step)
-                monitor.report("Evolving", len(steps) / self.generations)
-                if deadline.has_spent():
+            records: list[Record] = []
+            for done, own in enumerate([rows, *(fold.rows for fold in folds)]):
+                start, end = done / (1 + len(folds)), (1 + done) / (1 + len(folds))
+                run = Run(rng, clip, monitor.part(start, end), deadline.until(end))
+                records.append(evolve(own, run))
+                if monitor.stop.is_set():  # runs cut short would say nothing of the formula
+                    plan = None
                     break
-        return steps
+            equation, *refits = (record.result for record in records)
+            ladder = None if plan is None else assessed_method(plan, equation, refits)
+        self._keep(X, equation, rows)
+        self._record = records[0]
+        self._ladder: Ladder | None = ladder
+        return records[0]
 
-    def _keep_record(self, X: Any, rows: Rows, record: Record) -> None:
-        self._keep(X, record.equation(record.history[-1][0]), rows)
-        self._record = record
+    def _saved(self) -> SavedModel:
+        return replace(super()._saved(), ladder=self._ladder)
+
+    @classmethod
+    def _restored(cls, saved: SavedModel) -> Self:
+        model = super()._restored(saved)
+        model._ladder = saved.ladder
+        return model

@@ -1,90 +1,60 @@
 """TLGP as a scikit-learn estimator."""
 
-from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from steadfit._arrays import Floats
 from steadfit._columns.columns import require_usable
-from steadfit._estimators.checks import check_choice, check_clip, check_count, check_seed
-from steadfit._estimators.evolved import EvolvedEstimator, Record
+from steadfit._estimators.evolved import EvolvedEstimator
+from steadfit._estimators.record import Record, Run
 from steadfit._estimators.sources import source_rows
-from steadfit._estimators.training import as_table, training_rows
-from steadfit._model.clipping import bounds
-from steadfit._model.rows import stacked
+from steadfit._estimators.training import as_table
+from steadfit._model.rows import Rows, Sample, stacked
+from steadfit._options.values import check_choice, check_count
 
 if TYPE_CHECKING:
+    from steadfit._evolution.features import Data
+    from steadfit._evolution.standardising import Standardiser
     from steadfit._evolution.tlgp import Settings
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class TLGPRegressor(EvolvedEstimator):
-    """Evolves one tree on a related table, whose rows' weights evolve to suit your own table.
+    """Evolves one tree with the help of a related table, whose rows are weighted to suit yours.
 
-    The method of Chen, Xue and Zhang (GECCO 2019). `weighting` is "informed" or "random" for
-    where the weights start, or "pooled" for GP-Comb. Without a source this is GP-Tar.
-    docs/reference.md describes every parameter.
+    After Chen, Xue and Zhang (GECCO 2019). `weighting` is "mixture" for weights that are estimated
+    first, "random" or "informed" for the paper's evolving weights and where they start, or
+    "pooled" for GP-Comb. Without a source this is GP-Tar. docs/reference.md describes every
+    parameter.
 
     After `fit`: `formula_`, `history_` and `source_weights_`.
     """
 
     _method = "tlgp"
 
-    def __init__(
-        self,
-        *,
-        weighting: str = "informed",
-        weight_vectors: int = 50,
-        population_size: int = 512,
-        generations: int = 100,
-        crossover_rate: float = 0.9,
-        mutation_rate: float = 0.1,
-        max_depth: int = 10,
-        functions: Iterable[str] | None = None,
-        categorical: Iterable[str | int] = (),
-        clip: str | bool | tuple[float | None, float | None] = "auto",
-        max_time: float | None = None,
-        random_state: Any = None,
-        verbose: bool = False,
-    ) -> None:
-        self.weighting = weighting
-        self.weight_vectors = weight_vectors
-        self.population_size = population_size
-        self.generations = generations
-        self.crossover_rate = crossover_rate
-        self.mutation_rate = mutation_rate
-        self.max_depth = max_depth
-        self.functions = functions
-        self.categorical = categorical
-        self.clip = clip
-        self.max_time = max_time
-        self.random_state = random_state
-        self.verbose = verbose
+    weighting: str = "mixture"
+    weight_vectors: int = 50
+    population_size: int = 512
+    generations: int = 100
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, source: Any = None) -> Self:
-        """`source` is a pair (X, y) with every column of `X`, or a list of such pairs."""
-        from steadfit._evolution.features import Data
-        from steadfit._evolution.standardising import Standardiser
-        from steadfit._evolution.tlgp import evolve
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, source: Any = None, groups: Any = None
+    ) -> Self:
+        """`source` is a pair (X, y) with every column of `X`, or a list of such pairs.
 
-        settings, rng, frame = self._settings(), check_seed(self.random_state), as_table(X)
-        own = training_rows(frame, y, sample_weight, self.categorical)
-        sources = source_rows(source, own, list(frame.columns), whole=True)
-        both = stacked([own, *(rows for rows, _ in sources)]).encoded()
-        require_usable(both.values)
-        limits = bounds(check_clip(self.clip), both.target)
-
-        units = Standardiser.of(both, target_rows=len(own))
-        data = units.columns(both.values), units.target(both.target), both.weights
-        mine, theirs = zip(*(np.split(each, [len(own)], axis=-1) for each in data), strict=True)
-        champions = self._follow(evolve(Data(*mine), Data(*theirs), settings, rng))
-        self._keep_record(
-            X, own, Record(both, units, limits, [(model, {}) for model, _ in champions], [])
-        )
+        `groups` labels the rows of one subject, which an assessment holds out together.
+        """
+        settings, own = self._settings(), self._training_rows(X, y, sample_weight, groups)
+        sources = source_rows(source, own, list(as_table(X).columns), whole=True)
+        record = self._fit(X, own, partial(_evolve, settings, [rows for rows, _ in sources]))
 
         has_target = [np.isin(np.arange(length), rows.positions) for rows, length in sources]
         used = np.concatenate([np.zeros(0, bool), *has_target])
         self.source_weights_ = np.zeros(len(used))
-        self.source_weights_[used] = champions[-1].source_weights
+        self.source_weights_[used] = record.source_weights
         return self
 
     def _settings(self) -> "Settings":
@@ -98,3 +68,46 @@ class TLGPRegressor(EvolvedEstimator):
             generations=check_count("generations", self.generations),
             breeding=self._breeding(BREEDING),
         )
+
+
+def _evolve(settings: "Settings", sources: list[Rows], own: Rows, run: Run) -> Record:
+    from steadfit._evolution.tlgp import evolve
+
+    if settings.weighting == "mixture":
+        # A generator of its own, so that a source of no use leaves the run just as it is alone.
+        sources = [_weighted(each, own, run.rng.spawn(1)[0]) for each in sources]
+    weights = np.concatenate([[], *(each.weights for each in sources)])
+    used = [each.take(each.weights > 0) for each in sources if each.weights.any()]
+    both, units, mine, theirs = _standardised(own, used, weights[weights > 0])
+    champions = run.follow(evolve(mine, theirs, settings, run.rng), settings.generations)
+    weights[weights > 0] = champions[-1].source_weights
+    return Record(
+        sample=both,
+        standardiser=units,
+        definitions=settings.breeding.definitions,
+        clip=run.clip,
+        history=[(model, {}) for model, _ in champions],
+        source_weights=weights,
+    )
+
+
+def _weighted(source: Rows, own: Rows, rng: np.random.Generator) -> Rows:
+    """The source with its rows' weights, and with its target in the user's units."""
+    from steadfit._evolution.borrowing import borrow
+
+    _, units, mine, theirs = _standardised(own, [source], source.weights)
+    weights, target = borrow(mine, theirs, rng)
+    return replace(source, weights=weights, target=units.centre + units.spread * target)
+
+
+def _standardised(
+    own: Rows, sources: list[Rows], source_weights: Floats
+) -> tuple[Sample, "Standardiser", "Data", "Data"]:
+    """All rows as one sample, its units, and in those the user's rows and the sources'."""
+    from steadfit._evolution.standardising import Standardiser
+
+    both = stacked([own, *sources]).encoded()
+    require_usable(both.values)
+    units, is_own = Standardiser.of(both, len(own)), np.arange(len(both.target)) < len(own)
+    data = units.data(both)
+    return both, units, data.take(is_own), data.take(~is_own)._replace(weights=source_weights)

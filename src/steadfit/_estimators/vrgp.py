@@ -1,99 +1,53 @@
 """VR-GP as a scikit-learn estimator."""
 
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
 from steadfit._columns.columns import require_usable
-from steadfit._estimators.checks import (
-    check_choice,
-    check_clip,
-    check_count,
-    check_number,
-    check_seed,
-)
-from steadfit._estimators.evolved import EvolvedEstimator, Record
-from steadfit._estimators.training import as_table, training_rows
-from steadfit._model.clipping import bounds
+from steadfit._estimators.evolved import EvolvedEstimator
+from steadfit._estimators.record import Record, Run
+from steadfit._model.rows import Rows
+from steadfit._options.values import check_choice, check_count, check_number, wrong_value
 
 if TYPE_CHECKING:
     from steadfit._evolution.vrgp import Settings
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class VRGPRegressor(EvolvedEstimator):
     """Evolves features for a ridge model, with a second objective against overfitting.
 
-    The defaults are those of Zhang, Chen, Xue, Banzhaf and Zhang (GECCO 2024). `control` names
-    the second objective; `noise`, `noise_copies` and `fresh_noise` say how inputs are perturbed
-    for it. docs/reference.md describes every parameter.
+    The defaults are those of Zhang, Chen, Xue, Banzhaf and Zhang (GECCO 2024). `control` is the
+    second objective, by name or as a function. `noise`, `noise_copies` and `fresh_noise` say how
+    inputs are perturbed for it. `noise` and `generations` may be "auto". docs/reference.md
+    describes every parameter.
 
-    After `fit`: `formula_`, `history_` and `front_`.
+    After `fit`: `formula_`, `history_`, `front_` and `noise_`.
     """
 
     _method = "vrgp"
 
-    def __init__(
-        self,
-        *,
-        control: str = "variance",
-        population_size: int = 200,
-        generations: int = 200,
-        noise: float = 0.5,
-        noise_copies: int = 5,
-        fresh_noise: bool = False,
-        crossover_rate: float = 0.9,
-        mutation_rate: float = 0.1,
-        addition_rate: float = 0.5,
-        deletion_rate: float = 0.5,
-        max_trees: int = 20,
-        max_depth: int = 10,
-        functions: Iterable[str] | None = None,
-        categorical: Iterable[str | int] = (),
-        clip: str | bool | tuple[float | None, float | None] = "auto",
-        max_time: float | None = None,
-        random_state: Any = None,
-        verbose: bool = False,
-    ) -> None:
-        self.control = control
-        self.population_size = population_size
-        self.generations = generations
-        self.noise = noise
-        self.noise_copies = noise_copies
-        self.fresh_noise = fresh_noise
-        self.crossover_rate = crossover_rate
-        self.mutation_rate = mutation_rate
-        self.addition_rate = addition_rate
-        self.deletion_rate = deletion_rate
-        self.max_trees = max_trees
-        self.max_depth = max_depth
-        self.functions = functions
-        self.categorical = categorical
-        self.clip = clip
-        self.max_time = max_time
-        self.random_state = random_state
-        self.verbose = verbose
+    control: str | Callable[[Any], float] = "variance"
+    population_size: int = 200
+    generations: int | str = 200
+    noise: float | str = 0.5
+    noise_copies: int = 5
+    fresh_noise: bool = False
+    addition_rate: float = 0.5
+    deletion_rate: float = 0.5
+    max_trees: int = 20
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Search for a formula. `X` is a DataFrame or an array, and may hold text and blanks."""
-        from steadfit._evolution.standardising import Standardiser
-        from steadfit._evolution.vrgp import Search
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None) -> Self:
+        """Search for a formula. `X` is a DataFrame or an array, and may hold text and blanks.
 
-        settings, rng = self._settings(), check_seed(self.random_state)
-        rows = training_rows(as_table(X), y, sample_weight, self.categorical)
-        sample = rows.encoded()
-        require_usable(sample.values)
-        limits = bounds(check_clip(self.clip), sample.target)
-
-        units = Standardiser.of(sample)
-        columns, target = units.columns(sample.values), units.target(sample.target)
-        search = Search(columns, target, sample.weights, settings, rng)
-        history, front = (
-            [(model, {"control": objective}) for model, objective in scored]
-            for scored in (self._follow(search.run()), search.front())
-        )
-        self._keep_record(X, rows, Record(sample, units, limits, history, front))
+        `groups` labels the rows of one subject, which an assessment holds out together.
+        """
+        evolve = partial(self._evolve, self._settings())
+        self._fit(X, self._training_rows(X, y, sample_weight, groups), evolve)
         return self
 
     @property
@@ -101,17 +55,58 @@ class VRGPRegressor(EvolvedEstimator):
         """The last generation's best trade-offs of error and control. A loaded model has none."""
         return self._recorded("front_").front_table
 
+    @property
+    def noise_(self) -> float:
+        """The noise that was used, which "auto" sets from the table. A loaded model has none."""
+        return self._recorded("noise_").noise
+
+    def _evolve(self, settings: "Settings", rows: Rows, run: Run) -> Record:
+        from steadfit._evolution.noise import noise_for
+        from steadfit._evolution.standardising import Standardiser
+        from steadfit._evolution.vrgp import Search
+
+        sample = rows.encoded()
+        require_usable(sample.values)
+        units = Standardiser.of(sample)
+        data = units.data(sample)
+        if self.noise == "auto":
+            noise = replace(settings.noise, spread=noise_for(data, run.rng))
+            settings = replace(settings, noise=noise)
+        search = Search(*data, settings, run.rng)
+        history, front = (
+            [(model, {"control": objective}) for model, objective in scored]
+            for scored in (run.follow(search.run(), settings.generations), search.front())
+        )
+        return Record(
+            sample=sample,
+            standardiser=units,
+            definitions=settings.breeding.definitions,
+            clip=run.clip,
+            history=history,
+            front=front,
+            noise=settings.noise.spread,
+        )
+
     def _settings(self) -> "Settings":
         from steadfit._evolution.controls import Noise
+        from steadfit._evolution.own_control import own_control
         from steadfit._evolution.rivals import CONTROLS
         from steadfit._evolution.vrgp import PAPER_BREEDING, Settings
 
+        if callable(self.control):
+            control = own_control(self.control)
+        else:
+            control = CONTROLS[check_choice("control", self.control, CONTROLS)]
+        stops_early = _is_auto("generations", self.generations)
+        generations = Settings.generations if stops_early else self.generations
+        spread = Settings.noise.spread if _is_auto("noise", self.noise) else self.noise
         return Settings(
-            control=CONTROLS[check_choice("control", self.control, CONTROLS)],
+            control=control,
             population_size=check_count("population_size", self.population_size, 2),
-            generations=check_count("generations", self.generations),
+            generations=check_count("generations", generations),
+            stops_early=stops_early,
             noise=Noise(
-                check_number("noise", self.noise),
+                check_number("noise", spread),
                 check_count("noise_copies", self.noise_copies),
                 bool(self.fresh_noise),
             ),
@@ -122,3 +117,9 @@ class VRGPRegressor(EvolvedEstimator):
                 deletion_rate=check_number("deletion_rate", self.deletion_rate, 0, 1),
             ),
         )
+
+
+def _is_auto(name: str, value: object) -> bool:
+    if isinstance(value, str) and value != "auto":
+        raise wrong_value(name, 'must be a number or "auto"', value)
+    return isinstance(value, str)

@@ -40,6 +40,10 @@ class Control:
         """What the objective needs to know of each new individual."""
         raise NotImplementedError
 
+    def measure_offspring(self, offspring: Population, errors: Floats, parents: Floats) -> Floats:
+        """The same, given the errors of parents and offspring, and the parents' measures."""
+        return self.measure(offspring)
+
     def objective(self, measures: Floats) -> Floats:
         """The second objective, given the measures of all who compete."""
         return measures

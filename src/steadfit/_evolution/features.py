@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from steadfit._arrays import Floats, Floats32, Integers
+from steadfit._arrays import Flags, Floats, Floats32, Integers
 from steadfit._engine import ridge
 from steadfit._engine.pool import Pool
 from steadfit._engine.trees import Trees, evaluate
@@ -21,6 +21,10 @@ class Data(NamedTuple):
     columns: Floats  # (columns, rows)
     target: Floats
     weights: Floats  # they average one
+
+    def take(self, rows: Flags) -> "Data":
+        """Some of the rows, with their weights as they are."""
+        return Data(self.columns[:, rows], self.target[rows], self.weights[rows])
 
     def sample(self, most: int, rng: np.random.Generator) -> "Data":
         if len(self.target) <= most:

@@ -58,18 +58,9 @@ def fit_gaussian_process(
     """Tuned by marginal likelihood. A row's noise is inversely proportional to its weight."""
     order = rng.permutation(len(target))
     few, most = order[:_TUNING_ROWS], order[:_MOST_ROWS]
-    start = np.concatenate([_VARIANCES, np.full(len(columns), np.log(2 * len(columns)) / 2)])
-    tuned = minimize(
-        _surprise,
-        start,
-        (start, columns[:, few], target[few], weights[few]),
-        method="L-BFGS-B",
-        jac=True,
-        bounds=[_LOG_BOUNDS] * len(start),
-        options={"maxfun": _TUNING_STEPS, "ftol": 1e-4},
-    )
-    logs, columns = tuned.x, columns[:, most]
-    evidence = (target[few] @ target[few] + np.log(len(few))) / 2 - tuned.fun
+    logs, surprise = _tune(columns[:, few], target[few], weights[few])
+    columns = columns[:, most]
+    evidence = (target[few] @ target[few] + np.log(len(few))) / 2 - surprise
     parts, _ = _covariances(logs, columns, weights[most])
     dual = lapack.dposv(sum(parts) + 1, target[most])[1]
     (curved, straight, _), lengths = np.split(np.exp(logs), [3])
@@ -82,6 +73,31 @@ def fit_gaussian_process(
         float(dual.sum()),
         float(evidence),
     )
+
+
+def leave_one_out_residuals(
+    columns: Floats, target: Floats, weights: Floats, rng: np.random.Generator
+) -> Floats:
+    """With the kernel tuned once. The cost is cubic in the rows."""
+    few = rng.permutation(len(target))[:_TUNING_ROWS]
+    logs, _ = _tune(columns[:, few], target[few], weights[few])
+    inverse = np.linalg.inv(sum(_covariances(logs, columns, weights)[0]) + 1)
+    return inverse @ target / np.diag(inverse)
+
+
+def _tune(columns: Floats, target: Floats, weights: Floats) -> tuple[Floats, float]:
+    """The logarithms of the kernel's parameters, and their negative log posterior."""
+    start = np.concatenate([_VARIANCES, np.full(len(columns), np.log(2 * len(columns)) / 2)])
+    tuned = minimize(
+        _surprise,
+        start,
+        (start, columns, target, weights),
+        method="L-BFGS-B",
+        jac=True,
+        bounds=[_LOG_BOUNDS] * len(start),
+        options={"maxfun": _TUNING_STEPS, "ftol": 1e-4},
+    )
+    return tuned.x, tuned.fun
 
 
 def _covariances(logs: Floats, columns: Floats, weights: Floats) -> tuple[list[Floats], Floats]:

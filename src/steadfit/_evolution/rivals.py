@@ -5,13 +5,12 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial.distance import pdist, squareform
 
-from steadfit._arrays import Floats, Floats32
+from steadfit._arrays import Flags, Floats, Floats32
 from steadfit._engine import pareto
 from steadfit._engine.capacity import distance_correlations, rademacher_complexities
 from steadfit._engine.lanes import pad
-from steadfit._engine.mic import Grids, Ranked, mic
+from steadfit._engine.mic import Ranked, mic
 from steadfit._engine.pool import check_memory
-from steadfit._engine.trees import FIRST_COLUMN
 from steadfit._evolution.controls import Control, NoControl, Variance
 from steadfit._evolution.features import Population
 
@@ -85,32 +84,49 @@ class WCRV(Knee):
     """How much the residuals still depend on the relevant columns, plus a price for the others."""
 
     @cached_property
-    def _grids(self) -> Grids:
-        return Grids.of(self.problem.task.rows)
-
-    @cached_property
-    def _columns(self) -> list[Ranked]:
-        return [Ranked.of(column) for column in self.problem.columns]
+    def _columns(self) -> Ranked:
+        return Ranked.of(self.problem.columns)
 
     @cached_property
     def _relevance(self) -> Floats:
-        target = Ranked.of(self.problem.target)
-        return np.array([mic(column, target, self._grids) for column in self._columns])
+        every_column = np.ones((len(self.problem.columns), 1), bool)
+        return mic(self._columns, Ranked.of(self.problem.target[None]), every_column)[:, 0]
+
+    @cached_property
+    def _relevant(self) -> Flags:
+        return self._relevance >= np.median(self._relevance)
+
+    def _prices(self, used: Flags) -> Floats:
+        return (used & ~self._relevant) @ (1 - self._relevance)
+
+    def _dependence(self, residuals: Floats, used: Flags, *, rough: bool = False) -> Floats:
+        pairs = (used & self._relevant).T
+        return self._relevance @ mic(self._columns, Ranked.of(residuals), pairs, rough=rough)
 
     def measure(self, population: Population) -> Floats:
-        trees, relevance = self.problem.pool.trees, self._relevance
-        relevant = relevance >= np.median(relevance)
-        results = np.zeros(len(population.errors))
-        for individual, residuals in enumerate(self.problem.residuals(population)):
-            codes, _, sizes = trees.take(population.members[individual])
-            codes = codes[np.arange(codes.shape[1]) < sizes[:, None]]
-            ranked = Ranked.of(residuals)
-            for k in np.unique(codes[codes >= FIRST_COLUMN]) - FIRST_COLUMN:
-                if relevant[k]:
-                    results[individual] += relevance[k] * mic(self._columns[k], ranked, self._grids)
-                else:
-                    results[individual] += 1 - relevance[k]
-        return results
+        used = self.problem.pool.columns_used(population.members)
+        return self._prices(used) + self._dependence(self.problem.residuals(population), used)
+
+    def measure_offspring(self, offspring: Population, errors: Floats, parents: Floats) -> Floats:
+        """Exact for all who may survive. For the others, a lower bound that rules them out.
+
+        Most offspring are beaten whatever their MIC, which is nearly all of the work.
+        """
+        size, residuals = len(parents), self.problem.residuals(offspring)
+        used = self.problem.pool.columns_used(offspring.members)
+        prices = self._prices(used)
+        measures, bounded, exact = prices.copy(), np.zeros(size, bool), np.zeros(size, bool)
+        while True:
+            ranks = pareto.sort(errors, np.concatenate([parents, measures]))[0]
+            in_doubt = (ranks[size:] <= np.sort(ranks)[size - 1]) & ~exact
+            if not in_doubt.any():
+                return measures
+            rough = bool((in_doubt & ~bounded).any())
+            rows = in_doubt & ~bounded if rough else in_doubt
+            measures[rows] = prices[rows] + self._dependence(
+                residuals[rows], used[rows], rough=rough
+            )
+            bounded[rows], exact[rows] = True, not rough
 
 
 class IODC(Knee):

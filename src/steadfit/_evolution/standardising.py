@@ -1,5 +1,6 @@
 """Between a table's own units and the standardised ones in which the searches work."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +8,8 @@ import numpy as np
 from steadfit._arrays import Floats
 from steadfit._columns.columns import spread
 from steadfit._evolution.decoding import decode
-from steadfit._evolution.features import Model
+from steadfit._evolution.features import Data, Model
+from steadfit._expression.definitions import Definition
 from steadfit._expression.digits import round_within
 from steadfit._expression.operators import Values, evaluate
 from steadfit._expression.tree import Standardised
@@ -46,9 +48,12 @@ class Standardiser:
     def target(self, target: Floats) -> Floats:
         return (target - self.centre) / (self.spread or 1.0)
 
-    def equation(self, model: Model, sample: Sample) -> Equation:
+    def data(self, sample: Sample) -> Data:
+        return Data(self.columns(sample.values), self.target(sample.target), sample.weights)
+
+    def equation(self, model: Model, sample: Sample, definitions: Sequence[Definition]) -> Equation:
         """The model in the table's names and units: simplified, rounded and limited."""
-        pairs = zip(model.coefficients, decode(model.trees, self.leaves), strict=True)
+        pairs = zip(model.coefficients, decode(model.trees, self.leaves, definitions), strict=True)
         terms = [Term(self.spread * float(coefficient), tree) for coefficient, tree in pairs]
         return finished(
             simplified(self.centre + self.spread * model.intercept, terms, sample), sample

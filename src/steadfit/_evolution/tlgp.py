@@ -7,14 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from steadfit._arrays import Floats, Floats32, Integers
-from steadfit._engine.pool import Pool
 from steadfit._evolution.breeding import Breeding
 from steadfit._evolution.features import Data, Model
 from steadfit._evolution.gaussian_process import fit_gaussian_process
 from steadfit._evolution.sade import SaDE
 
 BREEDING = Breeding(functions=("add", "sub", "mul", "aq"), initial_depths=(2, 5), max_nodes=256)
-WEIGHTINGS = ("informed", "random", "pooled")
+WEIGHTINGS = ("mixture", "informed", "random", "pooled")
 
 _TOURNAMENT = 4
 # Shorter than SaDE's published 50, since a run has only 100 generations.
@@ -27,7 +26,7 @@ _WORST = np.float32(1e30)
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    weighting: str = "informed"
+    weighting: str = "mixture"
     weight_vectors: int = 50
     population_size: int = 512
     generations: int = 100
@@ -45,14 +44,14 @@ def evolve(
     """Give the best champion so far after each generation.
 
     With no source rows this is GP-Tar, and with pooled weighting GP-Comb: there is then one
-    fixed vector, over all rows, which also judges its champion.
+    fixed vector, the weights of all rows, which also judges its champion. So it is with mixture
+    weighting, where the caller has weighted the source.
     """
     size, breeding, borrowed = settings.population_size, settings.breeding, len(source.target)
     columns, target, weights = (np.hstack(pair) for pair in zip(source, own, strict=True))
-    rules = breeding.rules(len(columns))
-    pool = Pool(columns, rules, rng, size=size, max_trees=1, max_nodes=breeding.max_nodes)
+    pool = breeding.pool(columns, size, rng)
     judge, sade = weights.astype(np.float32), None
-    if borrowed and settings.weighting != "pooled":
+    if borrowed and settings.weighting in ("informed", "random"):
         judge[:borrowed] = 0
         sade = SaDE(_first_vectors(own, source, settings, rng), rng, _LEARNING_PERIOD)
     vectors = judge[None].copy() if sade is None else sade.vectors

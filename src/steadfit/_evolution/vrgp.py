@@ -9,7 +9,6 @@ import numpy as np
 from steadfit._arrays import Floats
 from steadfit._engine import lexicase, pareto, ridge
 from steadfit._engine.lanes import padded
-from steadfit._engine.pool import Pool
 from steadfit._evolution.breeding import Breeding
 from steadfit._evolution.controls import Control, Noise, Variance
 from steadfit._evolution.features import Model, Population, Prepare, Problem
@@ -28,6 +27,9 @@ PAPER_BREEDING = Breeding(
 
 # Stands in for an objective that overflowed, so that sorting stays well defined.
 _WORST = 1e30
+# A run that stops early does so once so many generations have gained less than this share. What
+# it would gain after that on its own rows hardly shows on new ones.
+_PATIENCE, _LEAST_GAIN = 20, 0.03
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +39,7 @@ class Settings:
     control: type[Control] = Variance
     population_size: int = 200
     generations: int = 200
+    stops_early: bool = False  # once more generations no longer pay
     noise: Noise = Noise(spread=0.5, copies=5)  # noqa: RUF009 (it is frozen)
     breeding: Breeding = PAPER_BREEDING
     penalties: tuple[float, ...] = (0.1, 1.0, 10.0)
@@ -63,13 +66,14 @@ class Search:
         self._problem = _set_up(columns, target, weights, settings, rng)
         self._control = settings.control(self._problem, settings.noise, rng)
         self._population = self._problem.score(*self._problem.pool.populate())
-        self._measures = self._measure(self._population)
+        self._measures = np.fmin(self._control.measure(self._population), _WORST)
         self._least_demerit = np.inf
         self._consider(self._population, self._control.objective(self._measures))
 
     def run(self) -> Iterator[Scored]:
         """Evolve, and give the result so far after each generation."""
         problem, control, size = self._problem, self._control, self._settings.population_size
+        standings: list[float] = []
         for _ in range(self._settings.generations):
             parents = self._population
             picks = lexicase.select(
@@ -78,7 +82,8 @@ class Search:
             offspring = problem.score(*problem.pool.breed(parents.members, picks.reshape(size, 2)))
 
             everyone = parents.join(offspring)
-            measures = np.concatenate([self._measures, self._measure(offspring)])
+            new = control.measure_offspring(offspring, everyone.errors, self._measures)
+            measures = np.concatenate([self._measures, np.fmin(new, _WORST)])
             objective = control.objective(measures)
             kept = control.survivors(everyone.errors, objective, size)
             self._population, self._measures = everyone.take(kept), measures[kept]
@@ -88,15 +93,18 @@ class Search:
                 self._consider(self._population, control.objective(self._measures))
             yield self.best
 
+            # A knee moves to and fro along its front, so there the least error shows the progress.
+            least_error = float(self._population.errors.min())
+            standings.append(self._least_demerit if control.keeps_archive else least_error)
+            if self._settings.stops_early and _has_levelled(standings):
+                return
+
     def front(self) -> list[Scored]:
         """The first front of the present population, by rising error, without repeats."""
         errors, objective = self._population.errors, self._control.objective(self._measures)
         (front,) = np.nonzero(pareto.sort(errors, objective)[0] == 0)
         distinct = front[np.unique(errors[front], return_index=True)[1]]
         return [Scored(self._problem.model(self._population, i), objective[i]) for i in distinct]
-
-    def _measure(self, population: Population) -> Floats:
-        return np.fmin(self._control.measure(population), _WORST)
 
     def _consider(self, population: Population, objective: Floats) -> None:
         demerits = self._control.demerit(population.errors, objective)
@@ -106,6 +114,12 @@ class Search:
             self.best = Scored(self._problem.model(population, best), float(objective[best]))
 
 
+def _has_levelled(standings: list[float]) -> bool:
+    if len(standings) <= _PATIENCE:
+        return False
+    return standings[-1 - _PATIENCE] - standings[-1] <= _LEAST_GAIN * standings[-1]
+
+
 def _set_up(
     columns: Floats, target: Floats, weights: Floats, settings: Settings, rng: np.random.Generator
 ) -> Problem:
@@ -113,14 +127,7 @@ def _set_up(
     blocks = [np.pad(columns, ((0, 0), (0, padded(rows) - rows)), mode="edge")]
     if settings.control.uses_noise and not settings.noise.fresh:
         blocks.append(settings.noise.perturb(blocks[0], rng))
-    pool = Pool(
-        np.hstack(blocks),
-        breeding.rules(len(columns)),
-        rng,
-        size=settings.population_size,
-        max_trees=breeding.max_trees,
-        max_nodes=breeding.max_nodes,
-    )
+    pool = breeding.pool(np.hstack(blocks), settings.population_size, rng)
     penalties = np.array(settings.penalties)
     task = ridge.Regression.of(target, weights, penalties, len(pool.outputs), breeding.max_trees)
     return Problem(columns, target, weights, pool, task, settings.prepare)

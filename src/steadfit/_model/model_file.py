@@ -28,7 +28,7 @@ class SavedModel:
     inputs: tuple[str, ...]  # all training columns, in their order
     inputs_named: bool  # False for an array's x0, x1, ...
     equation: Equation
-    ladder: Ladder | None = None  # the default method has one, and the equation is on it
+    ladder: Ladder | None = None  # an assessed model has one, and the equation is on it
     classes: tuple[Any, ...] = ()  # of a classifier; the formula gives the chance of the second
     classes_sorted: bool = False  # whether `classes_` is sorted, or in the order above
 
@@ -100,7 +100,8 @@ def _cause(error: ValueError) -> str:
 
 def _saved(entry: ModelEntry) -> SavedModel:
     equation, formulas = entry.formula.equation(), tuple(each.assessed() for each in entry.ladder)
-    ladder = Ladder(formulas, len(equation.terms)) if entry.method == "formula" else None
+    is_assessed = formulas or entry.method == "formula"
+    ladder = Ladder(formulas, len(equation.terms)) if is_assessed else None
     if ladder is not None and ladder.chosen.equation != equation:
         raise ValueError("the formula is not the one that the ladder assesses")
     equations = [equation, *(each.equation for each in formulas)]

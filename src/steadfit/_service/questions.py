@@ -81,9 +81,9 @@ def _shown(value: Any) -> str:
 
 
 def _curve(model: SavedModel, command: str) -> Curve:
-    if model.ladder is None:
+    if model.method != "formula":
         raise SteadfitError(f"{command} needs a model of the default method, not {model.method}.")
-    return Curve(model.equation, model.ladder.chosen.estimates)
+    return Curve(model.equation, model.sizes().chosen.estimates)
 
 
 def _held(model: SavedModel, at: Mapping[str, Any]) -> dict[str, Any]:

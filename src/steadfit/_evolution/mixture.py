@@ -1,0 +1,120 @@
+"""Which rows of a source follow the user's own relation, by a mixture of two regressions."""
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from scipy.special import expit
+
+from steadfit._arrays import Floats, Integers
+from steadfit._engine.decision_trees import Growth, grow
+from steadfit._evolution.features import Data
+from steadfit._evolution.gaussian_process import fit_gaussian_process
+
+Predict: TypeAlias = Callable[[Floats], Floats]
+
+# Each round refits both regressions in every fold. The groups have settled after so many.
+_ROUNDS, _FOLDS = 8, 4
+# With fewer rows than this, a source is not divided.
+_LEAST_ROWS = 40
+# A regression learns from at most this many rows, which bounds the time.
+_MOST_ROWS = 600
+# A regression is a ridge with this penalty, and then a few trees on its residuals.
+_PENALTY = 3.0
+_TREES = Growth(
+    trees=25, max_depth=3, least_leaf=5, column_share=0.5, row_share=0.7, learning_rate=0.15
+)
+# Residuals follow Student's t with so many degrees of freedom, so that no stray row makes a group.
+_FREEDOM = 4
+# No group claims to be exact: its residuals count as at least this share of the target's spread.
+_LEAST_SCALE = 0.02
+# Two groups must explain held-out rows better than one by so many standard errors.
+_CLEAR = 2.0
+# Uneven noise alone makes two such groups, but then both follow the user's rows. So their
+# correlations with those must also differ by this much.
+_LEAST_GAP = 0.3
+
+
+class Agreement(NamedTuple):
+    chances: Floats  # for each source row, that it follows the user's relation
+    predictions: Floats  # of the user's rows by a model of those, in the source's units
+
+
+def agreeing_rows(own: Data, source: Data, rng: np.random.Generator) -> Agreement:
+    """Both tables have the same standardised columns; their targets may be in any units.
+
+    Every chance is 1 unless the source holds two relations, of which one follows the user's rows
+    far better than the other. Whether that is well enough is for the caller to judge.
+    """
+    centre, unit = source.target.mean(), source.target.std()
+    scores = source._replace(target=(source.target - centre) / (unit or 1.0))
+
+    def agreement(chances: Floats) -> Agreement:
+        rows = _weighted(scores, chances).take(chances >= chances.max() / 10)
+        model = fit_gaussian_process(*rows.sample(_MOST_ROWS, rng), rng)
+        return Agreement(chances, centre + unit * model.predict(own.columns))
+
+    def fit(each: Agreement) -> float:
+        return correlation(each.predictions, own)
+
+    may_divide = unit and len(source.target) >= _LEAST_ROWS
+    if may_divide and (groups := _two_groups(own, scores, rng)):
+        worse, better = sorted(map(agreement, groups), key=fit)
+        if fit(better) - fit(worse) > _LEAST_GAP:
+            return better
+    return agreement(np.ones(len(source.target)))
+
+
+def correlation(predictions: Floats, data: Data) -> float:
+    """With the target, and 0 if either is constant."""
+    (first, shared), (_, second) = np.cov(predictions, data.target, aweights=data.weights)
+    return float(shared / np.sqrt(first * second)) if first * second > 0 else 0.0
+
+
+def _two_groups(own: Data, source: Data, rng: np.random.Generator) -> list[Floats]:
+    """Each row's chance of being in either group; or nothing, if one regression does as well."""
+    folds = rng.permutation(len(source.target)) % _FOLDS
+    expected = _ridge(own)(source.columns)
+    chances = np.where((expected - expected.mean()) * source.target > 0, 0.9, 0.1)
+    for _ in range(_ROUNDS):
+        first, second = (
+            np.log(each.mean()) + _log_densities(_weighted(source, each), folds, rng)
+            for each in (chances, 1 - chances)
+        )
+        chances = expit(first - second).clip(1e-4, 1 - 1e-4)
+    gains = np.logaddexp(first, second) - _log_densities(source, folds, rng)
+    is_clear = gains.mean() > _CLEAR * gains.std() / np.sqrt(len(gains))
+    return [chances, 1 - chances] if is_clear else []
+
+
+def _log_densities(data: Data, folds: Integers, rng: np.random.Generator) -> Floats:
+    """Of each row under a regression that has not seen it, up to a constant."""
+    residuals = data.target.copy()
+    for fold in range(_FOLDS):
+        predict = _regression(data.take(folds != fold), rng)
+        residuals[folds == fold] -= predict(data.columns[:, folds == fold])
+    squares, variance = residuals**2, 1.0
+    for _ in range(10):  # expectation-maximisation for the scale of Student's t
+        damped = squares * (_FREEDOM + 1) / (_FREEDOM + squares / variance)
+        variance = max(np.average(damped, weights=data.weights), _LEAST_SCALE**2)
+    return -np.log(variance) / 2 - (_FREEDOM + 1) / 2 * np.log1p(squares / variance / _FREEDOM)
+
+
+def _weighted(data: Data, chances: Floats) -> Data:
+    return data._replace(weights=data.weights * chances)
+
+
+def _ridge(data: Data) -> Predict:
+    columns, target, weights = data
+    centres, mean = columns @ weights / weights.sum(), np.average(target, weights=weights)
+    centred = columns - centres[:, None]
+    gram = (centred * weights) @ centred.T + _PENALTY * np.eye(len(columns))
+    slopes = np.linalg.solve(gram, centred @ (weights * (target - mean)))
+    return lambda new: mean + slopes @ (new - centres[:, None])
+
+
+def _regression(data: Data, rng: np.random.Generator) -> Predict:
+    data = data.sample(_MOST_ROWS, rng)
+    line = _ridge(data)
+    trees = grow(data.columns, data.target - line(data.columns), data.weights, _TREES, rng)
+    return lambda new: line(new) + trees.predict(new)
