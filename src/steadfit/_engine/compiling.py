@@ -11,6 +11,7 @@ from typing import Any
 from llvmlite.binding import ModuleRef
 from numba import njit
 from numba.core import event
+from numba.core.caching import FunctionCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.compiler_lock import global_compiler_lock
@@ -40,9 +41,25 @@ def kernel(function: Compiled) -> Compiled:
     function.__qualname__ += f"_{_DIGEST}"
     compiled = njit(**_OPTIONS)(function)
     with suppress(RuntimeError):  # no folder is writable: compile in every process instead
-        compiled.enable_caching()
+        compiled._cache = _OptionalCache(function)
     compiled.compile = partial(_compile_off_the_clock, compiled.compile)
     return compiled
+
+
+class _OptionalCache(FunctionCache):
+    """A cache whose failure costs only the time to compile again."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:  # unpickling a damaged file can raise almost anything
+            with suppress(OSError):
+                self.flush()  # so that the next save starts a sound index
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(Exception):  # the disk is full, or a damaged index could not be replaced
+            super().save_overload(signature, compiled)
 
 
 def helper(function: Compiled) -> Compiled:
