@@ -92,7 +92,7 @@ def test_notes_name_the_users_own_cell(inputs):
     [
         ("dose,Y1,Y2,Y3,Y4,Y5,Mean", "Y2", "--target 'Y*'."),
         ("dose,A1,A2,A3,B1,B2,B3", "B2", "--target '[A-B][0-9]*'."),
-        ("dose,od,od2,od3,od4,od5,od6", "od2", "--target od2 --target od3"),
+        ("dose,od,od.1,od.2,od.3,od.4,od.5", "od", "--target 'od*'."),
         ("dose,OD,,,,,", "column C", "--target OD."),
     ],
 )

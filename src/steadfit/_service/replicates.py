@@ -98,7 +98,7 @@ def _under(sheet: Sheet, header: str) -> list[str]:
 
 def _shared_name(headers: Sequence[str], taken: Collection[str]) -> str:
     """What the headers have in common, such as Y for Y1 and Y2."""
-    stems = {_stem(header) or header for header in headers}
+    stems = {_stem(header) for header in headers}
     name = headers[0] if len(set(headers)) == 1 else stems.pop() if len(stems) == 1 else ""
     if not name or _WELL.fullmatch(headers[0]):
         name = "value"
@@ -108,8 +108,9 @@ def _shared_name(headers: Sequence[str], taken: Collection[str]) -> str:
 
 
 def _stem(header: str) -> str:
+    """The header without a replicate's number."""
     found = _NUMBERED.fullmatch(header)
-    return found["stem"] if found else ""
+    return found["stem"] if found and found["stem"] else header
 
 
 def without_replicates(
@@ -129,14 +130,14 @@ def _fellows(sheet: Sheet, target: str, stacked: Collection[str]) -> list[str]:
     """The other columns that measure what the target does, and their summaries."""
     others = [name for name in sheet.names if name != target and sheet.columns[name].holds_numbers]
     if stacked:
-        stems = {_stem(name) for name in stacked} - {""}
+        stems = {_stem(name) for name in stacked}
         is_plate = all(map(_WELL.fullmatch, stacked))
         fellows = [n for n in others if _stem(n) in stems or (is_plate and _WELL.fullmatch(n))]
     elif not (fellows := _replicates(sheet, target, others)):
         return []
     found, tried = {*fellows, *filter(_SUMMARY.fullmatch, others)}, set()
     for name in others:  # the replicates of another treatment are no inputs either
-        if name not in found and (kin := _stem(name) or name) not in tried:
+        if name not in found and (kin := _stem(name)) not in tried:
             tried.add(kin)
             if _is_in_range(sheet, target, name) and (more := _replicates(sheet, name, others)):
                 found |= {name, *more}
@@ -156,7 +157,7 @@ def _replicates(sheet: Sheet, name: str, among: Sequence[str]) -> list[str]:
         return wells if _are_close(sheet, name, wells) else []
     header, stem = sheet.headers.get(name, name).strip(), _stem(name)
     spanned = [other for other in _under(sheet, sheet.spans.get(name, "")) if other in others]
-    alike = [other for other in others if other in spanned or (stem and _stem(other) == stem)]
+    alike = [other for other in others if other in spanned or _stem(other) == stem]
     is_said = _SAYS_REPLICATE.fullmatch(stem) or (spanned and header in {"", sheet.spans[name]})
     return alike if is_said or _are_close(sheet, name, alike) else []
 
