@@ -36,7 +36,8 @@ def compare_levels(estimates: Estimates, name: str) -> pd.DataFrame:
     if own[0][0].level is None:
         raise SteadfitError(f"All levels of {estimates.by!r} share {name}, so it cannot differ.")
     spanned, rows = errors_spanned(estimates), []
-    for (a, root_a), (b, root_b) in combinations(own, 2):
+    for (a, first), (b, second) in combinations(own, 2):
+        root_a, root_b = estimates.pair_root(first, second)
         is_known = a.error is not None and b.error is not None
         reach = spanned * math.hypot(*(root_a - root_b)) if is_known else math.nan
         gap, ratio = a.estimate - b.estimate, a.estimate / (b.estimate or math.nan)

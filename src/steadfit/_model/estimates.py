@@ -1,8 +1,11 @@
 """A formula's constants, and how well the rows pin them down."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
+import numpy as np
+
+from steadfit._arrays import Floats
 from steadfit._expression.tree import Expression, Label, symbols_in
 from steadfit._model.noise import EVEN, Noise
 
@@ -45,6 +48,25 @@ class ComparedForm:
 
 
 @dataclass(frozen=True)
+class FittedLevel:
+    """How the curve of one level of `by` fits its rows."""
+
+    level: Label
+    rows: int
+    rss: float | None = None  # the weighted residual sum of squares, or the deviance
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class RandomConstant:
+    """A constant that varies between groups, normally or log-normally."""
+
+    name: str
+    scale: Literal["linear", "log"]
+    deviation: float = 0.0  # between groups; of the logarithm on the log scale
+
+
+@dataclass(frozen=True)
 class Estimates:
     # "form" was typed, and "curve" is a named one that the search chose: the formula holds their
     # estimates, rounded. "refit" is a searched shape, fitted again to the real rows alone.
@@ -53,6 +75,7 @@ class Estimates:
     parameters: tuple[Parameter, ...]
     by: str | None
     # A row for each parameter. Times its transpose it is their covariance, which might overflow.
+    # For parameters of different levels, see `level_directions`.
     covariance_root: tuple[tuple[float, ...], ...]
     freedom: int | None  # the degrees of freedom of the errors; None where the variance is known
     deviation: float  # of the residuals; with known variances, the root of the reduced χ²
@@ -62,11 +85,18 @@ class Estimates:
     in_logs: bool = False  # whether the residuals are those of the target's logarithm
     noise: Noise = EVEN  # a row's deviation is `deviation` times this
     is_weighted: bool = False  # whether that noise also weighted the fit
-    dependence: Literal["groups", "time"] | None = None  # that the errors allow for
+    dependence: Literal["groups", "time", "random"] | None = None  # that the errors allow for
     is_profiled: bool = False  # whether the intervals come from the profile of the likelihood
     is_separated: bool = False
     converged: bool = True
     other_optimum: tuple[Parameter, ...] = ()  # the constants that differ in one that fits alike
+    # The root's last so many columns stand for other directions in each level, so they add nothing
+    # to the covariance between two levels. That keeps a plate's root a stack of small blocks.
+    level_directions: int = 0
+    levels: tuple[FittedLevel, ...] = ()
+    random: tuple[RandomConstant, ...] = ()
+    # With random constants: each group's own, in their order, by the group's number. Not saved.
+    subjects: dict[int, tuple[float, ...]] = field(default_factory=dict, compare=False)
 
     def __post_init__(self) -> None:
         if (
@@ -78,3 +108,16 @@ class Estimates:
             p.name for p in self.parameters
         }:
             raise ValueError("the constants are not those of the formula")
+        if not 0 <= self.level_directions <= min(map(len, self.covariance_root), default=0):
+            raise ValueError("the covariance lacks the directions that it gives to each level")
+
+    def between_levels(self, roots: Floats) -> tuple[Floats, Floats]:
+        """For one quantity of each level, given as its gradient times `covariance_root`: the root
+        of the covariance that the levels have in common, and each one's independent error."""
+        common, own = np.hsplit(roots, [roots.shape[1] - self.level_directions])
+        return common, np.hypot.reduce(own, axis=1, initial=0.0)
+
+    def pair_root(self, first: Floats, second: Floats) -> Floats:
+        """The two rows of a root of the joint covariance of two levels' quantities."""
+        common, own = self.between_levels(np.array([first, second]))
+        return np.hstack([common, np.diag(own)])

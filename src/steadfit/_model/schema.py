@@ -10,7 +10,13 @@ from steadfit._columns.columns import CategoryColumn, NumericColumn
 from steadfit._expression.tree import Expression
 from steadfit._model.assessment import Assessment
 from steadfit._model.equation import Equation, Horizon, Limit, Term
-from steadfit._model.estimates import ComparedForm, Estimates, Parameter
+from steadfit._model.estimates import (
+    ComparedForm,
+    Estimates,
+    FittedLevel,
+    Parameter,
+    RandomConstant,
+)
 from steadfit._model.expression_json import dump_expression, parse_expression
 from steadfit._model.family import FamilyName, Scale
 from steadfit._model.intervals import Intervals
@@ -100,11 +106,14 @@ class EstimatesEntry(Entry):
     in_logs: bool = False
     noise: Noise = EVEN
     is_weighted: bool = False
-    dependence: Literal["groups", "time"] | None = None
+    dependence: Literal["groups", "time", "random"] | None = None
     is_profiled: bool = False
     is_separated: bool = False
     converged: bool = True
     other_optimum: tuple[Parameter, ...] = ()
+    level_directions: int = 0
+    levels: tuple[FittedLevel, ...] = ()
+    random: tuple[RandomConstant, ...] = ()
 
 
 class LadderEntry(Entry):
