@@ -1,15 +1,22 @@
 """A formula's constants, and how well the rows pin them down."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Literal, Self
+from typing import Literal, Self, TypeAlias
 
 import numpy as np
 
-from steadfit._arrays import Floats
+from steadfit._arrays import Flags, Floats
 from steadfit._expression.tree import Expression, Label, symbols_in
 from steadfit._model.noise import EVEN, Noise
 
 NOT_SETTLED = "not settled"  # the note on a constant whose interval has an open end
+
+# Maps sets of constants, of shape (..., constants), to the values of some quantities, of shape
+# (..., quantities), and to their gradients, of shape (..., quantities, constants).
+Quantities: TypeAlias = Callable[[Floats], tuple[Floats, Floats]]
+# Gives their profile intervals, of shape (quantities, 2), and which ends are open; or else None.
+Profiler: TypeAlias = Callable[[Quantities], tuple[Floats, Flags] | None]
 
 
 @dataclass(frozen=True)
@@ -67,6 +74,22 @@ class RandomConstant:
 
 
 @dataclass(frozen=True)
+class Definition:
+    """A quantity that follows from a curve's constants, such as a half-life."""
+
+    name: str
+    formula: str  # in the language of forms. If it holds `name`, that is solved for
+    is_positive: bool = True  # it then does not exist where the formula gives zero or less
+
+
+@dataclass(frozen=True)
+class FitTest:
+    name: str  # "lack of fit", or "same" and a constant's name
+    statistic: float  # F; where the variance is known, χ² over its degrees of freedom
+    p: float
+
+
+@dataclass(frozen=True)
 class Estimates:
     # "form" was typed, and "curve" is a named one that the search chose: the formula holds their
     # estimates, rounded. "refit" is a searched shape, fitted again to the real rows alone.
@@ -97,6 +120,12 @@ class Estimates:
     random: tuple[RandomConstant, ...] = ()
     # With random constants: each group's own, in their order, by the group's number. Not saved.
     subjects: dict[int, tuple[float, ...]] = field(default_factory=dict, compare=False)
+    definitions: tuple[Definition, ...] = ()
+    profiled: tuple[Parameter, ...] = ()  # the defined quantities that needed a profile each
+    tests: tuple[FitTest, ...] = ()
+    is_searched: bool = False  # whether a search chose the form's terms, or what levels share
+    common_noise: float = 0.0  # the share of the variance that the rows of a group or time share
+    profiler: Profiler | None = field(default=None, compare=False)  # it needs the rows; not saved
 
     def __post_init__(self) -> None:
         if (

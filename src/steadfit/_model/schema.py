@@ -12,8 +12,10 @@ from steadfit._model.assessment import Assessment
 from steadfit._model.equation import Equation, Horizon, Limit, Term
 from steadfit._model.estimates import (
     ComparedForm,
+    Definition,
     Estimates,
     FittedLevel,
+    FitTest,
     Parameter,
     RandomConstant,
 )
@@ -114,6 +116,11 @@ class EstimatesEntry(Entry):
     level_directions: int = 0
     levels: tuple[FittedLevel, ...] = ()
     random: tuple[RandomConstant, ...] = ()
+    definitions: tuple[Definition, ...] = ()
+    profiled: tuple[Parameter, ...] = ()
+    tests: tuple[FitTest, ...] = ()
+    is_searched: bool = False
+    common_noise: Annotated[float, Field(ge=0, le=1)] = 0.0
 
 
 class LadderEntry(Entry):
