@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 
 from steadfit import FormulaRegressor
-from steadfit._model.assessment import two_places
 from tests.estimators.test_default import quick
 from tests.intervals import intervals_of
 
@@ -52,20 +51,6 @@ def test_many_weak_columns_are_not_called_no_signal():
     assessment = quick(max_terms=2).fit(X, 0.25 * X.sum(axis=1) + rng.normal(size=150)).assessment_
     assert assessment.verdict != "no signal"
     assert "The straight line, which uses every column, predicts clearly better" in str(assessment)
-
-
-@pytest.mark.parametrize(("column", "factor"), [("b", 100), ("a", 0.01), ("y", 10)])
-def test_a_slip_is_blamed_on_its_column_with_the_fit_that_lacks_it(column, factor):
-    X, noise = table(60)
-    X["y"] = 5 * X.a + 3 * X.b + 0.3 * noise
-    X.loc[17, column] *= factor
-    model, without = (quick().fit(t.drop(columns="y"), t["y"]) for t in (X, X.drop(index=17)))
-    assert model.assessment_.suspect_rows == [17]
-    assert f"{column} may be mistyped in row 17" in notes(model)
-    formula = str(without.formula_).split("\n")[0]
-    assert f"R² is {two_places(without.assessment_.r2)} and the formula is {formula}." in notes(
-        model
-    )
 
 
 def test_a_slip_is_found_where_a_candidate_bends_to_meet_it():

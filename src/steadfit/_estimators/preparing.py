@@ -8,9 +8,13 @@ import pandas as pd
 
 from steadfit._columns.columns import NumericColumn, describe, require_usable
 from steadfit._columns.dated_columns import with_time_in_years
+from steadfit._design.design import Design
+from steadfit._design.missing_codes import without_codes
+from steadfit._design.reading import read_design
 from steadfit._errors import SteadfitError, listed, refusal, rows_named
 from steadfit._estimators.checks import check_clip, column_name
 from steadfit._estimators.constraints import check_constraints
+from steadfit._estimators.designing import design_request
 from steadfit._estimators.forms import (
     check_forms,
     check_pairing,
@@ -36,6 +40,7 @@ from steadfit._model.rows import Rows
 from steadfit._notes import Note
 from steadfit._options.checking import with_column_names
 from steadfit._options.table import Options
+from steadfit._progress import Deadline
 from steadfit._search.settings import Settings
 
 
@@ -55,8 +60,21 @@ def named_table(X: Any, y: Any, options: Options) -> tuple[GivenTable, Options]:
     return GivenTable(frame, y, check_forms(options, names, target)), options
 
 
-def rows_to_fit(table: GivenTable, options: Options) -> tuple[Rows, list[str]]:
-    """The rows and columns that the search may use, and a note on any rows that were left out."""
+def table_design(table: GivenTable, options: Options, deadline: Deadline) -> Design:
+    """The rows to fit, with their subjects and time as the user names them or as they show."""
+    design = _usable_rows(table, options)
+    rows = replace(design.rows, groups=group_codes(options.groups, design.rows, len(table.frame)))
+    if options.time:
+        rows = with_times(rows, _with_time_read(table, options), options.time)[0]
+    name = getattr(options.groups, "name", None)
+    given = replace(
+        design, rows=rows, groups=name if isinstance(name, str) else None, time=options.time or None
+    )
+    return read_design(given, design_request(table.frame, rows, table.forms, options, deadline))
+
+
+def _usable_rows(table: GivenTable, options: Options) -> Design:
+    """The columns that the search may use, in the rows that have all that a fit needs."""
     frame = _with_time_read(table, options)
     if options.sigma is None:
         weights = as_weights(options.sample_weight, len(frame))
@@ -70,7 +88,7 @@ def rows_to_fit(table: GivenTable, options: Options) -> tuple[Rows, list[str]]:
     lacking, where = blanks.any(axis=1).to_numpy(), listed(needed.columns[blanks.any()])
     if lacking.any() and not weights[~lacking].any():
         raise SteadfitError(f"Every row has a blank in {where}.")
-    notes: list[str] = []
+    notes = []
     if len(left_out := frame.index[lacking]):
         text = f"Left out {rows_named(left_out)}, with a blank in {where}."
         notes.append(Note(text, kind="rows left out", rows=left_out))
@@ -79,8 +97,12 @@ def rows_to_fit(table: GivenTable, options: Options) -> tuple[Rows, list[str]]:
     rows = training_rows(
         frame[columns.used], table.y, weights * ~lacking, codes, for_form=bool(table.forms)
     )
-    rows = replace(rows, groups=group_codes(options.groups, rows, len(frame)))
-    return with_family(rows, frame, options), notes
+    design = Design(rows)
+    if not options.keep_all:
+        design = without_codes(rows, needed=columns.needed, spared=options.columns("time"))
+    return replace(
+        design, rows=with_family(design.rows, frame, options), notes=(*notes, *design.notes)
+    )
 
 
 def _with_time_read(table: GivenTable, options: Options) -> pd.DataFrame:
@@ -95,7 +117,7 @@ def search_settings(table: GivenTable, rows: Rows, options: Options) -> tuple[Ro
     if options.exposure:
         exposure = describe(as_given(rows, options).cells).get(options.exposure)
     sample = rows.encoded()
-    if not table.forms:
+    if not table.forms and rows.groups is None:  # subjects alone still have a mean
         require_usable(sample.values)
     clip = check_clip(options.clip)
     settings = Settings(

@@ -11,7 +11,7 @@ from sklearn.base import is_classifier
 from steadfit._estimators.checks import check_seed
 from steadfit._estimators.formula import Formula
 from steadfit._estimators.inference import InferenceMixin
-from steadfit._estimators.preparing import named_table, rows_to_fit, search_settings, source_tables
+from steadfit._estimators.preparing import named_table, search_settings, source_tables, table_design
 from steadfit._estimators.progress_bar import monitored
 from steadfit._estimators.response import as_given, with_weights_explained
 from steadfit._model.ladder import Ladder
@@ -27,6 +27,7 @@ class SearchingEstimator(InferenceMixin):
     _method = "formula"
 
     time: str | int | None = None
+    keep_all: bool = False
     form: str | Sequence[str] | None = None
     constants: Mapping[str, float | tuple[float | None, float | None]] | None = None
     start: Mapping[str, float] | None = None
@@ -52,16 +53,16 @@ class SearchingEstimator(InferenceMixin):
         from steadfit._search.workers import one_thread
 
         table, options = named_table(X, y, options)
-        rows, notes = rows_to_fit(table, options)
-        rows = with_weights_explained(rows, options, are_classes=is_classifier(self))
-        rows, settings = search_settings(table, rows, options)
-        sources = source_tables(table, rows, options)
         seed = int(check_seed(options.random_state).integers(2**63))
-
         with one_thread(), monitored(verbose=options.verbose) as monitor:
             deadline = Deadline(options.max_time, stop=monitor.stop)
+            design = table_design(table, options, deadline)
+            options = replace(options, time=design.time)
+            rows = with_weights_explained(design.rows, options, are_classes=is_classifier(self))
+            rows, settings = search_settings(table, rows, options)
+            sources = source_tables(table, rows, options)
             settings = replace(settings, deadline=deadline, monitor=monitor)
-            ladder = find_formulas(rows, sources, settings, seed, notes)
+            ladder = design.recorded_in(find_formulas(rows, sources, settings, seed, design.notes))
         self._keep(X, ladder.chosen.equation, as_given(rows, options))
         self._keep_ladder(ladder)
         return self

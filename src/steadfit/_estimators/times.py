@@ -38,4 +38,5 @@ def with_times(rows: Rows, frame: pd.DataFrame, name: str) -> tuple[Rows, Numeri
     column = describe({name: times}, recall(frame))[name]
     assert isinstance(column, NumericColumn)
     cells = {**rows.cells, name: times} if name in rows.cells else rows.cells
-    return replace(rows, cells=cells, times=times), column
+    writings = {**rows.writings, name: column.written}
+    return replace(rows, cells=cells, times=times, writings=writings), column

@@ -105,7 +105,7 @@ def training_rows(
 @refusing("groups must be one label for each row: ")
 def group_codes(groups: Any, rows: Rows, count: int) -> Integers | None:
     """A number from 0 for the group of each of `rows`, from the labels of all `count` rows."""
-    if groups is None:
+    if groups is None or groups is False:
         return None
     labels = as_exact(groups).ravel()
     if len(labels) != count:

@@ -77,6 +77,10 @@ class Assessment:
     dispersion: float | None = None  # of counts and shares; 1 is what chance alone would give
     # For each column, the share of the folds' own formulas that use it. The formula's come first.
     stability: dict[str, float] = field(default_factory=dict)
+    # The columns taken as `groups` and `time`, and the positions of the rows `set_aside`.
+    design: dict[str, str | list[int] | None] = field(
+        default_factory=lambda: {"groups": None, "time": None, "set_aside": []}
+    )
 
     @property
     def sentence(self) -> str:

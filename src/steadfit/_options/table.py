@@ -8,7 +8,7 @@ all follow from this. `option.py` says what each keyword means.
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
-from typing import Any
+from typing import Any, Literal
 
 from steadfit._options import kinds
 from steadfit._options.option import (
@@ -100,12 +100,22 @@ class Options:
     # The rows
     groups: Any = option(
         None, kinds.PerRow(), "Group: one subject's rows",
-        "Each row's subject, whose rows are held out together.",
+        "Each row's subject, whose rows are held out together. Otherwise a column that names "
+        "subjects is taken.",
         flag="group", place="fit", methods=EVERY_METHOD, apart_from=("target",),
+        other_flags=(
+            Flag("no-group", kinds.Switch(False), "Take no column for subjects",
+                 "Takes no column for subjects."),
+        ),
     )
-    time: str | None = option(
+    time: str | Literal[False] | None = option(
         None, kinds.Column(holds_numbers=True), "Time, for a forecast",
-        "The column of dates or numbers that orders the rows, for a forecast.",
+        "The column of dates or numbers that orders the rows, for a forecast. Otherwise dates or "
+        "years are taken, if the target drifts or cycles along them.",
+        other_flags=(
+            Flag("no-time", kinds.Switch(False), "Take no column for the time",
+                 "Takes no column for the time."),
+        ),
         apart_from=(*NOT_INPUTS, "categorical", "by", "exposure"),
     )
     sample_weight: Any = option(
@@ -121,6 +131,10 @@ class Options:
             "sample_weight": "a known deviation sets each row's weight",
             "censored": "the deviation of censored targets is estimated. Give weights instead",
         },
+    )
+    keep_all: bool = option(
+        False, kinds.Switch(), "Keep slips, and codes such as −999",
+        "Fits every value as it stands: no slip is set aside, and −999 is a number.",
     )
     skip_row: tuple[int, ...] = option(
         (), kinds.RowNumbers(metavar="N", example="one on each line"), "Rows to leave out",

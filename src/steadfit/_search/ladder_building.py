@@ -53,7 +53,7 @@ def _assessed(
         },
         verdict=kind,
         transfer=findings.transfer,
-        suspect_rows=[each.position for each in findings.outliers.cases],
+        suspect_rows=[],
         notes=[*notes, *(note for find in FORMULA_NOTES for note in find(findings, formula))],
         conclusion=conclusion,
         stability=column_stability(formula),

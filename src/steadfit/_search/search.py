@@ -5,13 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from steadfit._arrays import Integers
 from steadfit._export.text import headline
 from steadfit._model.ladder import Ladder
 from steadfit._model.rows import Rows
-from steadfit._progress import Monitor
 from steadfit._search.diagnostics.findings import Findings
-from steadfit._search.diagnostics.outliers import find_outliers
 from steadfit._search.ladder_building import assessed_ladder
 from steadfit._search.large_tables import searched_rows
 from steadfit._search.selection.final_formula import final_formula
@@ -24,8 +21,6 @@ from steadfit._search.validation.splits import random_splits
 
 # With sources, the search without them gets this share of the time.
 _ALONE = 0.4
-# A second search, without outliers, starts only before this share of the time has gone.
-_TIME_FOR_REFIT = 0.5
 
 
 def find_formulas(
@@ -36,21 +31,10 @@ def find_formulas(
     notes: Sequence[str] = (),
 ) -> Ladder:
     """`notes` come before the search's own."""
-
-    def without(positions: Integers) -> Findings | None:
-        """Just what the user would get on leaving those rows out."""
-        rest = table.take(~np.isin(table.positions, positions))
-        if settings.deadline.has_spent(_TIME_FOR_REFIT) or (
-            rest.groups is not None and not np.ptp(rest.groups)
-        ):
-            return None
-        again = replace(settings.part(0.95, 1.0), monitor=Monitor(stop=settings.monitor.stop))
-        return _search(rest, related, again, seed)
-
     findings = _search(table, related, settings, seed)
     if settings.monitor.stop.is_set():
         notes = [*notes, "The search was stopped early. A whole one may find a better formula."]
-    ladder = assessed_ladder(replace(findings, outliers=find_outliers(findings, without)), notes)
+    ladder = assessed_ladder(findings, notes)
     settings.monitor.report("Done", 1.0, headline(ladder.chosen.equation))
     return ladder
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
+from steadfit._design.missing_codes import without_codes
 from steadfit._errors import SteadfitError
 from steadfit._estimators.classifier import FormulaClassifier
 from steadfit._estimators.loading import ESTIMATORS
@@ -33,10 +34,21 @@ def fit_inputs(inputs: Inputs, monitor: Monitor) -> Result:
     model, found = estimator_for(inputs.options), None
     with on_cluster(inputs.options.scheduler), monitor.attached():
         if isinstance(model, SearchingEstimator):
-            model.fit(inputs.X, inputs.y, **inputs.options.at("fit"))
+            model.fit(inputs.table, inputs.y, **inputs.options.at("fit"))
         else:
             found = _fit_and_cross_validate(model, inputs, monitor)
-    return replace(model._result(), table_rows=len(inputs.y), table_notes=inputs.notes, score=found)
+    result = model._result()
+    # Whoever loads the model needs no column that only the reading of the design looked at.
+    horizon = result.model.equation.horizon
+    used = {*inputs.X, *([horizon.column.name] if horizon else [])}
+    needed = tuple(name for name in result.model.inputs if name in used)
+    return replace(
+        result,
+        model=replace(result.model, inputs=needed),
+        table_rows=len(inputs.y),
+        table_notes=inputs.notes,
+        score=found,
+    )
 
 
 def estimator_for(options: Options) -> Any:
@@ -59,6 +71,7 @@ def _fit_and_cross_validate(model: Any, inputs: Inputs, monitor: Monitor) -> Sco
     X, extras = inputs.X, inputs.options.at("fit")
     weights, groups = extras.pop("sample_weight", None), extras.pop("groups", None)
     rows = training_rows(X, inputs.y, weights, model.categorical)
+    rows = rows if inputs.options.keep_all else without_codes(rows).rows
     rng = np.random.default_rng(model.random_state)
     splits = random_splits(rows, group_codes(groups, rows, len(X)), rng)
     if min(split.training.sum() for split in splits.folds) < LEAST_ROWS:

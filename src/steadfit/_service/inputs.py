@@ -1,8 +1,9 @@
 """From the files that `fit` is given to the arguments of an estimator's `fit`."""
 
+import copy
 import re
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeAlias
@@ -10,6 +11,7 @@ from typing import TypeAlias
 import pandas as pd
 
 from steadfit._columns.spelling import spelling_key
+from steadfit._columns.writing import recall, remember
 from steadfit._errors import SteadfitError, refusal
 from steadfit._estimators.forms import (
     NamedColumns,
@@ -43,6 +45,14 @@ class Inputs:
     options: Options
     notes: list[str] = field(default_factory=list)  # what was done to the tables
     stacked: dict[str, str] = field(default_factory=dict)  # the series of each column in the target
+    unused: list[pd.DataFrame] = field(default_factory=list)  # columns that the form lacks
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """`X` and the unused columns, which may hold subjects or dates."""
+        parts = [self.X, *(each.loc[self.X.index] for each in self.unused)]
+        writings = {name: written for each in parts for name, written in recall(each).items()}
+        return remember(pd.concat(parts, axis=1), writings)
 
 
 def hints_of(options: Options) -> Hints:
@@ -70,6 +80,7 @@ def read_inputs(path: Path, options: Options, on_note: OnNote) -> Inputs:
         options = replace(options, target=name)
         options = with_column_names(options, lambda _, column: sheet.name(column))
         names, in_forms = _input_columns(sheet, options)
+        is_closed_form = bool(options.forms) and set(in_forms.used) <= set(in_forms.named)
         named = {*in_forms.named, *options.columns(*OPTIONS)}
         names = without_replicates(sheet, options.target, stacked, names, named)
         target = read_target(sheet, options.target, options)
@@ -80,7 +91,8 @@ def read_inputs(path: Path, options: Options, on_note: OnNote) -> Inputs:
             text = f"Left out column {name!r}, which {why}."
             sheet.notes.append(Note(text, kind="column left out", column=name))
             names.remove(name)
-    inputs = Inputs(frame[names], target.values, options, sheet.notes, stacked)
+    unused = _unused_columns(sheet, options, {*frame, *stacked}) if is_closed_form else []
+    inputs = Inputs(frame[names], target.values, options, sheet.notes, stacked, unused)
     sources = [_read_source(each, inputs, target, on_note) for each in options.source or ()]
     for_estimator = _with_values(options, frame, names, target)
     return replace(inputs, options=replace(for_estimator, source=sources or None))
@@ -113,6 +125,16 @@ def _read_columns(
         if isinstance(option.kind, Column) and option.kind.holds_numbers:
             is_numeric |= dict.fromkeys(options.columns(name), True)
     return sheet.frame(is_numeric, options.categorical)
+
+
+def _unused_columns(sheet: Sheet, options: Options, read: Collection[str]) -> list[pd.DataFrame]:
+    """The columns that a form has no use for, as far as they can be read. They get no notes."""
+    quiet, readable = copy.copy(sheet), []
+    quiet.notes, barred = [], {*read, *options.columns(*NOT_INPUTS)}
+    for name in (name for name in sheet.names if name not in barred):
+        with suppress(SteadfitError):
+            readable.append(quiet.frame({name: None}))
+    return readable
 
 
 def _with_values(

@@ -15,7 +15,7 @@ def python_script(inputs: Inputs, files: Sequence[str]) -> str:
     hints, target = options.at("reading"), f"[{options.target!r}]"
     read = f"steadfit.read_table({_arguments(repr(table), values=hints)}).frame"
     lines = _stacking(read, inputs) if inputs.stacked else _rows_used(read, inputs)
-    lines.append(f"X, y = table[{list(inputs.X)!r}], table{target}")
+    lines.append(f"X, y = table[{list(inputs.table)!r}], table{target}")
 
     of_fit = {
         name: f"table[{value.name!r}]" if isinstance(value, pd.Series) else repr(value)

@@ -8,8 +8,7 @@ from steadfit._search.diagnostics.findings import source_notes
 from steadfit._search.diagnostics.forecasts import horizon_notes, recency_notes
 from steadfit._search.diagnostics.form_misfit import form_notes
 from steadfit._search.diagnostics.leaks import leak_notes
-from steadfit._search.diagnostics.outliers import outlier_notes
-from steadfit._search.diagnostics.repeated_subjects import repeated_subject_notes
+from steadfit._search.diagnostics.near_copies import near_copy_notes
 from steadfit._search.diagnostics.row_count import few_rows_notes, sampling_notes
 from steadfit._search.diagnostics.row_order import row_order_notes
 from steadfit._search.diagnostics.stability import stability_notes
@@ -17,12 +16,11 @@ from steadfit._search.diagnostics.stability import stability_notes
 # Each takes the `Findings`, and says nothing where it does not apply.
 TABLE_NOTES = (
     leak_notes,
-    outlier_notes,
     source_notes,
     few_rows_notes,
     horizon_notes,
     censoring_notes,
-    repeated_subject_notes,
+    near_copy_notes,
     row_order_notes,
     better_baseline_notes,
 )

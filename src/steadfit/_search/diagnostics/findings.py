@@ -1,8 +1,7 @@
 """All that a finished search has found, for the notes and the assessment to read."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from steadfit._arrays import Floats
 from steadfit._model.assessment import Transfer
@@ -10,16 +9,6 @@ from steadfit._model.rows import Rows, Sample
 from steadfit._search.selection.final_formula import FinalFormula
 from steadfit._search.selection.model_selection import Selection
 from steadfit._search.validation.scores import score
-
-
-class Outlier(NamedTuple):
-    position: int  # in the user's table
-    description: str
-
-
-class Outliers(NamedTuple):
-    cases: Sequence[Outlier] = ()
-    fit_without: "Findings | None" = None
 
 
 @dataclass(frozen=True)
@@ -30,7 +19,6 @@ class Findings:
     transfer: Transfer | None = None
     source_notes: Sequence[str] = ()
     whole: Sample | None = None  # all rows, where the coefficients are refitted to them
-    outliers: Outliers = field(default_factory=Outliers)
 
     def r2(self, predictions: Floats) -> float:
         return score(self.selection.plan.rows, self.selection.plan.splits, predictions).r2

@@ -1,4 +1,4 @@
-"""Misses that follow one another down the table, as they do where the rows are in time."""
+"""Misses that follow one another down a table in which no column was taken as the time."""
 
 import math
 from collections.abc import Iterator
@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from steadfit._model.assessment import CLEAR
+from steadfit._notes import Mention, Note
 from steadfit._search.diagnostics.findings import Findings
 from steadfit._search.laws.sample import EXACT
 from steadfit._search.validation.comparison import Comparison
@@ -50,14 +51,10 @@ def row_order_notes(findings: Findings) -> Iterator[str]:
     before = target.shift().where(apart).fillna(pd.Series(predictions)).to_numpy()
     lead = Comparison(plan, plan.final).lead(before, predictions)
     if follow or (drifts and lead > CLEAR):
-        ordered = [
-            n
-            for n, c in plan.rows.cells.items()
-            if c.dtype != object and np.diff(c).min() >= 0 and np.ptp(c)
-        ]
-        yield (
+        yield Note(
             "The rows' order matters: neighbouring rows are more alike than the formula explains. "
             "If that order is one of time, the score is too hopeful for later rows, and the terms "
-            "may be chance: name the column that orders them with time= or --time"
-            + (f" (perhaps {ordered[0]})." if ordered else ".")
+            "may be chance.",
+            kind="row order",
+            remedy=("Then name the column that orders them with ", Mention("time"), "."),
         )

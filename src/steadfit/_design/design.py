@@ -1,0 +1,42 @@
+"""What a table shows of how it was made, as one plain object."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from steadfit._arrays import Integers
+from steadfit._model.ladder import Ladder
+from steadfit._model.rows import Rows
+from steadfit._notes import Mention, Note
+
+KEEP_ALL = ("To fit every value as it stands, set ", Mention("keep_all", True), ".")
+
+
+@dataclass(frozen=True)
+class Design:
+    """What was taken, whether the user named it or not. Positions are in the user's table."""
+
+    rows: Rows  # to fit: with their groups, and without codes, slips or the names of subjects
+    groups: str | None = None
+    time: str | None = None
+    set_aside: tuple[int, ...] = ()
+    doubtful: tuple[int, ...] = ()  # positions of rows that look mistyped, but were kept
+    notes: tuple[Note, ...] = ()
+
+    def noting(self, note: Note) -> Self:
+        return replace(self, notes=(*self.notes, note))
+
+    def without(self, positions: Integers) -> Self:
+        rest = self.rows.take(~np.isin(self.rows.positions, positions))
+        return replace(self, rows=rest, set_aside=(*self.set_aside, *positions.tolist()))
+
+    def recorded_in(self, ladder: Ladder) -> Ladder:
+        """The ladder, with this design in each formula's assessment."""
+        taken = {"groups": self.groups, "time": self.time, "set_aside": sorted(self.set_aside)}
+        suspects = sorted((*self.set_aside, *self.doubtful))
+        formulas = (
+            replace(each, assessment=replace(each.assessment, design=taken, suspect_rows=suspects))
+            for each in ladder.formulas
+        )
+        return replace(ladder, formulas=tuple(formulas))

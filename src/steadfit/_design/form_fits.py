@@ -1,0 +1,64 @@
+"""A typed form's own fits, by which its doubtful rows are judged."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from steadfit._arrays import Flags
+from steadfit._design.plain_fit import Fit
+from steadfit._fitting.form_fit import FormFit, fit_by_level, fit_pooled
+from steadfit._fitting.forms import Form, FormOptions
+from steadfit._fitting.global_search import Effort
+from steadfit._fitting.objective import Objective, Observations
+from steadfit._model.equation import SCALES
+from steadfit._model.rows import Rows
+from steadfit._search.forms.fitting import observations
+
+
+def form_fits(
+    rows: Rows, forms: tuple[Form, ...], options: FormOptions, effort: Effort, kept: Flags
+) -> list[Fit]:
+    """Each form fitted to the `kept` rows, with even noise and with noise in proportion."""
+    has_logs = rows.target.min() > 0 and not rows.family.is_discrete
+    sample, fits = rows.encoded(), []
+    options = replace(options, variance="constant", shared=options.shared or ())
+    for form in forms:
+        for scale in SCALES if has_logs else SCALES[:1]:
+            data = observations(rows, sample, [form], scale, options.by)
+            data = replace(data, is_linked=data.is_linked and form.curve is None)
+            rest = _fitted(form, options, data.take(kept), effort)
+            if rest is not None and rest.count < kept.sum() - 1:
+                fits.append(_with_other_rows(rest, data, kept, effort))
+    return fits
+
+
+def _fitted(form: Form, options: FormOptions, data: Observations, effort: Effort) -> FormFit | None:
+    pooled = fit_pooled(form, options, data, effort, np.random.default_rng(0))
+    return None if pooled is None else fit_by_level(pooled, None)
+
+
+def _with_other_rows(rest: FormFit, data: Observations, kept: Flags, effort: Effort) -> Fit:
+    """A row that was left out misses by the root of the deviance that it adds to the fit."""
+    objective = Objective(rest.form.expression, rest.parameters, data)
+    with np.errstate(all="ignore"):
+        expected = np.nan_to_num(objective.means(objective.start))
+        residuals = -data.likelihood.residuals(expected) * data.likelihood.unit
+    # The rows that are left may not show a peak or a step that the form can follow.
+    whole = _fitted(rest.form, rest.options, data, effort)
+    before = rest.residual_norm
+    for row in np.flatnonzero(~kept):
+        with_row = data.take(kept | (np.arange(len(data)) == row))
+        after = min(
+            FormFit.solved(each.form, each.options, with_row, each.parameters).residual_norm
+            for each in (rest, whole or rest)
+        )
+        added = math.sqrt(max(after - before, 0)) * math.sqrt(after + before)
+        residuals[row] = math.copysign(added, residuals[row])
+    count, target = int(kept.sum()), data.target[kept]
+    freedom = count - rest.count
+    residuals[kept] *= math.sqrt(count / freedom)
+    held_out_error = before / freedom * math.sqrt(count / data.weights.mean())
+    sizes = data.family.deviation(data.family.first_means(target)) * np.ones(count)
+    log_likelihood = -count * math.log(held_out_error) - float(np.log(sizes).sum())
+    return Fit(expected, residuals, log_likelihood, freedom)

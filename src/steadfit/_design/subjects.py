@@ -1,0 +1,164 @@
+"""Finding the column that names subjects, each measured again and again.
+
+Numbers alone cannot tell twelve patients from twelve treatments, so a column's name counts too.
+"""
+
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from scipy.special import fdtrc
+
+from steadfit._arrays import Floats, Integers
+from steadfit._columns.columns import Cells
+from steadfit._design.headers import IDENTIFIERS, LEVELS, SUBJECTS, UNITS, words_of
+from steadfit._design.plain_fit import MOST_ROWS, plain_residuals
+from steadfit._model.rows import Rows
+
+# The fewest subjects: where the name says so; where other signs do; and on their number alone.
+_NAMED, _WITH_SIGNS, _MANY = 4, 8, 15
+# Subjects are measured again if they number at most this share of the rows.
+_MOST_SHARE = 0.9
+# In a planned study, no subject has more than this multiple of the median number of rows.
+_EVEN = 2.0
+# Residuals cluster if their intraclass correlation is this large, and this unlikely by chance.
+_LEAST_CORRELATION, _CHANCE = 0.15, 0.001
+_MOST_COMPARED = 30  # columns, when looking for those that repeat together
+
+
+def subject_codes(cells: np.ndarray) -> Integers:
+    """A number for each subject. A row with a blank is a subject of its own."""
+    codes = pd.factorize(cells)[0]
+    return np.where(codes < 0, codes.max() + np.cumsum(codes < 0), codes)
+
+
+def find_subjects(rows: Rows, columns: Cells, free: Collection[str]) -> str | None:
+    """The likeliest of the `free` columns. `columns` may hold more than the fit uses."""
+    repeating = {name: subject_codes(columns[name]) for name in free if _repeats(columns[name])}
+    possible = {name: x for name, x in repeating.items() if not words_of(name) & LEVELS}
+    named = [name for name, codes in possible.items() if _is_named(name, columns[name], codes)]
+    if named:  # of pupils within classes, or visits within patients, the larger unit
+        return min(named, key=lambda name: (not words_of(name) & SUBJECTS, possible[name].max()))
+    for name, codes in possible.items():
+        if _is_laid_out_as_subjects(name, columns, codes) and _cluster(rows, name, columns[name]):
+            return name
+    return None
+
+
+def names_of_subjects(cells: Cells, groups: Integers) -> list[str]:
+    """The columns that have one label or identifier for each group, and so would name it."""
+    return [
+        name
+        for name, column in cells.items()
+        if (column.dtype == object or _names_an_identifier(name))
+        and _are_alike(subject_codes(column), groups)
+    ]
+
+
+def traits_of_unnamed_subjects(rows: Rows) -> list[str]:
+    """Measurements that repeat together, like age and weight, where no column names the subject."""
+    codes = {
+        name: found
+        for name, cells in rows.cells.items()
+        if cells.dtype != object
+        and _WITH_SIGNS <= (found := pd.factorize(cells)[0]).max() + 1 <= len(rows) / 2
+    }
+    for first, second in combinations(list(codes)[:_MOST_COMPARED], 2):
+        if not np.array_equal(codes[first], codes[second]):
+            continue
+        steps = np.diff(rows.cells[second][np.argsort(rows.cells[first])])
+        if steps.min() < 0 < steps.max():  # or they are one setting, like a dose and its log
+            others = {name: x for name, x in rows.cells.items() if name not in (first, second)}
+            is_clustered = _cluster(replace(rows, cells=others), first, codes[first].astype(object))
+            return [first, second] if is_clustered else []
+    return []
+
+
+def _repeats(cells: np.ndarray) -> bool:
+    present = cells[~pd.isna(cells)]
+    is_label = cells.dtype == object or not (present % 1).any()
+    return is_label and _NAMED <= len(pd.unique(present)) <= _MOST_SHARE * len(present)
+
+
+def _names_an_identifier(name: str) -> bool:
+    nouns = words_of(name) - IDENTIFIERS
+    return "id" in nouns or (bool(nouns) and nouns <= SUBJECTS | UNITS)
+
+
+def _is_named(name: str, cells: np.ndarray, codes: Integers) -> bool:
+    """A few words with many rows each are levels under any name: a `subject` may be Latin."""
+    count = codes.max() + 1
+    return (
+        _names_an_identifier(name)
+        and count >= (_NAMED if words_of(name) & SUBJECTS else _WITH_SIGNS)
+        and (_is_numbered(cells) or len(codes) / count <= 2 * count)
+    )
+
+
+def _is_numbered(cells: np.ndarray) -> bool:
+    return all(re.search(r"\d", str(label)) for label in pd.unique(cells[~pd.isna(cells)]))
+
+
+def _is_laid_out_as_subjects(name: str, columns: Cells, codes: Integers) -> bool:
+    """Many levels with few rows each, and traits of their own or the look of a planned study."""
+    cells, counts = columns[name], np.bincount(codes)
+    if len(counts) < _WITH_SIGNS or not 2 <= np.median(counts) <= 2 * len(counts):
+        return False
+    is_even = counts.max() <= _EVEN * np.median(counts)
+    in_blocks = np.count_nonzero(np.diff(codes)) < len(counts)
+    has_traits = any(_is_trait(x, codes) for other, x in columns.items() if other != name)
+    if cells.dtype == object:
+        is_planned = is_even or in_blocks or _is_numbered(cells)
+        return bool(is_planned and (has_traits or len(counts) >= _MANY))
+    is_serial = np.nanmax(cells) - np.nanmin(cells) < 1.25 * len(counts)
+    is_planned = (in_blocks and len(counts) >= _MANY) or (has_traits and (in_blocks or is_even))
+    return bool(is_serial and is_planned)
+
+
+def _is_trait(cells: np.ndarray, codes: Integers) -> bool:
+    """Whether a column differs between subjects, but never within one."""
+    own = pd.factorize(cells, use_na_sentinel=False)[0]
+    of_subject = np.zeros(codes.max() + 1, int)
+    of_subject[codes] = own
+    return bool((of_subject[codes] == own).all() and np.bincount(own).max() < 0.9 * len(own))
+
+
+def _are_alike(first: Integers, second: Integers) -> bool:
+    return np.array_equal(pd.factorize(first)[0], pd.factorize(second)[0])
+
+
+def _cluster(rows: Rows, name: str, cells: np.ndarray) -> bool:
+    """Whether the residuals of a fit without that column are alike within its levels."""
+    codes = subject_codes(cells)
+    sample = np.argsort(codes, kind="stable")[:MOST_ROWS]
+    others = {other: rows.cells[other] for other in _unlike(rows.cells, name, codes)}
+    residuals = plain_residuals(replace(rows, cells=others).take(sample))
+    codes = np.unique(codes[sample] if cells.dtype == object else cells[sample], True, True)[2]
+    means = np.bincount(codes, residuals) / np.bincount(codes)
+    # A smooth effect of a number, such as an hour's, is no difference between subjects.
+    if cells.dtype != object and np.mean(np.diff(means) ** 2) < means.var():
+        return False
+    return _differ(residuals, means, codes)
+
+
+def _unlike(cells: Cells, name: str, codes: Integers) -> Iterator[str]:
+    """The other columns, less those that could stand in for a subject's name."""
+    for other, column in cells.items():
+        is_own = _is_trait(column, codes) and len(pd.unique(column)) > (codes.max() + 1) / 2
+        if other != name and not is_own:
+            yield other
+
+
+def _differ(residuals: Floats, means: Floats, codes: Integers) -> bool:
+    """By a one-way analysis of variance."""
+    count, freedom = len(means), len(codes) - len(means)
+    if min(count - 1, freedom) < 1:
+        return False
+    between = np.sum((means[codes] - residuals.mean()) ** 2) / (count - 1)
+    within = np.sum((residuals - means[codes]) ** 2) / freedom + 1e-300
+    correlation = (between - within) / (between + (len(codes) / count - 1) * within)
+    chance = fdtrc(count - 1, freedom, between / within)
+    return bool(correlation > _LEAST_CORRELATION and chance < _CHANCE)

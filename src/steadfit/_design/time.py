@@ -1,0 +1,76 @@
+"""Finding the column of dates or years along which the target drifts or cycles."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import fdtrc
+
+from steadfit._arrays import Floats
+from steadfit._design.headers import ORIGINS, YEARS, words_of
+from steadfit._design.plain_fit import plain_residuals, sampled
+from steadfit._expression.operators import evaluate
+from steadfit._expression.seasons import HOURS, MONTHS, WEEKDAYS, part_of
+from steadfit._expression.tree import Numeric
+from steadfit._model.rows import Rows
+
+# With fewer different times, too few come first to predict the later ones from.
+_LEAST_TIMES = 10
+_FIRST_YEAR, _LAST_YEAR = 1600, 2100
+# A pattern must be this unlikely by chance. Six are tried, so about 1% of tables show one falsely.
+_CHANCE = 0.002
+# It must also explain this share of the rows' residual variance, or it changes no score.
+_LEAST_SHARE = 0.05
+
+
+def is_clock(name: str, cells: np.ndarray, *, is_date: bool) -> bool:
+    """Whether a column may say when each row was measured."""
+    words = words_of(name)
+    if cells.dtype == object or words & ORIGINS or not (is_date or words & YEARS):
+        return False
+    times = np.unique(cells[~np.isnan(cells)])
+    return len(times) >= _LEAST_TIMES and (
+        is_date or bool(times[0] >= _FIRST_YEAR and times[-1] <= _LAST_YEAR)
+    )
+
+
+def drifts_along(rows: Rows, times: Floats, clocks: list[str]) -> bool:
+    """Whether the residuals of a fit without the `clocks` drift or cycle along `times`."""
+    sample = sampled(len(rows)) & ~np.isnan(times)
+    if len(np.unique(times[sample])) < _LEAST_TIMES or not np.ptp(rows.target[sample]):
+        return False
+    others = {name: cells for name, cells in rows.cells.items() if name not in clocks}
+    residuals = plain_residuals(replace(rows, cells=others).take(sample))
+    if rows.groups is not None:  # or subjects who come one after another would look like a drift
+        codes = np.unique(rows.groups[sample], return_inverse=True)[1]
+        residuals = residuals - (np.bincount(codes, residuals) / np.bincount(codes))[codes]
+    # Rows of one day may be alike for other reasons, so each time counts once.
+    distinct, places = np.unique(times[sample], return_inverse=True)
+    means = np.bincount(places, residuals) / np.bincount(places)
+    least = _LEAST_SHARE * residuals.var()
+    return any(_explains(each, means, least) for each in _patterns(distinct, means))
+
+
+def _patterns(times: Floats, values: Floats) -> Iterator[Floats]:
+    """Regressors for a trend, for following the value before, and for the calendar's cycles."""
+    yield (times - times.mean())[:, None] / times.std()
+    before = np.append(values.mean(), values[:-1])
+    if np.cov(before, values)[0, 1] > 0:
+        yield before[:, None] / before.std()
+    if (times % 1).any():
+        yield np.column_stack([np.cos(2 * math.pi * times), np.sin(2 * math.pi * times)])
+        for cycle in (MONTHS, WEEKDAYS, HOURS):
+            parts = evaluate(part_of("time", cycle), {Numeric("time"): times})
+            yield (parts[:, None] == np.unique(parts)).astype(float)
+
+
+def _explains(regressors: Floats, values: Floats, least_variance: float) -> bool:
+    """By an F test."""
+    design, centred = regressors - regressors.mean(axis=0), values - values.mean()
+    slopes, _, rank, _ = np.linalg.lstsq(design, centred, rcond=1e-9)
+    fitted, freedom = design @ slopes, len(values) - rank - 1
+    if not 0 < rank <= freedom or fitted.var() <= least_variance:
+        return False
+    ratio = fitted.var() / rank / (np.var(centred - fitted) / freedom + 1e-300)
+    return bool(fdtrc(rank, freedom, ratio) < _CHANCE)
