@@ -14,7 +14,7 @@ from steadfit._export.text import headline
 from steadfit._expression.digits import roughly
 from steadfit._fitting.curves import CURVES
 from steadfit._model.assessment import two_places
-from steadfit._model.constants_table import constants_table
+from steadfit._model.constants_table import constants_table, uncertainty
 from steadfit._model.estimates import Estimates
 from steadfit._model.family import GAUSSIAN, Family
 from steadfit._model.ladder import Ladder
@@ -55,16 +55,11 @@ def _beside(value: float, error: float) -> str:
     return f"{mantissa.replace('-', '−')}e{size}"
 
 
-def _doubt(row: Any) -> float:
-    """The size of what is uncertain in a constant. Its error overstates that where the loss is
-    flat at the estimate, and steep further off."""
-    ends = [abs(end - row.estimate) for end in (row.low, row.high) if math.isfinite(end)]
-    sizes = [max(ends)] if len(ends) == 2 else [abs(row.estimate), *ends]
-    return min([row.error, *filter(None, sizes)])
-
-
 def _intervals(table: pd.DataFrame) -> list[str]:
-    ends = [(_beside(x.low, _doubt(x)), _beside(x.high, _doubt(x))) for x in table.itertuples()]
+    ends = [
+        (_beside(x.low, uncertainty(x)), _beside(x.high, uncertainty(x)))
+        for x in table.itertuples()
+    ]
     widest = max(len(high) for _, high in ends)
     return [f"{low} to {high:>{widest}}" if low else "" for low, high in ends]
 
@@ -88,7 +83,7 @@ def constants_text(estimates: Estimates, family: Family = GAUSSIAN) -> str:
         [
             each.name,
             "all" * int(has_levels) if each.level is None else text_of(each.level),
-            _beside(each.estimate, _doubt(each)),
+            _beside(each.estimate, uncertainty(each)),
             _beside(each.error, each.error),
             interval,
             _ratio(each),

@@ -1,11 +1,12 @@
 """An equation as spreadsheet formulas, in steps that stay within Excel's limits."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import ClassVar, NamedTuple
 
 from steadfit._columns.columns import CategoryColumn, Column, NumericColumn
 from steadfit._columns.spelling import level_key
+from steadfit._export.interval_ends import interval_ends
 from steadfit._export.notation import Notation, Piece, arithmetic, comparisons, functions
 from steadfit._expression.tree import (
     Blank,
@@ -22,6 +23,7 @@ from steadfit._expression.tree import (
     symbols_in,
 )
 from steadfit._model.equation import Equation
+from steadfit._model.intervals import PREDICTION, Intervals
 
 # Excel allows a formula 8,192 characters and 64 levels of nesting. A step of about this many nodes
 # is well within both.
@@ -65,22 +67,60 @@ def _with_names_alone(equation: Equation) -> Equation:
     return replace(equation, terms=tuple(terms), limits=tuple(limits))
 
 
+class Steps:
+    """Cuts an equation's expressions down to size, by setting parts of them aside as steps."""
+
+    def __init__(self, equation: Equation) -> None:
+        self._named = named_constants(equation)
+        self._found: dict[Expression, Step] = {}
+
+    def __iter__(self) -> Iterator[Step]:
+        """Those set aside so far. Each uses only earlier ones."""
+        return iter(self._found.values())
+
+    def prediction(self, equation: Equation, name: str) -> Step:
+        return self.last(_with_names_alone(equation).checked_prediction, name)
+
+    def last(self, expression: Expression, name: str, at: Numeric | None = None) -> Step:
+        """The step that is left of the expression. `at` is the cell of its `PREDICTION`."""
+
+        def set_aside(node: Expression) -> Expression:
+            if at is not None and node == PREDICTION:
+                return at
+            node = self._named[node.name] if isinstance(node, Symbol) else node
+            if isinstance(node, Feature | Symbol) or size(node) > _STEP_NODES:
+                step = Step(Numeric(f"step {len(self._found) + 1}"), node)
+                return self._found.setdefault(node, step).cell
+            return node
+
+        left = rewrite(expression, set_aside)
+        return Step(Numeric(name), call("mul", 1, left) if isinstance(left, Numeric) else left)
+
+
 def steps(equation: Equation) -> list[Step]:
     """The features and named constants, then any large parts, then the prediction."""
-    found: dict[Expression, Step] = {}
-    named = named_constants(equation)
+    parts = Steps(equation)
+    prediction = parts.prediction(equation, "prediction")
+    return [*parts, prediction]
 
-    def set_aside(node: Expression) -> Expression:
-        node = named[node.name] if isinstance(node, Symbol) else node
-        if isinstance(node, Feature | Symbol) or size(node) > _STEP_NODES:
-            return found.setdefault(node, Step(Numeric(f"step {len(found) + 1}"), node)).cell
-        return node
 
-    last = rewrite(_with_names_alone(equation).checked_prediction, set_aside)
-    return [
-        *found.values(),
-        Step(Numeric("prediction"), call("mul", 1, last) if isinstance(last, Numeric) else last),
-    ]
+def all_steps(equation: Equation, intervals: Intervals | None) -> list[Step]:
+    """`steps`, then those of the interval's "low" and "high".
+
+    If limits can act, the same three follow without them, as "free prediction" and so on.
+    """
+    parts, found = Steps(equation), list[Step]()
+    versions = {"": equation} | (
+        {"free ": equation.without_limits()} if equation.has_limits else {}
+    )
+    ends = {} if intervals is None else interval_ends(equation, intervals)
+    for prefix, version in versions.items():
+        prediction = parts.prediction(version, f"{prefix}prediction")
+        found += [*parts, prediction]
+        for name, end in ends.items():
+            last = parts.last(end, prefix + name, prediction.cell)
+            found += [*parts, last]
+    return list({step.cell: step for step in found}.values())
 
 
 def _parsed(text: str) -> str:

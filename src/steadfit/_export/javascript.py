@@ -4,9 +4,11 @@ from typing import ClassVar
 
 from steadfit._columns.columns import CategoryColumn
 from steadfit._export.calendar_steps import CalendarSteps
+from steadfit._export.interval_ends import interval_ends
 from steadfit._export.notation import Notation, Piece, arithmetic, comparisons, functions
-from steadfit._expression.tree import Blank, Feature, Numeric, Standardised
+from steadfit._expression.tree import Blank, Feature, Numeric, Standardised, Symbol, substituted
 from steadfit._model.equation import Equation
+from steadfit._model.intervals import PREDICTION, Intervals
 
 
 class JavaScript(Notation):
@@ -36,6 +38,10 @@ class JavaScript(Notation):
         }
         self._fills = equation.fills
 
+    def symbol(self, node: Symbol) -> Piece:
+        """A variable of the script. A formula's own constants have become numbers by now."""
+        return Piece(node.name)
+
     def leaf(self, node: Feature | Standardised) -> Piece:
         assert not isinstance(node, Standardised)
         if node.column not in self._columns:  # a step
@@ -47,6 +53,13 @@ class JavaScript(Notation):
             return Piece(f"Number(x[{place}] === null)")
         assert isinstance(column, CategoryColumn)
         return Piece(f"Number(x[{place}] === {column.labels.index(node.label)})")
+
+
+def interval_in_javascript(equation: Equation, intervals: Intervals) -> str:
+    """An array of the low and the high end, for the inputs `x` and the prediction `y`."""
+    ends = interval_ends(equation, intervals).values()
+    texts = (JavaScript(equation).write(substituted(x, {PREDICTION: Symbol("y")})) for x in ends)
+    return f"[{', '.join(texts)}]"
 
 
 def to_javascript(equation: Equation) -> str:

@@ -357,19 +357,19 @@ def headline(equation: Equation) -> str:
     return f"{Text(equation).left_side()} = {' '.join(parts)}"
 
 
-def to_text(equation: Equation) -> str:
+def equation_lines(equation: Equation) -> list[str]:
+    """The equation alone, with a line for each term unless it is short and has no condition."""
     text = Text(equation)
-    target = text.left_side()
-    rows = [headline(equation)]
-    has_conditions = any(
-        isinstance(n, Level | Blank | Season) for t in equation.terms for n in walk(t.expression)
-    )
-    if len(rows[0]) > _ONE_LINE or has_conditions:
-        (_, first), *rest = text.lines()
-        rows = [
-            f"{target} = {first}",
-            *(f"{' ' * len(target)} {sign} {part}" for sign, part in rest),
-        ]
+    nodes = (node for term in equation.terms for node in walk(term.expression))
+    has_conditions = any(isinstance(node, Level | Blank | Season) for node in nodes)
+    if len(line := headline(equation)) <= _ONE_LINE and not has_conditions:
+        return [line]
+    target, ((_, first), *rest) = text.left_side(), text.lines()
+    return [f"{target} = {first}", *(f"{' ' * len(target)} {sign} {part}" for sign, part in rest)]
+
+
+def to_text(equation: Equation) -> str:
+    text, rows = Text(equation), equation_lines(equation)
     for place, (name, meaning) in enumerate(text.definitions()):
         rows.append(f"{'     ' if place else 'where'} {name} = {meaning}")
     clauses = text.clauses()

@@ -62,6 +62,16 @@ def constants_table(estimates: Estimates) -> pd.DataFrame:
     return table
 
 
+def uncertainty(row: Any) -> float:
+    """The size of what is uncertain in a row of `constants_table`, which decides its digits.
+
+    Its error overstates that where the loss is flat at the estimate, and steep further off.
+    """
+    ends = [abs(end - row.estimate) for end in (row.low, row.high) if math.isfinite(end)]
+    sizes = [max(ends)] if len(ends) == 2 else [abs(row.estimate), *ends]
+    return min([row.error, *filter(None, sizes)])
+
+
 def variance_figures(estimates: Estimates) -> dict[str, Any]:
     """The model of the noise by name, with its deviation and any power or deviations by level."""
     noise, deviation = estimates.noise, estimates.deviation

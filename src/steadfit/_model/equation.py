@@ -224,9 +224,18 @@ class Equation:
             predictions[batch] = evaluate(self.checked_prediction, values)
         return predictions
 
+    @property
+    def has_limits(self) -> bool:
+        """Whether it has a clip, or a limit that is more than a guard against overflow."""
+        is_clipped = (self.low, self.high) != (None, None)
+        return is_clipped or not all(limit.against_overflow for limit in self.limits)
+
+    def without_limits(self) -> "Equation":
+        return replace(self, limits=(), low=None, high=None)
+
     def unlimited(self, cells: Cells, rows: int) -> Floats:
         """The predictions with no clip and no input held, wherever those are finite."""
-        free = replace(self, limits=(), low=None, high=None).predict(cells, rows)
+        free = self.without_limits().predict(cells, rows)
         is_finite = np.isfinite(free)
         return free if is_finite.all() else np.where(is_finite, free, self.predict(cells, rows))
 
@@ -248,9 +257,7 @@ class Equation:
 
     def _limited_rows(self, cells: Cells) -> Flags:
         """Those whose prediction a limit moves. There are none unless every column is given."""
-        is_clipped = (self.low, self.high) != (None, None)
-        has_limits = is_clipped or not all(limit.against_overflow for limit in self.limits)
-        if not (has_limits and self.columns and all(c.name in cells for c in self.columns)):
+        if not (self.has_limits and self.columns and all(c.name in cells for c in self.columns)):
             return np.zeros(0, bool)
         rows = len(cells[self.columns[0].name])
         limited, free = self.predict(cells, rows), self.unlimited(cells, rows)

@@ -6,7 +6,7 @@ from typing import Literal, Self, TypeAlias
 import numpy as np
 
 from steadfit._arrays import Floats
-from steadfit._expression.tree import Constant, Expression, Label, Level, call
+from steadfit._expression.tree import Constant, Expression, Label, Level, balanced_sum, call
 
 NoiseModel: TypeAlias = Literal["constant", "proportional", "power", "level"]
 
@@ -48,9 +48,8 @@ class Noise:
 
     def expression(self, prediction: Expression) -> Expression:
         """The same factor as a formula, for the exports."""
-        factor: Expression = Constant(self.scale)
-        for label, own in self.levels:
-            factor = call("add", factor, call("mul", own - self.scale, Level(self.by, label)))
+        extras = (call("mul", own - self.scale, Level(self.by, x)) for x, own in self.levels)
+        factor = balanced_sum([Constant(self.scale), *extras])
         if not self.power:
             return factor
         size = call("div", call("abs", call("sub", prediction, self.origin)), self.floor)

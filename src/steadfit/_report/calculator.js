@@ -1,7 +1,7 @@
 const form = document.getElementById("calculator");
-// Four digits, or as many as it takes to show a hundredth of the interval's width.
-function shown(value) {
-  const size = interval && !interval.relative ? Math.abs(value) / interval.width : 1 / (interval?.width ?? 1e-6);
+// Four digits, or as many as it takes to show a hundredth of the interval's reach.
+function shown(value, reach) {
+  const size = reach > 0 ? Math.abs(value) / reach : 1e6;
   const digits = Math.min(15, Math.max(4, 3 + Math.ceil(Math.log10(size || 1))));
   return String(Number(value.toPrecision(Math.max(digits, Math.min(15, Math.abs(value).toFixed().length)))));
 }
@@ -29,17 +29,11 @@ function doubt(input, value) {
   return value < input.low || value > input.high ? `${input.name} is outside its training range. ` : "";
 }
 
-function around(y) {
-  const ends = [-interval.width, interval.width].map(w => interval.relative ? y * Math.exp(w) : y + w);
-  const low = Math.min(...ends), high = Math.max(...ends);
-  const least = interval.least ?? -Infinity, most = interval.most ?? Infinity;
-  return [high > least ? Math.max(low, least) : low, low < most ? Math.min(high, most) : high];
-}
-
-function countsAround(y) {
-  const root = Math.sqrt(Math.max(y, 0));
-  const low = Math.ceil(Math.max(root - interval.width, 0) ** 2), high = Math.floor((root + interval.width) ** 2);
-  return [Math.min(low, Math.floor(y)), Math.max(high, Math.ceil(y))];
+// Where a limit holds the prediction back, it may also take in the interval without that limit.
+function around(x, y, free) {
+  const centres = interval.spansLimits && Number.isFinite(free) ? [y, free] : [y];
+  const ends = centres.map(centre => interval.ends(x, centre));
+  return [Math.min(...ends.map(([low]) => low)), Math.max(...ends.map(([, high]) => high))];
 }
 
 function update() {
@@ -48,16 +42,16 @@ function update() {
   const x = typed.map((value, place) => inputs[place].missing?.includes(value) ? null : value);
   const unreadable = fields.findIndex((field, place) => field.validity.badInput || !Number.isFinite(x[place] ?? 0));
   const y = unreadable < 0 ? predict(x) : NaN;
-  const doubts = unreadable < 0 ? inputs.map((input, place) => doubt(input, x[place])).join("")
+  const free = unlimited(x), isHeld = Number.isFinite(free) && Math.abs(y - free) > 1e-5 * Math.abs(free);
+  const held = isHeld ? "A limit holds the prediction back." : "";
+  const doubts = unreadable < 0 ? inputs.map((input, place) => doubt(input, x[place])).join("") + held
                                 : `${inputs[unreadable].name} is not a ${inputs[unreadable].type === "text" ? "number. Write it without a mark between thousands" : "date"}.`;
   document.getElementById("prediction").dataset.value = y;
-  say("prediction", Number.isNaN(y) ? "?" : shown(y));
+  const [low, high] = interval && !Number.isNaN(y) ? around(x, y, free) : [];
+  const reach = (high - low) / 2;
+  say("prediction", Number.isNaN(y) ? "?" : shown(y, reach));
   say("warning", doubts);
-  say("interval", "");
-  if (interval && !Number.isNaN(y)) {
-    const [from, to] = interval.counts ? countsAround(y) : around(y).map(shown);
-    say("interval", `(${Math.round(100 * interval.level)}% interval: ${from} to ${to})`);
-  }
+  say("interval", low === undefined ? "" : `(${Math.round(100 * interval.level)}% interval: ${shown(low, reach)} to ${shown(high, reach)})`);
 }
 form.addEventListener("input", update);
 form.addEventListener("change", update);

@@ -14,13 +14,14 @@ from steadfit._columns.dates import date_text
 from steadfit._columns.numerals import text_of
 from steadfit._export.form_text import form_text
 from steadfit._export.html import log_remark, to_html
-from steadfit._export.javascript import to_javascript
+from steadfit._export.javascript import interval_in_javascript, to_javascript
 from steadfit._export.text import headline, to_text
 from steadfit._export.time_words import is_dated
 from steadfit._expression.digits import roughly
 from steadfit._model.assessment import two_places
-from steadfit._model.constants_table import caveat, constants_table
+from steadfit._model.constants_table import caveat, constants_table, uncertainty
 from steadfit._model.equation import Equation
+from steadfit._model.error_basis import error_basis
 from steadfit._model.estimates import Estimates
 from steadfit._model.family import FAMILIES
 from steadfit._model.intervals import Intervals
@@ -67,28 +68,27 @@ def _input(equation: Equation, column: Column) -> dict[str, Any]:
     return shared | {"labels": [text_of(label) for label in column.labels]}
 
 
-def _interval(intervals: Intervals) -> dict[str, Any]:
-    level = intervals.usual_level
-    (least, most), width = intervals.possible, intervals.width(level)
+def _interval(equation: Equation, intervals: Intervals) -> dict[str, Any]:
     return {
-        "level": level,
-        "width": width,
-        "relative": intervals.relative,
+        "level": intervals.usual_level,
         "counts": intervals.counts,
-        "least": least,
-        "most": most,
+        "spans_limits": intervals.spans_limits,
+        "ends": interval_in_javascript(equation, intervals),
     }
 
 
 def _figure(value: float | None, digits: int = 4) -> str:
-    return "" if value is None or math.isnan(value) else roughly(value, digits)
+    if value is None or math.isnan(value):
+        return ""
+    return roughly(value, digits).replace("inf", "∞")
 
 
 def _constants(estimates: Estimates) -> list[dict[Any, Any]]:
     """With digits enough to show each error, as a year or a narrow peak's place needs."""
-    records = constants_table(estimates).to_dict("records")
-    for each in records:
-        ratio = abs(each["estimate"]) / each["error"] if each["error"] > 0 else 1.0
+    table = constants_table(estimates)
+    records = table.to_dict("records")
+    for each, doubt in zip(records, map(uncertainty, table.itertuples()), strict=True):
+        ratio = abs(each["estimate"]) / doubt if doubt > 0 else 1.0
         each["digits"] = 2 + math.ceil(math.log10(min(max(ratio, 100.0), 1e10)))
     return records
 
@@ -121,7 +121,7 @@ def to_page(result: Result) -> str:
 
 def page_values(result: Result) -> dict[str, Any]:
     model, plots, ladder = result.model, Plots(result), result.model.ladder
-    intervals = wording.shown_intervals(model)
+    intervals, family = wording.shown_intervals(model), FAMILIES[model.equation.family]
     estimates = None if ladder is None else ladder.chosen.estimates
     return {
         "cautions": wording.cautions(result),
@@ -130,7 +130,7 @@ def page_values(result: Result) -> dict[str, Any]:
         "title": wording.title(model),
         "predicted": wording.predicted(model),
         "ratio": wording.ratio_name(model),
-        "family": FAMILIES[model.equation.family],
+        "family": family,
         "censored": result.rows is not None and result.rows.censored is not None,
         "formula": to_html(model.equation),
         "ladder": ladder,
@@ -142,7 +142,11 @@ def page_values(result: Result) -> dict[str, Any]:
         "panels": plots.panels,
         "effects": plots.effects,
         "inputs": [_input(model.equation, column) for column in model.equation.columns],
-        "interval": None if intervals is None else _interval(intervals),
+        "interval": None if intervals is None else _interval(model.equation, intervals),
         "prediction": to_javascript(model.equation),
+        "unlimited": to_javascript(model.equation.without_limits())
+        if model.equation.has_limits
+        else "NaN",
+        "error_basis": "" if estimates is None else error_basis(estimates, family),
         "version": version("steadfit"),
     }

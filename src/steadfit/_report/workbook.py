@@ -2,6 +2,7 @@
 
 import io
 import math
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -10,12 +11,14 @@ from xlsxwriter import Workbook
 from xlsxwriter.utility import xl_col_to_name, xl_rowcol_to_cell
 
 from steadfit._arrays import Floats
-from steadfit._columns.columns import CategoryColumn, Cells, Column, NumericColumn
+from steadfit._columns.columns import CategoryColumn, Cells, Column, FeatureValues, NumericColumn
 from steadfit._columns.dates import iso_text, to_datetime
 from steadfit._errors import SteadfitError
 from steadfit._export.excel import (
     ConstantCells,
     Excel,
+    Step,
+    all_steps,
     code_in,
     is_blank,
     named_constants,
@@ -28,7 +31,6 @@ from steadfit._export.time_words import is_dated
 from steadfit._expression.digits import roughly
 from steadfit._expression.operators import evaluate
 from steadfit._expression.tree import Feature, Level, Numeric, Symbol
-from steadfit._model.intervals import Intervals
 from steadfit._model.result import Result
 from steadfit._model.rows import Rows
 from steadfit._report import wording
@@ -69,33 +71,13 @@ def _shown(column: Column, cell: Any) -> Any:
     return when if when.year > _LAST_YEAR_AS_TEXT else iso_text(when)
 
 
-def _interval(cell: str, intervals: Intervals) -> tuple[str, str]:
-    """`Intervals.around`, as formulas."""
-    width = repr(intervals.width(intervals.usual_level)).upper()
-    if intervals.counts:
-        root = f"SQRT(MAX({cell},0))"
-        return (
-            f"MIN(ROUNDUP(MAX({root}-{width},0)^2,0),INT({cell}))",
-            f"MAX(INT(({root}+{width})^2),ROUNDUP({cell},0))",
-        )
-    ends = f"{cell}-{width},{cell}+{width}"
-    if intervals.relative:
-        ends = f"{cell}*EXP(-{width}),{cell}*EXP({width})"
-    low, high = f"MIN({ends})", f"MAX({ends})"
-    least, most = (None if end is None else repr(float(end)).upper() for end in intervals.possible)
-    return (
-        low if least is None else f"IF({high}>{least},MAX({low},{least}),{low})",
-        high if most is None else f"IF({low}<{most},MIN({high},{most}),{high})",
-    )
-
-
 class _Writer:
     def __init__(self, book: Any, result: Result) -> None:
         self._book, self._model = book, result.model
         self._ladder = result.model.ladder
         self._equation = result.model.equation
         self._estimates = None if self._ladder is None else self._ladder.chosen.estimates
-        self._steps = steps(self._equation)
+        self._intervals = wording.shown_intervals(result.model)
         self._bold = book.add_format({"bold": True})
         self._faint = book.add_format({"font_color": "#56636e"})
         self._text = book.add_format(_AS_TEXT)
@@ -107,13 +89,13 @@ class _Writer:
             return {"num_format": "yyyy-mm-dd" + " hh:mm" * has_clock(self._equation, column)}
         return _AS_TEXT if _holds_text(column) else {}
 
-    def _step_values(self, cells: Cells, count: int) -> list[Floats]:
+    def _step_values(self, found: list[Step], cells: Cells, count: int) -> list[Floats]:
         """Stored with the formulas, for viewers that do not calculate."""
-        inputs, known = self._equation.values(cells), dict[Feature, Floats]()
-        for cell, node in self._steps:
-            known[cell] = np.full(
-                count, evaluate(node, inputs if isinstance(node, Feature | Symbol) else known)
-            )
+        inputs = FeatureValues({column.name: column for column in self._equation.columns}, cells)
+        known = dict[Feature, Floats]()
+        for cell, node in found:
+            source = inputs if isinstance(node, Feature | Symbol) else known
+            known[cell] = np.full(count, evaluate(node, source))
         return list(known.values())
 
     def constants(self, *, has_rows: bool) -> None:
@@ -141,23 +123,24 @@ class _Writer:
         )
         columns = dict(enumerate(self._equation.columns, _FIRST_INPUT_ROW))
         inputs = {column.name: f"Formula!$B${row + 1}" for row, column in columns.items()}
-        cells = {step.cell.column: f"Workings!$B${row}" for row, step in enumerate(self._steps, 2)}
-        worked = {step.expression: cells[step.cell.column] for step in self._steps}
+        found = all_steps(self._equation, self._intervals)
+        cells = {step.cell.column: f"Workings!$B${row}" for row, step in enumerate(found, 2)}
+        worked = {step.expression: cells[step.cell.column] for step in found}
         examples = {
             c.name: self._input(sheet, workings, row, c, worked.get(Numeric(c.name)))
             for row, c in columns.items()
         }
         excel = Excel(self._equation, inputs, cells, self._labels, self._constants)
-        values = self._step_values(examples, 1)
-        workings.set_column(0, 1, 14)
+        workings.set_column(0, 1, 16)
         workings.write_row(0, 0, ["Step", "Value"], self._bold)
-        for row, (step, value) in enumerate(zip(self._steps[:-1], values, strict=False), 1):
+        values = [float(each[0]) for each in self._step_values(found, examples, 1)]
+        for row, (step, value) in enumerate(zip(found, values, strict=True), 1):
             workings.write_string(row, 0, step.cell.column)
-            workings.write_formula(row, 1, excel.formula(step), None, value[0])
+            stored = value if math.isfinite(value) else "#NUM!"
+            workings.write_formula(row, 1, excel.formula(step), None, stored)
 
-        row = self._results(
-            sheet, _FIRST_INPUT_ROW + len(columns) + 1, excel.formula(self._steps[-1]), values[-1]
-        )
+        example = dict(zip(cells, values, strict=True))
+        row = self._results(sheet, _FIRST_INPUT_ROW + len(columns) + 1, cells, example)
         fixed = self._book.add_format({"font_name": "Consolas"})
         lines = [(line, fixed) for line in to_text(self._equation).split("\n")]
         lines += [(line, self._bold) for line in expectations(self._equation)]
@@ -227,28 +210,35 @@ class _Writer:
         codes = f"Workings!${letter}${last + 3}:${letter}${last + 2 + len(column.codes)}"
         return f"OR({listed},ISNUMBER(MATCH({code_in(cell)},{codes},0)))"
 
-    def _results(self, sheet: Any, row: int, formula: str, prediction: Floats) -> int:
-        """Write from `row` on, and return the last row."""
-        cell, checks = f"B{row + 1}", f"D{_FIRST_INPUT_ROW + 1}:D{row}"
-        usual = abs(float(prediction[0])) or 1.0
+    def _results(
+        self, sheet: Any, row: int, cells: Mapping[str, str], example: Mapping[str, float]
+    ) -> int:
+        """Write from `row` on, and return the last row. Both mappings are by the names of steps."""
+        doubts = [f"SUMPRODUCT(LEN(D{_FIRST_INPUT_ROW + 1}:D{row}))>0"]
+        if free := cells.get("free prediction"):
+            doubts.append(f"IFERROR(ABS({cells['prediction']}-{free})>1E-5*ABS({free}),FALSE)")
+        usual = abs(example["prediction"]) or 1.0
         places = max(0, 3 - math.floor(math.log10(usual)))  # four digits, or all the whole ones
         digits = {"num_format": f"{0:.{places}f}" if 1e-4 < usual < 1e10 else "0.000E+00"}
         plain, bold = (self._book.add_format(digits | {"bold": bold}) for bold in (False, True))
         sheet.write_string(row, 0, "Prediction", self._bold)
         if wording.is_yes_or_no(self._model):
             put(sheet, row, 2, f" the {wording.predicted(self._model)}", self._faint)
-        sheet.write_formula(row, 1, formula, bold, prediction[0])
-        if (intervals := wording.shown_intervals(self._model)) is not None:
-            level = intervals.usual_level
-            ends = _interval(cell, intervals), intervals.around(prediction, level)
-            for name, live, end in zip(("low", "high"), *ends, strict=True):
-                sheet.write_string(row := row + 1, 0, f"{level:.0%} interval, {name}")
-                sheet.write_formula(row, 1, f"={live}", None if intervals.counts else plain, end[0])
+        sheet.write_formula(row, 1, f"={cells['prediction']}", bold, example["prediction"])
+        if (intervals := self._intervals) is not None:
+            for name, outer in (("low", "MIN"), ("high", "MAX")):
+                end = cells[name]
+                if free and intervals.spans_limits:
+                    end = f"{outer}({end},IFERROR({cells[f'free {name}']},{end}))"
+                sheet.write_string(
+                    row := row + 1, 0, f"{intervals.usual_level:.0%} interval, {name}"
+                )
+                style = None if intervals.counts else plain
+                sheet.write_formula(row, 1, f"={end}", style, example[name])
         sheet.write_string(row := row + 1, 0, "Out of range?")
         right = self._book.add_format({"align": "right"})
-        sheet.write_formula(
-            row, 1, f'=IF(SUMPRODUCT(LEN({checks}))>0,"yes: trust it less","no")', right, "no"
-        )
+        verdict = f'=IF(OR({",".join(doubts)}),"yes: trust it less","no")'
+        sheet.write_formula(row, 1, verdict, right, "no")
         return row
 
     def training_rows(self, rows: Rows) -> None:
@@ -256,7 +246,8 @@ class _Writer:
             self._book.get_worksheet_by_name("Rows"),
             [c.name for c in self._equation.columns],
         )
-        live, helpers = len(names) + 1, [step.cell.column for step in self._steps[:-1]]
+        found = steps(self._equation)
+        live, helpers = len(names) + 1, [step.cell.column for step in found[:-1]]
         headers = [*names, rows.target_name, "live formula", "Python's prediction", *helpers]
         for place, header in enumerate(headers):
             put(sheet, 0, place, header, self._bold if place <= live + 1 else self._faint)
@@ -271,7 +262,7 @@ class _Writer:
         styles = {p: self._book.add_format(self._format(c)) for p, c in enumerate(columns)}
         shown = [[_shown(c, cell) for cell in rows.cells[c.name]] for c in columns]
         places = [*range(live + 2, live + 2 + len(helpers)), live]
-        values = self._step_values(rows.cells, len(rows))
+        values = self._step_values(found, rows.cells, len(rows))
         predictions = self._equation.predict(rows.cells, len(rows))
         for row in range(1, len(rows) + 1):
             for place, column in enumerate([*shown, list(rows.target)]):
@@ -285,7 +276,7 @@ class _Writer:
                 self._labels,
                 self._constants,
             )
-            for step, place, value in zip(self._steps, places, values, strict=True):
+            for step, place, value in zip(found, places, values, strict=True):
                 style = None if place == live else self._faint
                 sheet.write_formula(row, place, excel.formula(step), style, value[row - 1])
             sheet.write_number(row, live + 1, predictions[row - 1])
