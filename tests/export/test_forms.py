@@ -88,6 +88,7 @@ CASES = {
         {"form": "a * erf(z) + b * erfc(2 * x) + c * normal_cdf(k * x) + gamma * gamma(x)"},
     ),
     "alternating": (5 + 3 * (-0.5) ** X.step, {"form": "c + a * (-0.5) ^ step"}),
+    "shorthands": (_site + X.x * X.dose, {"form": "quadratic(x, dose) + levels(site)"}),
     "one constant": (_site, {"form": "mu"}),
     "one for each": (_site, {"form": "mu", "by": "site"}),
     "hostile": (_site * X.x / (1 + X.x), {"form": 'saturation(`a``"; <b>--`)', "by": "=1+1"}),

@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from steadfit._cli.tables import comparison_text, constants_text, sizes_text
-from steadfit._export.text import Text, headline, printable, to_text
+from steadfit._export.text import Text, equation_lines, printable, to_text
 from steadfit._expression.tree import symbols_in
 from steadfit._inference.comparisons import comparison_table
 from steadfit._model.constants_table import caveat, constants_table
@@ -81,7 +81,7 @@ def _formula(equation: Equation) -> str:
     if not _has_named_constants(equation):
         return to_text(equation)
     clauses = Text(replace(equation, limits=(), is_bare=True)).clauses()
-    return _wrapped([headline(equation), *clauses])
+    return _wrapped([*equation_lines(equation), *clauses])
 
 
 def _meaning(model: SavedModel) -> str:

@@ -33,9 +33,10 @@ from steadfit._search.settings import Settings
 _MOST_LEVELS = 200
 
 
-def check_forms(options: Options, columns: list[str], target: str) -> tuple[Form, ...]:
+def check_forms(options: Options, table: pd.DataFrame, target: str) -> tuple[Form, ...]:
     """The typed forms, parsed. An option that names a constant which none has is refused."""
-    forms = parsed_forms(options, columns, target)
+    columns = list(table.columns)
+    forms = parsed_forms(options, columns, target, table)
     known = [name for each in forms for name in each.names]
     if not forms:
         known = [
@@ -55,9 +56,11 @@ def declared_constants(options: Options) -> set[str]:
     return {*(options.constants or ()), *(options.start or ())}
 
 
-def parsed_forms(options: Options, columns: Collection[str], target: str) -> tuple[Form, ...]:
+def parsed_forms(
+    options: Options, columns: Collection[str], target: str, table: pd.DataFrame | None = None
+) -> tuple[Form, ...]:
     declared = declared_constants(options)
-    return tuple(parse_form(text, columns, target, declared) for text in options.forms)
+    return tuple(parse_form(text, columns, target, declared, table) for text in options.forms)
 
 
 def form_options(options: Options) -> FormOptions:
@@ -129,7 +132,8 @@ def named_columns(forms: Sequence[Form], by: str | None, available: list[str]) -
         {by} if by else set()
     )
     filled = {each.column for each in features if isinstance(each, Blank)} - {by}
-    searches = not forms or any(form.is_open for form in forms)
+    # A form that lacks a column is refused later, with a suggestion from among them all.
+    searches = not forms or any(form.is_open or form.lacks_a_column for form in forms)
     used = [name for name in available if searches or name in named]
     return NamedColumns(named, used, categories, [n for n in used if n in named - filled])
 

@@ -57,7 +57,7 @@ def named_table(X: Any, y: Any, options: Options) -> tuple[GivenTable, Options]:
     frame = as_table(X)
     names, target = list(frame.columns), as_target(y, len(frame))[0]
     options = with_column_names(options, partial(column_name, names))
-    return GivenTable(frame, y, check_forms(options, names, target)), options
+    return GivenTable(frame, y, check_forms(options, frame, target)), options
 
 
 def table_design(table: GivenTable, options: Options, deadline: Deadline) -> Design:
