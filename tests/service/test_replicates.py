@@ -76,6 +76,16 @@ def test_a_stray_word_counts_once_however_many_columns_are_stacked(inputs):
     assert found.X["dose"].sum() == 3 * (DOSE.sum() - 2)
 
 
+@pytest.mark.parametrize(("title", "target"), [("Yield trial", "Y*"), ("Y1", "Y1")])
+def test_a_merged_title_is_no_header(inputs, tmp_path, title, target):
+    book = openpyxl.Workbook()
+    for row in [[title], ["dose", "Y1", "Y2"], *np.column_stack([DOSE, VALUES[:, :2]]).tolist()]:
+        book.active.append(row)
+    book.active.merge_cells("A1:C1")
+    book.save(tmp_path / "t.xlsx")
+    assert list(inputs(None, target, name="t.xlsx").X) == ["dose"]
+
+
 def test_an_exact_name_wins_over_a_pattern(inputs):
     assert len(inputs(wide("dose,Y*,Y1,Y2"), "Y*").y) == 8
 

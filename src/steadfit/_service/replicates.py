@@ -1,6 +1,7 @@
 """Targets that stand side by side in a file: replicates, or the wells of a plate."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Sequence
 from fnmatch import fnmatchcase
 
@@ -14,12 +15,12 @@ from steadfit._notes import Mention, Note, Part
 from steadfit._options.table import Options
 from steadfit._tables.table import SERIES, Sheet
 
-_WELL = re.compile(r"(?P<row>[A-P])(?P<column>\d\d?)")
+_WELL = re.compile(r"[A-P]\d\d?")
 # A header that ends in a replicate's number or letter, such as Y2, `rep_b` and `OD (3)`.
 # A larger number is a year or a dose.
 _NUMBERED = re.compile(r"(?P<stem>.*?)(?:[ _.#-]*\(?(?<!\d)[0-2]?\d\)?|[ _.-]+[A-Za-z])")
 _SAYS_REPLICATE = re.compile(r"(?i)(?:.*[^a-z])?(?:rep|replicate|repeat|well)")
-_SUMMARY = re.compile(r"(?i)(?:.*[^a-z])?(?:mean|average|avg|sd|sem|std|stdev|cv)(?:[^a-z].*)?")
+_SUMMARY = re.compile(r"(?i)mean|average|avg|sd|sem|stdev|std|cv")
 # Replicates typically differ by less than this share of their own standard deviation. Unrelated
 # columns of one scale differ by 1.4 times it.
 _CLOSE = 0.7
@@ -36,8 +37,8 @@ def stack_targets(sheet: Sheet, options: Options) -> tuple[str, dict[str, str]]:
     """
     wanted = options.columns("target")
     excluded = set(map(sheet.name, options.exclude))
-    found = list(dict.fromkeys(name for each in wanted for name in _matches(sheet, each)))
-    names = [name for name in found if name not in excluded] or found[:1]
+    found = {name: header for each in wanted for name, header in _matches(sheet, each).items()}
+    names = [name for name in found if name not in excluded] or list(found)[:1]
     if len(names) == 1:
         return names[0], {}
     if SERIES in sheet.names:
@@ -46,7 +47,7 @@ def stack_targets(sheet: Sheet, options: Options) -> tuple[str, dict[str, str]]:
             "already has one. Rename it.",
             kind="conflict",
         )
-    spans = [sheet.spans[name] or name for name in names]
+    spans = [found[name] for name in names]
     series = dict(zip(names, spans if len(set(spans)) > 1 else names, strict=True))
     target = _shared_name(spans, set(sheet.names) - set(names))
     sheet.stack(series, target)
@@ -68,22 +69,25 @@ def stack_again(sheet: Sheet, target: str, columns: Collection[str] = ()) -> str
     return stack_targets(sheet, Options(target=target))[0]
 
 
-def _matches(sheet: Sheet, wanted: str) -> list[str]:
-    """The columns under that header, or else the one of that name, or else a pattern's."""
-    key, spans = spelling_key(wanted, keep_case=True), dict.fromkeys(sheet.spans.values())
-    headers = [key] if key in spans else [s for s in spans if s.casefold() == key.casefold()]
-    if len(headers) == 1 and len(spanned := _under(sheet, headers[0])) > 1:
-        return spanned
-    if (name := sheet.find(wanted)) is not None:
-        return [name]
-    for spelled in (str, str.casefold):
-        pattern = spelled(key)
-        names = {name for name in sheet.names if fnmatchcase(spelled(name), pattern)}
-        for span in spans:
-            names.update(_under(sheet, span) if fnmatchcase(spelled(span), pattern) else ())
-        if names:
-            return [name for name in sheet.names if name in names]
-    return [sheet.name(wanted)]
+def _matches(sheet: Sheet, wanted: str) -> dict[str, str]:
+    """The columns that a name or a pattern means, each with the header by which it was found.
+
+    A column's own header comes before one in the row above, which may be only a title.
+    """
+    key = spelling_key(wanted, keep_case=True)
+    own = {name: spelling_key(sheet.headers[name], keep_case=True) for name in sheet.names}
+    shared = [span for span, count in Counter(sheet.spans.values()).items() if count > 1]
+    spanned = {name: span for span in shared for name in _under(sheet, span)}
+    headers = {name: own[name] or spanned.get(name, name) for name in sheet.names}
+    for matches in (str.__eq__, fnmatchcase):
+        for spelled in (str, str.casefold):
+            for called in (headers, {name: name for name in sheet.names}, spanned):
+                found = {n: h for n, h in called.items() if matches(spelled(h), spelled(key))}
+                if found and (matches is fnmatchcase or len(set(found.values())) == 1):
+                    return found
+        sheet.find(wanted)  # refuses a name that differs only in case from several
+    name = sheet.name(wanted)
+    return {name: name}
 
 
 def _under(sheet: Sheet, header: str) -> list[str]:
@@ -135,7 +139,8 @@ def _fellows(sheet: Sheet, target: str, stacked: Collection[str]) -> list[str]:
         fellows = [n for n in others if _stem(n) in stems or (is_plate and _WELL.fullmatch(n))]
     elif not (fellows := _replicates(sheet, target, others)):
         return []
-    found, tried = {*fellows, *filter(_SUMMARY.fullmatch, others)}, set()
+    summaries = [n for n in others if _SUMMARY.sub("", n).strip(" _.-()") in {"", _stem(target)}]
+    found, tried = {*fellows, *summaries}, set()
     for name in others:  # the replicates of another treatment are no inputs either
         if name not in found and (kin := _stem(name)) not in tried:
             tried.add(kin)
@@ -149,17 +154,22 @@ def _replicates(sheet: Sheet, name: str, among: Sequence[str]) -> list[str]:
     others = [other for other in among if other != name]
     if _WELL.fullmatch(name):
         wells = [other for other in others if _WELL.fullmatch(other)]
-        # The items of a questionnaire have such names too, but whole numbers.
-        values = sheet.peek(name).dropna()
-        is_measured = (values % 1).any() or values.nunique() > MOST_CODES
-        if is_measured and len(wells) + 1 >= _FEWEST_WELLS and len({w[0] for w in wells}) > 1:
-            return wells
-        return wells if _are_close(sheet, name, wells) else []
-    header, stem = sheet.headers.get(name, name).strip(), _stem(name)
-    spanned = [other for other in _under(sheet, sheet.spans.get(name, "")) if other in others]
-    alike = [other for other in others if other in spanned or _stem(other) == stem]
-    is_said = _SAYS_REPLICATE.fullmatch(stem) or (spanned and header in {"", sheet.spans[name]})
-    return alike if is_said or _are_close(sheet, name, alike) else []
+        return wells if _is_plate(sheet, name, wells) or _are_close(sheet, name, wells) else []
+    span = sheet.spans.get(name, "")
+    spanned = [each for each in _under(sheet, span) if sheet.headers[each].strip() in {"", span}]
+    if name in spanned and len(spanned) > 1:
+        return [other for other in others if other in spanned]
+    alike = [other for other in others if _stem(other) == _stem(name)]
+    return alike if _SAYS_REPLICATE.fullmatch(_stem(name)) or _are_close(sheet, name, alike) else []
+
+
+def _is_plate(sheet: Sheet, name: str, wells: Sequence[str]) -> bool:
+    """Unlike the items of a questionnaire, which are a few whole numbers, or unlike quantities."""
+    if len(wells) + 1 < _FEWEST_WELLS or len({well[0] for well in wells}) == 1:
+        return False
+    values, sample = sheet.peek(name).dropna(), wells[:_MOST_COMPARED]
+    alike = sum(_is_in_range(sheet, name, w) or _is_in_range(sheet, w, name) for w in sample)
+    return 2 * alike > len(sample) and ((values % 1).any() or values.nunique() > MOST_CODES)
 
 
 def _are_close(sheet: Sheet, name: str, others: Sequence[str]) -> bool:
@@ -186,7 +196,7 @@ def _pooling_note(sheet: Sheet, target: str, fellows: Sequence[str]) -> Note:
         patterns = [sheet.spans[target], f"{_stem(target)}*"]
         if all(map(_WELL.fullmatch, names)):
             patterns.append(f"[{min(names)[0]}-{max(names)[0]}][0-9]*")
-        exact = [each for each in patterns if each and _matches(sheet, each) == names]
+        exact = [each for each in patterns if each and list(_matches(sheet, each)) == names]
         pooled = exact[:1] or names
         flags = [part for each in pooled for part in (" ", Mention("target", each))]
         remedy = ("To pool them, use", *flags, ". ", *remedy)
