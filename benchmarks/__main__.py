@@ -1,11 +1,12 @@
 """Run a study. It resumes from its result file; delete that file to measure afresh."""
 
-from argparse import ArgumentParser, RawDescriptionHelpFormatter
+from argparse import ArgumentParser
 from contextlib import nullcontext
 from pathlib import Path
 
 from benchmarks import (
     calibration,
+    compare,
     cores,
     coverage,
     evaluation,
@@ -56,26 +57,36 @@ STUDIES = {
     "size": size.main,
     "vrgp": vrgp.main,
     "vrgp-noise": vrgp.noise,
+    "vrgp-auto": vrgp.automatic,
     "tlgp": tlgp.main,
+    "tlgp-readings": tlgp.readings,
+    "tlgp-pairs": tlgp.pairs,
 }
 
-parser = ArgumentParser(
-    "python -m benchmarks",
-    description=__doc__,
-    epilog="\n".join(f"{name:14}{study.__doc__}" for name, study in STUDIES.items()),
-    formatter_class=RawDescriptionHelpFormatter,
-)
-parser.add_argument("study", choices=STUDIES)
-parser.add_argument("--data", type=Path, default=Path("data"), help="see docs/benchmarks.md")
-parser.add_argument("--results", type=Path, default=RESULTS, help="the folder of result files")
-parser.add_argument("--methods", nargs="+", help="only these methods")
-parser.add_argument("--seeds", type=int, help="how many seeds, from 0")
-parser.add_argument("--jobs", type=int, default=1, help="processes; use 1 where time is measured")
-parser.add_argument("--scheduler", metavar="ADDRESS", help="run the cases on this Dask cluster")
+common = ArgumentParser(add_help=False)
+common.add_argument("--data", type=Path, default=Path("data"), help="see docs/benchmarks.md")
+common.add_argument("--results", type=Path, default=RESULTS, help="the folder of result files")
+common.add_argument("--methods", nargs="+", help="only these methods")
+common.add_argument("--seeds", type=int, help="how many seeds, from 0")
+common.add_argument("--jobs", type=int, default=1, help="processes; use 1 where time is measured")
+common.add_argument("--scheduler", metavar="ADDRESS", help="run the cases on this Dask cluster")
+
+parser = ArgumentParser("python -m benchmarks", description=__doc__)
+studies = parser.add_subparsers(dest="study", metavar="STUDY", required=True)
+compare.add_arguments(studies.add_parser("compare", help=compare.__doc__))
+for name, study in STUDIES.items():
+    studies.add_parser(name, parents=[common], help=study.__doc__.replace("%", "%%"))
+
+
+def main() -> str:
+    asked = parser.parse_args()
+    if asked.study == "compare":
+        return compare.main(asked)
+    options = Options(asked.data, asked.results, asked.methods, asked.seeds, asked.jobs)
+    # Off a cluster, studies use processes as the library does, where the command takes threads.
+    with on_cluster(asked.scheduler) if asked.scheduler else nullcontext():
+        return STUDIES[asked.study](options).round(3).to_string()
+
 
 if __name__ == "__main__":
-    arguments = vars(parser.parse_args())
-    address = arguments.pop("scheduler")
-    # Off a cluster, studies use processes as the library does, where the command takes threads.
-    with on_cluster(address) if address else nullcontext():
-        print(STUDIES[arguments.pop("study")](Options(**arguments)).round(3).to_string())
+    print(main())

@@ -73,14 +73,17 @@ METHODS: dict[str, Callable[[int], Any]] = {
 }
 
 
-def on_cells(model: Any) -> Any:
+def cells_as_numbers() -> Any:
     """For a peer on a real table: blanks get the median and a flag, and each level a column."""
     numbers = SimpleImputer(strategy="median", add_indicator=True)
     levels = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
-    columns = make_column_transformer(
+    return make_column_transformer(
         (numbers, make_column_selector(dtype_include="number")), remainder=levels
     )
-    return make_pipeline(columns, model)
+
+
+def on_cells(model: Any) -> Any:
+    return make_pipeline(cells_as_numbers(), model)
 
 
 def size_of(model: Any) -> dict[str, int]:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from sklearn.svm import SVR
@@ -14,10 +15,12 @@ from sklearn.svm import SVR
 from benchmarks.methods import size_of
 from benchmarks.runner import Case, Options, grid, run
 from benchmarks.significance import by_wilcoxon, by_z_test, differences
-from benchmarks.transfer_tasks import TASKS, Task, rse
+from benchmarks.suites import pair, suite
+from benchmarks.tlgp_readings import READINGS, reading
+from benchmarks.transfer_tasks import TASKS, Task, half_mirrored, rse
 from steadfit import TLGPRegressor
 
-METHODS = ("svr", "gp-tar", "gp-comb", "random", "informed")
+METHODS = ("svr", "gp-tar", "gp-comb", "random", "informed", "mixture")
 _COMPARISONS = (
     *(("test", baseline) for baseline in ("svr", "gp-tar", "gp-comb")),
     ("train", "gp-tar"),
@@ -33,44 +36,91 @@ def fit(method: str, task: Task, seed: int) -> Any:
         model = make_pipeline(FunctionTransformer(pd.DataFrame), encoder, StandardScaler(), SVR())
         X = pd.concat([pd.DataFrame(task.source[0]), pd.DataFrame(task.train[0])])
         return model.fit(X, np.concatenate([task.source[1], task.train[1]]))
+    if method in READINGS:
+        with reading(method):
+            return fit("random", task, seed)
     model = TLGPRegressor(weighting="pooled" if "gp-" in method else method, random_state=seed)
     return model.fit(*task.train, source=None if method == "gp-tar" else task.source)
 
 
-def score(data: Path, method: str, name: str, seed: int) -> Case:
-    task = TASKS[name](data, np.random.default_rng(seed))
+def _figures(method: str, task: Task, seed: int, *, is_half_spoilt: bool) -> Case:
     start = time.process_time()
     model = fit(method, task, seed)
     figures = {"seconds": time.process_time() - start, **size_of(model)}
-    if name == "split" and method in {"random", "informed"}:
-        weights = model.source_weights_
-        figures["weight_gap"] = weights[::2].mean() - weights[1::2].mean()
+    if is_half_spoilt and method not in {"svr", "gp-tar", "gp-comb"}:
+        is_right = np.arange(len(model.source_weights_)) % 2 == 0
+        figures["auc"] = roc_auc_score(is_right, model.source_weights_)
     return {"train": rse(model, *task.train), "test": rse(model, *task.test), **figures}
+
+
+def score(data: Path, method: str, name: str, seed: int) -> Case:
+    task = TASKS[name](data, np.random.default_rng(seed))
+    return _figures(method, task, seed, is_half_spoilt=name == "split")
 
 
 def summary(results: pd.DataFrame) -> pd.DataFrame:
     runs = results.groupby(["name", "method"])
-    table = runs[["test", "train", "nodes", "seconds", "weight_gap"]].median()
+    table = runs[["test", "train", "nodes", "seconds"]].median()
     table.insert(1, "deviation", runs["test"].std())
+    table["auc"] = runs["auc"].mean() if "auc" in results else np.nan
     return table.assign(runs=runs.size()).reindex(list(TASKS), level=0).reindex(METHODS, level=1)
 
 
 def significance(results: pd.DataFrame) -> pd.DataFrame:
     """Whether each figure of TLGP's is clearly lower or higher than a baseline's."""
 
-    def compare(start: str, measure: str, baseline: str) -> pd.Series:
+    def compare(weighting: str, measure: str, baseline: str) -> pd.Series:
         test = by_z_test if baseline == "svr" else by_wilcoxon
-        outcomes = differences(results, start, baseline, measure).groupby("name").apply(test)
+        outcomes = differences(results, weighting, baseline, measure).groupby("name").apply(test)
         return outcomes.map({-1: "lower", 0: "similar", 1: "higher"})[list(TASKS)]
 
     tables = {
-        start: pd.DataFrame({f"{m}:_{b}": compare(start, m, b) for m, b in _COMPARISONS})
-        for start in ("informed", "random")
+        each: pd.DataFrame({f"{m}:_{b}": compare(each, m, b) for m, b in _COMPARISONS})
+        for each in ("mixture", "informed", "random")
     }
-    return pd.concat(tables, names=["start"])
+    return pd.concat(tables, names=["weighting"])
 
 
 def main(options: Options) -> pd.DataFrame:
-    """TLGP, from both starts, beside SVR, GP-Tar and GP-Comb."""
+    """TLGP under each weighting, beside SVR, GP-Tar and GP-Comb."""
     cases = grid(seed=range(options.seeds or 50), method=options.methods or METHODS, name=TASKS)
     return summary(run("tlgp", score, cases, options))
+
+
+def reading_summary(results: pd.DataFrame) -> pd.DataFrame:
+    """On the seeds that the readings have."""
+    seeds = results.loc[results["method"].isin(READINGS), "seed"]
+    runs = results[results["seed"].isin(seeds)]
+    table = runs.pivot_table("test", "method", "name", "median")[list(TASKS)]
+    order = pd.Index(["gp-tar", "gp-comb", "random", *READINGS, "mixture"], name="method")
+    return table.assign(auc_on_split=runs.groupby("method")["auc"].mean()).reindex(order)
+
+
+def readings(options: Options) -> pd.DataFrame:
+    """TLGP under other readings of its paper."""
+    cases = grid(seed=range(options.seeds or 10), method=options.methods or READINGS, name=TASKS)
+    return reading_summary(run("tlgp", score, cases, options))
+
+
+def _score_pair(data: Path, seed: int, source: str, method: str, name: str) -> Case:
+    task = pair(data, name, seed)
+    if source == "half mirrored":
+        return _figures(method, half_mirrored(task), seed, is_half_spoilt=True)
+    return _figures(method, task, seed, is_half_spoilt=False)
+
+
+def pair_summary(results: pd.DataFrame) -> pd.DataFrame:
+    keys = ["source", "method"]
+    table = results.groupby([*keys, "name"])[["test", "auc"]].median().groupby(keys).mean()
+    return table.assign(runs=results.groupby(keys).size())
+
+
+def pairs(options: Options) -> pd.DataFrame:
+    """TLGP on ten real pairs of tables, with the source as it is and with half of it spoilt."""
+    cases = grid(
+        seed=range(options.seeds or 4),
+        source=("as it is", "half mirrored"),
+        method=options.methods or ("gp-tar", "gp-comb", "informed", "mixture"),
+        name=suite(options.data, "pairs"),
+    )
+    return pair_summary(run("tlgp-pairs", _score_pair, cases, options))

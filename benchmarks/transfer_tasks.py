@@ -63,6 +63,13 @@ def split(_: Path, rng: np.random.Generator) -> Task:
     return Task((X, y), rows(15, 0.5), rows(1000, 0))
 
 
+def half_mirrored(task: Task) -> Task:
+    """With 300 source rows, of which the odd ones have their target mirrored about the mean."""
+    X, y = task.source[0][:300], np.array(task.source[1][:300], float)
+    y[1::2] = 2 * y.mean() - y[1::2]
+    return task._replace(source=(X, y))
+
+
 TASKS: dict[str, Callable[[Path, np.random.Generator], Task]] = {
     task.__name__: task for task in (kin, student, friedman, unrelated, split)
 }

@@ -9,6 +9,7 @@ from sklearn.metrics import r2_score
 
 from benchmarks.pmlb import set_names, split
 from benchmarks.runner import Case, Options, grid, run
+from benchmarks.suites import divided, suite
 from steadfit import Formula, VRGPRegressor
 
 # In the order of the paper's tables.
@@ -29,16 +30,20 @@ VARIANTS: dict[str, dict[str, Any]] = {
 }
 NOISE_VARIANTS = ("fresh_noise", "noise_0.1", "noise_1.0")
 # The fewest with which Wilcoxon's test can reach 0.05.
-_FEW_SEEDS = 6
+FEW_SEEDS = 6
+
+
+def _fitted(method: str, seed: int, X: Any, y: Any, X_test: Any, y_test: Any) -> tuple[Any, Case]:
+    start = time.process_time()
+    model = VRGPRegressor(random_state=seed, **VARIANTS[method]).fit(X, y)
+    figures: Case = {"seconds": time.process_time() - start, "nodes": model.formula_.n_nodes}
+    return model, figures | {"train": model.score(X, y), "test": model.score(X_test, y_test)}
 
 
 def score(data: Path, method: str, name: str, seed: int) -> Case:
     X, y, X_test, y_test = split(data, name, seed)
-    start = time.process_time()
-    model = VRGPRegressor(random_state=seed, **VARIANTS[method]).fit(X, y)
-    figures: Case = {"seconds": time.process_time() - start, "nodes": model.formula_.n_nodes}
+    model, figures = _fitted(method, seed, X, y, X_test, y_test)
     parts = {"train": (X, y), "test": (X_test, y_test)}
-    figures |= {part: model.score(*rows) for part, rows in parts.items()}
     if name in CURVE_SETS and method in PUBLISHED:
         record = model._record  # history_ would write out every generation's formula
         models = [record.history[g - 1][0] for g in CURVE_GENERATIONS]
@@ -61,6 +66,22 @@ def main(options: Options) -> pd.DataFrame:
 
 def noise(options: Options) -> pd.DataFrame:
     """VR-GP with fresh noise, and with less and more of it, on every fourth set."""
-    seeds, methods = range(options.seeds or _FEW_SEEDS), ("variance", *NOISE_VARIANTS)
+    seeds, methods = range(options.seeds or FEW_SEEDS), ("variance", *NOISE_VARIANTS)
     cases = grid(seed=seeds, method=options.methods or methods, name=set_names(options.data)[::4])
     return _medians(run("vrgp", score, cases, options))
+
+
+def _score_automatic(data: Path, seed: int, tables: str, name: str, method: str) -> Case:
+    if tables == "pmlb":
+        return score(data, method, name, seed)
+    return _fitted(method, seed, *divided(suite(data, tables)[name], seed, 100))[1]
+
+
+def automatic(options: Options) -> pd.DataFrame:
+    """Automatic noise and generations beside the paper's: on real tables, and for the time."""
+    methods, names = options.methods or ("auto", "variance"), suite(options.data, "tables")
+    cases = grid(
+        seed=range(options.seeds or FEW_SEEDS), tables=["tables"], name=names, method=methods
+    )
+    cases += grid(seed=[0, 1], tables=["pmlb"], name=set_names(options.data), method=methods)
+    return _medians(run("vrgp-auto", _score_automatic, cases, options))

@@ -1,5 +1,7 @@
 """The VR-GP study's tables, beside the paper's."""
 
+from collections.abc import Sequence
+
 import pandas as pd
 
 from benchmarks.significance import by_wilcoxon, differences
@@ -42,11 +44,11 @@ def tallies(measure: str, results: pd.DataFrame) -> pd.DataFrame:
     return table
 
 
-def overview(results: pd.DataFrame, methods: tuple[str, ...] = CONTROLS) -> pd.DataFrame:
+def overview(results: pd.DataFrame, methods: Sequence[str] = CONTROLS) -> pd.DataFrame:
     runs = results.groupby("method")
     by_set = results.groupby(["method", "name"])[["train", "test"]].median()
     table = by_set.groupby("method").mean().join(runs[["nodes", "seconds"]].median())
-    return table.assign(runs=runs.size()).reindex(pd.Index(methods, name="method")).dropna()
+    return table.assign(runs=runs.size()).reindex(pd.Index(methods, name="method"))
 
 
 def _against_variance(results: pd.DataFrame, methods: tuple[str, ...]) -> pd.DataFrame:
@@ -67,3 +69,22 @@ def noise(results: pd.DataFrame) -> pd.DataFrame:
     subset = results.merge(splits.drop_duplicates())
     table = overview(subset, ("variance", *NOISE_VARIANTS))
     return table.join(_against_variance(subset, NOISE_VARIANTS))
+
+
+def automatic(results: pd.DataFrame) -> pd.DataFrame:
+    methods = ("auto", "variance", "none")
+    table = overview(results, methods)[["train", "test", "nodes", "runs"]]
+    return table.assign(
+        against_none=[*(tally(results, m, "none", "test") for m in methods[:2]), ""]
+    )
+
+
+def automatic_in_turns(results: pd.DataFrame) -> pd.DataFrame:
+    def summary(runs: pd.DataFrame) -> pd.DataFrame:
+        table = overview(runs, ("auto", "variance"))[["test", "nodes", "runs"]]
+        seconds = runs.groupby("method")["seconds"].sum()
+        return table.assign(share_of_the_time=seconds / seconds["variance"])
+
+    return pd.concat(
+        {name: summary(runs) for name, runs in results.groupby("tables")}, names=["suite"]
+    )

@@ -6,7 +6,7 @@ import pytest
 import sympy
 from sklearn.base import clone
 
-from benchmarks import srbench, untuned
+from benchmarks import __main__, srbench, untuned
 from benchmarks.runner import Options, grid, run
 from benchmarks.significance import by_wilcoxon, by_z_test
 from benchmarks.vrgp_tables import tally
@@ -49,3 +49,16 @@ def test_the_srbench_entry_speaks_in_the_tables_names(trial):
     fitted = clone(srbench.est).set_params(effort=0.05, random_state=0).fit(X.to_numpy(), y)
     value = sympy.sympify(srbench.model(fitted, X)).subs(dict(X.iloc[0]))
     assert float(value) == pytest.approx(fitted.predict(X.to_numpy())[0])
+
+
+def test_an_estimator_is_compared_on_a_folder_of_tables(trial, tmp_path, monkeypatch):
+    table = pd.concat(trial, axis=1)
+    table.to_csv(tmp_path / "trial.csv", index=False)
+    table.rename(columns={"Wind": "target"}).to_csv(tmp_path / "wind.tsv.gz", sep="\t", index=False)
+    (tmp_path / "mine.py").write_text("from sklearn.linear_model import Ridge\nmodel = Ridge(1e12)")
+    monkeypatch.syspath_prepend(tmp_path)
+    arguments = "--estimator", "mine:model", "--estimator", "sklearn.tree.ExtraTreeRegressor"
+    asked = ["", "compare", str(tmp_path), *arguments, "--methods", "ridge", "--quick"]
+    monkeypatch.setattr("sys.argv", asked)
+    training = __main__.main().splitlines()[-2:]
+    assert [line.split()[1:] for line in training] == [["0/0/2", "0/0/2"], ["2/0/0"]]
