@@ -1,6 +1,7 @@
 """The published methods with assess=True."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.metrics import r2_score
 
@@ -63,3 +64,17 @@ def test_the_score_and_the_intervals_hold_on_new_rows():
 def test_noise_is_called_no_signal():
     X, y = table(60, 0)[0], table(60, 1)[1]
     assert VRGPRegressor(assess=True, **QUICK).fit(X, y).assessment_.verdict == "no signal"
+
+
+def test_the_command_sets_parameters_and_assesses(command, trial, tmp_path):
+    pd.concat(trial, axis=1).to_csv(table := tmp_path / "trial.csv", index=False)
+    fit = "fit", table, "--target", "Ozone", "--method", "vrgp", "--set", "generations=3", "--set"
+    status, output, _ = command(
+        *(*fit, "functions=add, gap(a, b) = max(a, b) - a", "--set", "noise=auto"),
+        *("--set", "fresh_noise=false", "--set", "max_time=60", "--out", tmp_path / "out"),
+    )
+    assert (status, "Expect 90% of new values" in output) == (0, True)
+    expected = {"functions": ("add", "gap(a, b) = max(a, b) - a"), "noise": "auto", "max_time": 60}
+    assert expected.items() <= load(tmp_path / "out" / "model.json").get_params().items()
+    assert "Did you mean 'noise'" in command(*fit, "nois=1")[2]
+    assert "--seed is also in --set" in command(*fit, "random_state=1", "--seed", 2)[2]

@@ -143,7 +143,7 @@ def test_the_command_takes_a_source(command, trial, tmp_path):
     pd.concat(field_trial(seed=2), axis=1).to_csv(other, index=False)
     arguments = "fit", own, "--target", "Ozone", "--source", other, "--max-time", 0, "--method"
     status, output, _ = command(*arguments, "tlgp", "--json")
-    assert (status, json.loads(output)["verdict"]) == (0, None)
+    assert (status, json.loads(output)["r2"] > 0) == (0, True)
     assert "--source does not go with --method vrgp" in command(*arguments, "vrgp")[2]
     trial[0].to_csv(other, index=False)
     assert f"no column 'Ozone' in the source {other}" in command(*arguments, "tlgp")[2]

@@ -34,5 +34,6 @@ def test_a_fit_that_is_stopped_keeps_what_there_is(table, method):
     assert len(events) < 20
     rows = result.rows
     assert r2_score(rows.target, result.model.equation.predict(rows.cells, len(rows))) > 0.3
-    assert result.score is None  # folds that were cut short would say nothing of VR-GP's formula
+    # Folds that were cut short would say nothing of VR-GP's formula.
+    assert (result.model.ladder is None) == (method == "vrgp")
     assert method == "vrgp" or result.model.ladder.chosen.r2 > 0.3

@@ -33,8 +33,7 @@ def _wrapped(lines: list[str]) -> str:
 def as_json(result: Result) -> str:
     equation, ladder = result.model.equation, result.model.ladder
     columns = [column.name for column in equation.columns]
-    figures = {} if result.score is None else {**result.score._asdict(), "verdict": None}
-    figures |= {} if ladder is None else asdict(ladder.chosen.assessment)
+    figures = {} if ladder is None else asdict(ladder.chosen.assessment)
     if ladder is not None and (found := ladder.chosen.estimates) is not None:
         figures |= {
             "constants": _records(constants_table(found)),
@@ -57,7 +56,7 @@ def _records(table: pd.DataFrame) -> Any:
 def summary(result: Result) -> str:
     model = result.model
     if model.ladder is None:
-        return f"{to_text(model.equation)}\n\n{result.score or 'Stopped before it was scored.'}"
+        return f"{to_text(model.equation)}\n\nIt has not been scored on rows that it had not seen."
     chosen, family = model.ladder.chosen, FAMILIES[model.equation.family]
     parts = [_formula(model.equation)]
     if family.is_discrete:

@@ -6,7 +6,6 @@ from typing import Self
 import pandas as pd
 
 from steadfit._arrays import Floats
-from steadfit._model.assessment import Score
 from steadfit._model.model_file import SavedModel
 from steadfit._model.rows import Rows
 from steadfit._notes import Voice, as_note
@@ -21,7 +20,6 @@ class Result:
     source_weights: Floats | None = None
     table_notes: list[str] = field(default_factory=list)
     table_rows: int = 0  # with those of no weight
-    score: Score | None = None  # for a published method, where it has been cross-validated
 
     def worded(self, voice: Voice) -> Self:
         """The result with all its notes in that voice."""

@@ -11,6 +11,7 @@ from steadfit._errors import refusal
 from steadfit._notes import Mention
 from steadfit._options.values import (
     as_number,
+    as_parameter,
     as_python,
     as_range,
     as_whole_number,
@@ -123,6 +124,13 @@ class NumberOrRange(Kind):
         if ends is None or value is None:
             raise wrong_value(what, "takes a number or a rising pair for each name", value)
         return ends if is_pair else ends[0]
+
+
+class Parameter(Kind):
+    """A value of any kind, left for its estimator to check."""
+
+    def read(self, what: Mention, texts: Sequence[str]) -> Any:
+        return as_parameter(texts[0])
 
 
 class ClipRange(Kind):

@@ -244,6 +244,11 @@ class Options:
         "For vrgp: the second objective, against overfitting.",
         parameter_default="variance", methods=(VRGP,),
     )
+    parameters: Mapping[str, Any] | None = option(
+        None, kinds.Assignments(kinds.Parameter(), example="noise=auto"), "Further parameters",
+        "Sets any parameter of the method, such as noise=auto or functions=add,mul,tanh.",
+        flag="set", place="command", methods=EVERY_METHOD,
+    )
     effort: float = option(
         1.0, kinds.Number(0.01, example="1"), "Effort",
         "Multiplies the search.",

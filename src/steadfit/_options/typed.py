@@ -23,6 +23,14 @@ def typed_options(texts: Texts) -> Options:
     for name, option in OPTIONS.items():
         if flags := [flag for flag in option.flags if texts.get(flag.name)]:
             values[name] = _value(option, flags, texts)
+    # A parameter that is also an option may bear on how the table is read, so it becomes one.
+    for name in list(parameters := values.get("parameters", {})):
+        if name in OPTIONS and OPTIONS[name].place == "estimator":
+            if name in values:
+                raise refusal(
+                    Mention(name), " is also in ", Mention("parameters"), ".", kind="conflict"
+                )
+            values[name] = parameters.pop(name)
     return checked_options(values)
 
 

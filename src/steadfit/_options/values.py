@@ -1,5 +1,6 @@
 """Single values, checked or read from text. `what` names the value in a refusal."""
 
+import ast
 import math
 from collections.abc import Collection
 from numbers import Integral, Real
@@ -78,3 +79,16 @@ def as_range(what: Part, text: str) -> Range:
         raise wrong_value(what, "needs a range such as 0..1.5, 0.. or ..10", text)
     low, high = (as_number(what, end) if end.strip() else None for end in text.split(".."))
     return low, high
+
+
+def as_parameter(text: str) -> Any:
+    """A value as Python writes it, or else bare words: one, or a tuple of those between commas."""
+    text = text.strip()
+    try:
+        return ast.literal_eval({"true": "True", "false": "False"}.get(text, text))
+    except (ValueError, SyntaxError, TypeError):
+        parts: list[str] = []
+        for piece in text.removeprefix("[").removesuffix("]").split(","):
+            is_inside_brackets = parts and parts[-1].count("(") > parts[-1].count(")")
+            parts.append(f"{parts.pop()},{piece}" if is_inside_brackets else piece.strip())
+        return parts[0] if len(parts) == 1 else tuple(parts)

@@ -1,7 +1,7 @@
 """The words that suit a model's kind of target, for the page, the workbook and the plots."""
 
 from steadfit._export.text import printable
-from steadfit._model.assessment import CLEAR, FEW_ROWS
+from steadfit._model.assessment import FEW_ROWS
 from steadfit._model.family import FAMILIES
 from steadfit._model.intervals import Intervals
 from steadfit._model.ladder import AssessedFormula
@@ -53,23 +53,13 @@ def stability_sentence(formula: AssessedFormula) -> str:
 
 
 def cautions(result: Result) -> list[str]:
-    """For a published method, which does not assess itself."""
-    found, score = [], result.score
-    if score is None:
-        found.append(
-            "This formula has not been scored on rows that it had not seen. Any plots show the "
-            "rows that it was fitted to, which flatter it."
-        )
-    elif score.r2 <= 0:
-        found.append("No signal: on rows it had not seen, this method did no better than the mean.")
-    elif score.r2 < CLEAR * score.r2_spread:
-        found.append("On rows it had not seen, this method is not clearly better than the mean.")
-    if score is not None:
-        found.append("The score is the method's: each fold evolved a formula of its own.")
-    if result.rows is not None and len(result.rows) < FEW_ROWS:
-        found.append(f"With only {len(result.rows)} rows, the formula is a rough guess.")
-    return [
-        *found,
+    """For a published method that was not assessed."""
+    found = [
+        "This formula has not been scored on rows that it had not seen. Any plots show the rows "
+        "that it was fitted to, which flatter it.",
         "It has no intervals, and holds only for rows like those in training. Its terms are "
         "associations, not causes.",
     ]
+    if result.rows is not None and len(result.rows) < FEW_ROWS:
+        found.append(f"With only {len(result.rows)} rows, the formula is a rough guess.")
+    return found
