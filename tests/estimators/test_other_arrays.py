@@ -41,3 +41,10 @@ def test_a_limit_keeps_its_side_and_its_number(tmp_path):
     with pytest.warns(SteadfitWarning):
         found = load(tmp_path / "model.json").predict(pd.DataFrame({"x": ["<3", "3", ">14"]}))
     assert found == pytest.approx([7, 9, 33.5], abs=0.5)
+
+
+def test_a_column_given_by_position_survives_saving(tmp_path):
+    table = pd.DataFrame({"x": X})
+    model = FormulaRegressor(monotonic={0: 1}, effort=0.01, max_terms=1, random_state=0)
+    model.fit(table, Y).save(tmp_path / "model.json")
+    assert load(tmp_path / "model.json").fit(table, Y).formula_ == model.formula_

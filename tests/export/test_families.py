@@ -36,7 +36,7 @@ NEW.loc[6, "x"] = -1e6
 _sums = 1.5 * X.x - 4 + 2 * (X.site == "hill")
 _ill = np.where(_rng.random(150) < expit(_sums), EVENT, "0")
 _counts = _rng.poisson(X.years * np.exp(0.3 * _sums))
-_yes_no, _rate = {"event": EVENT}, {"family": "poisson", "exposure": "years"}
+_yes_no, _rate = {"pos_label": EVENT}, {"family": "poisson", "exposure": "years"}
 CASES = {
     "searched chance": (_ill, _yes_no | {"exclude": ["years", ODD], "max_terms": 3}),
     "log odds by level": (_ill, _yes_no | {"form": "a + b * x", "by": "site"}),
@@ -52,7 +52,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 @cache
 def fitted(case):
     y, options = CASES[case]
-    kind = FormulaClassifier if "event" in options else FormulaRegressor
+    kind = FormulaClassifier if "pos_label" in options else FormulaRegressor
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)
         return kind(**options, effort=0.05, random_state=0).fit(X, pd.Series(y, name="y"))

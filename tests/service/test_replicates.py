@@ -137,9 +137,9 @@ def test_the_script_stacks_as_the_command_does(inputs, tmp_path):
 
 def test_zeros_and_ones_are_yes_or_no(inputs):
     text = "x,y\n" + "".join(f"{row},{row % 3 % 2}\n" for row in range(12))
-    assert inputs(text, "y").options.event == 1
-    assert inputs(text, "y", family="gaussian", form="a + b*x").options.event is None
-    assert inputs(text, "y", scale="linear").options.event is None
+    assert inputs(text, "y").options.pos_label == 1
+    assert inputs(text, "y", family="gaussian", form="a + b*x").options.pos_label is None
+    assert inputs(text, "y", scale="linear").options.pos_label is None
     with pytest.raises(SteadfitError, match="changes what a form means"):
         inputs(text, "y", form="a + b*x")
 

@@ -157,7 +157,9 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
         return cells, len(frame)
 
     def _saved(self) -> SavedModel:
-        parameters = {name: _plain(value) for name, value in self.get_params().items()}
+        parameters = {
+            name: _plain(value, self._inputs) for name, value in self.get_params().items()
+        }
         named = hasattr(self, "feature_names_in_")
         return SavedModel(self._method, parameters, tuple(self._inputs), named, self._equation)
 
@@ -171,18 +173,17 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
         return model
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: Any, inputs: list[str]) -> Any:
     """A parameter as JSON data. What has no such form, like a random generator, becomes None."""
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, str | int) or (isinstance(value, float) and np.isfinite(value)):
         return value
     if isinstance(value, Mapping):
-        return {
-            str(key) if isinstance(key, str) else f"x{key}": _plain(item)
-            for key, item in value.items()
-        }
-    return [_plain(item) for item in value] if isinstance(value, Iterable) else None
+        # JSON's keys are text, so a column that is given by its position gets its name.
+        names = dict(enumerate(inputs))
+        return {str(names.get(key, key)): _plain(item, inputs) for key, item in value.items()}
+    return [_plain(item, inputs) for item in value] if isinstance(value, Iterable) else None
 
 
 def _with_tuples(value: Any) -> Any:

@@ -10,7 +10,9 @@ from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from steadfit._arrays import Floats
+from steadfit._columns.cells import unmasked
 from steadfit._columns.numerals import text_of
+from steadfit._columns.spelling import spelling_key
 from steadfit._errors import SteadfitError, listed, unknown
 from steadfit._estimators.refusals import refusing
 from steadfit._estimators.searching import SearchingEstimator
@@ -21,13 +23,13 @@ from steadfit._options.values import check_choice
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class FormulaClassifier(ClassifierMixin, SearchingEstimator):
-    """Finds one short formula for the log odds of `classes_[1]`, and says how far to trust it.
+    """Finds one short formula for the log odds of one class, and says how far to trust it.
 
-    That class is `event`, or else the later of the two in sorted order. docs/reference.md
-    describes every parameter.
+    That class is `pos_label`, or else the later of the two, whatever their letter case.
+    docs/reference.md describes every parameter.
     """
 
-    event: Any = None
+    pos_label: Any = None
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, source: Any = None, groups: Any = None
@@ -42,29 +44,33 @@ class FormulaClassifier(ClassifierMixin, SearchingEstimator):
             family="binomial", sample_weight=sample_weight, source=sources or None, groups=groups
         )
         self._fit(X, _events(labels, classes), options)
-        self.classes_ = classes
+        self.classes_, self._event = np.sort(classes), classes.tolist()[1]
         return self
 
     def predict_proba(self, X: Any) -> Floats:
         """A column for each of `classes_`."""
         cells, count = self._read(X)
         chances = self._equation.predict(cells, count)
-        return np.column_stack([1 - chances, chances])
+        return np.where(self.classes_ == self._event, chances[:, None], 1 - chances[:, None])
 
     def predict(self, X: Any) -> np.ndarray:
         """The likelier class of each row."""
         cells, count = self._read(X)
         chances = self._equation.predict(cells, count)
-        return self.classes_[(chances > 0.5).astype(int)]
+        return self._event_last()[(chances > 0.5).astype(int)]
 
     def predict_interval(
         self, X: Any, level: float = 0.9, of: str = "curve"
     ) -> tuple[Floats, Floats]:
-        """The confidence band for the chance of `classes_[1]`."""
+        """The confidence band for the formula's own chance, which is that of `pos_label`."""
         check_choice("of", of, ("curve",))
         return self._band(X, level)
 
+    def _event_last(self) -> np.ndarray:
+        return self.classes_[np.argsort(self.classes_ == self._event)]
+
     def _classes(self, labels: pd.Series) -> np.ndarray:
+        """The two classes, with the one that the formula is to model last."""
         with refusing():
             check_classification_targets(known := labels.dropna().infer_objects().to_numpy())
         classes = np.unique(known)
@@ -77,9 +83,12 @@ class FormulaClassifier(ClassifierMixin, SearchingEstimator):
             )
         if len(classes) < 2:
             raise SteadfitError(f"{labels.name} has only one class ({names}), and it takes two.")
-        if self.event is not None and self.event not in classes.tolist():
-            raise unknown("class", self.event, map(str, classes), str(labels.name))
-        return classes[::-1] if self.event == classes[0] else classes
+        event = self.pos_label
+        if event is None:
+            event = max(classes[::-1], key=lambda x: spelling_key(x) if isinstance(x, str) else x)
+        elif event not in classes.tolist():
+            raise unknown("class", event, map(str, classes), str(labels.name))
+        return classes[::-1] if event == classes[0] else classes
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -87,12 +96,14 @@ class FormulaClassifier(ClassifierMixin, SearchingEstimator):
         return tags
 
     def _saved(self) -> SavedModel:
-        return replace(super()._saved(), classes=tuple(self.classes_.tolist()))
+        classes, is_sorted = tuple(self._event_last().tolist()), self.classes_[0] < self.classes_[1]
+        return replace(super()._saved(), classes=classes, classes_sorted=bool(is_sorted))
 
     @classmethod
     def _restored(cls, saved: SavedModel) -> Self:
         model = super()._restored(saved)
-        model.classes_ = pd.Series(saved.classes).to_numpy()
+        classes = sorted(saved.classes) if saved.classes_sorted else saved.classes
+        model.classes_, model._event = pd.Series(classes).to_numpy(), saved.classes[1]
         return model
 
 
@@ -104,7 +115,7 @@ def _as_labels(y: Any) -> pd.Series:
     cells = (
         y.astype(object)
         if isinstance(y, pd.Series)
-        else pd.Series(column_or_1d(y, warn=not hasattr(y, "columns")))
+        else pd.Series(column_or_1d(unmasked(y), warn=not hasattr(y, "columns")))
     )
     return cells.rename(name if isinstance(name, str) and name else "y")
 

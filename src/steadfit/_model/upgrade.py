@@ -28,4 +28,7 @@ def upgraded(model: dict[str, Any]) -> dict[str, Any]:
         case {"parameters": {"monotonic": dict(directions)} as parameters, "inputs": list(inputs)}:
             names = {f"x{i}": str(name) for i, name in enumerate(inputs) if f"x{i}" not in inputs}
             parameters["monotonic"] = {names.get(key, key): x for key, x in directions.items()}
+    match model:
+        case {"parameters": {"event": _} as parameters}:
+            parameters["pos_label"] = parameters.pop("event")
     return model

@@ -78,13 +78,13 @@ class Options:
         place="command", methods=(REGRESSOR,), families=("binomial",), apart_from=("target",),
         conflicts={
             "sample_weight": "a row's trials are its weight",
-            "event": "an event is for yes or no",
+            "pos_label": "an event is for yes or no",
         },
     )
-    event: Any = option(
+    pos_label: Any = option(
         None, kinds.Kind(metavar="LABEL"), "For yes or no: the event",
         "For yes or no: the class whose chance is fitted.",
-        methods=(CLASSIFIER,), families=("binomial",),
+        flag="event", methods=(CLASSIFIER,), families=("binomial",),
     )
     censored: Any = option(
         None, kinds.PerRow(), "Censored targets",

@@ -44,7 +44,7 @@ def fit_inputs(inputs: Inputs, monitor: Monitor) -> Result:
 def estimator_for(options: Options) -> Any:
     """The unfitted estimator for the options of some `Inputs`."""
     model = ESTIMATORS[options.method]()
-    if options.event is not None:
+    if options.pos_label is not None:
         require_taken_by(options, [CLASSIFIER], "a target of yes or no")
         model = FormulaClassifier()
     taken, further = model.get_params(), options.parameters or {}

@@ -149,7 +149,7 @@ def _with_values(
         options,
         **per_row,
         censored=target.censored,
-        event=target.event,
+        pos_label=target.event,
         family=family.name if family and target.event is None else None,
         exclude=(),
         categorical=tuple(name for name in options.categorical if name in names),

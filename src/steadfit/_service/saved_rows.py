@@ -66,7 +66,7 @@ def _target_options(model: SavedModel, sheet: Sheet) -> Options:
         event = model.classes[1]
         for column in sheet.names:
             if spelling_key(event_name(column, event)) == key:
-                return Options(target=column, event=text_of(event))
+                return Options(target=column, pos_label=text_of(event))
         raise SteadfitError(f"{sheet.label} has no column that says whether {name}.")
     if sheet.find(name) is None and model.equation.family == "binomial":
         columns = [column for column in sheet.names if spelling_key(column) in key]

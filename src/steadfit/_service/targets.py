@@ -41,7 +41,7 @@ class Target:
 
 def chosen_family(options: Options) -> Family | None:
     """The family that the options ask for or imply. None if the target's cells decide."""
-    if options.trials is not None or options.event is not None:
+    if options.trials is not None or options.pos_label is not None:
         return _SHARES
     return None if options.family is None else FAMILIES[options.family]
 
@@ -50,7 +50,7 @@ def read_target(sheet: Sheet, name: str, options: Options) -> Target:
     family, is_default = chosen_family(options), options.method == "formula"
     may_be_classes = is_default and family in (None, _SHARES) and options.trials is None
     if may_be_classes and sheet.columns[name].holds_labels:
-        return _yes_or_no(_present(sheet, name, numbers=None).astype(object), options.event)
+        return _yes_or_no(_present(sheet, name, numbers=None).astype(object), options.pos_label)
     target = _numbers(sheet, name, options)
     values, sides = target.values, target.censored
     if sides is not None:
@@ -62,8 +62,8 @@ def read_target(sheet: Sheet, name: str, options: Options) -> Target:
         sheet.notes.append(Note(text, kind="censored", column=name, rows=rows))
         return target
     likely = likely_family(values)
-    if may_be_classes and (options.event is not None or (likely == "binomial" and family)):
-        return _numbered_classes(values, options.event)
+    if may_be_classes and (options.pos_label is not None or (likely == "binomial" and family)):
+        return _numbered_classes(values, options.pos_label)
     if may_be_classes and likely == "binomial" and _suit_a_classifier(options):
         return _zeros_and_ones(sheet, values, options)
     if likely and is_default and family is None and options.exposure is None:
