@@ -58,6 +58,7 @@ STUDIES = {
     "vrgp": vrgp.main,
     "vrgp-noise": vrgp.noise,
     "vrgp-auto": vrgp.automatic,
+    "definitions": vrgp.definitions,
     "tlgp": tlgp.main,
     "tlgp-readings": tlgp.readings,
     "tlgp-pairs": tlgp.pairs,

@@ -4,7 +4,9 @@ import time
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from sklearn.datasets import make_friedman1
 from sklearn.metrics import r2_score
 
 from benchmarks.pmlb import set_names, split
@@ -31,6 +33,11 @@ VARIANTS: dict[str, dict[str, Any]] = {
 NOISE_VARIANTS = ("fresh_noise", "noise_0.1", "noise_1.0")
 # The fewest with which Wilcoxon's test can reach 0.05.
 FEW_SEEDS = 6
+_DEFINED = {
+    "tanh": "f(a) = tanh(a)",
+    "aq": "f(a, b) = a / sqrt(1 + b^2)",
+    "soft_log": "f(a) = log(sqrt(1 + a^2))",
+}
 
 
 def _fitted(method: str, seed: int, X: Any, y: Any, X_test: Any, y_test: Any) -> tuple[Any, Case]:
@@ -85,3 +92,27 @@ def automatic(options: Options) -> pd.DataFrame:
     )
     cases += grid(seed=[0, 1], tables=["pmlb"], name=set_names(options.data), method=methods)
     return _medians(run("vrgp-auto", _score_automatic, cases, options))
+
+
+def _score_definition(_: Path, rows: int, function: str) -> Case:
+    X, y = make_friedman1(rows, noise=1, random_state=0)
+
+    def seconds(text: str, seed: int) -> float:
+        model = VRGPRegressor(functions=["add", "mul", text], generations=30, random_state=seed)
+        start = time.process_time()
+        model.fit(X, y)
+        return time.process_time() - start
+
+    times = [[seconds(text, seed) for text in (_DEFINED[function], function)] for seed in range(5)]
+    return {"defined_over_built_in": float(np.median([first / second for first, second in times]))}
+
+
+def definitions(options: Options) -> pd.DataFrame:
+    """The time of a fit with a function that is defined, over that with the same one built in."""
+    cases = grid(rows=(100, 2000), function=_DEFINED)
+    return definition_summary(run("definitions", _score_definition, cases, options))
+
+
+def definition_summary(results: pd.DataFrame) -> pd.DataFrame:
+    table = results.pivot_table("defined_over_built_in", "function", "rows")
+    return table.rename(index=_DEFINED, columns="{:,} rows".format)
