@@ -79,7 +79,7 @@ def test_a_band_that_does_not_close_gives_an_infinite_end():
     ],
 )
 def test_roots_that_touch_or_crowd_are_found_and_poles_are_not(function, expected):
-    assert roots(function, np.linspace(0, 10, 101)) == pytest.approx(expected)
+    assert roots(function, np.linspace(0, 10, 101), np.zeros(1))[1] == pytest.approx(expected)
 
 
 def test_levels_are_compared_solved_and_optimised(grouped, tmp_path):
@@ -90,8 +90,12 @@ def test_levels_are_compared_solved_and_optimised(grouped, tmp_path):
         assert pair.ratio_low < 1.5 < pair.ratio_high < pair.ratio_low + 0.1
         (found,) = model.solve("x", 15, at={"site": "a"}).itertuples()
         assert found.low < 2 < found.high
-        assert model.optimum().tolist() == ["a", 8, pytest.approx(24, abs=0.4)]
-        assert model.optimum("min", at={"x": 2}).tolist() == ["b", 2, pytest.approx(10, abs=0.4)]
+        assert model.optimum().tolist()[:3] == [8, "a", pytest.approx(24, abs=0.4)]
+        assert model.optimum("min", at={"x": 2}).tolist()[:3] == [
+            2,
+            "b",
+            pytest.approx(10, abs=0.4),
+        ]
     assert grouped.solve("x", 15).equals(grouped.solve("x", 15, at={"site": "b"}))
 
 
@@ -105,7 +109,7 @@ def test_the_optimum_follows_a_ridge():
     table = pd.DataFrame(np.random.default_rng(0).uniform(0, 10, (30, 2)), columns=["u", "v"])
     y = 5 - 50 * (table.u - table.v) ** 2 - (table.u - 3) ** 2
     model = fitted(table, y, form="top - a * (u - v) ^ 2 - (u - c) ^ 2")
-    assert model.optimum().tolist() == pytest.approx([3, 3, 5], abs=1e-3)
+    assert model.optimum().tolist()[:3] == pytest.approx([3, 3, 5], abs=1e-3)
 
 
 def test_every_size_of_a_searched_formula_answers(trial):
@@ -125,7 +129,7 @@ def test_a_model_of_format_1_says_what_it_lacks():
         model.compare("a")
     best, worst = model.optimum(), model.optimum("min")
     name = next(n for n in model.formula_.columns if isinstance(best[n], float))
-    at = best.drop([name, "prediction"])
+    at = best.drop([name, "prediction", "low", "high"])
     middle = model.formula_.predict(pd.DataFrame([{**at, name: (best[name] + worst[name]) / 2}]))
     with pytest.warns(SteadfitWarning, match="without the errors"):
         found = model.solve(name, middle[0], at)

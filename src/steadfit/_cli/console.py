@@ -3,7 +3,9 @@
 import codecs
 import io
 import os
+import shutil
 import sys
+import textwrap
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,6 +14,7 @@ from steadfit._files import write_whole
 from steadfit._notes import as_note
 from steadfit._options.typed import as_flag
 
+_WIDEST = 100
 _PLAIN = {
     "−": "-",
     "×": "*",
@@ -36,6 +39,12 @@ def use_forgiving_streams() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="steadfit")
+
+
+def wrapped(lines: list[str]) -> str:
+    width = min(shutil.get_terminal_size((_WIDEST, 0)).columns, _WIDEST)
+    fill = textwrap.TextWrapper(width, subsequent_indent="  ", break_on_hyphens=False).fill
+    return "\n".join(map(fill, lines))
 
 
 def warn(message: object, preface: str = "") -> None:

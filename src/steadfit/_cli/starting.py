@@ -56,7 +56,8 @@ def open_app(
 
 
 def curves() -> None:
-    """List the named curves, which --form takes."""
-    from steadfit._cli.tables import curves_text
+    """List the named curves that --form takes, with what their constants mean."""
+    from steadfit._cli.answers import curve_lines
+    from steadfit._cli.console import wrapped
 
-    print(curves_text())
+    print("\n\n".join(map(wrapped, curve_lines())))

@@ -1,33 +1,28 @@
 """A fitted model, as the terminal shows it."""
 
 import json
-import math
-import shutil
-import textwrap
 from dataclasses import asdict, replace
-from typing import Any
 
-import pandas as pd
-
-from steadfit._cli.tables import comparison_text, constants_text, sizes_text
+from steadfit._cli.answers import quantities_text
+from steadfit._cli.console import wrapped
+from steadfit._cli.tables import comparison_text, constants_text, records, sizes_text
+from steadfit._errors import listed
 from steadfit._export.text import Text, equation_lines, printable, to_text
 from steadfit._expression.tree import symbols_in
-from steadfit._inference.comparisons import comparison_table
+from steadfit._inference.comparisons import comparison_table, tests_table
+from steadfit._inference.conclusions import conclusions
+from steadfit._inference.derived import derived_table
 from steadfit._model.constants_table import caveat, constants_table
 from steadfit._model.equation import Equation
 from steadfit._model.error_basis import error_basis
+from steadfit._model.estimates import Estimates
 from steadfit._model.family import FAMILIES
 from steadfit._model.model_file import SavedModel
 from steadfit._model.result import Result
 from steadfit._report.wording import stability_sentence
 
-_WIDEST = 100
-
-
-def _wrapped(lines: list[str]) -> str:
-    width = min(shutil.get_terminal_size((_WIDEST, 0)).columns, _WIDEST)
-    fill = textwrap.TextWrapper(width, subsequent_indent="  ", break_on_hyphens=False).fill
-    return "\n".join(map(fill, lines))
+# Of a plate, the derived quantities would bury the rest.
+_MOST_DERIVED = 48
 
 
 def as_json(result: Result) -> str:
@@ -36,21 +31,17 @@ def as_json(result: Result) -> str:
     figures = {} if ladder is None else asdict(ladder.chosen.assessment)
     if ladder is not None and (found := ladder.chosen.estimates) is not None:
         figures |= {
-            "constants": _records(constants_table(found)),
+            "constants": records(constants_table(found)),
             "constants_caveat": caveat(found) or None,
-            "comparison": _records(comparison_table(found)),
+            "comparison": records(comparison_table(found)),
+            "derived": records(derived_table(found)),
+            "tests": records(tests_table(found)),
         }
     if result.model.classes:
         figures["event"] = result.model.classes[1]
     return json.dumps(
         {"formula": to_text(equation), "rows": result.table_rows, "columns": columns, **figures}
     )
-
-
-def _records(table: pd.DataFrame) -> Any:
-    """A table as a list of dicts, with None for NaN and infinity, which JSON cannot hold."""
-    is_held = table.notna() & ~table.isin([math.inf, -math.inf])
-    return table.astype(object).where(is_held, None).to_dict("records")
 
 
 def summary(result: Result) -> str:
@@ -60,14 +51,22 @@ def summary(result: Result) -> str:
     chosen, family = model.ladder.chosen, FAMILIES[model.equation.family]
     parts = [_formula(model.equation)]
     if family.is_discrete:
-        parts.append(_wrapped([_meaning(model)]))
+        parts.append(wrapped([_meaning(model)]))
     if (found := chosen.estimates) and (found.kind != "refit" or family.is_discrete):
         if found.parameters:
-            remarks = _wrapped([error_basis(found, family), caveat(found)])
+            remarks = wrapped([error_basis(found, family), caveat(found)])
             parts.append(f"{constants_text(found, family)}\n{remarks}".rstrip())
+        parts += filter(None, [_derived(found), wrapped(list(conclusions(found)))])
         if found.kind != "refit" and len(found.comparison) > 1:
             parts.append(comparison_text(found, family))
     return "\n\n".join([*parts, _assessment(model)])
+
+
+def _derived(estimates: Estimates) -> str:
+    table = derived_table(estimates)
+    if len(table) > _MOST_DERIVED:
+        return f"steadfit derive lists each level's {listed(table['name'].unique())}."
+    return quantities_text(table, estimates.by, "Derived") if len(table) else ""
 
 
 def _has_named_constants(equation: Equation) -> bool:
@@ -80,7 +79,7 @@ def _formula(equation: Equation) -> str:
     if not _has_named_constants(equation):
         return to_text(equation)
     clauses = Text(replace(equation, limits=(), is_bare=True)).clauses()
-    return _wrapped([*equation_lines(equation), *clauses])
+    return wrapped([*equation_lines(equation), *clauses])
 
 
 def _meaning(model: SavedModel) -> str:
@@ -113,5 +112,5 @@ def _assessment(model: SavedModel) -> str:
         lines.insert(1, line)
     if not model.classes:
         lines.insert(1, f"Expect {ladder.chosen.intervals}.")
-    text = f"{score}\n{_wrapped(lines)}"
+    text = f"{score}\n{wrapped(lines)}"
     return text if len(ladder.formulas) == 1 else f"{text}\n\n{sizes_text(ladder)}"

@@ -2,17 +2,15 @@
 
 import math
 from collections.abc import Sequence
-from datetime import datetime
 from typing import Any
 
 import pandas as pd
 
 from steadfit._columns.cells import name_order
-from steadfit._columns.dates import iso_text
 from steadfit._columns.numerals import text_of
 from steadfit._export.text import headline
 from steadfit._expression.digits import roughly
-from steadfit._fitting.curves import CURVES
+from steadfit._inference.conclusions import p_text
 from steadfit._model.assessment import two_places
 from steadfit._model.constants_table import constants_table, uncertainty
 from steadfit._model.estimates import Estimates
@@ -55,13 +53,17 @@ def _beside(value: float, error: float) -> str:
     return f"{mantissa.replace('-', '−')}e{size}"
 
 
-def _intervals(table: pd.DataFrame) -> list[str]:
-    ends = [
-        (_beside(x.low, uncertainty(x)), _beside(x.high, uncertainty(x)))
-        for x in table.itertuples()
+def figure_cells(table: pd.DataFrame) -> list[list[str]]:
+    """Each row's estimate, error and interval, to the digits that its uncertainty leaves."""
+    texts = [
+        [_beside(x, uncertainty(row)) for x in (row.estimate, row.low, row.high)]
+        for row in table.itertuples()
     ]
-    widest = max(len(high) for _, high in ends)
-    return [f"{low} to {high:>{widest}}" if low else "" for low, high in ends]
+    widest = max(len(high) for *_, high in texts)
+    return [
+        [estimate, _beside(error, error), f"{low} to {high:>{widest}}" if low else ""]
+        for (estimate, low, high), error in zip(texts, table["error"], strict=True)
+    ]
 
 
 def _ratio(row: Any) -> str:
@@ -78,23 +80,24 @@ def _ratio(row: Any) -> str:
 
 def constants_text(estimates: Estimates, family: Family = GAUSSIAN) -> str:
     table = constants_table(estimates)
+    # Few of a named curve's constants could be zero, so their p would only be in the way.
+    shows_p = "p" in table and not estimates.definitions
     has_levels, names = table["level"].notna().any(), list(dict.fromkeys(table["name"]))
     rows = [
         [
             each.name,
             "all" * int(has_levels) if each.level is None else text_of(each.level),
-            _beside(each.estimate, uncertainty(each)),
-            _beside(each.error, each.error),
-            interval,
+            *figures,
+            p_text(each.p) if shows_p else "",
             _ratio(each),
             each.note,
         ]
-        for each, interval in zip(table.itertuples(), _intervals(table), strict=True)
+        for each, figures in zip(table.itertuples(), figure_cells(table), strict=True)
     ]
     rows.sort(key=lambda row: (names.index(row[0]), name_order(row[1])))
     by, ratio = estimates.by or "", f"{family.ratio.capitalize()} (95%)"
-    heading = ["Constant", by, "Estimate", "Std. error", "95% interval", ratio, ""]
-    return aligned([heading, *rows], "<<>>><<")
+    heading = ["Constant", by, "Estimate", "Std. error", "95% interval", "p", ratio, ""]
+    return aligned([heading, *rows], "<<>>>><<")
 
 
 def comparison_text(estimates: Estimates, family: Family) -> str:
@@ -140,24 +143,7 @@ def sizes_text(ladder: Ladder) -> str:
     return aligned([["Terms", *sizes], [measure, *scores]], "<" + ">" * len(formulas))
 
 
-def curves_text() -> str:
-    rows = [[f"{name}(x)", curve.formula] for name, curve in CURVES.items()]
-    return aligned([["Curve", "Formula"], *rows], "<<")
-
-
-def solutions_text(column: str, found: pd.DataFrame) -> str:
-    rows = [[_plain(x) for x in row] for row in found.itertuples(index=False)]
-    return aligned([[column, "95% low", "95% high"], *rows], ">>>")
-
-
-def optimum_text(found: pd.Series) -> str:
-    return aligned([[name, _plain(value)] for name, value in found.items()], "<<")
-
-
-def _plain(value: str | float | bool | datetime) -> str:
-    """A value as text that can be typed into a flag such as --at."""
-    if isinstance(value, datetime):
-        return "" if pd.isna(value) else iso_text(value)
-    if isinstance(value, float):
-        return "" if math.isnan(value) else f"{value:.7g}"
-    return text_of(value)
+def records(table: pd.DataFrame) -> Any:
+    """A table as a list of dicts, with None for NaN and infinity, which JSON cannot hold."""
+    is_held = table.notna() & ~table.isin([math.inf, -math.inf])
+    return table.astype(object).where(is_held, None).to_dict("records")

@@ -1,88 +1,304 @@
 """The named curves, one row each. Forms may name them, and the default search tries them."""
 
+import math
+import re
+from collections.abc import Collection, Sequence
 from functools import cache
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
+from steadfit._errors import refusal
 from steadfit._expression.parsing import Parser
 from steadfit._expression.tree import Expression
+from steadfit._model.estimates import Definition
+
+# Constants that are values of the curve, and so must be possible chances or rates.
+HEIGHTS = ("top", "bottom", "plateau", "initial", "baseline")
+# What a curve must gain in BIC over a common one before the search prefers it.
+COMMON, RARE, LONG, ONLY_IF_NAMED = 0.0, 2.0, 6.0, math.inf
+# Where a chance is one half. It is derived only for a target that is a chance.
+LD50 = "LD50"
 
 
 class NamedCurve(NamedTuple):
     formula: str
+    meanings: str  # `name: what it is; ...`, for each constant
     # `name:kind` for each constant that does not enter linearly; see `CurveGuesses` for the kinds.
     guesses: str = ""
-    # What it must gain in BIC over a common curve before the search prefers it.
-    price: float = 0.0
+    price: float = COMMON
     # `low<high`, where swapping constants would give the same curve.
     order: str = ""
     # Whether it fits alike wherever x has its zero. If it has no constant that says where it
     # stands, then it is "shifted": the search measures a column like a year from near the rows.
     origin: Literal["zero", "shifted", "any"] = "zero"
+    derived: Sequence[Definition] = ()
+    other_names: Sequence[str] = ()
 
 
-# Constants that are values of the curve, and so must be possible chances or rates.
-HEIGHTS = ("top", "bottom", "plateau", "initial", "baseline")
-COMMON, RARE, LONG = 0.0, 2.0, 6.0
-_SIGMOID = "(1 + (x / midpoint) ^ slope)"
-_HILL, _RISE = "midpoint:dose slope:exponent", "rate:rate midpoint:place"
-_LOGISTIC = "(1 + exp(-rate * (x - midpoint)))"
-_BELL, _WAVE = "exp(-((x - centre) / width) ^ 2 / 2)", "cos(2 * pi * (x - crest) / period)"
+def _signed(name: str, formula: str) -> Definition:
+    return Definition(name, formula, is_positive=False)
+
+
+def _half_life(rate: str, name: str = "half_life") -> Definition:
+    return Definition(name, f"log(2) / {rate}")
+
+
+def _effective(
+    inverse: str, falls: str, bottom: str = "0", top: str = "top", *, of_doses: bool = True
+) -> list[Definition]:
+    """EC10, EC50 and EC90, where a curve has gone that share of the way from its first plateau to
+    its last; and the LD50.
+
+    `inverse` is the x at which the curve stands `{share}` of the way from `bottom` to `top`. It may
+    hold that `{x}` itself. `falls` is the condition under which the curve starts from `top`.
+    """
+    shares = {
+        **({"EC10": f"ifelse({falls}, 0.9, 0.1)"} if of_doses else {}),
+        "EC50": "0.5",
+        "EC90": f"ifelse({falls}, 0.1, 0.9)",
+        LD50: f"((0.5 - {bottom}) / ({top} - {bottom}))",
+    }
+    return [
+        Definition(x, inverse.format(share=share, x=x), of_doses) for x, share in shares.items()
+    ]
+
+
+def _of_peak(full_width: str, area: str, baseline: str = "") -> list[Definition]:
+    return [
+        *([_signed("peak_height", f"{baseline} + height")] if baseline else []),
+        Definition("FWHM", f"{full_width} * abs(width)"),
+        _signed("peak_area", f"{area} * height * abs(width)"),
+    ]
+
+
+_SIGMOID, _HILL = "(1 + (x / midpoint) ^ slope)", "midpoint:dose slope:exponent"
+_HILL_INVERSE = "midpoint * (1 / {share} - 1) ^ (1 / slope)"
+_LOGISTIC, _RISE = "(1 + exp(-rate * (x - midpoint)))", "rate:rate midpoint:place"
+_LOGISTIC_INVERSE = "midpoint - log(1 / {share} - 1) / rate"
+_BELL, _PEAK = "exp(-((x - centre) / width) ^ 2 / 2)", "centre:place width:width"
+_WAVE = "cos(2 * pi * (x - crest) / period)"
 _TWO = "a * exp(-fast * x) + b * exp(-slow * x)"
+_TWO_HALF_LIVES = [_half_life("fast", "half_life_fast"), _half_life("slow", "half_life_slow")]
 _DENOMINATOR = "q1:per_x q2:per_square"
 
+_PLATEAUS, _TOP = "bottom, top: the lower and the upper plateau", "top: the plateau that is not 0"
+_HALF_WAY, _NOT_HALF_WAY = "midpoint: x half-way", "midpoint: near the EC50, but not it"
+_SLOPE = "slope: the steepness in log x, above 0 for a fall"
+_RATE = "rate: the steepness, above 0 where it runs from 0 to top"
+_ASYMMETRY = "asymmetry: 1 for a symmetric curve"
+_BOOST = "boost: the slope at the lowest doses; slope: the steepness in log x"
+_PHASES = "a, b: each phase's size at x = 0; fast, slow: their rates"
+_OF_PEAK = "height: at the centre, below 0 for a dip; centre: x there"
+_OF_WAVE = "mean: the middle; period: the length of a cycle; crest: x at a crest of the cosine"
+
 # fmt: off
-_ROWS: list[tuple[Any, ...]] = [
-    ("line", "intercept + slope * x", "", COMMON, "", "shifted"),
-    ("logarithm", "intercept + slope * log(x)", "", RARE / 2),
-    ("power", "a * x ^ exponent", "exponent:exponent", RARE / 2),
-    ("power_offset", "offset + a * x ^ exponent", "exponent:exponent", RARE),
-    ("exponential", "initial * exp(-rate * x)", "rate:rate", COMMON, "", "shifted"),
-    ("exponential_plateau", "plateau + (initial - plateau) * exp(-rate * x)",
-     "rate:rate", COMMON, "", "shifted"),
-    ("exponential_rise", "plateau * (1 - exp(-rate * x))", "rate:decay", COMMON),
-    ("two_exponentials", _TWO, "fast:decay slow:decay", COMMON, "slow<fast", "shifted"),
-    ("two_exponentials_plateau", f"plateau + {_TWO}",
-     "fast:decay slow:decay", LONG, "slow<fast", "shifted"),
-    ("three_exponentials", f"{_TWO} + c * exp(-slowest * x)",
-     "fast:decay slow:decay slowest:decay", LONG, "slowest<slow slow<fast", "shifted"),
-    ("rise_fall", "a * (exp(-fall * x) - exp(-rise * x))",
-     "fall:decay rise:decay", COMMON, "fall<rise"),
-    ("saturation", "top * x / (half + x)", "half:dose", COMMON),
-    ("saturation_offset", "bottom + (top - bottom) * x / (half + x)", "half:dose", COMMON,
-     "bottom<top"),
-    ("log_logistic3", f"top / {_SIGMOID}", _HILL, COMMON),
-    ("log_logistic", f"bottom + (top - bottom) / {_SIGMOID}", _HILL, COMMON, "bottom<top"),
-    ("log_logistic5", f"bottom + (top - bottom) / {_SIGMOID} ^ asymmetry",
-     f"{_HILL} asymmetry:shape", LONG, "bottom<top"),
-    ("hormesis4", f"(top + boost * x) / {_SIGMOID}", "midpoint:dose slope:shape", RARE),
-    ("hormesis", f"bottom + (top - bottom + boost * x) / {_SIGMOID}",
-     "midpoint:dose slope:shape", LONG, "bottom<top"),
-    ("logistic", f"top / {_LOGISTIC}", _RISE, COMMON, "", "any"),
-    ("logistic4", f"bottom + (top - bottom) / {_LOGISTIC}", _RISE, COMMON, "bottom<top", "any"),
-    ("richards", f"top / {_LOGISTIC} ^ asymmetry", f"{_RISE} asymmetry:shape", RARE, "", "any"),
-    ("gompertz", "top * exp(-exp(-rate * (x - midpoint)))", _RISE, RARE, "", "any"),
-    ("weibull", "bottom + (top - bottom) * exp(-(x / scale) ^ shape)",
-     "scale:dose shape:shape", RARE, "bottom<top"),
-    ("bell", f"height * {_BELL}", "centre:place width:width", RARE, "0<width", "any"),
-    ("peak", f"baseline + height * {_BELL}", "centre:place width:width", RARE, "0<width", "any"),
-    ("pulse", "height * exp(-(x - onset) / fall) / (1 + exp(-(x - onset) / rise))",
-     "onset:place fall:width rise:width", LONG, "0<rise rise<fall", "any"),
-    ("rational12", "(p0 + p1 * x) / (1 + q1 * x + q2 * x ^ 2)", _DENOMINATOR, LONG, "", "shifted"),
-    ("rational22", "(p0 + p1 * x + p2 * x ^ 2) / (1 + q1 * x + q2 * x ^ 2)",
-     _DENOMINATOR, LONG, "", "shifted"),
-    ("rational33",
-     "(p0 + p1 * x + p2 * x ^ 2 + p3 * x ^ 3) / (1 + q1 * x + q2 * x ^ 2 + q3 * x ^ 3)",
-     f"{_DENOMINATOR} q3:per_cube", LONG, "", "shifted"),
-    ("antoine", "exp(a - b / (c + x))", "c:shift", RARE, "", "any"),
-    ("wave", f"mean + amplitude * {_WAVE}",
-     "period:period crest:phase", RARE, "0<amplitude 0<period", "any"),
-    ("damped_wave", f"mean + amplitude * exp(-damping * x) * {_WAVE}",
-     "period:period crest:phase damping:rate", LONG, "0<amplitude 0<period", "shifted"),
-]
+CURVES = {
+    "line": NamedCurve(
+        "intercept + slope * x", "intercept: at x = 0; slope: the rise for each unit of x",
+        origin="shifted"),
+    "segmented": NamedCurve(
+        "height + slope_before * min(x - breakpoint, 0) + slope_after * max(x - breakpoint, 0)",
+        "breakpoint, height: x and y where two lines meet; slope_before, slope_after: their slopes",
+        "breakpoint:place", RARE, origin="any",
+        other_names=["broken stick", "piecewise linear", "segmental"]),
+    "logarithm": NamedCurve(
+        "intercept + slope * log(x)", "intercept: at x = 1; slope: the rise for each unit of log x",
+        price=RARE / 2),
+    "power": NamedCurve(
+        "a * x ^ exponent", "a: at x = 1; exponent: the slope on log axes",
+        "exponent:exponent", RARE / 2, other_names=["allometric", "Freundlich"]),
+    "power_offset": NamedCurve(
+        "offset + a * x ^ exponent", "offset: added to a power; a, exponent: as in power",
+        "exponent:exponent", RARE),
+    "exponential": NamedCurve(
+        "initial * exp(-rate * x)", "initial: at x = 0; rate: of decay, below 0 for growth",
+        "rate:rate", origin="shifted",
+        derived=[_half_life("rate"), _half_life("-rate", "doubling_time")]),
+    "exponential_plateau": NamedCurve(
+        "plateau + (initial - plateau) * exp(-rate * x)",
+        "initial: at x = 0; plateau: what it approaches; rate: at which the gap closes",
+        "rate:rate", origin="shifted",
+        derived=[_half_life("rate")], other_names=["one-phase decay"]),
+    "exponential_rise": NamedCurve(
+        "plateau * (1 - exp(-rate * x))",
+        "plateau: what it approaches from 0; rate: at which the gap closes",
+        "rate:decay", derived=[_half_life("rate")], other_names=["one-phase association"]),
+    "two_exponentials": NamedCurve(
+        _TWO, _PHASES, "fast:decay slow:decay", COMMON, "slow<fast", "shifted",
+        _TWO_HALF_LIVES, ["biexponential"]),
+    "two_exponentials_plateau": NamedCurve(
+        f"plateau + {_TWO}", f"plateau: what it approaches; {_PHASES}",
+        "fast:decay slow:decay", LONG, "slow<fast", "shifted",
+        _TWO_HALF_LIVES, ["two-phase decay"]),
+    "three_exponentials": NamedCurve(
+        f"{_TWO} + c * exp(-slowest * x)",
+        "a, b, c: each phase's size at x = 0; fast, slow, slowest: their rates",
+        "fast:decay slow:decay slowest:decay", LONG, "slowest<slow slow<fast", "shifted",
+        [*_TWO_HALF_LIVES, _half_life("slowest", "half_life_slowest")]),
+    "rise_fall": NamedCurve(
+        "a * (exp(-fall * x) - exp(-rise * x))",
+        "a: the tail, carried back to x = 0; rise, fall: the faster and the slower rate",
+        "fall:decay rise:decay", COMMON, "fall<rise",
+        derived=[
+            _half_life("fall"),
+            Definition("peak_time", "log(rise / fall) / (rise - fall)"),
+            _signed("peak_height", "a * (exp(-fall * peak_time) - exp(-rise * peak_time))"),
+        ],
+        other_names=["Bateman"]),
+    "saturation": NamedCurve(
+        "top * x / (half + x)", f"{_TOP} (Vmax); half: x half-way (Km)", "half:dose",
+        derived=_effective("half / (1 / {share} - 1)", "0"),
+        other_names=["Michaelis-Menten", "Langmuir", "Monod"]),
+    "saturation_offset": NamedCurve(
+        "bottom + (top - bottom) * x / (half + x)", f"{_PLATEAUS}; half: x half-way",
+        "half:dose", COMMON, "bottom<top",
+        derived=_effective("half / (1 / {share} - 1)", "0", "bottom"), other_names=["Emax"]),
+    "log_logistic2": NamedCurve(
+        f"1 / {_SIGMOID}", f"{_HALF_WAY}; {_SLOPE}", _HILL, ONLY_IF_NAMED,
+        derived=_effective(_HILL_INVERSE, "slope > 0", top="1"), other_names=["2PL"]),
+    "log_logistic3": NamedCurve(
+        f"top / {_SIGMOID}", f"{_TOP}; {_HALF_WAY}; {_SLOPE}", _HILL,
+        derived=_effective(_HILL_INVERSE, "slope > 0"), other_names=["3PL"]),
+    "log_logistic": NamedCurve(
+        f"bottom + (top - bottom) / {_SIGMOID}", f"{_PLATEAUS}; {_HALF_WAY}; {_SLOPE}",
+        _HILL, COMMON, "bottom<top",
+        derived=_effective(_HILL_INVERSE, "slope > 0", "bottom"),
+        other_names=["4PL", "Hill", "sigmoid Emax"]),
+    "log_logistic5": NamedCurve(
+        f"bottom + (top - bottom) / {_SIGMOID} ^ asymmetry",
+        f"{_PLATEAUS}; {_NOT_HALF_WAY}; slope: the steepness in log x; {_ASYMMETRY}",
+        f"{_HILL} asymmetry:shape", LONG, "bottom<top",
+        derived=_effective(
+            "midpoint * ({share} ^ (-1 / asymmetry) - 1) ^ (1 / slope)", "slope > 0", "bottom"),
+        other_names=["5PL"]),
+    "probit": NamedCurve(
+        "normal_cdf(slope * log(x / midpoint))",
+        f"{_HALF_WAY}; slope: probits for each unit of log x, above 0 for a rise",
+        _HILL, ONLY_IF_NAMED,
+        derived=[
+            Definition("EC10", "midpoint * exp(-1.2815515655446004 / abs(slope))"),
+            Definition("EC50", "midpoint"),
+            Definition("EC90", "midpoint * exp(1.2815515655446004 / abs(slope))"),
+            Definition(LD50, "midpoint"),
+        ]),
+    "hormesis4": NamedCurve(
+        f"(top + boost * x) / {_SIGMOID}", f"top: at x = 0; {_NOT_HALF_WAY}; {_BOOST}",
+        "midpoint:dose slope:shape", RARE,
+        derived=_effective(
+            "midpoint * ((1 + boost * {x} / top) / {share} - 1) ^ (1 / slope)", "1")),
+    "hormesis": NamedCurve(
+        f"bottom + (top - bottom + boost * x) / {_SIGMOID}",
+        f"{_PLATEAUS}; {_NOT_HALF_WAY}; {_BOOST}", "midpoint:dose slope:shape", LONG, "bottom<top",
+        derived=_effective(
+            "midpoint * ((1 + boost * {x} / (top - bottom)) / {share} - 1) ^ (1 / slope)",
+            "1", "bottom"),
+        other_names=["Brain-Cousens"]),
+    "logistic": NamedCurve(
+        f"top / {_LOGISTIC}", f"{_TOP}; {_HALF_WAY}; {_RATE}", _RISE, origin="any",
+        derived=[
+            *_effective(_LOGISTIC_INVERSE, "rate < 0", of_doses=False),
+            _signed("steepest_slope", "top * rate / 4"),
+            _half_life("rate", "doubling_time"),
+        ],
+        other_names=["Verhulst"]),
+    "logistic4": NamedCurve(
+        f"bottom + (top - bottom) / {_LOGISTIC}",
+        f"{_PLATEAUS}; {_HALF_WAY}; rate: the steepness, above 0 for a rise",
+        _RISE, COMMON, "bottom<top", "any",
+        [
+            *_effective(_LOGISTIC_INVERSE, "rate < 0", "bottom", of_doses=False),
+            _signed("steepest_slope", "(top - bottom) * rate / 4"),
+        ],
+        ["Boltzmann", "sigmoid"]),
+    "richards": NamedCurve(
+        f"top / {_LOGISTIC} ^ asymmetry", f"{_TOP}; {_NOT_HALF_WAY}; {_RATE}; {_ASYMMETRY}",
+        f"{_RISE} asymmetry:shape", RARE, origin="any",
+        derived=[
+            *_effective(
+                "midpoint - log({share} ^ (-1 / asymmetry) - 1) / rate", "rate < 0",
+                of_doses=False),
+            _signed("steepest_slope", "top * rate / (1 + 1 / asymmetry) ^ (asymmetry + 1)"),
+        ]),
+    "gompertz": NamedCurve(
+        "top * exp(-exp(-rate * (x - midpoint)))",
+        f"{_TOP}; midpoint: x where it is steepest, at 37% of top; {_RATE}",
+        _RISE, RARE, origin="any",
+        derived=[
+            *_effective("midpoint - log(-log({share})) / rate", "rate < 0", of_doses=False),
+            _signed("steepest_slope", "top * rate / exp(1)"),
+        ]),
+    "weibull": NamedCurve(
+        "bottom + (top - bottom) * exp(-(x / scale) ^ shape)",
+        f"{_PLATEAUS}; scale: x at 63% of the way; shape: the steepness in log x",
+        "scale:dose shape:shape", RARE, "bottom<top",
+        derived=_effective("scale * (-log({share})) ^ (1 / shape)", "shape > 0", "bottom")),
+    "bell": NamedCurve(
+        f"height * {_BELL}", f"{_OF_PEAK}; width: the standard deviation",
+        _PEAK, RARE, "0<width", "any", _of_peak("sqrt(8 * log(2))", "sqrt(2 * pi)")),
+    "peak": NamedCurve(
+        f"baseline + height * {_BELL}",
+        f"baseline: far from the centre; {_OF_PEAK}; width: the standard deviation",
+        _PEAK, RARE, "0<width", "any", _of_peak("sqrt(8 * log(2))", "sqrt(2 * pi)", "baseline"),
+        ["Gaussian", "Gauss"]),
+    "lorentzian": NamedCurve(
+        "baseline + height / (1 + ((x - centre) / width) ^ 2)",
+        f"baseline: far from the centre; {_OF_PEAK}; width: from the centre to half the height",
+        _PEAK, RARE, "0<width", "any", _of_peak("2", "pi", "baseline"), ["Cauchy", "Lorentz"]),
+    "pulse": NamedCurve(
+        "height * exp(-(x - onset) / fall) / (1 + exp(-(x - onset) / rise))",
+        "height: twice the value at the onset; onset: x amid the rise; rise, fall: time constants",
+        "onset:place fall:width rise:width", LONG, "0<rise rise<fall", "any",
+        [
+            Definition("half_life", "log(2) * fall"),
+            _signed("peak_time", "onset + rise * log(fall / rise - 1)"),
+            _signed(
+                "peak_height", "height * (1 - rise / fall) / (fall / rise - 1) ^ (rise / fall)"),
+        ],
+        ["Bazin"]),
+    "rational12": NamedCurve(
+        "(p0 + p1 * x) / (1 + q1 * x + q2 * x ^ 2)", "p0: at x = 0; p1, q1, q2: coefficients",
+        _DENOMINATOR, LONG, origin="shifted"),
+    "rational22": NamedCurve(
+        "(p0 + p1 * x + p2 * x ^ 2) / (1 + q1 * x + q2 * x ^ 2)",
+        "p0: at x = 0; p1, p2, q1, q2: coefficients", _DENOMINATOR, LONG, origin="shifted"),
+    "rational33": NamedCurve(
+        "(p0 + p1 * x + p2 * x ^ 2 + p3 * x ^ 3) / (1 + q1 * x + q2 * x ^ 2 + q3 * x ^ 3)",
+        "p0: at x = 0; p1, p2, p3, q1, q2, q3: coefficients",
+        f"{_DENOMINATOR} q3:per_cube", LONG, origin="shifted"),
+    "antoine": NamedCurve(
+        "exp(a - b / (c + x))", "a, b, c: Antoine's A, B and C, for natural logarithms",
+        "c:shift", RARE, origin="any"),
+    "wave": NamedCurve(
+        f"mean + amplitude * {_WAVE}", f"{_OF_WAVE}; amplitude: from the middle to a crest",
+        "period:period crest:phase", RARE, "0<amplitude 0<period", "any",
+        [Definition("frequency", "1 / period")], ["sine wave", "cosinor"]),
+    "damped_wave": NamedCurve(
+        f"mean + amplitude * exp(-damping * x) * {_WAVE}",
+        f"{_OF_WAVE}; amplitude: the envelope at x = 0; damping: its rate of decay",
+        "period:period crest:phase damping:rate", LONG, "0<amplitude 0<period", "shifted",
+        [Definition("frequency", "1 / period"), _half_life("damping")]),
+}
 # fmt: on
-CURVES: dict[str, NamedCurve] = {name: NamedCurve(*row) for name, *row in _ROWS}
 
 
 @cache
 def curve_expression(name: str) -> Expression:
     return Parser(CURVES[name].formula, ["x"], {}).parse()
+
+
+def refuse_other_names(form: str, columns: Collection[str]) -> None:
+    """Point to the curve, where a form calls it by another name or is its name alone."""
+    if form.strip() in columns:
+        return
+    spellings = [(other, name) for name, curve in CURVES.items() for other in curve.other_names]
+    for other, name in sorted(spellings, key=lambda pair: -len(pair[0])):
+        words = r"[-–_ ]?".join(re.findall(r"\w+", other))
+        if re.search(rf"^\s*{words}\s*$|(?<![\w`]){words}\s*\(", form, re.IGNORECASE):
+            text = (
+                f"The {other} curve is called {name} here. Write {name}(x), with your column for x."
+            )
+            raise refusal(text, kind="curve's name")
+    if (name := form.strip().lower()) in CURVES:
+        raise refusal(
+            f"A named curve takes a column. Write {name}(x), with your column for x.",
+            kind="curve's name",
+        )

@@ -1,19 +1,20 @@
 """One level's constant against another's, and one form against another."""
 
-import math
 from dataclasses import astuple, fields
-from itertools import combinations
 
 import numpy as np
 import pandas as pd
+from scipy.special import chdtrc, fdtrc
 
 from steadfit._arrays import Floats
-from steadfit._errors import SteadfitError, refusal, unknown
+from steadfit._errors import SteadfitError, refusal
+from steadfit._inference.constants import Constants, lengths
+from steadfit._inference.derived import expression_of
 from steadfit._model.constants_table import errors_spanned
 from steadfit._model.estimates import ComparedForm, Estimates
 from steadfit._notes import Mention
 
-_FIGURES = [name + end for name in ("difference", "ratio") for end in ("", "_low", "_high")]
+LACK_OF_FIT, SAME = "lack of fit", "same "
 
 
 def comparison_table(estimates: Estimates) -> pd.DataFrame:
@@ -24,35 +25,74 @@ def comparison_table(estimates: Estimates) -> pd.DataFrame:
     )
 
 
+def tests_table(estimates: Estimates) -> pd.DataFrame:
+    table = pd.DataFrame(map(astuple, estimates.tests), columns=["test", "statistic", "p"])
+    return table.astype({"statistic": float, "p": float})
+
+
+def chance_of_f(statistic: Floats | float, count: float, freedom: float | None) -> Floats:
+    """The p-value of F on `count` and `freedom` degrees of freedom, or with a known variance."""
+    if freedom is None:
+        return chdtrc(count, count * statistic)
+    return fdtrc(count, freedom, statistic)
+
+
 def compare_levels(estimates: Estimates, name: str) -> pd.DataFrame:
-    """For each pair, `level` minus `other`, and `level` over `other`."""
+    """For each pair, `level` minus `other`, `level` over `other`, and the p of no difference.
+
+    With more than two levels, the p-values are corrected for the number of pairs by Holm's method.
+    """
     if estimates.by is None:
         parts = "compare needs a model that was fitted with ", Mention("by"), "."
         raise refusal(*parts, kind="missing option")
-    pairs = zip(estimates.parameters, np.array(estimates.covariance_root), strict=True)
-    own = [(each, root) for each, root in pairs if each.name == name]
-    if not own:
-        raise unknown("constant", name, (each.name for each in estimates.parameters))
-    if own[0][0].level is None:
+    found = expression_of(name, Constants(estimates))
+    varied = {each.name for each in estimates.parameters if each.level is not None}
+    if (found.inputs and varied.isdisjoint(each.name for each in found.inputs)) or len(
+        found.levels
+    ) < 2:
         raise SteadfitError(f"All levels of {estimates.by!r} share {name}, so it cannot differ.")
-    spanned, rows = errors_spanned(estimates), []
-    for (a, first), (b, second) in combinations(own, 2):
-        root_a, root_b = estimates.pair_root(first, second)
-        is_known = a.error is not None and b.error is not None
-        reach = spanned * math.hypot(*(root_a - root_b)) if is_known else math.nan
-        gap, ratio = a.estimate - b.estimate, a.estimate / (b.estimate or math.nan)
-        ends = math.nan, math.nan
-        if is_known and b.estimate:
-            ends = _fieller(ratio, spanned * root_a / b.estimate, spanned * root_b / b.estimate)
-        rows.append((a.level, b.level, gap, gap - reach, gap + reach, ratio, *ends))
-    return pd.DataFrame(rows, columns=["level", "other", *_FIGURES])
+    first, second = np.triu_indices(len(found.levels), 1)
+    (common, own), none = estimates.between_levels(found.root), np.zeros(len(first))
+    above = np.column_stack([common[first], own[first], none])
+    below = np.column_stack([common[second], none, own[second]])
+    a, b, spanned = found.values[first], found.values[second], errors_spanned(estimates)
+    with np.errstate(all="ignore"):
+        errors, ratios = lengths(above - below), a / np.where(b == 0, np.nan, b)
+        ratio_ends = _fieller(ratios, spanned * above / b[:, None], spanned * below / b[:, None])
+        chances = _holm(chance_of_f(((a - b) / errors) ** 2, 1, estimates.freedom))
+    tested = {each.name: each.p for each in estimates.tests}
+    if len(first) == 1 and len(found.inputs) == 1:  # then the fit has tested this very question
+        chances[0] = tested.get(SAME + found.inputs[0].name, chances[0])
+    levels = np.array(found.levels, object)
+    return pd.DataFrame(
+        {
+            "level": levels[first].tolist(),
+            "other": levels[second].tolist(),
+            "difference": a - b,
+            "difference_low": a - b - spanned * errors,
+            "difference_high": a - b + spanned * errors,
+            "ratio": ratios,
+            "ratio_low": ratio_ends[0],
+            "ratio_high": ratio_ends[1],
+            "p": np.nan if estimates.is_searched else chances,
+        }
+    )
 
 
-def _fieller(ratio: float, above: Floats, below: Floats) -> tuple[float, float]:
+def _fieller(ratios: Floats, above: Floats, below: Floats) -> tuple[Floats, Floats]:
     """Every r for which a − r b may be zero. The covariance roots are scaled so that b is 1."""
-    if (square := 1 - float(below @ below)) <= 0:  # b itself may be zero
-        return -math.inf, math.inf
-    own = above - ratio * below
-    shift = float(own @ below)
-    reach = math.sqrt(shift**2 + square * (own @ own))
-    return ratio - (shift + reach) / square, ratio - (shift - reach) / square
+    square, own = 1 - (below**2).sum(axis=1), above - ratios[:, None] * below
+    shift = (own * below).sum(axis=1)
+    reach = np.sqrt(shift**2 + square * (own**2).sum(axis=1))
+    is_open = (square <= 0) & ~np.isnan(shift)  # b itself may be zero
+    return (
+        np.where(is_open, -np.inf, ratios - (shift + reach) / square),
+        np.where(is_open, np.inf, ratios - (shift - reach) / square),
+    )
+
+
+def _holm(chances: Floats) -> Floats:
+    order, corrected = np.argsort(chances), np.empty(len(chances))  # any NaN comes last
+    still_in = np.isfinite(chances).sum() - np.arange(len(chances))
+    corrected[order] = np.minimum(np.maximum.accumulate(chances[order] * still_in), 1)
+    return corrected

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
@@ -10,15 +11,17 @@ import numpy as np
 import pandas as pd
 
 from steadfit._arrays import Floats
-from steadfit._columns.columns import CategoryColumn, Cells, FeatureValues
+from steadfit._columns.columns import CategoryColumn, Cells, Column, FeatureValues, NumericColumn
 from steadfit._columns.numerals import text_of
-from steadfit._errors import SteadfitError, SteadfitWarning, listed, unknown
-from steadfit._expression.derivatives import differentiate
-from steadfit._expression.tree import Call, Expression, Numeric, Symbol
+from steadfit._errors import SteadfitError, SteadfitWarning, listed, refusal, unknown
+from steadfit._expression.derivatives import Gradient, differentiate
+from steadfit._expression.tree import Call, Expression, Numeric, Symbol, features_in
+from steadfit._inference.constants import Constants, Places, lengths
 from steadfit._model.constants_table import errors_spanned
 from steadfit._model.equation import Equation
 from steadfit._model.estimates import Estimates
 from steadfit._model.family import FAMILIES
+from steadfit._notes import Mention
 
 LACKS_ESTIMATES = (
     "This model was saved without the errors of its constants. Fit it again to get them."
@@ -30,13 +33,18 @@ class Curve:
     equation: Equation
     estimates: Estimates | None
 
+    @cached_property
+    def constants(self) -> Constants:
+        if self.estimates is None:
+            raise SteadfitError(LACKS_ESTIMATES)
+        return Constants(self.estimates)
+
     def band(self, cells: Cells, rows: int, level: float) -> tuple[Floats, Floats]:
         """Around the printed formula, and within what its family allows."""
         if not isinstance(level, Real) or not 0 < level < 1:
             raise SteadfitError(f"level must lie between 0 and 1, like 0.9, not {level!r}.")
-        if (found := self.estimates) is None:
-            raise SteadfitError(LACKS_ESTIMATES)
-        equation, family = self.equation, FAMILIES[self.equation.family]
+        found, equation = self.constants.estimates, self.equation
+        family, spanned = FAMILIES[equation.family], errors_spanned(found, level)
         unit: Any = 1.0
         if equation.exposure is not None:
             unit = equation.values(cells)[Numeric(equation.exposure)]
@@ -44,43 +52,68 @@ class Curve:
         if is_linked and (total := _under_link(found.expression)) is not None:
             ends = (None if x is None else family.link(x) for x in (equation.low, equation.high))
             sums = replace(equation, scale="linear", exposure=None).clipped(*ends)
-            centre, reach = sums.predict(cells, rows), self._reach(found, total, cells, rows, level)
+            centre, reach = sums.predict(cells, rows), spanned * self._errors(total, cells, rows)
             return unit * family.mean(centre - reach), unit * family.mean(centre + reach)
         centre = equation.predict(cells, rows)
-        reach = self._reach(found, found.expression, cells, rows, level)
-        if found.in_logs:
-            with np.errstate(all="ignore"):
+        with np.errstate(all="ignore"):
+            reach = spanned * self._errors(found.expression, cells, rows)
+            if found.in_logs:
                 return centre * np.exp(-reach / centre), centre * np.exp(reach / centre)
-        low, high = centre - reach, centre + reach
+            low, high = centre - reach, centre + reach
         if family.is_discrete:
             return np.clip(low, *family.possible), np.clip(high, *family.possible)
         return low, high
 
-    def _reach(
-        self, found: Estimates, expression: Expression, cells: Cells, rows: int, level: float
-    ) -> Floats:
-        """Half the band's width. It is NaN where the expression is undefined, and for a level
-        that has no constants, or too few rows to pin them down."""
-        values: dict[Any, Floats] = FeatureValues({c.name: c for c in self.equation.columns}, cells)
-        owners = [
-            np.ones(rows, bool) if p.level is None else cells[str(found.by)] == p.level
-            for p in found.parameters
-        ]
-        for each, own in zip(found.parameters, owners, strict=True):
-            values.setdefault(Symbol(each.name), np.full(rows, np.nan))[own] = each.estimate
-        value, gradient = differentiate(expression, values)
+    def between_groups(self, cells: Cells, rows: int) -> Floats:
+        """The deviation that random constants give to a new group's curve."""
+        estimates = self.constants.estimates
+        _, gradient, places = self._linearised(estimates.expression, cells, rows)
+        values, parts = self.constants.at(places), np.zeros((rows, len(estimates.random)))
+        for place, each in enumerate(estimates.random):
+            symbol = Symbol(each.name)
+            unit = values[symbol] if each.scale == "log" else 1.0
+            parts[:, place] = gradient[symbol] * unit * each.deviation
+        return lengths(parts)
+
+    def _linearised(
+        self, expression: Expression, cells: Cells, rows: int
+    ) -> tuple[Any, Gradient, Places]:
+        by = self.constants.estimates.by
+        codes, levels = pd.factorize(cells[by] if by in cells else np.zeros(rows))
+        # A blank has the code −1, and so takes the last level, which is none.
+        places = {s: x[codes] for s, x in self.constants.places([*levels, None]).items()}
+        read = FeatureValues({each.name: each for each in self.equation.columns}, cells)
+        features: dict[Any, Floats] = {each: read[each] for each in features_in(expression)}
+        return *differentiate(expression, features | self.constants.at(places)), places
+
+    def _errors(self, expression: Expression, cells: Cells, rows: int) -> Floats:
+        """NaN where the expression is undefined, and for a level that has no constants, or too few
+        rows to pin them down."""
+        constants = self.constants
+        value, gradient, places = self._linearised(expression, cells, rows)
         is_known = np.full(rows, np.isfinite(value))
-        roots = np.array(found.covariance_root, ndmin=2)
-        spread = np.zeros((rows, roots.shape[1]))
-        with np.errstate(all="ignore"):
-            for each, own, root in zip(found.parameters, owners, roots, strict=False):
-                symbol = Symbol(each.name)
-                spread[own] += np.outer(np.broadcast_to(gradient[symbol], rows)[own], root)
-                is_known &= ~np.isnan(values[symbol])
-                if each.level is not None and each.error is None and root.any():
-                    is_known &= ~own
-            errors = np.hypot.reduce(spread, axis=1, initial=0.0)
-            return np.where(is_known, errors_spanned(found, level) * errors, np.nan)
+        is_lost = constants.is_unknown & constants.is_of_a_level & constants.root.any(axis=1)
+        for own in places.values():
+            is_known &= (own >= 0) & ~is_lost[own]
+        return np.where(is_known, lengths(constants.root_of(gradient, places, rows)), np.nan)
+
+    def free_column(self, name: str, at: Mapping[str, Any]) -> NumericColumn:
+        """The column along which a question is asked."""
+        equation = self.equation
+        column = next((each for each in equation.columns if each.name == name), None)
+        if isinstance(column, CategoryColumn):
+            raise SteadfitError(f"{name!r} holds levels, and this takes a column of numbers.")
+        if column is None or Numeric(name) not in equation.features:
+            used = listed(repr(x.column) for x in equation.features if isinstance(x, Numeric))
+            raise SteadfitError(
+                f"The formula does not depend on {name!r}. "
+                f"It uses {used or 'no column of numbers'}."
+            )
+        if name in at:
+            raise SteadfitError(
+                f"{name!r} is solved for or summed over, so it cannot be held at a value too."
+            )
+        return column
 
     def held(self, at: Mapping[str, Any]) -> dict[str, np.ndarray]:
         """One cell for each of the formula's columns that `at` names, and for its exposure."""
@@ -100,6 +133,26 @@ class Curve:
         if exposure is not None and not cells.setdefault(exposure, np.ones(1))[0] > 0:
             raise SteadfitError(f"The exposure {exposure!r} must be held above zero.")
         return cells
+
+    def held_or_typical(self, at: Mapping[str, Any], free: str) -> dict[str, np.ndarray]:
+        """As `held`, with each other column but `free` at its median or its commonest level."""
+        held = self.held(at)
+        others = (each for each in self.equation.columns if each.name not in {free, *held})
+        return held | {each.name: _typical(each) for each in others}
+
+
+def _typical(column: Column) -> np.ndarray:
+    if isinstance(column, NumericColumn):
+        return np.array([column.fill])
+    if column.commonest is None:
+        levels = listed(map(text_of, column.labels))
+        raise refusal(
+            *(f"Say which level of {column.name!r} is meant, with ", Mention("at")),
+            f": this model does not record the commonest of {levels}.",
+            kind="missing option",
+            column=column.name,
+        )
+    return np.array([column.commonest], object)
 
 
 def _under_link(prediction: Expression) -> Expression | None:

@@ -6,23 +6,23 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import minimize
+from scipy.optimize import differential_evolution
 
 from steadfit._arrays import Floats
 from steadfit._columns.columns import CategoryColumn, Cells, Column, NumericColumn
 from steadfit._columns.dates import are_whole_days, floored, to_datetimes
-from steadfit._errors import unknown
+from steadfit._errors import listed, unknown
 from steadfit._expression.seasons import HOURS
 from steadfit._expression.tree import Season, walk
 from steadfit._inference.curve import Curve, places_between, repeated
+from steadfit._model.constants_table import CONFIDENCE
 from steadfit._model.equation import Equation
 
 _SIGNS = {"max": -1.0, "min": 1.0}
-# Random points find the basins. So many of the best descend, and the best of so many levels.
-_POINTS, _STARTS = 2**15, 8
-# A descent tries so many places along each column in turn, which copes with kinks and levels.
-_LINE, _SWEEPS = 501, 6
-_NEARBY = np.geomspace(1e-10, 1e-2, 120)
+# The search starts from the best few of many random points, and as many others for their variety.
+_POINTS, _STARTS = 2**15, 30
+# It ends once their predictions agree to this share of the formula's range.
+_AGREEMENT = 1e-13
 
 
 @dataclass(frozen=True)
@@ -56,66 +56,68 @@ class _Box:
     def loss(self, points: Floats) -> Floats:
         return self.sign * self.equation.predict(self.cells(points), len(points))
 
-    def best(self, points: Floats) -> Floats:
-        return np.array(points[self.loss(points).argmin()])
-
     def search(self) -> Floats:
-        points = np.random.default_rng(0).random((_POINTS, len(self.free)))
-        points = points[np.argsort(losses := self.loss(points), kind="stable")]
-        levels = pd.DataFrame(self.cells(points)).select_dtypes(exclude="number")
-        leaders = np.flatnonzero(~levels.duplicated())[:_STARTS]
-        starts = points[np.union1d(leaders, np.arange(_STARTS))]
-        unit = float(np.median(losses) - losses.min()) or 1.0
-        return self.best(np.array([self._descended(start, unit) for start in starts]))
-
-    def _descended(self, point: Floats, unit: float) -> Floats:
-        point = self._swept(point)
-        start = self.loss(point[None])[0]
-        # Along a ridge, one column at a time makes little headway.
-        smooth = minimize(
-            lambda x: (self.loss(x[None])[0] - start) / unit,
-            point,
-            method="L-BFGS-B",
-            bounds=[(0, 1)] * len(point),
-            options={"maxfun": 1000, "ftol": 1e-15, "gtol": 1e-9},
+        count, shares = len(self.free), places_between(0, 1, _POINTS)
+        points = np.random.default_rng(0).choice(shares, (_POINTS, count))
+        losses = self.loss(points)
+        found = differential_evolution(
+            lambda columns: self.loss(columns.T),
+            [(0, 1)] * count,
+            init=np.vstack([points[np.argsort(losses)[:_STARTS]], points[:_STARTS]]),
+            tol=0,
+            atol=_AGREEMENT * np.ptp(losses),
+            polish=False,
+            updating="deferred",
+            vectorized=True,
+            seed=0,
         )
-        return self._swept(self.best(np.array([point, smooth.x])))
+        return self._snapped(found.x)
 
-    def _swept(self, point: Floats) -> Floats:
-        for _ in range(_SWEEPS):
-            before = point
-            for place, column in enumerate(self.free):
-                line = _line(column, point[place])
-                trials = np.tile(point, (len(line), 1))
-                trials[:, place] = line
-                point = self.best(trials)
-            if (point == before).all():
-                break
+    def _snapped(self, point: Floats) -> Floats:
+        """With each column at its median, or else at an end of its range, if that is no worse."""
+        for place, column in enumerate(self.free):
+            if isinstance(column, NumericColumn):
+                median = (column.fill - column.low) / (column.high - column.low or 1.0)
+                trials = np.tile(point, (4, 1))
+                trials[:3, place] = median, 0, 1
+                point = trials[self.loss(trials).argmin()]
         return point
 
 
-def _line(column: Column, now: float) -> Floats:
-    """The first wins a tie: the median, where the formula is flat, and then an end of the range."""
-    if isinstance(column, CategoryColumn):
-        return (np.arange(len(column.labels)) + 0.5) / len(column.labels)
-    median = (column.fill - column.low) / (column.high - column.low or 1.0)
-    near = np.clip([*(now - _NEARBY), *(now + _NEARBY)], 0, 1)
-    return np.concatenate([[median, 0, 1, now], near, places_between(0, 1, _LINE)])
+def optimum(curve: Curve, goal: str, at: Mapping[str, Any], order: Sequence[str]) -> pd.Series:
+    """The formula's columns in that `order`, then `prediction` and its band's `low` and `high`.
 
-
-def optimum(curve: Curve, goal: str, at: Mapping[str, Any]) -> pd.Series:
+    `attrs["note"]` says which of them lie on an edge of their ranges.
+    """
     if not isinstance(goal, str) or goal not in _SIGNS:
         raise unknown("goal", goal, _SIGNS)
     equation, held = curve.equation, curve.held(at)
-    free = [column for column in equation.columns if column.name not in held]
+    columns = sorted(equation.columns, key=lambda column: order.index(column.name))
+    free = [column for column in columns if column.name not in held]
     # Clipping would flatten a peak, whose middle is still the best place.
     box = _Box(equation.clipped(None, None), _SIGNS[goal], free, held)
     cells = box.cells(box.search()[None] if free else np.empty((1, 0)))
-    names = [column.name for column in equation.columns]
-    values = [_answer(column, cells[column.name]) for column in equation.columns]
-    values.append(float(equation.predict(cells, 1)[0]))
-    are_numbers = all(isinstance(c, NumericColumn) and not c.is_date for c in equation.columns)
-    return pd.Series(values, [*names, "prediction"], float if are_numbers else object)
+    band = np.full((2, 1), np.nan) if curve.estimates is None else curve.band(cells, 1, CONFIDENCE)
+    values = [_answer(column, cells[column.name]) for column in columns]
+    values += [float(each[0]) for each in (equation.predict(cells, 1), *band)]
+    names = [column.name for column in columns]
+    names += [f"{name} 2" if name in names else name for name in ("prediction", "low", "high")]
+    are_numbers = all(isinstance(c, NumericColumn) and not c.is_date for c in columns)
+    found = pd.Series(values, names, float if are_numbers else object)
+    found.attrs["note"] = _on_edges(free, cells)
+    return found
+
+
+def _on_edges(free: Sequence[Column], cells: Cells) -> str:
+    edges = [
+        f"{column.name} is at its {side}"
+        for column in free
+        if isinstance(column, NumericColumn) and column.low < column.high
+        for side, end in (("lowest", column.low), ("highest", column.high))
+        if cells[column.name][0] == end
+    ]
+    text = f"The optimum lies on an edge of the rows, where {listed(edges)}."
+    return f"{text} A better one may lie beyond." if edges else ""
 
 
 def _answer(column: Column, cell: np.ndarray) -> Any:

@@ -1,22 +1,24 @@
-"""Where a function of one number is zero."""
+"""Where a function of one number gives certain values."""
 
 from collections.abc import Callable
 from typing import TypeAlias
 
 import numpy as np
 
-from steadfit._arrays import Flags, Floats
+from steadfit._arrays import Flags, Floats, Integers
 
 Function: TypeAlias = Callable[[Floats], Floats]
 
 # Each round cuts a bracket to an eighth or less, so these rounds reach the last bit.
 _PARTS, _ROUNDS = 17, 20
-# A turning point touches zero if it is this much nearer than its neighbours on the grid.
+# A turning point touches a target if it is this much nearer than its neighbours on the grid.
 _TOUCH = 1e-9
 # Across a root the gap shrinks at least this much as its bracket closes. Across a pole it does not.
 _CLOSED = 1e-3
 # Roots within this share of their size are one, which rounding has spread out.
 _SAME = 1e-7
+# The function equals a target when they differ by this share of it, which is only rounding.
+_ROUNDING = 4e-16
 
 
 def edges(holds: Callable[[Floats], Flags], inner: Floats, outer: Floats) -> tuple[Floats, Floats]:
@@ -28,36 +30,64 @@ def edges(holds: Callable[[Floats], Flags], inner: Floats, outer: Floats) -> tup
     return inner, outer
 
 
-def roots(function: Function, grid: Floats) -> Floats:
-    """All within the grid, in order. A stretch that is zero throughout gives its two ends."""
-    turns, touches = _turning_points(function, grid)
+def roots(function: Function, grid: Floats, targets: Floats) -> tuple[Integers, Floats]:
+    """Where within the grid the function gives each target: whose each root is, and its place.
+
+    They are in the order of the targets, and then of place. A stretch in which the function stays
+    at a target gives its two ends.
+    """
+
+    def miss(x: Floats, which: Integers) -> Floats:
+        found = function(x) - targets[which]
+        return np.where(np.abs(found) <= _ROUNDING * np.abs(targets[which]), 0.0, found)
+
+    turns, heights, depths = _turning_points(function, grid)
     grid = np.union1d(grid, turns)  # so that two roots between neighbours are both seen
     values = function(grid)
-    (before,) = np.nonzero(np.sign(values[:-1]) != np.sign(values[1:]))
-    first = before + (values[before] == 0)  # the end of each bracket that is not zero
-    signs, other = np.sign(values[first]), 2 * before + 1 - first
-    inner, outer = edges(lambda x: np.sign(function(x)) == signs, grid[first], grid[other])
+    step, which = _between(values[:-1], values[1:], targets)
+    before, after = miss(grid[step], which), miss(grid[step + 1], which)
+    step, which, before, after = (
+        each[np.sign(before) != np.sign(after)] for each in (step, which, before, after)
+    )
+    # Each bracket is bisected from an end that is not itself a root.
+    first, other = grid[step + (before == 0)], grid[step + (before != 0)]
+    signs = np.sign(np.where(before == 0, after, before))
+    inner, outer = edges(lambda x: np.sign(miss(x, which)) == signs, first, other)
     gaps = np.abs(function(outer) - function(inner))
-    is_root = (function(outer) == 0) | (gaps <= _CLOSED * np.abs(values[first] - values[other]))
-    crossings = np.where(values[other] == 0, _nearest(outer, grid[other]), outer)[is_root]
-    found = np.sort([*crossings, *touches, *grid[[0, -1]][values[[0, -1]] == 0]])
-    return found[np.diff(found, prepend=-np.inf) > _SAME * np.minimum(abs(found), np.ptp(grid))]
+    is_root = (miss(outer, which) == 0) | (gaps <= _CLOSED * np.abs(after - before))
+    is_on_grid = ((before == 0) | (after == 0)) & np.isclose(outer, other, rtol=_SAME, atol=0)
+    turn, touched = _between(heights, heights - _TOUCH * depths, targets)
+    end, met = _between(values[[0, -1]], values[[0, -1]], targets)
+    owners = np.concatenate([which[is_root], touched, met])
+    places = np.concatenate([np.where(is_on_grid, other, outer)[is_root], turns[turn], grid[-end]])
+    order = np.lexsort([places, owners])
+    owners, places = owners[order], places[order]
+    is_apart = np.diff(places, prepend=-np.inf) > _SAME * np.minimum(abs(places), np.ptp(grid))
+    is_new = is_apart | (np.diff(owners, prepend=-1) != 0)
+    return owners[is_new], places[is_new]
 
 
-def _nearest(found: Floats, exact: Floats) -> Floats:
-    return np.where(np.isclose(found, exact, rtol=_SAME, atol=0), exact, found)
+def _between(first: Floats, second: Floats, targets: Floats) -> tuple[Integers, Integers]:
+    """The places of each pair of values and each target such that the target lies between them."""
+    order, (low, high) = np.argsort(targets), (np.minimum(first, second), np.maximum(first, second))
+    with np.errstate(invalid="ignore"):
+        starts = np.searchsorted(targets[order], low - _ROUNDING * np.abs(low))
+        stops = np.searchsorted(targets[order], high + _ROUNDING * np.abs(high), side="right")
+    counts = np.where(np.isnan(low), 0, np.maximum(stops - starts, 0))
+    pairs = np.arange(len(counts)).repeat(counts)
+    return pairs, order[np.arange(len(pairs)) + (starts + counts - counts.cumsum())[pairs]]
 
 
-def _turning_points(function: Function, grid: Floats) -> tuple[Floats, Floats]:
-    """Those where the function turns back from zero, and those of them that touch it."""
+def _turning_points(function: Function, grid: Floats) -> tuple[Floats, Floats, Floats]:
+    """Their places and heights, and by how much the grid's point before each stands higher."""
     values = function(grid)
-    sizes, signs = np.abs(values), np.sign(values)
-    is_turn = (sizes[1:-1] < sizes[:-2]) & (sizes[1:-1] <= sizes[2:])
-    places = 1 + np.flatnonzero(is_turn & (signs[:-2] == signs[1:-1]) & (signs[2:] == signs[1:-1]))
+    with np.errstate(invalid="ignore"):
+        rises = np.sign(np.diff(values))
+    places = 1 + np.flatnonzero(rises[:-1] * rises[1:] < 0)
     low, high, each = grid[places - 1], grid[places + 1], np.arange(len(places))
-    for _ in range(_ROUNDS):
+    for _ in range(_ROUNDS if len(places) else 0):
         trials = np.linspace(low, high, _PARTS)
-        best = (signs[places] * function(trials.ravel()).reshape(trials.shape)).argmin(axis=0)
+        best = (rises[places] * function(trials.ravel()).reshape(trials.shape)).argmin(axis=0)
         low, high = (trials[np.clip(best + step, 0, _PARTS - 1), each] for step in (-1, 1))
-    left = signs[places] * function(low)
-    return low, low[(left > 0) & (left <= _TOUCH * sizes[places - 1])]
+    heights = function(low)
+    return low, heights, values[places - 1] - heights

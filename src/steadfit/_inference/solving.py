@@ -1,112 +1,195 @@
-"""The inputs at which a formula gives a value, with intervals from inverting its band."""
+"""The inputs at which a formula gives some values, with intervals from inverting its band."""
 
 import math
 import warnings
-from collections.abc import Callable, Mapping
-from numbers import Real
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from steadfit._arrays import Flags, Floats
-from steadfit._columns.columns import CategoryColumn, Cells, Column, NumericColumn
+from steadfit._columns.columns import Cells, NumericColumn
 from steadfit._columns.dates import to_datetimes
-from steadfit._columns.numerals import text_of
-from steadfit._errors import SteadfitError, SteadfitWarning, listed, refusal
-from steadfit._expression.tree import Numeric
+from steadfit._errors import SteadfitError, SteadfitWarning, refusal
+from steadfit._expression.digits import roughly
 from steadfit._inference.curve import LACKS_ESTIMATES, Curve, places_between, repeated
 from steadfit._inference.roots import edges, roots
-from steadfit._model.constants_table import CONFIDENCE
-from steadfit._model.equation import Equation
-from steadfit._notes import Mention
+from steadfit._model.constants_table import CONFIDENCE, errors_spanned
+from steadfit._model.family import FAMILIES
+from steadfit._model.intervals import Intervals
+from steadfit._options.values import check_choice
 
-_GRID = 4001
+_GRID, _BAND_GRID = 4001, 500
 # An interval's end is sought up to this many training ranges away, and is infinite beyond.
 _FURTHEST = 100
-# The formula equals a value when they differ by this share of it, which is only rounding.
-_ROUNDING = 4e-16
+_ROOTS_AT_ONCE = 1000
 
 
-def solve(curve: Curve, name: str, equals: float, at: Mapping[str, Any]) -> pd.DataFrame:
-    equation = curve.equation
-    column = _column_to_solve(equation, name)
-    if not isinstance(equals, Real) or not math.isfinite(equals):
-        raise SteadfitError(f"The value to solve for must be a finite number, not {equals!r}.")
-    if name in at:
-        raise SteadfitError(f"{name!r} is solved for, so it cannot be held at a value too.")
-    held = curve.held(at)
-    for other in equation.columns:
-        if other.name not in {name, *held}:
-            held[other.name] = _typical(other)
+@dataclass(frozen=True)
+class Readings:
+    """How an unknown was measured: as the mean of `count` rows like those of training."""
 
-    def cells(x: Floats) -> Cells:
-        return {**repeated(held, len(x)), name: x}
+    count: int
+    unit: float = 1.0  # a row's known deviation, or one over the root of its trials
 
-    def miss(x: Floats) -> Floats:
-        found = equation.predict(cells(x), len(x)) - equals
-        return np.where(np.abs(found) <= _ROUNDING * abs(equals), 0.0, found)
+    @classmethod
+    def usual(cls, count: int, intervals: Intervals) -> "Readings":
+        sigma, trials = (
+            1.0 if x is None else x.median for x in (intervals.sigma, intervals.trials)
+        )
+        return cls(count, sigma / math.sqrt(trials))
 
-    # Clipping flattens the formula, which says nothing of where its band closes.
-    unclipped = Curve(equation.clipped(None, None), curve.estimates)
 
-    def band(x: Floats) -> tuple[Floats, Floats]:
-        return unclipped.band(cells(x), len(x), CONFIDENCE)
-
-    def is_plausible(x: Floats) -> Flags:
-        low, high = band(x)
-        return ~((low > equals) | (high < equals))
-
-    grid = places_between(column.low, column.high, _GRID)
-    values = roots(miss, grid)
-    low, high = np.full((2, len(values)), np.nan)
+def solve(
+    curve: Curve, name: str, equals: Any, at: Mapping[str, Any], readings: Readings | None = None
+) -> pd.DataFrame:
+    """For several values, each has at least one row, and `equals` and `note` are added."""
+    column = curve.free_column(name, at)
+    inverse = Inverse(curve, column, curve.held_or_typical(at, name), readings)
     if curve.estimates is None:
         warnings.warn(f"There are no intervals. {LACKS_ESTIMATES}", SteadfitWarning, stacklevel=3)
-    elif len(values):
-        beyond = (column.high - column.low) * np.geomspace(1e-9, _FURTHEST, _GRID // 4)
-        wide = np.concatenate([column.low - beyond[::-1], grid, column.high + beyond])
-        ends = _stretches(is_plausible, values, wide)
-        low, high = np.where(np.isnan(band(values)[0]), np.nan, ends)
-    found = {"value": values, "low": low, "high": high}
-    return pd.DataFrame({k: to_datetimes(x) if column.is_date else x for k, x in found.items()})
+    if isinstance(equals, Real) and math.isfinite(equals):
+        found = inverse.table(np.array([equals], float))
+        return found.loc[found["value"].notna(), ["value", "low", "high"]].reset_index(drop=True)
+    targets = np.asarray(equals if pd.api.types.is_list_like(equals) else None)
+    if targets.ndim != 1 or targets.dtype.kind not in "iuf" or np.isinf(targets).any():
+        wanted = "a finite number, or a list of such"
+        raise SteadfitError(f"The value to solve for must be {wanted}, not {equals!r:.60}.")
+    return inverse.table(targets.astype(float)).reset_index(drop=True)
 
 
-def _stretches(holds: Callable[[Floats], Flags], values: Floats, grid: Floats) -> list[Floats]:
-    """The low and the high ends of the stretch around each value in which `holds` is true."""
-    outside = np.concatenate([[-np.inf], grid[~holds(grid)], [np.inf]])
-    ends = []
-    for outer in (
-        outside[np.searchsorted(outside, values) - 1],
-        outside[np.searchsorted(outside, values, side="right")],
-    ):
-        is_open = np.isinf(outer)
-        ends.append(
-            np.where(is_open, outer, edges(holds, values, np.where(is_open, values, outer))[0])
-        )
-    return ends
-
-
-def _column_to_solve(equation: Equation, name: str) -> NumericColumn:
-    column = next((each for each in equation.columns if each.name == name), None)
-    if isinstance(column, CategoryColumn):
-        raise SteadfitError(f"{name!r} holds levels. Only a column of numbers can be solved for.")
-    if column is None or Numeric(name) not in equation.features:
-        used = listed(repr(x.column) for x in equation.features if isinstance(x, Numeric))
-        raise SteadfitError(
-            f"The formula does not depend on {name!r}. It uses {used or 'no column of numbers'}."
-        )
-    return column
-
-
-def _typical(column: Column) -> np.ndarray:
-    if isinstance(column, NumericColumn):
-        return np.array([column.fill])
-    if column.commonest is None:
-        levels = listed(map(text_of, column.labels))
+def checked_readings(of: Any, count: Any, intervals: Intervals) -> Readings | None:
+    """None where the interval is for the curve itself."""
+    if not isinstance(count, Integral) or count < 1:
+        raise SteadfitError(f"readings must be a whole number from 1, not {count!r}.")
+    if check_choice("of", of, ("curve", "value")) == "value":
+        return Readings.usual(int(count), intervals)
+    if count != 1:
         raise refusal(
-            *(f"Say which level of {column.name!r} is meant, with ", Mention("at")),
-            f": this model does not record the commonest of {levels}.",
-            kind="missing option",
-            column=column.name,
+            'readings is for a measured unknown, so it needs of="value".', kind="conflict"
         )
-    return np.array([column.commonest], object)
+    return None
+
+
+@dataclass(frozen=True)
+class Inverse:
+    """A formula along one column, with the others held, read from its values back to the column."""
+
+    curve: Curve
+    column: NumericColumn
+    held: Cells
+    readings: Readings | None
+
+    def table(self, targets: Floats) -> pd.DataFrame:
+        """`equals`, `value`, `low`, `high` and `note`. The index is the place among `targets`."""
+        grid = places_between(self.column.low, self.column.high, _GRID)
+        owners, values = roots(self._predict, grid, targets)
+        low, high = np.full((2, len(values)), np.nan)
+        if self.curve.estimates is not None and len(values):
+            low, high = self._intervals(values, targets[owners])
+        ends = {"value": values, "low": low, "high": high}
+        found = pd.DataFrame(ends, index=owners).assign(note=self._doubts(low, high))
+        table = pd.DataFrame({"equals": targets}).join(found)
+        is_missed = table["value"].isna()
+        misses = self._misses(table["equals"].to_numpy(), self._predict(grid))
+        table["note"] = np.where(is_missed, misses, table["note"])
+        if self.column.is_date:
+            table = table.assign(**{name: to_datetimes(table[name].to_numpy()) for name in ends})
+        return table
+
+    def _doubts(self, low: Floats, high: Floats) -> np.ndarray:
+        is_open = np.isinf(low) | np.isinf(high)
+        return np.where(is_open, "so near a plateau that the interval is open", "")
+
+    def _misses(self, targets: Floats, heights: Floats) -> np.ndarray:
+        """Why each target would have no root."""
+        low, high = np.nanmin(heights), np.nanmax(heights)
+        reach = f"outside the curve's range of {roughly(low)} to {roughly(high)}"
+        return np.select(
+            [np.isnan(targets), targets < low, targets > high],
+            [
+                "no reading",
+                f"below the standards, {reach}",
+                f"above the standards, {reach}",
+            ],
+            "the curve jumps past this value",
+        )
+
+    def _cells(self, x: Floats) -> Cells:
+        return {**repeated(self.held, len(x)), self.column.name: x}
+
+    def _predict(self, x: Floats) -> Floats:
+        return self.curve.equation.predict(self._cells(x), len(x))
+
+    @cached_property
+    def _unclipped(self) -> Curve:
+        """Clipping flattens the formula, which says nothing of where its band closes."""
+        return Curve(self.curve.equation.clipped(None, None), self.curve.estimates)
+
+    def _band(self, x: Floats) -> tuple[Floats, Floats]:
+        """Where the curve may lie, or else the mean of an unknown's readings."""
+        curve, cells = self._unclipped, self._cells(x)
+        low, high = curve.band(cells, len(x), CONFIDENCE)
+        if self.readings is None:
+            return low, high
+        centre = curve.equation.predict(cells, len(x))
+        with np.errstate(all="ignore"):
+            noise = self._reach_of_noise(self.readings, cells, centre)
+            if curve.constants.estimates.in_logs:
+                factor = np.exp(np.hypot(np.log(high / centre), noise / centre))
+                return centre / factor, centre * factor
+            return centre - np.hypot(centre - low, noise), centre + np.hypot(high - centre, noise)
+
+    def _reach_of_noise(self, readings: Readings, cells: Cells, centre: Floats) -> Floats:
+        """How far from the true curve the mean of the readings may lie."""
+        curve = self._unclipped
+        estimates, family = curve.constants.estimates, FAMILIES[curve.equation.family]
+        deviation = estimates.deviation
+        if estimates.freedom is None:  # the variance is known, unless the rows show more
+            deviation = max(deviation, 1.0)
+        sizes = (family.on("log") if estimates.in_logs else family).deviation(centre)
+        sizes = sizes * estimates.noise.factors(centre, cells.get(estimates.noise.by))
+        sizes *= deviation * readings.unit
+        # The readings of one group or time do not average away what they have in common. Only that
+        # part is as ill known as the groups are few.
+        common = np.hypot(
+            sizes * math.sqrt(estimates.common_noise), curve.between_groups(cells, len(centre))
+        )
+        own = sizes * math.sqrt((1 - estimates.common_noise) / readings.count)
+        spanned = errors_spanned(estimates)
+        of_own = spanned if estimates.dependence is None else ndtri((1 + CONFIDENCE) / 2)
+        return np.hypot(spanned * common, of_own * own)
+
+    def _intervals(self, values: Floats, targets: Floats) -> Floats:
+        """The two ends of the stretch around each value in which the band holds its target."""
+        column = self.column
+        beyond = (column.high - column.low) * np.geomspace(1e-9, _FURTHEST, _BAND_GRID // 2)
+        known = places_between(column.low, column.high, _BAND_GRID)
+        grid = np.concatenate([column.low - beyond[::-1], known, column.high + beyond])
+        low, high = self._band(grid)
+        outer = np.empty((2, len(values)))
+        for first in range(0, len(values), _ROOTS_AT_ONCE):
+            part = slice(first, first + _ROOTS_AT_ONCE)
+            is_outside = (low > targets[part, None]) | (high < targets[part, None])
+            outer[0, part] = np.where(is_outside & (grid < values[part, None]), grid, -np.inf).max(
+                axis=1
+            )
+            outer[1, part] = np.where(is_outside & (grid > values[part, None]), grid, np.inf).min(
+                axis=1
+            )
+        is_closed, inner = np.isfinite(outer), np.tile(values, (2, 1))
+        wanted = np.tile(targets, (2, 1))[is_closed]
+
+        def is_plausible(x: Floats) -> Flags:
+            low, high = self._band(x)
+            return ~((low > wanted) | (high < wanted))
+
+        outer[is_closed] = edges(is_plausible, inner[is_closed], outer[is_closed])[0]
+        if column.low >= 0 and np.isnan(low[grid < 0]).all():  # as a dose, it stops at zero
+            outer[0] = np.maximum(outer[0], 0.0)
+        return np.where(np.isnan(self._band(values)[0]), np.nan, outer)

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri, stdtrit
+from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
+from steadfit._arrays import Floats
 from steadfit._model.estimates import Estimates
 
 # Of the intervals for constants, and for what is derived from them.
@@ -28,7 +29,7 @@ def constants_table(estimates: Estimates) -> pd.DataFrame:
     """`name`, `level`, `estimate`, `error`, `low`, `high`, `note` and `printed`.
 
     Where some constants are logarithms of odds or rate ratios, also `ratio`, `ratio_low` and
-    `ratio_high`.
+    `ratio_high`. For a form, also `p`, against zero.
 
     A missing level is None, and a missing number NaN. Intervals stop at a constant's bounds.
     """
@@ -59,7 +60,18 @@ def constants_table(estimates: Estimates) -> pd.DataFrame:
         with np.errstate(over="ignore"):
             ratios = np.exp(table[["estimate", "low", "high"]])
         table[["ratio", "ratio_low", "ratio_high"]] = ratios[table["name"].isin(estimates.ratios)]
+    if estimates.kind == "form":
+        table["p"] = _chances_of_zero(estimates, estimate, error)
     return table
+
+
+def _chances_of_zero(estimates: Estimates, values: Floats, errors: Floats) -> Floats:
+    """Wald's test, which means nothing after a search or where the rows are separated."""
+    if estimates.is_searched or estimates.is_separated:
+        return np.full(len(values), np.nan)
+    with np.errstate(all="ignore"):
+        below = -np.abs(values) / errors
+    return 2 * (ndtr(below) if estimates.freedom is None else stdtr(estimates.freedom, below))
 
 
 def uncertainty(row: Any) -> float:

@@ -7,6 +7,7 @@ import warnings
 from importlib.metadata import version
 from typing import Any
 
+import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from steadfit._columns.columns import Column, NumericColumn
@@ -18,6 +19,9 @@ from steadfit._export.javascript import interval_in_javascript, to_javascript
 from steadfit._export.text import headline, to_text
 from steadfit._export.time_words import is_dated
 from steadfit._expression.digits import roughly
+from steadfit._inference.comparisons import SAME, compare_levels
+from steadfit._inference.conclusions import conclusions, p_text
+from steadfit._inference.derived import derived_table
 from steadfit._model.assessment import two_places
 from steadfit._model.constants_table import caveat, constants_table, uncertainty
 from steadfit._model.equation import Equation
@@ -30,6 +34,8 @@ from steadfit._report import wording
 from steadfit._report.figures import own_style
 from steadfit._report.plots import Panel, Plots, figure
 from steadfit._report.timeline import as_typed, has_clock, known_range, latest, slack
+
+_MOST_COMPARED_LEVELS = 4
 
 
 def _image(panel: Panel) -> str:
@@ -83,14 +89,21 @@ def _figure(value: float | None, digits: int = 4) -> str:
     return roughly(value, digits).replace("inf", "∞")
 
 
-def _constants(estimates: Estimates) -> list[dict[Any, Any]]:
+def _with_digits(table: pd.DataFrame) -> list[dict[Any, Any]]:
     """With digits enough to show each error, as a year or a narrow peak's place needs."""
-    table = constants_table(estimates)
     records = table.to_dict("records")
     for each, doubt in zip(records, map(uncertainty, table.itertuples()), strict=True):
         ratio = abs(each["estimate"]) / doubt if doubt > 0 else 1.0
         each["digits"] = 2 + math.ceil(math.log10(min(max(ratio, 100.0), 1e10)))
     return records
+
+
+def _pairs(estimates: Estimates) -> dict[str, list[dict[Any, Any]]]:
+    """Each tested constant's pairs of levels, where those are few enough to read."""
+    if len({each.level for each in estimates.parameters} - {None}) > _MOST_COMPARED_LEVELS:
+        return {}
+    names = [x.name.removeprefix(SAME) for x in estimates.tests if x.name.startswith(SAME)]
+    return {name: compare_levels(estimates, name).to_dict("records") for name in names}
 
 
 def _plain(equation: Equation) -> str:
@@ -105,6 +118,7 @@ FILTERS: dict[str, Any] = {
     "plain": _plain,
     "figure": _figure,
     "label": text_of,
+    "p": p_text,
 }
 
 
@@ -136,7 +150,10 @@ def page_values(result: Result) -> dict[str, Any]:
         "ladder": ladder,
         "stability": "" if ladder is None else wording.stability_sentence(ladder.chosen),
         "estimates": estimates,
-        "constants": [] if estimates is None else _constants(estimates),
+        "constants": [] if estimates is None else _with_digits(constants_table(estimates)),
+        "derived": [] if estimates is None else _with_digits(derived_table(estimates)),
+        "conclusions": [] if estimates is None else list(conclusions(estimates)),
+        "pairs": {} if estimates is None else _pairs(estimates),
         "named_form": "" if estimates is None else form_text(estimates.expression),
         "caveat": "" if estimates is None else caveat(estimates),
         "panels": plots.panels,

@@ -88,7 +88,7 @@ def predict_file(
         for number, typed in sheet.layout.rows.items()
     ]
     own = [sheet.layout.headers[place] for place in kept]
-    return PredictedTable([*own, *(_unlike(own, header) for header in headers)], rows)
+    return PredictedTable([*own, *(unlike(own, header) for header in headers)], rows)
 
 
 def _row_figures(sheet: Sheet, model: SavedModel, on_note: OnNote) -> dict[str, Floats]:
@@ -119,7 +119,7 @@ def _own_columns(headers: list[str], inputs: Collection[str], on_note: OnNote) -
     return list(range(len(names)))
 
 
-def _unlike(taken: Collection[str], header: str) -> str:
+def unlike(taken: Collection[str], header: str) -> str:
     """The header, with a number after it if the table has a column of that name."""
     options = itertools.chain([header], (f"{header} {number}" for number in itertools.count(2)))
     return next(each for each in options if each not in taken)

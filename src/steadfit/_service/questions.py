@@ -1,54 +1,98 @@
-"""A saved model asked for the inputs behind a value, or for the best ones. Names are as typed."""
+"""A saved model asked a question, with names as they were typed. Notes go to `on_note`."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
 import pandas as pd
 
-from steadfit._columns.columns import CategoryColumn, NumericColumn
+from steadfit._columns.columns import NumericColumn
 from steadfit._columns.dates import iso_text
 from steadfit._columns.numerals import text_of
 from steadfit._errors import SteadfitError, unknown
 from steadfit._expression.digits import roughly
+from steadfit._inference.area import area
+from steadfit._inference.comparisons import compare_levels
 from steadfit._inference.curve import Curve
+from steadfit._inference.derived import derive, derived_table
 from steadfit._inference.optimum import optimum
-from steadfit._inference.solving import solve
+from steadfit._inference.solving import checked_readings, solve
 from steadfit._model.constants_table import caveat
+from steadfit._model.estimates import Estimates
 from steadfit._model.model_file import SavedModel
 from steadfit._options.values import as_number
 from steadfit._service.inputs import OnNote
 
 
-def solved(
-    model: SavedModel, column: str, equals: float, at: Mapping[str, Any], on_note: OnNote
+def derived(model: SavedModel, expressions: Sequence[str], on_note: OnNote) -> pd.DataFrame:
+    """Those expressions of the constants, or with none, all that the model's curve derives."""
+    estimates = estimates_of(model, "derive")
+    if expressions:
+        table = pd.concat([derive(estimates, each) for each in expressions], ignore_index=True)
+    elif (table := derived_table(estimates)).empty:
+        example = f"'2 * {estimates.parameters[0].name}'" if estimates.parameters else "'2 * a'"
+        raise SteadfitError(
+            f"This formula derives nothing by itself. Give an expression, like {example}."
+        )
+    if note := caveat(estimates):
+        on_note(note)
+    return table
+
+
+def area_under(
+    model: SavedModel, column: str, start: Any, end: Any, at: Mapping[str, Any], on_note: OnNote
 ) -> pd.DataFrame:
-    curve, name, held = _curve(model, "solve"), _named(model, column), _held(model, at)
-    found = solve(curve, name, equals, held)
-    for each in (c for c in model.equation.columns if isinstance(c, NumericColumn)):
-        if each.name == name and found.empty:
-            on_note(
-                f"The formula does not give {roughly(equals, 12)} for any {name} from "
-                f"{each.shown(each.low)} to {each.shown(each.high)}, the range of training."
-            )
-        elif each.name == model.equation.exposure and each.name not in {name, *held}:
-            on_note(f"Held the exposure {each.name} at 1.")
-        elif each.name not in {name, *held}:
-            on_note(f"Held {each.name} at its median, {each.shown(each.fill, 12)}.")
-    for other in model.equation.columns:
-        if (
-            isinstance(other, CategoryColumn)
-            and other.commonest is not None
-            and other.name not in held
-        ):
-            on_note(f"Held {other.name} at its commonest level, {text_of(other.commonest)}.")
-    if len(found) and curve.estimates is not None and caveat(curve.estimates):
-        on_note("The formula was searched, and the intervals take its shape as given.")
+    curve, name, held = curve_of(model, "area"), named(model, column), with_names(model, at)
+    found = area(curve, name, start, end, held)
+    for note in held_notes(model, {name, *held, curve.constants.estimates.by}):
+        on_note(note)
     return found
 
 
+def compared(model: SavedModel, name: str) -> pd.DataFrame:
+    return compare_levels(estimates_of(model, "compare"), name)
+
+
+def solved(
+    model: SavedModel,
+    column: str,
+    equals: float | Sequence[float],
+    at: Mapping[str, Any],
+    on_note: OnNote,
+    readings: int | None = None,
+) -> pd.DataFrame:
+    """With `readings`, the intervals are for unknowns that were each measured so many times."""
+    curve, name, held = curve_of(model, "solve"), named(model, column), with_names(model, at)
+    intervals = model.sizes().chosen.intervals
+    measured = None if readings is None else checked_readings("value", readings, intervals)
+    found = solve(curve, name, equals, held, measured)
+    if found.empty and not isinstance(equals, Sequence):
+        free = curve.free_column(name, held)
+        on_note(
+            f"The formula does not give {roughly(equals, 12)} for any {name} from "
+            f"{free.shown(free.low)} to {free.shown(free.high)}, the range of training."
+        )
+    for note in held_notes(model, {name, *held}):
+        on_note(note)
+    return found
+
+
+def held_notes(model: SavedModel, given: Collection[str | None]) -> Iterator[str]:
+    """What an answer takes for granted: the columns that were not given, and a searched shape."""
+    for each in (column for column in model.equation.columns if column.name not in given):
+        if each.name == model.equation.exposure:
+            yield f"Held the exposure {each.name} at 1."
+        elif isinstance(each, NumericColumn):
+            yield f"Held {each.name} at its median, {each.shown(each.fill, 12)}."
+        elif each.commonest is not None:
+            yield f"Held {each.name} at its commonest level, {text_of(each.commonest)}."
+    if (estimates := model.sizes().chosen.estimates) is not None and caveat(estimates):
+        yield "The formula was searched, and the intervals take its shape as given."
+
+
 def best_inputs(model: SavedModel, goal: str, at: Mapping[str, Any]) -> pd.Series:
-    return optimum(_curve(model, "optimum"), goal, _held(model, at))
+    """Its `attrs["note"]` says where the optimum lies on an edge."""
+    return optimum(curve_of(model, "optimum"), goal, with_names(model, at), model.inputs)
 
 
 def answer(
@@ -80,18 +124,22 @@ def _shown(value: Any) -> str:
     )
 
 
-def _curve(model: SavedModel, command: str) -> Curve:
+def curve_of(model: SavedModel, command: str) -> Curve:
     if model.method != "formula":
         raise SteadfitError(f"{command} needs a model of the default method, not {model.method}.")
     return Curve(model.equation, model.sizes().chosen.estimates)
 
 
-def _held(model: SavedModel, at: Mapping[str, Any]) -> dict[str, Any]:
-    return {_named(model, name): value for name, value in at.items()}
+def estimates_of(model: SavedModel, command: str) -> Estimates:
+    return curve_of(model, command).constants.estimates
 
 
-def _named(model: SavedModel, typed: str) -> str:
-    """Whatever its case, where that leaves no doubt."""
+def with_names(model: SavedModel, at: Mapping[str, Any]) -> dict[str, Any]:
+    return {named(model, name): value for name, value in at.items()}
+
+
+def named(model: SavedModel, typed: str) -> str:
+    """The model's column of that name, whatever its case, where that leaves no doubt."""
     alike = [name for name in model.inputs if name.casefold() == typed.casefold()]
     if typed not in alike and len(alike) != 1:
         raise unknown("column", typed, model.inputs, "the model")

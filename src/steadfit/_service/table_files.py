@@ -38,7 +38,7 @@ def table_writer(path: Path | None) -> Callable[[PredictedTable], str | bytes]:
     if suffix == ".xlsx":
         return _as_workbook
     if path is not None and (promises_binary(path) or suffix in _MARKUP):
-        raise SteadfitError(f"predict cannot write {suffix} files. Use .csv, .tsv or .xlsx.")
+        raise SteadfitError(f"--out cannot write {suffix} files. Use .csv, .tsv or .xlsx.")
     return partial(_as_text, delimiter="\t" if suffix == ".tsv" else ",", is_file=path is not None)
 
 

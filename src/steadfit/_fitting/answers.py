@@ -1,0 +1,83 @@
+"""What can be asked of a form only while its rows are at hand, worked out and kept with it."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from steadfit._arrays import Flags, Floats
+from steadfit._export.form_text import form_text
+from steadfit._expression.parsing import Parser
+from steadfit._expression.tree import substituted, symbols_in
+from steadfit._fitting.confidence import profile_of
+from steadfit._fitting.curves import CURVES, LD50, curve_expression
+from steadfit._fitting.form_fit import FormFit
+from steadfit._fitting.hypotheses import lack_of_fit_tests, same_constant_tests, units
+from steadfit._inference.derived import profiled_definitions
+from steadfit._model.estimates import Definition, Estimates, Quantities
+from steadfit._progress import Deadline
+
+
+def with_answers(fit: FormFit, estimates: Estimates) -> Estimates:
+    """With its curve's derived quantities, its tests, and the means to profile other quantities.
+
+    A search that chose the terms, or what the levels share, leaves no test a meaning; and a curve
+    that was chosen for fitting well cannot then be tested for that.
+    """
+    is_searched = fit.form.is_open or (fit.options.by is not None and fit.options.shared is None)
+    estimates = replace(
+        estimates,
+        definitions=tuple(_definitions(fit)),
+        is_searched=is_searched,
+        common_noise=_common_noise(fit, estimates),
+    )
+    if not (is_searched or fit.is_exact):
+        is_given = estimates.kind == "form"
+        tests = (
+            *(lack_of_fit_tests(fit, estimates) if is_given else ()),
+            *same_constant_tests(fit, estimates),
+        )
+        estimates = replace(estimates, tests=tests)
+    if not estimates.is_profiled:
+        return estimates
+    profiled = profiled_definitions(replace(estimates, profiler=partial(_profile, fit, estimates)))
+    # Later questions have all the time that they need, and no use for the other fits.
+    options = replace(fit.options, deadline=Deadline())
+    alone = replace(fit, options=options, pooled=None, given=None, other_optima=())
+    return replace(estimates, profiled=profiled, profiler=partial(_profile, alone, estimates))
+
+
+def _definitions(fit: FormFit) -> Iterator[Definition]:
+    """In the form's own names, which may be numbered, or have the plateaus the other way round."""
+    if fit.form.curve is None:
+        return
+    tabled, own = symbols_in(curve_expression(fit.form.curve)), symbols_in(fit.form.expression)
+    names = dict(zip(tabled, own, strict=True))
+    for each in CURVES[fit.form.curve].derived:
+        if each.name != LD50 or fit.data.family.possible == (0, 1):
+            formula = substituted(Parser(each.formula, (), {}).parse(), names)
+            yield replace(each, formula=form_text(formula))
+
+
+def _profile(
+    fit: FormFit, estimates: Estimates, quantities: Quantities
+) -> tuple[Floats, Flags] | None:
+    found = profile_of(fit, estimates, quantities)
+    return None if found is None or found.better is not None else (found.ends, found.is_open)
+
+
+def _common_noise(fit: FormFit, estimates: Estimates) -> float:
+    """The share of the residuals' variance that does not show within a group, or within a time."""
+    likelihood = fit.data.likelihood
+    if (
+        kind := next((x for x in likelihood.dependence if x.name == estimates.dependence), None)
+    ) is None:
+        return 0.0
+    residuals = pd.Series(likelihood.residuals(fit.means()))
+    by_unit = residuals.groupby(units(kind))
+    within = ((residuals - by_unit.transform("mean")) ** 2).sum() / max(
+        len(residuals) - by_unit.ngroups, 1
+    )
+    return float(np.clip(1 - within / ((residuals**2).mean() or 1.0), 0, 1))

@@ -1,0 +1,184 @@
+"""Tests of a fitted form: whether it misses its replicates, and whether levels share a constant."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy.linalg import null_space
+from scipy.optimize import brentq
+
+from steadfit._arrays import Floats, Integers
+from steadfit._fitting.confidence import has_profile
+from steadfit._fitting.form_fit import SCORED, FormFit
+from steadfit._fitting.objective import Objective
+from steadfit._inference.comparisons import LACK_OF_FIT, SAME, chance_of_f
+from steadfit._inference.constants import lengths
+from steadfit._likelihood.dependence import Groups, Serial, widest
+from steadfit._model.estimates import Estimates, FitTest
+
+# With fewer rows of yes or no for each setting, Pearson's statistic is far from χ².
+_LEAST_TRIALS = 5
+# The covariance of so many settings' means is more than any groups or times can show.
+_MOST_DEPENDENT_SETTINGS = 100
+_LARGEST_T = 1e8
+
+
+def same_constant_tests(fit: FormFit, estimates: Estimates) -> Iterator[FitTest]:
+    """By refitting with the constant shared, or by Wald's test where the errors are corrected."""
+    for name in dict.fromkeys(each.name for each in fit.parameters if each.level is not None):
+        if has_profile(fit, estimates) and not fit.is_penalised:
+            found = _by_sharing(fit, estimates, name)
+        else:
+            found = _by_wald(estimates, name)
+        if found is not None and np.isfinite(found).all():
+            yield FitTest(SAME + name, *map(float, found))
+
+
+def _by_sharing(fit: FormFit, estimates: Estimates, name: str) -> tuple[float, float] | None:
+    """The F test of the extra sum of squares, or of the extra deviance."""
+    own, likelihood = [p for p in fit.parameters if p.name == name], fit.data.likelihood
+    typical = replace(own[0], level=None, estimate=float(np.median([p.estimate for p in own])))
+    start = [typical, *(each for each in fit.parameters if each.name != name)]
+    full, shared = fit.objective(), Objective(fit.form.expression, start, fit.data)
+    scatter = likelihood.scatter(fit.means(), len(estimates.covariance_root[0]))
+    with np.errstate(all="ignore"):
+        constants, _ = shared.solved(SCORED._replace(steps=100), fit.options.deadline)
+        extra = shared.evaluate(constants)[0] - full.evaluate(full.start)[0]
+    rise = np.sqrt(np.maximum(extra, 0)) / likelihood.residual_deviation(scatter)
+    if len(own) < 2 or not np.isfinite(rise) or fit.options.deadline.has_spent():
+        return None
+    rise = min(rise, likelihood.profile_rise(scatter, _LARGEST_T))
+    t = brentq(lambda t: likelihood.profile_rise(scatter, t) - rise, 0, _LARGEST_T)
+    count = len(own) - 1
+    return t**2 / count, float(chance_of_f(t**2 / count, count, scatter.freedom))
+
+
+def _by_wald(estimates: Estimates, name: str) -> tuple[float, float] | None:
+    """Among the levels in which the constant has an error; in logs where its intervals are."""
+    pairs = zip(estimates.parameters, estimates.covariance_root, strict=True)
+    own = [(each, root) for each, root in pairs if each.name == name and each.error]
+    if len(own) < 2:
+        return None
+    values, roots = np.array([each.estimate for each, _ in own]), np.array([x for _, x in own])
+    if not estimates.is_profiled and all(p.interval and p.estimate > 0 for p, _ in own):
+        values, roots = np.log(values), roots / values[:, None]
+    common, errors = estimates.between_levels(roots)
+    # The least that must have happened by chance, along the directions in common and in each level
+    # alone, if the levels have one value. The floor serves where all directions are in common.
+    errors = np.maximum(errors, 1e-6 * lengths(roots))
+    design = np.column_stack([np.full(len(own), errors.min()), common]) / errors[:, None]
+    design = np.vstack([design, np.eye(design.shape[1])[1:]])
+    wanted = np.append((values - values[errors.argmin()]) / errors, np.zeros(common.shape[1]))
+    left = wanted - design @ np.linalg.lstsq(design, wanted, rcond=1e-14)[0]
+    return _f_of_wald(
+        left @ left, len(own) - 1, estimates.freedom, estimates.dependence == "groups"
+    )
+
+
+def _f_of_wald(
+    wald: float, count: int, freedom: int | None, is_from_groups: bool
+) -> tuple[float, float] | None:
+    """A covariance that comes from a few groups makes Wald's statistic Hotelling's T²."""
+    statistic = wald / count
+    if is_from_groups and freedom is not None:
+        statistic, freedom = statistic * (freedom - count + 1) / freedom, freedom - count + 1
+        if freedom < 1:
+            return None
+    return statistic, float(chance_of_f(statistic, count, freedom))
+
+
+def lack_of_fit_tests(fit: FormFit, estimates: Estimates) -> Iterator[FitTest]:
+    """The form against a free mean for each setting of its columns, where settings are repeated."""
+    data, rank = fit.data, sum(not each.is_at_bound for each in fit.parameters)
+    columns = [*data.values.values(), *([] if data.levels is None else [data.levels])]
+    table = pd.DataFrame(dict(enumerate([np.zeros(len(data)), *columns])))
+    settings = table.groupby(list(table), dropna=False, sort=False).ngroup().to_numpy()
+    count = settings.max() + 1
+    is_yes_or_no = data.family.is_discrete and not any(data.target % 1) and data.family.possible[1]
+    is_sparse = is_yes_or_no and data.weights.sum() < _LEAST_TRIALS * count
+    if not rank < count < len(data) or is_sparse or fit.is_separated or estimates.random:
+        return
+    means = _Means(fit, settings)
+    if not means.within > 1e-12 * (means.sums @ means.sums):  # the replicates are copies
+        return
+    if estimates.dependence is None:
+        found = _against_replicates(fit, estimates, means, rank)
+    else:
+        found = _against_groups_or_times(fit, means)
+    if found is not None and np.isfinite(found).all():
+        yield FitTest(LACK_OF_FIT, *map(float, found))
+
+
+class _Means:
+    """A fit's residuals, split into each setting's mean and the scatter about those."""
+
+    def __init__(self, fit: FormFit, settings: Integers) -> None:
+        self.settings, self._fit = settings, fit
+        ones = np.ones((1, len(settings)))
+        _, (slopes,), residuals = fit.data.likelihood.linearise(fit.means(), ones, of_link=False)
+        slopes = slopes / np.abs(slopes).max()
+        # Each setting's rows together have the length one.
+        self.directions = slopes / np.sqrt(np.bincount(settings, slopes**2) + 1e-300)[settings]
+        self.sums = np.bincount(settings, self.directions * residuals)
+        self.scatter = residuals - self.directions * self.sums[settings]
+        self.within = float(self.scatter @ self.scatter)
+
+    def basis(self) -> Floats:
+        """Of what the form can do to the settings' means, in shape (directions, settings)."""
+        objective = self._fit.objective()
+        rows = objective.basis(objective.start) * self.directions
+        return np.reshape([np.bincount(self.settings, row) for row in rows], (-1, len(self.sums)))
+
+
+def _against_replicates(
+    fit: FormFit, estimates: Estimates, means: _Means, rank: int
+) -> tuple[float, float]:
+    """The F test against pure error. Uneven noise changes its null distribution (Box, 1954)."""
+    likelihood, between = fit.data.likelihood, float(means.sums @ means.sums)
+    spare, variances = np.bincount(means.settings) - 1, np.ones(len(means.sums))
+    if not estimates.is_weighted:
+        variances[means.settings] = estimates.noise.factors(fit.means(), fit.data.levels) ** 2
+    if estimates.level_directions or not np.ptp(variances):
+        kept = 1 - rank / len(variances)
+        expected, squares = kept * variances.sum(), kept * variances @ variances
+    else:
+        basis = means.basis()
+        leverages = (basis**2).sum(axis=0)
+        expected = variances @ (1 - leverages)
+        squares = variances**2 @ (1 - 2 * leverages) + np.sum((basis * variances @ basis.T) ** 2)
+    count = len(variances) - rank
+    if not likelihood.dispersion.scatter(2.0, 1).freedom:  # the variance is known
+        statistic = between * likelihood.unit**2 / count
+        return statistic, float(chance_of_f(statistic, count, None))
+    ratio = (between / expected) / (means.within / (variances @ spare))
+    freedom = (variances @ spare) ** 2 / (variances**2 @ spare)
+    statistic = (between / count) / (means.within / spare.sum())
+    # The unevenness was estimated from these same residuals, so it may only raise the p-value.
+    plain = chance_of_f(statistic, count, spare.sum())
+    return statistic, float(np.maximum(plain, chance_of_f(ratio, expected**2 / squares, freedom)))
+
+
+def _against_groups_or_times(fit: FormFit, means: _Means) -> tuple[float, float] | None:
+    """Wald's test of the settings' means. Rows of one group, or of one time, are no replicates."""
+    settings, dependence = means.settings, fit.data.likelihood.dependence
+    count = len(means.sums)
+    is_repeated = (pd.Series(units(x)).groupby(settings).nunique().min() > 1 for x in dependence)
+    if count > _MOST_DEPENDENT_SETTINGS or not all(is_repeated):
+        return None
+    deviation = np.sqrt(means.within / (len(settings) - count))
+    free_means = (np.arange(count)[:, None] == settings) * means.directions
+    if (found := widest(dependence, free_means, means.scatter / deviation)) is None:
+        return None
+    (kind, (covariance, freedom)), missed = found, null_space(means.basis())
+    covariance, sums = missed.T @ covariance @ missed, means.sums @ missed / deviation
+    if not len(sums) or np.linalg.matrix_rank(covariance) < len(sums):
+        return None
+    wald = float(sums @ np.linalg.solve(covariance, sums))
+    return _f_of_wald(wald, len(sums), freedom, kind.name == "groups")
+
+
+def units(dependence: object) -> np.ndarray:
+    """Each row's group, or its time."""
+    assert isinstance(dependence, Groups | Serial)
+    return dependence.codes if isinstance(dependence, Groups) else dependence.times

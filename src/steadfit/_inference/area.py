@@ -1,0 +1,157 @@
+"""The area under a fitted curve, by Gauss-Legendre rules on many short panels."""
+
+import math
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.polynomial.legendre import leggauss
+
+from steadfit._arrays import Floats
+from steadfit._columns.columns import Cells, FeatureValues, NumericColumn
+from steadfit._errors import SteadfitError, SteadfitWarning
+from steadfit._expression.derivatives import Gradient, differentiate
+from steadfit._expression.operators import evaluate
+from steadfit._expression.tree import Expression, Label, Symbol, features_in
+from steadfit._inference.curve import Curve, places_between, repeated
+from steadfit._inference.quantities import (
+    UNDEFINED,
+    Estimated,
+    estimated,
+    quantity_table,
+    with_profiles,
+)
+
+_PANELS, _NODES = 120, 5
+# Towards an infinite end, panels grow by ratio up to this many training ranges.
+_FURTHEST = 1e12
+# An area is finite where a finer rule, and the outermost panels, change that of |curve| by less.
+_SETTLED = 1e-2
+_LEVELS_AT_ONCE = 64
+
+
+@dataclass(frozen=True)
+class _Rule:
+    """An expression at the nodes of a rule, for some levels."""
+
+    expression: Expression
+    features: Mapping[Any, Floats]  # each of shape (levels, nodes)
+    weights: Floats
+
+    def _with(self, values: dict[Symbol, Floats]) -> dict[Any, Floats]:
+        return {**self.features, **{symbol: x[..., None] for symbol, x in values.items()}}
+
+    def area(self, values: dict[Symbol, Floats]) -> tuple[Any, Gradient]:
+        heights, gradient = differentiate(self.expression, self._with(values))
+        slopes = {s: (slope * self.weights).sum(axis=-1) for s, slope in gradient.items()}
+        return (heights * self.weights).sum(axis=-1), slopes
+
+    def sizes(self, values: dict[Symbol, Floats]) -> Floats:
+        """What each node adds to the area under the curve's absolute value."""
+        with np.errstate(all="ignore"):
+            return np.abs(evaluate(self.expression, self._with(values)) * self.weights)
+
+
+def area(curve: Curve, name: str, start: Any, end: Any, at: Mapping[str, Any]) -> pd.DataFrame:
+    """For each level of `by`, unless `at` names one. The area is negative if `end` < `start`."""
+    constants, column = curve.constants, curve.free_column(name, at)
+    held, by = curve.held_or_typical(at, name), constants.estimates.by
+    levels = held[by].tolist() if by in at and by in held else constants.levels
+    ends = _end(column, start), _end(column, end)
+    if min(ends) < column.low or max(ends) > column.high:
+        known = f"{column.shown(column.low)} to {column.shown(column.high)}"
+        message = f"Part of this area is an extrapolation: in training, {name} ran from {known}."
+        warnings.warn(message, SteadfitWarning, stacklevel=3)
+    # A profile moves every constant for every quantity, so it is far cheaper level by level.
+    step = _LEVELS_AT_ONCE if constants.estimates.profiler is None else 1
+    parts = (levels[first : first + step] for first in range(0, len(levels), step))
+    return quantity_table([_area(curve, column, ends, held, each) for each in parts])
+
+
+def _end(column: NumericColumn, given: Any) -> float:
+    if str(given).lower() in ("inf", "-inf"):
+        return float(given)
+    try:
+        found = float(column.read(pd.Series([given], name=column.name, dtype=object))[0])
+    except SteadfitError:
+        found = math.nan
+    if math.isnan(found):
+        raise SteadfitError(f"An area cannot end at {given!r}, which is no value of {column.name}.")
+    return found
+
+
+def _borders(column: NumericColumn, low: float, high: float) -> Floats:
+    """Of the panels. They are short within the training range, where the curve has its features."""
+    known = places_between(column.low, column.high, _PANELS)
+    beyond = (column.high - column.low) * np.geomspace(1 / _PANELS, _FURTHEST, _PANELS // 2)
+    places = np.concatenate([[low, high], known, column.low - beyond, column.high + beyond])
+    places = places[np.isfinite(places) & (low <= places) & (places <= high)]
+    if math.isfinite(high - low):
+        places = np.append(places, places_between(low, high, _PANELS // 2))
+    return np.unique(places)
+
+
+def _nodes(borders: Floats, count: int) -> tuple[Floats, Floats]:
+    """The places and the weights of a rule with `count` nodes in each panel."""
+    (places, weights), halves = leggauss(count), np.diff(borders)[:, None] / 2
+    return (borders[:-1, None] + halves * (1 + places)).ravel(), (halves * weights).ravel()
+
+
+def _area(
+    curve: Curve,
+    column: NumericColumn,
+    ends: tuple[float, float],
+    held: Cells,
+    levels: Sequence[Label | None],
+) -> Estimated:
+    constants, equation = curve.constants, curve.equation
+    estimates, borders = constants.estimates, _borders(column, min(ends), max(ends))
+
+    def cells(places: Floats) -> Cells:
+        found = repeated(held, len(levels) * len(places))
+        if estimates.by is not None and levels[0] is not None:
+            found[estimates.by] = np.array(levels, object).repeat(len(places))
+        return found | {column.name: np.tile(places, len(levels))}
+
+    def rule(count: int) -> _Rule:
+        places, weights = _nodes(borders, count)
+        read = FeatureValues({each.name: each for each in equation.columns}, cells(places))
+        features = {x: read[x].reshape(len(levels), -1) for x in features_in(estimates.expression)}
+        return _Rule(estimates.expression, features, weights if ends[0] <= ends[1] else -weights)
+
+    plain, values = rule(_NODES), constants.at(constants.places(levels))
+    sizes, finer = plain.sizes(values), rule(2 * _NODES).sizes(values)
+    tails = [
+        sizes[:, :_NODES] * (min(ends) == -math.inf),
+        sizes[:, -_NODES:] * (max(ends) == math.inf),
+    ]
+    with np.errstate(all="ignore"):
+        doubt = np.abs(finer.sum(axis=1) - sizes.sum(axis=1)) + np.hstack(tails).sum(axis=1)
+        is_finite = doubt <= _SETTLED * sizes.sum(axis=1)
+    found = estimated("area", partial(_where, is_finite, plain), constants, levels)
+    is_undefined = np.isnan(sizes).any(axis=1)
+    reasons = np.where(is_undefined, "the curve is undefined", "the curve has a pole")
+    reasons = np.char.add(reasons, " in this range").astype(object)
+    reasons[np.hstack(tails).sum(axis=1) >= _SETTLED / 2 * sizes.sum(axis=1)] = (
+        "the area has no end"
+    )
+    found = replace(found, notes=np.where(found.notes == UNDEFINED, reasons, found.notes))
+    (found,) = with_profiles([found], constants) or [found]
+    if estimates.kind != "refit" and (equation.low, equation.high) == (None, None):
+        return found
+    # The printed formula is the model, and here it is not quite the one that has the errors.
+    places = _nodes(borders, _NODES)[0]
+    printed = equation.predict(cells(places), len(levels) * len(places))
+    shifts = printed.reshape(len(levels), -1) @ plain.weights - found.values
+    return replace(found, values=found.values + shifts, ends=found.ends + shifts[:, None])
+
+
+def _where(
+    is_finite: np.ndarray, rule: _Rule, values: dict[Symbol, Floats]
+) -> tuple[Any, Gradient]:
+    value, gradient = rule.area(values)
+    return np.where(is_finite, value, np.nan), gradient
