@@ -34,7 +34,7 @@ def test_a_form_is_fitted_solved_optimised_and_exported(fit, command, tmp_path):
     out = command("solve", model, "--for", "dose", "--equals", 10, "--at", "batch=2")[1]
     value, low, high = map(float, out.splitlines()[1].split())
     assert 1.9 < low < value < high < 2.1
-    assert command("optimum", model, "--min")[1].split()[:4] == ["batch", "1", "dose", "1"]
+    assert command("optimum", model, "--min")[1].split()[:4] == ["dose", "1", "batch", "1"]
     assert command("export", model, "--format", "form")[1] == "top * dose / (half + dose)\n"
 
 

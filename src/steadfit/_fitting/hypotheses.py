@@ -45,7 +45,7 @@ def _by_sharing(fit: FormFit, estimates: Estimates, name: str) -> tuple[float, f
     with np.errstate(all="ignore"):
         constants, _ = shared.solved(SCORED._replace(steps=100), fit.options.deadline)
         extra = shared.evaluate(constants)[0] - full.evaluate(full.start)[0]
-    rise = np.sqrt(np.maximum(extra, 0)) / likelihood.residual_deviation(scatter)
+    rise = float(np.sqrt(np.maximum(extra, 0))) / likelihood.residual_deviation(scatter)
     if len(own) < 2 or not np.isfinite(rise) or fit.options.deadline.has_spent():
         return None
     rise = min(rise, likelihood.profile_rise(scatter, _LARGEST_T))
@@ -102,6 +102,7 @@ def lack_of_fit_tests(fit: FormFit, estimates: Estimates) -> Iterator[FitTest]:
     means = _Means(fit, settings)
     if not means.within > 1e-12 * (means.sums @ means.sums):  # the replicates are copies
         return
+    found: tuple[float, float] | None
     if estimates.dependence is None:
         found = _against_replicates(fit, estimates, means, rank)
     else:
@@ -152,7 +153,7 @@ def _against_replicates(
         statistic = between * likelihood.unit**2 / count
         return statistic, float(chance_of_f(statistic, count, None))
     ratio = (between / expected) / (means.within / (variances @ spare))
-    freedom = (variances @ spare) ** 2 / (variances**2 @ spare)
+    freedom = float((variances @ spare) ** 2 / (variances**2 @ spare))
     statistic = (between / count) / (means.within / spare.sum())
     # The unevenness was estimated from these same residuals, so it may only raise the p-value.
     plain = chance_of_f(statistic, count, spare.sum())

@@ -47,12 +47,14 @@ def conclusions(estimates: Estimates) -> Iterator[str]:
 
 
 def _extent(estimates: Estimates, name: str) -> str:
-    own = [each for each in estimates.parameters if each.name == name]
-    low, high = (pick(own, key=lambda each: each.estimate) for pick in (min, max))
-    least, most = (f"{roughly(each.estimate)} for {text_of(each.level)}" for each in (low, high))
-    if len(own) > 2:
+    own = {
+        p.level: p.estimate for p in estimates.parameters if p.name == name and p.level is not None
+    }
+    low, *between, high = sorted(own, key=own.__getitem__)
+    least, most = (f"{roughly(own[level])} for {text_of(level)}" for level in (low, high))
+    if between:
         return f"from {least} to {most}"
-    return f"{most} against {least}, a difference of {roughly(high.estimate - low.estimate)}"
+    return f"{most} against {least}, a difference of {roughly(own[high] - own[low])}"
 
 
 def comparison_conclusion(name: str, pairs: pd.DataFrame) -> str:

@@ -33,8 +33,10 @@ class Constants:
         self._places: dict[Symbol, dict[Label | None, int]] = {}
         for place, each in enumerate(parameters):
             self._places.setdefault(Symbol(each.name), {})[each.level] = place
-        found = (each.level for each in (*estimates.levels, *parameters) if each.level is not None)
-        self.levels: list[Label | None] = [*dict.fromkeys(found)] or [None]
+        found = [each.level for each in estimates.levels] + [each.level for each in parameters]
+        self.levels: list[Label | None] = [x for x in dict.fromkeys(found) if x is not None] or [
+            None
+        ]
 
     def places(self, levels: Sequence[Label | None]) -> Places:
         return {

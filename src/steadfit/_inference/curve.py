@@ -79,7 +79,7 @@ class Curve:
         self, expression: Expression, cells: Cells, rows: int
     ) -> tuple[Any, Gradient, Places]:
         by = self.constants.estimates.by
-        codes, levels = pd.factorize(cells[by] if by in cells else np.zeros(rows))
+        codes, levels = pd.factorize(cells[by] if by and by in cells else np.zeros(rows))
         # A blank has the code −1, and so takes the last level, which is none.
         places = {s: x[codes] for s, x in self.constants.places([*levels, None]).items()}
         read = FeatureValues({each.name: each for each in self.equation.columns}, cells)

@@ -108,7 +108,7 @@ class Inverse:
 
     def _misses(self, targets: Floats, heights: Floats) -> np.ndarray:
         """Why each target would have no root."""
-        low, high = np.nanmin(heights), np.nanmax(heights)
+        low, high = float(np.nanmin(heights)), float(np.nanmax(heights))
         reach = f"outside the curve's range of {roughly(low)} to {roughly(high)}"
         return np.select(
             [np.isnan(targets), targets < low, targets > high],
