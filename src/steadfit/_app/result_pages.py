@@ -80,7 +80,9 @@ def _doubtful_rows(found: Result) -> list[int]:
     if rows is None or ladder is None:
         return []
     labels = dict(zip(rows.positions.tolist(), rows.labels, strict=True))
-    return [labels[each] for each in ladder.chosen.assessment.suspect_rows if each in labels]
+    found = [labels[each] for each in ladder.chosen.assessment.suspect_rows if each in labels]
+    # Among stacked targets, a label is one cell, and leaving out its row would lose the others.
+    return [label for label in found if not isinstance(label, str)]
 
 
 @pages.post("/fits/<int:number>/again")
