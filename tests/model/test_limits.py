@@ -109,6 +109,16 @@ def test_a_curve_with_a_zero_dose_goes_on_to_its_plateau():
     assert formula.predict({"dose": [0, 500]}) == pytest.approx([0, 1], abs=1e-8)
 
 
+@pytest.mark.parametrize("form", ["a * (-0.7) ^ n", "a * r ^ n"])
+def test_a_negative_base_alternates_as_it_was_fitted(form):
+    n = np.arange(12.0)
+    y = 4 * (-0.7) ** n
+    formula = FormulaRegressor(form=form, random_state=0).fit(pd.DataFrame({"n": n}), y).formula_
+    assert formula.predict({"n": n}) == pytest.approx(y)
+    assert formula.predict({"n": [0.8]}) == pytest.approx(y[1])
+    assert np.isfinite(formula.predict({"n": [1e308, -1e308]})).all()
+
+
 def test_a_columns_limit_takes_in_the_rows_that_were_not_searched():
     equation = replace(SAMPLE.equation(0, [Term(2, U)]), limits=(Limit(U, 0.5, 4),))
     whole = replace(equation, columns=(replace(equation.columns[0], high=61.7),))
