@@ -1,5 +1,6 @@
 """Subjects and time, taken with no option."""
 
+import io
 import json
 
 import numpy as np
@@ -160,3 +161,22 @@ def test_the_command_takes_dates_for_a_form(command, tmp_path):
     fit = ("fit", path, "--target", "level", "--form", "a + b * rain", "--json")
     assert json.loads(command(*fit)[1])["design"]["time"] == "day"
     assert json.loads(command(*fit, "--no-time")[1])["design"] == NOTHING
+
+
+def test_the_command_takes_months_and_reads_them_in_new_rows(command, tmp_path):
+    X, y = diary(lambda days, _: days.index / 3, "MS", 48)
+    X.assign(day=X.day.dt.strftime("%b %Y"), level=y).to_csv(
+        path := tmp_path / "d.csv", index=False
+    )
+    command("fit", path, "--target", "level", "--effort", 0.05, "--out", tmp_path / "out")
+    assert steadfit.load(tmp_path / "out/model.json").assessment_.design["time"] == "day"
+    predicted = pd.read_csv(io.StringIO(command("predict", tmp_path / "out/model.json", path)[1]))
+    assert np.abs(predicted.prediction - y).max() < 4
+
+
+def test_no_note_in_the_report_names_a_subject(command, tmp_path):
+    X, y = rats()
+    X.loc[1, "rat"] = "WHISKERS0"
+    X.assign(mass=y).to_csv(path := tmp_path / "rats.csv", index=False)
+    command("fit", path, "--target", "mass", "--effort", 0.05, "--out", tmp_path / "out")
+    assert "whiskers" not in (tmp_path / "out/report.html").read_text("utf-8").lower()

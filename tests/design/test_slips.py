@@ -6,7 +6,7 @@ import pytest
 
 import steadfit
 from benchmarks.defaults import taken
-from steadfit import FormulaRegressor, SteadfitWarning
+from steadfit import FormulaRegressor, SteadfitWarning, TLGPRegressor, VRGPRegressor
 from steadfit._columns.missing_codes import missing_codes
 from tests.design.test_design import notes
 from tests.estimators.test_default import quick
@@ -75,6 +75,7 @@ def test_rows_that_something_explains_are_kept():
     X, y = plane()
     is_first = X.index == 0
     assert not taken(X.assign(make=np.where(is_first, "rare", "usual")), y + 300 * is_first)
+    assert not taken(X.assign(dipped=1 * is_first), y + 300 * is_first)
     assert not taken(X.assign(a=X.a + 50 * is_first), y + 2000 * is_first)
     assert not taken(X, 1 / (X.a - 0.98) ** 2)
     x = pd.DataFrame({"x": np.arange(30.0)})
@@ -132,3 +133,22 @@ def test_a_code_that_training_did_not_have_is_pointed_out():
     model = FormulaRegressor(form=PLANE).fit(X, y)
     with pytest.warns(SteadfitWarning, match="a looks like a code for a missing value"):
         model.predict(X.assign(a=-999))
+
+
+@pytest.mark.parametrize("method", [VRGPRegressor, TLGPRegressor])
+def test_the_published_methods_read_codes(method):
+    X, y = plane()
+    model = method(population_size=20, generations=3, random_state=0)
+    with pytest.warns(SteadfitWarning, match="Read −999 in y as missing"):
+        model.fit(X, y.mask(X.index == 4, -999))
+    coded = str(model.formula_)
+    assert coded == str(model.fit(X.drop(index=4), y.drop(index=4)).formula_)
+
+
+def test_a_sources_codes_are_read_too():
+    X, y = plane(90)
+    source = X[30:], y[30:].mask(X.index[30:] == 40, -999)
+    model = TLGPRegressor(population_size=20, generations=2, random_state=0)
+    with pytest.warns(SteadfitWarning, match="The source: Read −999 in y as missing"):
+        model.fit(X[:30], y[:30], source=source)
+    assert model.source_weights_[10] == 0

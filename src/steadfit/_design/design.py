@@ -1,11 +1,14 @@
 """What a table shows of how it was made, as one plain object."""
 
+import warnings
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from steadfit._arrays import Integers
+from steadfit._errors import SteadfitWarning
+from steadfit._model.assessment import Assessment
 from steadfit._model.ladder import Ladder
 from steadfit._model.rows import Rows
 from steadfit._notes import Mention, Note
@@ -32,11 +35,19 @@ class Design:
         return replace(self, rows=rest, set_aside=(*self.set_aside, *positions.tolist()))
 
     def recorded_in(self, ladder: Ladder) -> Ladder:
-        """The ladder, with this design in each formula's assessment."""
-        taken = {"groups": self.groups, "time": self.time, "set_aside": sorted(self.set_aside)}
-        suspects = sorted((*self.set_aside, *self.doubtful))
-        formulas = (
-            replace(each, assessment=replace(each.assessment, design=taken, suspect_rows=suspects))
-            for each in ladder.formulas
-        )
+        """The ladder, with this design and its notes in each formula's assessment."""
+        formulas = (replace(x, assessment=self._in(x.assessment)) for x in ladder.formulas)
         return replace(ladder, formulas=tuple(formulas))
+
+    def _in(self, assessment: Assessment) -> Assessment:
+        return replace(
+            assessment,
+            design={"groups": self.groups, "time": self.time, "set_aside": sorted(self.set_aside)},
+            suspect_rows=sorted((*self.set_aside, *self.doubtful)),
+            notes=[*self.notes, *assessment.notes],
+        )
+
+    def warn(self, preface: str = "") -> None:
+        """Give the notes as warnings, where there is no assessment to hold them."""
+        for note in self.notes:
+            warnings.warn(note.reworded(preface=preface), SteadfitWarning, stacklevel=2)

@@ -9,16 +9,14 @@ from steadfit._arrays import Flags
 from steadfit._design.plain_fit import Fit
 from steadfit._fitting.form_fit import FormFit, fit_by_level, fit_pooled
 from steadfit._fitting.forms import Form, FormOptions
-from steadfit._fitting.global_search import Effort
+from steadfit._fitting.global_search import QUICK
 from steadfit._fitting.objective import Objective, Observations
 from steadfit._model.equation import SCALES
 from steadfit._model.rows import Rows
 from steadfit._search.forms.fitting import observations
 
 
-def form_fits(
-    rows: Rows, forms: tuple[Form, ...], options: FormOptions, effort: Effort, kept: Flags
-) -> list[Fit]:
+def form_fits(rows: Rows, forms: tuple[Form, ...], options: FormOptions, kept: Flags) -> list[Fit]:
     """Each form fitted to the `kept` rows, with even noise and with noise in proportion."""
     has_logs = rows.target.min() > 0 and not rows.family.is_discrete
     sample, fits = rows.encoded(), []
@@ -27,25 +25,25 @@ def form_fits(
         for scale in SCALES if has_logs else SCALES[:1]:
             data = observations(rows, sample, [form], scale, options.by)
             data = replace(data, is_linked=data.is_linked and form.curve is None)
-            rest = _fitted(form, options, data.take(kept), effort)
+            rest = _fitted(form, options, data.take(kept))
             if rest is not None and rest.count < kept.sum() - 1:
-                fits.append(_with_other_rows(rest, data, kept, effort))
+                fits.append(_with_other_rows(rest, data, kept))
     return fits
 
 
-def _fitted(form: Form, options: FormOptions, data: Observations, effort: Effort) -> FormFit | None:
-    pooled = fit_pooled(form, options, data, effort, np.random.default_rng(0))
+def _fitted(form: Form, options: FormOptions, data: Observations) -> FormFit | None:
+    pooled = fit_pooled(form, options, data, QUICK, np.random.default_rng(0))
     return None if pooled is None else fit_by_level(pooled, None)
 
 
-def _with_other_rows(rest: FormFit, data: Observations, kept: Flags, effort: Effort) -> Fit:
+def _with_other_rows(rest: FormFit, data: Observations, kept: Flags) -> Fit:
     """A row that was left out misses by the root of the deviance that it adds to the fit."""
     objective = Objective(rest.form.expression, rest.parameters, data)
     with np.errstate(all="ignore"):
         expected = np.nan_to_num(objective.means(objective.start))
         residuals = -data.likelihood.residuals(expected) * data.likelihood.unit
     # The rows that are left may not show a peak or a step that the form can follow.
-    whole = _fitted(rest.form, rest.options, data, effort)
+    whole = _fitted(rest.form, rest.options, data)
     before = rest.residual_norm
     for row in np.flatnonzero(~kept):
         with_row = data.take(kept | (np.arange(len(data)) == row))

@@ -20,7 +20,6 @@ from steadfit._design.subjects import (
 from steadfit._design.time import drifts_along, is_clock
 from steadfit._errors import listed, rows_named
 from steadfit._fitting.forms import Form, FormOptions
-from steadfit._fitting.global_search import QUICK, THOROUGH
 from steadfit._notes import Mention, Note
 
 
@@ -60,11 +59,8 @@ def _without_slips(design: Design, request: Request, clocks: list[str]) -> Desig
     sample = design.rows.take(examined_rows(design.rows))
     times = [request.free[name][sample.positions] for name in clocks]
     times += [] if sample.times is None else [sample.times]
-    judges = [
-        partial(form_fits, sample, request.forms, request.form_options, effort)
-        for effort in ((QUICK, THOROUGH) if request.forms else ())
-    ]
-    slips = find_slips(sample, judges, times, len(design.rows))
+    fit_forms = partial(form_fits, sample, request.forms, request.form_options)
+    slips = find_slips(sample, fit_forms if request.forms else None, times, len(design.rows))
     if not slips.columns:
         return design
 

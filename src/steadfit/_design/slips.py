@@ -32,8 +32,9 @@ _CHANCE = 0.005
 _PLAUSIBLE = 3.0
 # Where a fit is nearly exact, a miss must still be this share of the target's own spread.
 _LEAST_MISS = 0.3
-# Moving the decimal point must bring a target within this many deviations, and this ratio.
-_NEAR, _NEAR_RATIO = 3.5, 1.6
+# Moving the decimal point must bring a target within this many deviations, and this ratio. Where
+# there is no noise, the models' own error is allowed for as this share of the target.
+_NEAR, _NEAR_RATIO, _ROUNDING = 3.5, 1.6, 0.02
 # In a Pareto tail, the log of the ratio of the largest two values is exponential, with the tail's
 # index as its mean. A gap of this many indices then has a chance of 1%.
 _GAP = 4.6
@@ -50,8 +51,8 @@ _RUNAWAY = 3.0
 # A mistyped input is at least this many times as far from its column's median as any other.
 _FAR_INPUT = 2.5
 
-# Fits to the rows that are flagged.
-Judge: TypeAlias = Callable[[Flags], list[Fit]]
+# Fits the user's forms to the rows that are flagged.
+FormFitter: TypeAlias = Callable[[Flags], list[Fit]]
 
 
 class Slips(NamedTuple):
@@ -70,21 +71,20 @@ def examined_rows(rows: Rows) -> Flags:
 
 
 def find_slips(
-    rows: Rows, judges: Sequence[Judge], clocks: Sequence[Floats], table_rows: int
+    rows: Rows, fit_forms: FormFitter | None, clocks: Sequence[Floats], table_rows: int
 ) -> Slips:
-    """`judges` fit the user's forms, with rising effort. `clocks` are columns of dates or times."""
-    if len(rows) < _LEAST_ROWS or len(np.unique(rows.target)) < _LEAST_VALUES:
-        return Slips({}, wreck=False)
-    plain = PlainFits(rows)
-    for suspects in _proposals(rows, plain):
-        for judge in judges or [lambda _: []]:
-            while suspects.any():
-                trial = _Trial(rows, plain, suspects, judge(~suspects), clocks)
-                if ((confirmed := trial.confirmed()) == suspects).all():
+    """`rows` may be a sample of `table_rows`. `clocks` are their columns of dates or times."""
+    if len(rows) >= _LEAST_ROWS and len(np.unique(rows.target)) >= _LEAST_VALUES:
+        plain = PlainFits(rows)
+        for suspects in _proposals(rows, plain):
+            while suspects.any():  # those that are cleared rejoin the fits that judge the others
+                forms = fit_forms(~suspects) if fit_forms else []
+                if fit_forms and not forms:  # the other rows are too few to fit them
                     break
+                trial = _Trial(rows, plain, suspects, forms, clocks)
+                if ((confirmed := trial.confirmed()) == suspects).all():
+                    return trial.slips(table_rows)
                 suspects = confirmed
-        if suspects.any():
-            return trial.slips(table_rows)
     return Slips({}, wreck=False)
 
 
@@ -179,7 +179,7 @@ class _Trial:
         if self._far_input(row) is not None:  # with a far target too, it is a real extreme
             return bool(is_ordinary) and self._is_missed(row, _CHANCE)
         if is_ordinary and any(pd.isna(cells[row]) for cells in self._rows.cells.values()):
-            return False
+            return False  # the blank may explain it
         return self._is_decimal_slip(row) or (
             self._is_missed(row, _CHANCE)
             and self._is_beyond_doubt(row)
@@ -201,7 +201,7 @@ class _Trial:
         target, expected = self._rows.target[row], self._best.expected
         miss, near = target - expected[row], self._nearest(row, _NEIGHBOURS, self._kept)
         # Past the last row of a curve that is already running away, there may be a pole.
-        is_last = (miss * (expected[row] - expected[self._kept]) > 0).all()
+        is_last = (np.sign(miss) * (expected[row] - expected[self._kept]) > 0).all()
         usual_change = np.ptp(expected[self._kept]) * _NEIGHBOURS / len(expected)
         if is_last and np.ptp(expected[near]) > _RUNAWAY * usual_change:
             return False
@@ -212,35 +212,34 @@ class _Trial:
 
     def _has_lone_level(self, row: int) -> bool:
         """Whether no other row has its level, in a column whose levels mostly repeat."""
-        return any(
-            not (cells[self._kept] == cells[row]).any() and 2 * len(set(cells)) < len(cells)
-            for cells in self._rows.cells.values()
-            if cells.dtype == object
-        )
+        for cells in self._rows.cells.values():
+            most_levels = len(cells) / 2 if cells.dtype == object else _LEAST_VALUES
+            is_lone = not pd.isna(cells[row]) and not (cells[self._kept] == cells[row]).any()
+            if is_lone and len(pd.unique(cells)) < most_levels:
+                return True
+        return False
 
     def _far_input(self, row: int) -> str | None:
         """The column in which the row lies far from the others, if there is one."""
-        for name, cells in self._rows.cells.items():
-            if (
-                cells.dtype != object
-                and _far_values(np.append(cells[row], cells[self._kept]), 1)[0]
-            ):
+        numbers = ((name, x) for name, x in self._rows.cells.items() if x.dtype != object)
+        for name, cells in numbers:
+            if _far_values(np.append(cells[row], cells[self._kept]), most=1)[0]:
                 return name
         return None
 
     def _is_decimal_slip(self, row: int) -> bool:
         """Whether the target would be as expected with its decimal point elsewhere."""
         target, expected = self._rows.target, self._best.expected
-        if target[row] * expected[row] <= 0:
+        if np.sign(target[row]) * np.sign(expected[row]) <= 0:
             return False
-        places = round(math.log10(target[row] / expected[row]))
+        places = round(math.log10(abs(target[row])) - math.log10(abs(expected[row])))
         mended = target[row] / 10.0**places
         nearest = self._nearest(row, max(_NEIGHBOURS, len(target) // 3), self._kept)
         misses = (target - expected)[nearest]
         deviation = spread(np.append(misses, -misses)) * math.sqrt(len(target) / self._best.freedom)
         return bool(
             places
-            and abs(mended - expected[row]) <= _NEAR * deviation + 0.02 * abs(mended)
+            and abs(mended - expected[row]) <= _NEAR * deviation + _ROUNDING * abs(mended)
             and abs(math.log(mended / expected[row])) < math.log(_NEAR_RATIO)
             and self._sizes[row] > _LOCAL * self._sizes[nearest[:2]].max()
         )

@@ -8,13 +8,16 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from steadfit._arrays import Floats
+from steadfit._design.design import Design
+from steadfit._design.missing_codes import without_codes
 from steadfit._errors import SteadfitError
 from steadfit._estimators.base import FormulaEstimator, Regressor
 from steadfit._estimators.checks import check_clip, check_seed
+from steadfit._estimators.designing import with_groups
 from steadfit._estimators.inference import NotSavedError
 from steadfit._estimators.progress_bar import monitored
 from steadfit._estimators.record import Record, Run
-from steadfit._estimators.training import LEAST_ROWS, as_table, group_codes, training_rows
+from steadfit._estimators.training import LEAST_ROWS, as_table, training_rows
 from steadfit._model.assessment import Assessment
 from steadfit._model.ladder import AssessedFormula, Ladder
 from steadfit._model.model_file import SavedModel
@@ -38,6 +41,7 @@ class EvolvedEstimator(Regressor, FormulaEstimator):
     max_depth: int = 10
     functions: Iterable[str] | None = None
     categorical: Iterable[str | int] = ()
+    keep_all: bool = False
     clip: str | bool | tuple[float | None, float | None] = "auto"
     assess: bool = False
     max_time: float | None = None
@@ -90,15 +94,18 @@ class EvolvedEstimator(Regressor, FormulaEstimator):
             mutation_rate=check_number("mutation_rate", self.mutation_rate, 0, 1),
         )
 
-    def _training_rows(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Rows:
+    def _design(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Design:
+        """The rows to fit. These methods read codes for "missing", and look for nothing else."""
         frame = as_table(X)
         rows = training_rows(frame, y, sample_weight, self.categorical)
-        return replace(rows, groups=group_codes(groups, rows, len(frame)))
+        design = Design(rows) if self.keep_all else without_codes(rows)
+        return with_groups(design, groups, len(frame))
 
-    def _fit(self, X: Any, rows: Rows, evolve: Evolve) -> Record:
+    def _fit(self, X: Any, design: Design, evolve: Evolve) -> Record:
         """Run the method on the rows; and to assess it, again on each fold's, in equal times."""
         from steadfit._search.method_assessment import assessed_method, folds_for
 
+        rows = design.rows
         clip, rng = check_clip(self.clip), check_seed(self.random_state)
         plan = folds_for(rows, check_seed(self.random_state), clip) if self.assess else None
         folds = [] if plan is None else plan.folds
@@ -119,9 +126,11 @@ class EvolvedEstimator(Regressor, FormulaEstimator):
                     break
             equation, *refits = (record.result for record in records)
             ladder = None if plan is None else assessed_method(plan, equation, refits)
+        if ladder is None:
+            design.warn()
         self._keep(X, equation, rows)
         self._record = records[0]
-        self._ladder: Ladder | None = ladder
+        self._ladder: Ladder | None = ladder and design.recorded_in(ladder)
         return records[0]
 
     def _saved(self) -> SavedModel:

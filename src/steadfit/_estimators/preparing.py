@@ -14,7 +14,7 @@ from steadfit._design.reading import read_design
 from steadfit._errors import SteadfitError, listed, refusal, rows_named
 from steadfit._estimators.checks import check_clip, column_name
 from steadfit._estimators.constraints import check_constraints
-from steadfit._estimators.designing import design_request
+from steadfit._estimators.designing import design_request, with_groups
 from steadfit._estimators.forms import (
     check_forms,
     check_pairing,
@@ -30,7 +30,6 @@ from steadfit._estimators.training import (
     as_table,
     as_target,
     as_weights,
-    group_codes,
     training_rows,
 )
 from steadfit._fitting.forms import Form
@@ -62,15 +61,12 @@ def named_table(X: Any, y: Any, options: Options) -> tuple[GivenTable, Options]:
 
 def table_design(table: GivenTable, options: Options, deadline: Deadline) -> Design:
     """The rows to fit, with their subjects and time as the user names them or as they show."""
-    design = _usable_rows(table, options)
-    rows = replace(design.rows, groups=group_codes(options.groups, design.rows, len(table.frame)))
+    design = with_groups(_usable_rows(table, options), options.groups, len(table.frame))
     if options.time:
-        rows = with_times(rows, _with_time_read(table, options), options.time)[0]
-    name = getattr(options.groups, "name", None)
-    given = replace(
-        design, rows=rows, groups=name if isinstance(name, str) else None, time=options.time or None
-    )
-    return read_design(given, design_request(table.frame, rows, table.forms, options, deadline))
+        rows = with_times(design.rows, _with_time_read(table, options), options.time)[0]
+        design = replace(design, rows=rows, time=options.time)
+    request = design_request(table.frame, design.rows, table.forms, options, deadline)
+    return read_design(design, request)
 
 
 def _usable_rows(table: GivenTable, options: Options) -> Design:
@@ -165,7 +161,7 @@ def _scales(rows: Rows, options: Options) -> tuple[Scale, ...]:
 def source_tables(table: GivenTable, rows: Rows, options: Options) -> list[Rows]:
     """The rows of each source, read as the table's own were."""
     names = list(table.frame.columns)
-    found = source_rows(options.source, rows, names, whole=False)
+    found = source_rows(options.source, rows, names, whole=False, keep_all=options.keep_all)
     return [
         with_family_of_source(theirs, X, names, options)
         for (theirs, _), (X, _) in zip(found, as_pairs(options.source), strict=True)

@@ -62,7 +62,7 @@ class SearchingEstimator(InferenceMixin):
             rows, settings = search_settings(table, rows, options)
             sources = source_tables(table, rows, options)
             settings = replace(settings, deadline=deadline, monitor=monitor)
-            ladder = design.recorded_in(find_formulas(rows, sources, settings, seed, design.notes))
+            ladder = design.recorded_in(find_formulas(rows, sources, settings, seed))
         self._keep(X, ladder.chosen.equation, as_given(rows, options))
         self._keep_ladder(ladder)
         return self

@@ -7,6 +7,8 @@ import pandas as pd
 
 from steadfit._columns.cells import has_names
 from steadfit._columns.columns import describe, new_cells
+from steadfit._design.design import Design
+from steadfit._design.missing_codes import without_codes
 from steadfit._errors import SteadfitError, listed
 from steadfit._estimators.refusals import refusing
 from steadfit._estimators.training import as_table, as_target
@@ -31,7 +33,9 @@ def as_pairs(source: Any) -> list[tuple[Any, Any]]:
     raise SteadfitError("source must be a pair (X, y), or a list of such pairs.")
 
 
-def source_rows(source: Any, own: Rows, names: list[str], *, whole: bool) -> list[tuple[Rows, int]]:
+def source_rows(
+    source: Any, own: Rows, names: list[str], *, whole: bool, keep_all: bool = False
+) -> list[tuple[Rows, int]]:
     """Each source's rows that have a target, with the columns it shares; and its length.
 
     `names` are the columns of the user's table. With `whole`, a source must have them all.
@@ -61,7 +65,9 @@ def source_rows(source: Any, own: Rows, names: list[str], *, whole: bool) -> lis
             raise SteadfitError(note) from None
         labels = frame.index.to_numpy(object)[used]
         rows = Rows(own.target_name, cells, target[used], np.ones(len(used)), used, labels)
-        found.append((rows, len(frame)))
+        design = Design(rows) if keep_all else without_codes(rows)
+        design.warn(preface=f"{label}: ")
+        found.append((design.rows, len(frame)))
     return found
 
 

@@ -47,9 +47,10 @@ class TLGPRegressor(EvolvedEstimator):
 
         `groups` labels the rows of one subject, which an assessment holds out together.
         """
-        settings, own = self._settings(), self._training_rows(X, y, sample_weight, groups)
-        sources = source_rows(source, own, list(as_table(X).columns), whole=True)
-        record = self._fit(X, own, partial(_evolve, settings, [rows for rows, _ in sources]))
+        settings, design = self._settings(), self._design(X, y, sample_weight, groups)
+        names = list(as_table(X).columns)
+        sources = source_rows(source, design.rows, names, whole=True, keep_all=self.keep_all)
+        record = self._fit(X, design, partial(_evolve, settings, [rows for rows, _ in sources]))
 
         has_target = [np.isin(np.arange(length), rows.positions) for rows, length in sources]
         used = np.concatenate([np.zeros(0, bool), *has_target])

@@ -47,7 +47,7 @@ class VRGPRegressor(EvolvedEstimator):
         `groups` labels the rows of one subject, which an assessment holds out together.
         """
         evolve = partial(self._evolve, self._settings())
-        self._fit(X, self._training_rows(X, y, sample_weight, groups), evolve)
+        self._fit(X, self._design(X, y, sample_weight, groups), evolve)
         return self
 
     @property

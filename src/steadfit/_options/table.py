@@ -135,6 +135,7 @@ class Options:
     keep_all: bool = option(
         False, kinds.Switch(), "Keep slips, and codes such as −999",
         "Fits every value as it stands: no slip is set aside, and −999 is a number.",
+        methods=EVERY_METHOD,
     )
     skip_row: tuple[int, ...] = option(
         (), kinds.RowNumbers(metavar="N", example="one on each line"), "Rows to leave out",

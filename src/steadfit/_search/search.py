@@ -1,6 +1,5 @@
 """From training rows to an assessed ladder of formulas."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -23,17 +22,10 @@ from steadfit._search.validation.splits import random_splits
 _ALONE = 0.4
 
 
-def find_formulas(
-    table: Rows,
-    related: list[Rows],
-    settings: Settings,
-    seed: int,
-    notes: Sequence[str] = (),
-) -> Ladder:
-    """`notes` come before the search's own."""
-    findings = _search(table, related, settings, seed)
+def find_formulas(table: Rows, related: list[Rows], settings: Settings, seed: int) -> Ladder:
+    findings, notes = _search(table, related, settings, seed), []
     if settings.monitor.stop.is_set():
-        notes = [*notes, "The search was stopped early. A whole one may find a better formula."]
+        notes.append("The search was stopped early. A whole one may find a better formula.")
     ladder = assessed_ladder(findings, notes)
     settings.monitor.report("Done", 1.0, headline(ladder.chosen.equation))
     return ladder

@@ -33,11 +33,15 @@ def fit_inputs(inputs: Inputs, monitor: Monitor) -> Result:
     horizon = result.model.equation.horizon
     used = {*inputs.X, *([horizon.column.name] if horizon else [])}
     needed = tuple(name for name in result.model.inputs if name in used)
+    # The reader's notes on a column of subjects may quote their names, and go into the report.
+    ladder = result.model.ladder
+    subjects = ladder and ladder.chosen.assessment.design["groups"]
+    notes = [note for note in inputs.notes if not subjects or repr(subjects) not in note]
     return replace(
         result,
         model=replace(result.model, inputs=needed),
         table_rows=len(inputs.y),
-        table_notes=inputs.notes,
+        table_notes=notes,
     )
 
 

@@ -10,6 +10,7 @@ from typing import TypeAlias
 
 import pandas as pd
 
+from steadfit._columns.dates import period_start
 from steadfit._columns.spelling import spelling_key
 from steadfit._columns.writing import recall, remember
 from steadfit._errors import SteadfitError, refusal
@@ -87,7 +88,8 @@ def read_inputs(path: Path, options: Options, on_note: OnNote) -> Inputs:
         frame = _read_columns(sheet, names, in_forms, options).loc[target.values.index]
         if options.time:
             _require_readable(sheet, options.time, frame.index)
-        for name, why in idle_columns(frame, [n for n in names if n not in named]).items():
+        doubted = [name for name in names if name not in named and not _holds_months(frame[name])]
+        for name, why in idle_columns(frame, doubted).items():
             text = f"Left out column {name!r}, which {why}."
             sheet.notes.append(Note(text, kind="column left out", column=name))
             names.remove(name)
@@ -125,6 +127,12 @@ def _read_columns(
         if isinstance(option.kind, Column) and option.kind.holds_numbers:
             is_numeric |= dict.fromkeys(options.columns(name), True)
     return sheet.frame(is_numeric, options.categorical)
+
+
+def _holds_months(column: pd.Series) -> bool:
+    """Months and quarters are read as levels. They may never repeat, and yet be the time."""
+    cells = column.dropna().unique()
+    return len(cells) > 1 and all(isinstance(cell, str) and period_start(cell) for cell in cells)
 
 
 def _unused_columns(sheet: Sheet, options: Options, read: Collection[str]) -> list[pd.DataFrame]:
