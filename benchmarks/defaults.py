@@ -107,7 +107,7 @@ def _split_tables(data: Path, seed: int) -> Iterator[tuple[str, RealTable]]:
 def _whole_tables(data: Path) -> Iterator[tuple[str, RealTable]]:
     """Each curve twice: for a search, and with its form."""
     curves = {
-        f"nist/{name}": (*nist._table(data, name), problem["form"])
+        f"nist/{name}": (*nist.load_problem(data, name), problem["form"])
         for name, problem in nist.problems(data).items()
     }
     for name, entry in suites.suite(data, "curves").items():

@@ -30,7 +30,7 @@ def problems(data: Path) -> dict[str, dict[str, Any]]:
     return json.loads((data / "nist" / "certified.json").read_bytes())
 
 
-def _table(data: Path, name: str) -> tuple[pd.DataFrame, pd.Series]:
+def load_problem(data: Path, name: str) -> tuple[pd.DataFrame, pd.Series]:
     X = pd.read_csv(data / "nist" / f"{name}.csv")
     y = X.pop("y")
     return X, np.log(y) if problems(data)[name]["log_target"] else y
@@ -66,7 +66,7 @@ def _warm_up() -> None:
 
 
 def score_form(data: Path, method: str, x_times: int, name: str) -> Case:
-    problem, (X, y) = problems(data)[name], _table(data, name)
+    problem, (X, y) = problems(data)[name], load_problem(data, name)
     X = X * float(x_times)
     names = [f"b{place + 1}" for place in range(len(problem["values"]))]
     model = sympy.lambdify([sympy.symbols(list(X)), *sympy.symbols(names)], problem["form"])
@@ -105,7 +105,7 @@ def main(options: Options) -> pd.DataFrame:
 
 
 def score_search(data: Path, seed: int, name: str) -> Case:
-    X, y = _table(data, name)
+    X, y = load_problem(data, name)
     model = FormulaRegressor(random_state=seed).fit(X, y)
     rss, certified = float(np.sum((model.predict(X) - y) ** 2)), problems(data)[name]["rss"]
     return {

@@ -10,6 +10,7 @@ import pandas as pd
 from benchmarks import (
     calibration,
     coverage,
+    defaults,
     families,
     figures,
     honesty,
@@ -46,6 +47,8 @@ TABLES: dict[str, Summary] = {
     "stability": suites.stability_summary,
     "pairs": suites.pair_summary,
     "honesty": honesty.summary,
+    "defaults": defaults.summary,
+    "defaults-real": defaults.real_summary,
     "calibration": calibration.summary,
     "laws": laws.summary,
     "untuned": untuned.summary,
