@@ -71,7 +71,9 @@ def summary(results: pd.DataFrame) -> pd.DataFrame:
         "steadfit_there",
         by_method[["name", "seed"]].apply(lambda splits: _r2(ours.merge(splits))),
     )
-    table = table.join(by_method[[c for c in ("overstated", "coverage") if c in results]].mean())
+    if "overstated" in results:
+        gaps = results.assign(gap=results["overstated"].abs()).groupby("method")
+        table = table.join(gaps[["overstated", "gap", "coverage"]].mean())
     return table.assign(fits=by_method.size()).sort_values("r2", ascending=False)
 
 
