@@ -152,3 +152,9 @@ def test_a_sources_codes_are_read_too():
     with pytest.warns(SteadfitWarning, match="The source: Read −999 in y as missing"):
         model.fit(X[:30], y[:30], source=source)
     assert model.source_weights_[10] == 0
+
+
+def test_the_reports_methods_say_what_was_set_aside(tmp_path):
+    X, y = plane()
+    FormulaRegressor(form=PLANE).fit(X, y.mask(X.index == 3, -999)).report(tmp_path / "r.html")
+    assert "1 further row was set aside" in (tmp_path / "r.html").read_text("utf-8")
