@@ -13,11 +13,10 @@ from steadfit._design.missing_codes import without_codes
 from steadfit._errors import SteadfitError
 from steadfit._estimators.base import FormulaEstimator, Regressor
 from steadfit._estimators.checks import check_clip, check_seed
-from steadfit._estimators.designing import with_groups
 from steadfit._estimators.inference import NotSavedError
 from steadfit._estimators.progress_bar import monitored
 from steadfit._estimators.record import Record, Run
-from steadfit._estimators.training import LEAST_ROWS, as_table, training_rows
+from steadfit._estimators.training import LEAST_ROWS, as_table, training_rows, with_groups
 from steadfit._model.assessment import Assessment
 from steadfit._model.ladder import AssessedFormula, Ladder
 from steadfit._model.model_file import SavedModel

@@ -14,7 +14,7 @@ from steadfit._design.reading import read_design
 from steadfit._errors import SteadfitError, listed, refusal, rows_named
 from steadfit._estimators.checks import check_clip, column_name
 from steadfit._estimators.constraints import check_constraints
-from steadfit._estimators.designing import design_request, with_groups
+from steadfit._estimators.designing import design_request
 from steadfit._estimators.forms import (
     check_forms,
     check_pairing,
@@ -31,6 +31,7 @@ from steadfit._estimators.training import (
     as_target,
     as_weights,
     training_rows,
+    with_groups,
 )
 from steadfit._fitting.forms import Form
 from steadfit._model.equation import SCALES

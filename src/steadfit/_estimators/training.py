@@ -1,5 +1,6 @@
 """What `fit` is given, checked and read."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from steadfit._columns.columns import training_cells
 from steadfit._columns.dated_columns import with_years
 from steadfit._columns.limited_columns import with_limits_read
 from steadfit._columns.writing import recall
+from steadfit._design.design import Design
 from steadfit._errors import SteadfitError, counted, listed, refusal, rows_named
 from steadfit._estimators.checks import check_columns
 from steadfit._estimators.refusals import refusing
@@ -122,3 +124,10 @@ def group_codes(groups: Any, rows: Rows, count: int) -> Integers | None:
             "whole groups takes at least 3."
         )
     return codes
+
+
+def with_groups(design: Design, groups: Any, count: int) -> Design:
+    """The design with the `groups` that `fit` was given, for a table of `count` rows."""
+    rows = replace(design.rows, groups=group_codes(groups, design.rows, count))
+    name = getattr(groups, "name", None)
+    return replace(design, rows=rows, groups=name if isinstance(name, str) else None)
