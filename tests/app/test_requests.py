@@ -88,11 +88,19 @@ def test_a_bad_form_gives_the_message_and_loses_no_choice(client, space):
 
 def test_a_doubtful_row_is_left_out_and_the_first_fit_kept(client, space):
     upload(client, "open", "line.csv", line(mistyped=True))
-    assert "Leave out doubtful row 12" in fit(client, space, **{"part:y": "target"})
+    fields = {"part:y": "target", "switch:keep_all": "keep-all"}
+    assert "Leave out doubtful row 12" in fit(client, space, **fields)
     client.post("/secret/fits/1/again", data={"row": "12"})
     assert "Left out row 12, as asked" in finish(client, space)
     assert [len(each.result.rows) for each in space.fits] == [30, 29]
     assert "--skip-row 12" in space.fits[1].command
+
+
+def test_a_slip_is_set_aside_and_the_page_names_the_control_that_keeps_it(client, space):
+    upload(client, "open", "line.csv", line(mistyped=True))
+    page = fit(client, space, **{"part:y": "target"})
+    assert "Set aside row 12" in page
+    assert "set “Keep slips, and codes such as −999”" in page
 
 
 def test_a_stopped_fit_keeps_a_formula(client, space, monkeypatch):
