@@ -7,6 +7,7 @@ import pytest
 from steadfit._estimators.training import training_rows
 from steadfit._export.text import Text
 from steadfit._search.constraints import ConstraintCheck, Constraints
+from steadfit._search.settings import Settings
 from steadfit._search.student.factors import Vocabulary
 from steadfit._search.student.term_search import LabelledRows, TermSearch
 
@@ -15,10 +16,11 @@ TABLE = pd.DataFrame(np.random.default_rng(0).uniform(1, 9, (400, 3)), columns=l
 
 def path(labels, most=3, straight=False, **constraints):
     sample = training_rows(TABLE, labels, None, ()).encoded()
-    rows = LabelledRows(sample.values, sample.target, sample.weights, 0.0, 400, 0.4)
-    vocabulary = Vocabulary(sample.values, "linear", straight=straight)
+    settings = Settings(max_terms=most)
+    rows = LabelledRows(sample.values, sample.target, sample.weights, 400, noise=0.0)
+    vocabulary = Vocabulary(sample.values, "linear", settings, straight=straight)
     search = TermSearch(rows, vocabulary, ConstraintCheck(Constraints(**constraints), sample))
-    return [sample.equation(intercept, terms) for intercept, terms, _ in search.path(most)]
+    return [sample.equation(intercept, terms) for intercept, terms, _ in search.path(settings, 400)]
 
 
 def coefficients(equation):

@@ -12,7 +12,8 @@ from steadfit._estimators.training import training_rows
 from steadfit._expression.operators import evaluate
 from steadfit._expression.seasons import HOURS, MONTHS, WEEKDAYS, part_of
 from steadfit._expression.tree import Numeric
-from steadfit._search.selection.model_selection import select_model
+from steadfit._search.candidates import CANDIDATES
+from steadfit._search.candidates.context import SearchContext
 from steadfit._search.settings import Settings
 from steadfit._search.time.forward_splits import forward_splits
 from steadfit._search.validation.plan import CrossValidation
@@ -52,14 +53,16 @@ def test_a_row_never_changes_a_formula_that_is_scored_before_it():
     X = pd.DataFrame({"t": np.arange(80.0), "x": noise(80, seed=1)})
     y = 0.1 * X.t + 2 * X.x + noise(80)
 
-    def options(target):
+    def formulas(target):
         rows, time = with_times(training_rows(X, target, None, ()), X, "t")
         splits = forward_splits(rows.times, None, 0, np.random.default_rng(0))
         settings = Settings(effort=0.05, scales=("linear",), time=time, clip=False)
-        found = select_model(CrossValidation(rows, splits, settings, 0)).options
-        return [each.fold_equations for each in found if each.size is None]
+        plan = CrossValidation(rows, splits, settings, 0)
+        context = SearchContext(plan)
+        candidates = [each for kind in CANDIDATES for each in kind.applicable(context)]
+        return [[each.fit(fold) for fold in plan.folds] for each in candidates]
 
-    before, after = options(y), options(y + 5 * (X.t == 60))  # which the third fold holds out
+    before, after = formulas(y), formulas(y + 5 * (X.t == 60))  # which the third fold holds out
     assert len(before) > 5
     for first, second in zip(before, after, strict=True):
         assert (first[:3], first[3] == second[3]) == (second[:3], False)

@@ -6,7 +6,6 @@ import pytest
 
 from steadfit._estimators.training import training_rows
 from steadfit._search.candidates.context import SearchContext
-from steadfit._search.candidates.student import Student
 from steadfit._search.diagnostics.findings import Findings
 from steadfit._search.ladder_building import assessed_ladder
 from steadfit._search.selection.final_formula import final_formula
@@ -91,7 +90,7 @@ def test_rows_that_are_never_held_out_train_but_are_not_scored():
 def test_no_teacher_of_a_fold_sees_its_targets():
     own, other = SPLITS.folds[2], SPLITS.folds[1]
     before, after = (SearchContext(plan_for(y)).teachers for y in (Y, Y + 3 * own.held_out))
-    assert len(before.predictions) == 5
+    assert len(before.predictions) == 6
     for first, second in zip(before.predictions.values(), after.predictions.values(), strict=True):
         assert np.array_equal(first.labels[own], second.labels[own])
         assert np.array_equal(first.held_out[own.held_out], second.held_out[own.held_out])
@@ -114,7 +113,6 @@ def test_a_signal_in_one_fold_alone_reaches_every_formula_but_that_folds():
         1, 2, 120
     )
     noisy = planted + np.random.default_rng(2).normal(0, 0.05, 120)
-    selection = select_model(plan_for(Y + 100 * planted, columns=X.assign(planted=noisy)))
-    (student,) = (o for o in selection.options if type(o.candidate) is Student and o.size is None)
-    assert np.abs(student.predictions - Y)[SPLITS.folds[2].held_out].mean() < 20
-    assert all("planted" in e.fills for i, e in enumerate(student.fold_equations) if i != 2)
+    chosen = select_model(plan_for(Y + 100 * planted, columns=X.assign(planted=noisy))).chosen
+    assert np.abs(chosen.predictions - Y)[SPLITS.folds[2].held_out].mean() < 20
+    assert all("planted" in e.fills for i, e in enumerate(chosen.fold_equations) if i != 2)

@@ -17,7 +17,7 @@ from steadfit._model.limits import with_limits
 from steadfit._model.rows import Sample
 
 # Rounding may move the predictions by this share of the model's error.
-_ROUNDING_SHARE = 0.01
+ROUNDING_SHARE = 0.01
 # An exact law has no error to speak of; count it as this share of the target's spread.
 _LEAST_ERROR = 1e-8
 # Log odds and log rates count as having this error, so that chances move by under 1% of themselves.
@@ -63,9 +63,12 @@ def simplified(intercept: float, terms: Iterable[Term], sample: Sample) -> Equat
     return sample.equation(intercept, (entry[0] for entry in kept))
 
 
-def finished(equation: Equation, sample: Sample, *, keep_terms: bool = False) -> Equation:
-    """Round the constants, and add the limits that keep predictions finite."""
-    rounded = _Rounding(equation, sample, keep_terms).result()
+def finished(
+    equation: Equation, sample: Sample, *, keep_terms: bool = False, share: float = ROUNDING_SHARE
+) -> Equation:
+    """With the limits that keep predictions finite, and with constants so short that they move the
+    predictions by up to that `share` of the error."""
+    rounded = _Rounding(equation, sample, keep_terms, share).result()
     columns = sample.equation(0, rounded.terms).columns
     parts = {*rounded.features, *(node for term in rounded.terms for node in walk(term.expression))}
     limits = tuple(limit for limit in rounded.limits if limit.subject in parts)
@@ -78,7 +81,7 @@ class _Rounding:
     An intercept, whose own turn comes last, takes up any shift in the mean until then.
     """
 
-    def __init__(self, equation: Equation, sample: Sample, keep_terms: bool) -> None:
+    def __init__(self, equation: Equation, sample: Sample, keep_terms: bool, share: float) -> None:
         self._equation, self._sample, self._keep_terms = equation, sample, keep_terms
         self._logarithmic = equation.scale == "log"
         self._parts = [self._output(term) for term in equation.terms]
@@ -88,7 +91,7 @@ class _Rounding:
             target = family.link(sample.target)
             error = spread(target - equation.intercept - sum(self._parts), sample.weights)
             least_error = _LEAST_ERROR * spread(target, sample.weights)
-        self._allowance = _ROUNDING_SHARE * max(error, least_error)
+        self._allowance = share * max(error, least_error)
         self._turns = 1 + sum(1 + len(constants(term.expression)) for term in equation.terms)
         self._turn = 0
 

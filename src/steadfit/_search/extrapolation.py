@@ -14,27 +14,36 @@ from steadfit._search.settings import Settings
 
 # A limit is rounded outwards, by up to twice this share of its range.
 _PRECISION = 0.01
+# A line that leaves less than this share of the variance is clean enough to go on for ever.
+_CLEAN_LINE = 0.05
 
 
-def bounded(equation: Equation, sample: Sample, settings: Settings, *, is_law: bool) -> Equation:
+def bounded(
+    equation: Equation, sample: Sample, settings: Settings, unexplained: float = 1.0
+) -> Equation:
     """The equation with the limits that `settings.clip` asks for. It may replace earlier ones.
 
-    By default a law has none, a line is kept to what it gives over its columns' ranges, and any
-    other formula has its inputs held to those ranges. So no prediction inside them is moved.
+    By default no prediction inside the columns' ranges is moved. A line is kept to what it gives
+    over those ranges, unless the share of the variance that it leaves `unexplained` is small. Any
+    other formula has its inputs held to them.
     """
-    is_free = is_law or equation.is_straight
+    is_line = equation.is_straight and equation.scale == "linear"
     if settings.clip is not None or settings.time is not None:
         time = settings.time and Numeric(settings.time.name)
-        limits = () if is_free else tuple(x for x in input_limits(sample) if x.subject != time)
+        limits = (
+            ()
+            if equation.is_straight
+            else tuple(x for x in input_limits(sample) if x.subject != time)
+        )
         clip = bounds(settings.clip, sample.target, extrapolates=True)
         if settings.clip is None:  # a season may have had no event yet, which is no certainty
             clip = sample.family.credible(sample.weights)
         return replace(equation, limits=limits).clipped(*clip)
     equation = replace(equation, limits=()).clipped(None, None)
-    if is_law or not equation.terms:
+    if not equation.terms or (is_line and unexplained < _CLEAN_LINE):
         return equation
     ranges = {Numeric(c.name): c for c in equation.columns if isinstance(c, NumericColumn)}
-    if equation.is_straight and equation.scale == "linear":
+    if is_line:
         spans = Spans([], lambda x: (ranges[x].low, ranges[x].high))
         ends = (*spans.span(equation.prediction), *sample.target.tolist())
         return equation.clipped(*_rounded_outwards(min(ends), max(ends)))
@@ -46,7 +55,7 @@ def rebounded(equation: Equation, sample: Sample, settings: Settings) -> Equatio
     """With its clip worked out again, after its constants or its columns' ranges have changed."""
     if equation.low is None or settings.clip is not None or settings.time is not None:
         return equation
-    line = bounded(equation, sample, settings, is_law=False)
+    line = bounded(equation, sample, settings)
     return equation.clipped(line.low, line.high)
 
 

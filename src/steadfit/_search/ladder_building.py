@@ -20,7 +20,6 @@ from steadfit._search.diagnostics.findings import Findings
 from steadfit._search.diagnostics.stability import column_stability
 from steadfit._search.forms.fitting import compared, refitted_on
 from steadfit._search.selection.final_formula import FinalFormula, final_formula
-from steadfit._search.selection.model_selection import Selection
 from steadfit._search.settings import Settings
 from steadfit._search.validation.scores import score
 from steadfit._search.verdicts import other_size, verdict
@@ -29,14 +28,14 @@ from steadfit._search.verdicts import other_size, verdict
 def assessed_ladder(findings: Findings, notes: Sequence[str] = ()) -> Ladder:
     selection, plan = findings.selection, findings.selection.plan
     notes = [*notes, *(note for find in TABLE_NOTES for note in find(findings))]
-    chosen = _assessed(findings.formula, findings, notes, *verdict(findings, findings.formula))
+    kind, conclusion = verdict(selection.context, findings.formula)
+    chosen = _assessed(findings.formula, findings, notes, kind, conclusion)
     by_size = {chosen.terms: chosen}
-    for size in sorted(
-        {each.size for each in selection.options if each.size is not None} - {chosen.terms}
-    ):
-        best = Selection.among(selection.context, selection.options, size).chosen
+    for size, best in sorted(selection.by_size.items()):
+        if best is selection.chosen or size == chosen.terms:
+            continue
         formula = final_formula(best, plan, findings.table, findings.whole)
-        found = _assessed(formula, findings, notes, chosen.assessment.verdict, other_size(chosen))
+        found = _assessed(formula, findings, notes, kind, other_size(chosen))
         by_size.setdefault(found.terms, found)  # rounding may have taken a term to zero
     return Ladder(tuple(by_size[size] for size in sorted(by_size)), chosen.terms)
 
@@ -63,7 +62,9 @@ def _assessed(
         else None,
     )
     if rows.is_binary and np.ptp(rows.target):
-        auc = float(roc_auc_score(rows.target, predicted, sample_weight=rows.weights))
+        # The folds' constants differ, but that is no ranking of the rows.
+        ranks = predicted if formula.equation.columns else np.zeros(len(rows))
+        auc = float(roc_auc_score(rows.target, ranks, sample_weight=rows.weights))
         assessment = replace(assessment, auc=auc, brier=assessment.rmse**2)
     estimates = replace(estimates, comparison=_comparison(formula, findings, assessment.r2))
     equations = [formula.equation, *formula.scored.fold_equations]

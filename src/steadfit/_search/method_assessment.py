@@ -30,7 +30,7 @@ def assessed_method(plan: CrossValidation, equation: Equation, refits: list[Equa
     predictions = plan.splits.gather(
         refit.predict(new.cells, len(new)) for refit, new in zip(refits, held_out, strict=True)
     )
-    comparison = Comparison(plan, plan.final)
+    comparison = Comparison(plan)
     over_mean, over_line = (
         comparison.lead(predictions, baselines[name]) for name in ("mean", "straight line")
     )

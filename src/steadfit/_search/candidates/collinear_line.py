@@ -4,7 +4,6 @@ The student bars such columns from standing together, and adds terms one at a ti
 see what only their combination shows, which backward elimination does.
 """
 
-import math
 from collections.abc import Iterator
 from typing import Self
 
@@ -17,8 +16,8 @@ from steadfit._model.equation import Term
 from steadfit._search.candidates.base import Candidate, FormulaPath
 from steadfit._search.candidates.context import SearchContext
 from steadfit._search.candidates.mean import mean_path
-from steadfit._search.candidates.student import CLEAN_LINE
 from steadfit._search.constraints import ConstraintCheck
+from steadfit._search.criterion import misfit_of, penalised
 from steadfit._search.extrapolation import bounded
 from steadfit._search.validation.plan import TrainingSet
 
@@ -42,7 +41,7 @@ class CollinearLine(Candidate):
         if context.allows_laws and 1 < len(numeric) <= len(sample.target) / _ROWS_A_COLUMN:
             inverse = np.linalg.pinv(np.inner(numeric, numeric), hermitian=True)
             if inverse.diagonal().max() > 1 / _OWN_SHARE:
-                yield cls("linear", 0.0)
+                yield cls("linear")
 
     def fit(self, training: TrainingSet) -> FormulaPath:
         sample, settings, count = training.sample, training.settings, len(training.rows)
@@ -57,10 +56,10 @@ class CollinearLine(Candidate):
             if size <= settings.most_terms(count):
                 intercept, slopes = regress(columns[chosen], sample.target, sample.weights)
                 terms = [Term(float(b), features[i]) for i, b in zip(chosen, slopes, strict=True)]
-                error = float(np.linalg.norm(selection.residuals()))
+                unexplained = float(np.sum(selection.residuals() ** 2))
                 if check.accepts(terms):
                     line = sample.equation(intercept, terms)
-                    by_size[size] = bounded(line, sample, settings, is_law=error < CLEAN_LINE)
-                    bic[size] = 2 * count * math.log(error + 1e-9) + size * math.log(count)
+                    by_size[size] = bounded(line, sample, settings, unexplained)
+                    bic[size] = penalised(misfit_of(unexplained, count), size, count)
             selection.shrink()
-        return FormulaPath(by_size, min(bic, key=bic.__getitem__)) if bic else mean_path(sample)
+        return FormulaPath.of(by_size[min(bic, key=bic.__getitem__)]) if bic else mean_path(sample)

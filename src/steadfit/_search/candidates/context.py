@@ -14,22 +14,28 @@ from steadfit._search.forms.curve_search import (
     other_columns_matter,
     ranked_curves,
 )
+from steadfit._search.laws.products import fit_product
+from steadfit._search.laws.sample import Law
 from steadfit._search.time.spurious import is_more_than_drift
 from steadfit._search.validation.baselines import BASELINES, LAST_VALUE, baseline_predictions
 from steadfit._search.validation.comparison import Comparison
+from steadfit._search.validation.plain_test import plain_p_value
 from steadfit._search.validation.plan import CrossValidation
 from steadfit._search.validation.scores import score
 from steadfit._search.workers import run_jobs
 
 # Teachers and laws bring in Numba, which a form does not need, so they are imported on first use.
 if TYPE_CHECKING:
-    from steadfit._search.laws.fold_search import Laws, LawSearch
+    from steadfit._search.laws.fold_search import LawSearch
     from steadfit._search.teachers.ensemble import TeacherEnsemble
 
 # Named curves are tried where their column alone comes within this of the teachers' R².
 _SHORTFALL = 0.05
-# A baseline's R² above this is a signal, even where the rows are too few to make it clear.
-_PLAIN_SIGNAL = 0.1
+# A baseline's R² above this is a signal, even where the rows are too few to make it clear. So is a
+# plain test's p-value under the second figure.
+_PLAIN_SIGNAL, _UNLIKELY = 0.1, 0.02
+# The chosen formula was the best of several, so its own lead must be this many standard errors.
+_CHOSEN_LEAD = 2.0
 
 
 class SearchContext:
@@ -37,7 +43,8 @@ class SearchContext:
         self.plan, self.settings = plan, plan.settings
         self.baselines, time = baseline_predictions(plan), plan.settings.time
         # Of time alone, teachers have nothing to teach.
-        self.is_series = time is not None and list(plan.final.sample.values) == [Numeric(time.name)]
+        is_series = time is not None and list(plan.final.sample.values) == [Numeric(time.name)]
+        self.has_teachers = not (plan.is_empty or is_series)
         # A law is printed on the linear scale, however it was fitted; and owes nothing to a source.
         self.allows_curves = "linear" in plan.settings.scales and not (
             plan.sources or plan.is_empty or time
@@ -45,25 +52,37 @@ class SearchContext:
         self.allows_laws = self.allows_curves and plan.rows.censored is None
 
     @cached_property
+    def p_value(self) -> float:
+        return plain_p_value(self.plan)
+
+    @cached_property
     def has_signal(self) -> bool:
-        """Whether some baseline clearly beats the mean."""
+        """Whether some baseline clearly beats the mean, or a plain test finds an effect."""
         plan, mean = self.plan, self.baselines["mean"]
-        return any(
-            Comparison(plan, plan.final).lead(each, mean) > CLEAR
+        beats_the_mean = (
+            Comparison(plan).lead(each, mean) > CLEAR
             or score(plan.rows, plan.splits, each).r2 > _PLAIN_SIGNAL
             for name, each in self.baselines.items()
             if name in BASELINES and self.is_credible(each)
         )
+        return any(beats_the_mean) or self.p_value < _UNLIKELY
+
+    def shows_signal(self, predictions: Floats) -> bool:
+        """Whether a formula with these held-out predictions should be given in place of the mean.
+        With a source any lead will do, since the source must then prove itself."""
+        comparison = Comparison(self.plan, within_subjects=self.plan.has_subjects)
+        lead = comparison.lead(predictions, self.baselines["mean"])
+        return lead > (0 if self.plan.sources else _CHOSEN_LEAD) or self.has_signal
 
     def is_credible(self, predictions: Floats) -> bool:
-        """Unless, in time, they may only have drifted along with the target."""
+        """False if the rows are in time, and a shared drift could explain these predictions."""
         last = self.baselines.get(LAST_VALUE)
         return last is None or is_more_than_drift(self.plan, predictions, last)
 
     @cached_property
     def _quick_teachers(self) -> "TeacherEnsemble":
         from steadfit._search.teachers.ensemble import TeacherEnsemble
-        from steadfit._search.teachers.models import DISCRETE_TEACHERS, QUICK_TEACHERS
+        from steadfit._search.teachers.models import QUICK_TEACHERS
         from steadfit._search.teachers.transfer_strategies import QUICK_STRATEGIES
 
         ensemble, strategies = (
@@ -71,34 +90,36 @@ class SearchContext:
             QUICK_STRATEGIES * bool(self.plan.sources),
         )
         monitor = self.settings.monitor.part(0.0, 0.2)
-        own = DISCRETE_TEACHERS if self.plan.rows.family.is_discrete else QUICK_TEACHERS
-        ensemble.train([*strategies, *own], self.settings.scales, monitor)
+        ensemble.train([*strategies, *QUICK_TEACHERS], self.settings.scales, monitor)
         return ensemble
 
     @cached_property
+    def _log_lead(self) -> float:
+        """By how many standard errors the quick teachers do better on the log scale: the mean of
+        their leads in likelihood and in squared error."""
+        comparison = Comparison(self.plan, within_subjects=self.plan.has_subjects)
+        linear, log = map(self._quick_teachers.held_out, SCALES)
+        likelihood = comparison.gap(comparison.loss(linear), comparison.loss(log, "log"))
+        return (likelihood.in_errors + comparison.lead(log, linear)) / 2
+
+    def scales_that_lead(self, by: float) -> tuple[Scale, ...]:
+        """The scales that the user allows, less the log scale if it leads by less than that."""
+        allowed = self.settings.scales
+        return allowed if len(allowed) == 1 or self._log_lead > by else allowed[:1]
+
+    @property
     def scales(self) -> tuple[Scale, ...]:
-        """The log scale doubles the work, so it goes where the quick teachers all reject it."""
-        ensemble = self._quick_teachers
-        if len(self.settings.scales) == 1:
-            return self.settings.scales
-        linear, log = map(ensemble.held_out, SCALES)
-        leads = (
-            Comparison(self.plan, t).log_lead(linear, log)
-            for t in self.plan.training_sets
-            if self.plan.choosing_rows(t).any()
-        )
-        return SCALES if any(lead > 0 for lead in leads) else ("linear",)
+        """Those worth teaching: the log scale doubles the work."""
+        return self.scales_that_lead(0.0)
 
     @cached_property
-    def products(self) -> dict[Scale, "Laws"]:
-        """The best product of powers, or clean line, of each training set."""
-        from steadfit._search.laws.fold_search import fit_product
-
-        return {scale: self.plan.map(partial(fit_product, scale)) for scale in self.settings.scales}
+    def products(self) -> dict[Scale, Law | None]:
+        """On each scale, the best product of powers for all rows, or a clean line."""
+        return {scale: fit_product(scale, self.plan.final) for scale in self.settings.scales}
 
     @cached_property
     def named_curves(self) -> dict[Scale, list[FormFit]]:
-        """On all rows, best first. They are tried where one column tells most of the story."""
+        """Named curves fitted to all rows, best first; none unless one column explains most."""
         final, by = self.plan.final, self.settings.form_options.by
         x, r2 = (
             likeliest_column(final, by)
@@ -106,7 +127,7 @@ class SearchContext:
             or (by and not (final.rows.family.is_discrete or self.settings.time))
             else (None, 0.0)
         )
-        is_alone = by or len({feature.column for feature in final.sample.values}) == 1
+        is_alone = by or final.has_one_column
         if x is None or (
             not is_alone
             and (
@@ -131,7 +152,7 @@ class SearchContext:
 
     @cached_property
     def teachers(self) -> "TeacherEnsemble":
-        """With the slow ones too, unless a law or a curve has left them nothing to add."""
+        """The trained teachers; only the quick ones where a law or a curve leaves just noise."""
         from steadfit._search.teachers.models import evolved_teachers
         from steadfit._search.teachers.transfer_strategies import SLOW_STRATEGIES
 

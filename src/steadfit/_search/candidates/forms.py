@@ -12,6 +12,7 @@ from steadfit._export.form_text import form_text
 from steadfit._expression.digits import is_simple
 from steadfit._expression.operators import evaluate
 from steadfit._expression.tree import Call, Constant, constants, symbols_in, walk
+from steadfit._fitting.answers import with_answers
 from steadfit._fitting.confidence import with_intervals
 from steadfit._fitting.curves import HEIGHTS, RARE
 from steadfit._fitting.form_fit import FormFit, fit_by_level, fit_pooled
@@ -19,19 +20,20 @@ from steadfit._fitting.forms import Form
 from steadfit._fitting.global_search import THOROUGH
 from steadfit._fitting.objective import Observations
 from steadfit._model.clipping import bounds
-from steadfit._model.equation import Equation
 from steadfit._model.estimates import Estimates, Parameter
 from steadfit._model.family import Scale
+from steadfit._model.naming import in_numbers
 from steadfit._model.rows import Rows
 from steadfit._notes import Mention
 from steadfit._search.candidates.base import Candidate, FormulaPath
 from steadfit._search.candidates.context import SearchContext
+from steadfit._search.candidates.laws import PowerLaw, bounded_law
 from steadfit._search.candidates.mean import mean_path
 from steadfit._search.constraints import ConstraintCheck
 from steadfit._search.forms.curve_search import LIKE_A_LOGARITHM, beats_the_mean, criterion
 from steadfit._search.forms.fitting import compared, equation_of, observations, refitted_on
 from steadfit._search.forms.open_forms import completed
-from steadfit._search.laws.sample import NOISY, Law
+from steadfit._search.laws.sample import CLEAN, NOISY, Law
 from steadfit._search.validation.plan import CrossValidation, TrainingSet
 from steadfit._search.validation.splits import Split
 
@@ -39,9 +41,6 @@ from steadfit._search.validation.splits import Split
 _FORM_ROUNDING, _CURVE_ROUNDING = 0.002, 0.01
 # An exact curve's error counts as this share of the largest target, which keeps its digits few.
 _EXACT_CURVE = 1e-8
-# A rival in the same column has kinks, and must be clearly better. So must any rival of a clean
-# curve. One with further columns against a noisy curve need not.
-_CURVE_MARGIN, _NOISY_MARGIN = 3.0, 0.0
 
 
 @dataclass(frozen=True)
@@ -53,14 +52,14 @@ class FormCandidate(Candidate):
     is_slow, reads_censoring = False, True
 
     @classmethod
-    def of(cls, ranked: list[FormFit], plan: CrossValidation, scale: Scale, margin: float) -> Self:
+    def of(cls, ranked: list[FormFit], plan: CrossValidation, scale: Scale) -> Self:
         best, estimates = with_intervals(ranked[0], "form" if plan.settings.forms else "curve")
-        ranked = [best, *ranked[1:]]
+        ranked, estimates = [best, *ranked[1:]], with_answers(best, estimates)
         in_folds = [[_in_fold(each, fold) for fold in plan.folds] for each in ranked]
         first, *others = [compared(*pair, plan) for pair in zip(ranked, in_folds, strict=True)]
         fits = dict(zip(plan.splits.folds, in_folds[0], strict=True))
         estimates = replace(estimates, comparison=(replace(first, chosen=True), *others))
-        return cls(scale, margin, fits | {plan.final.split: best}, estimates)
+        return cls(scale, fits | {plan.final.split: best}, estimates)
 
     def fit(self, training: TrainingSet) -> FormulaPath:
         fit, settings = self.fits[training.split], training.settings
@@ -75,12 +74,12 @@ class FormCandidate(Candidate):
         equation = equation_of(short, training, named=is_typed or fit.options.by is not None)
         if not ConstraintCheck(settings.constraints, training.sample).accepts(list(equation.terms)):
             return mean_path(training.sample)
-        extrapolates = is_typed or _is_clean(fit)
-        path = FormulaPath.of(
-            equation.clipped(
-                *bounds(settings.clip, training.rows.target, extrapolates=extrapolates)
-            )
-        )
+        if is_typed:
+            clip = bounds(settings.clip, training.rows.target, extrapolates=True)
+            equation = equation.clipped(*clip)
+        else:
+            equation = bounded_law(equation, _relative_error(fit), training)
+        path = FormulaPath.of(equation)
         if fit.data.family.is_discrete and not fit.data.is_linked:
             path = FormulaPath.of(equation.clipped(*fit.data.family.possible))
         if not is_final:
@@ -92,10 +91,11 @@ class FormCandidate(Candidate):
         return replace(path, estimates=replace(self.estimates, parameters=tuple(parameters)))
 
 
-def _is_clean(fit: FormFit) -> bool:
+def _relative_error(fit: FormFit) -> float:
+    """As a share of the mean's."""
     data = fit.data
     mean = np.full(len(data), np.average(data.target, weights=data.weights))
-    return bool(fit.residual_norm < NOISY * data.likelihood.residual_norm(mean))
+    return fit.residual_norm / (data.likelihood.residual_norm(mean) or 1.0)
 
 
 def _in_fold(fit: FormFit, fold: TrainingSet) -> FormFit:
@@ -157,48 +157,54 @@ class TypedForm(FormCandidate):
                 settings.monitor.report("Fitting the form", 0.7 * done / len(settings.forms))
                 fits.append(_fit_form(form, plan, scale))
             if fits:
-                yield cls.of(sorted(fits, key=lambda fit: fit.bic), plan, scale, 0.0)
+                yield cls.of(sorted(fits, key=lambda fit: fit.bic), plan, scale)
             else:
                 check = ConstraintCheck(settings.constraints, plan.final.sample)
                 curves = [
                     f for f in context.named_curves[scale] if not check.missing([f.expression()])
                 ]
                 fits = [*curves, _fit_form(Form("...", Constant(0.0), is_open=True), plan, scale)]
-                yield cls.of(sorted(fits, key=criterion), plan, scale, 0.0)
+                yield cls.of(sorted(fits, key=criterion), plan, scale)
 
 
 class NamedCurveCandidate(FormCandidate):
+    """The curve of one column, on either scale, that is best by the penalised criterion.
+
+    It is trusted where that column is the only one or leaves little noise, since teachers can only
+    approximate such a curve. A product of powers that is better still takes its place.
+    """
+
     @classmethod
-    def applicable(cls, context: SearchContext) -> Iterator[Self]:
-        final = context.plan.final
-        for scale, ranked in context.named_curves.items():
-            if not ranked or ranked[0].form.curve == "line":  # that is another candidate's
-                continue
-            best = ranked[0]
-            if not beats_the_mean(best, context.plan):
-                continue
-            law = context.products[scale][final.split] if context.allows_laws else None
-            if (
-                law is None
-                or law.error >= NOISY
-                or criterion(best) < _as_criterion(law, best, final, scale)
-            ):
-                yield cls.of(ranked, context.plan, scale, _CURVE_MARGIN)
+    def applicable(cls, context: SearchContext) -> Iterator[Candidate]:
+        plan, most = context.plan, context.settings.max_terms or math.inf
+        options: list[tuple[float, Scale, list[FormFit], bool]] = []
+        for scale, fits in context.named_curves.items():
+            if ranked := [fit for fit in fits if len(in_numbers(fit.expression())[1]) <= most]:
+                options.append((criterion(ranked[0]), scale, ranked, False))
+                law = context.products[scale] if context.allows_laws else None
+                if law is not None and law.error < NOISY:
+                    value = _power_law_criterion(law, ranked[0], plan.final, scale)
+                    options.append((value, scale, ranked, True))
+        if not options:
+            return
+        _, scale, ranked, is_law = min(options, key=lambda option: option[0])
+        is_trusted = plan.final.has_one_column or _relative_error(ranked[0]) < CLEAN
+        if is_law:
+            yield PowerLaw(scale, is_trusted=is_trusted)
+        elif ranked[0].form.curve != "line" and beats_the_mean(ranked[0], plan):
+            yield replace(cls.of(ranked, plan, scale), is_trusted=is_trusted)
 
-    def margin_against(self, own: Equation, rival: Equation) -> float:
-        clean = all(map(_is_clean, self.fits.values()))
-        return self.margin if clean or rival.columns == own.columns else _NOISY_MARGIN
 
-
-def _as_criterion(law: Law, like: FormFit, final: TrainingSet, scale: Scale) -> float:
-    """That of a product of powers. It wins a tie, since it may have snapped to simple powers."""
+def _power_law_criterion(law: Law, curve: FormFit, final: TrainingSet, scale: Scale) -> float:
+    """The criterion of a product of powers, on the same rows and scale as a curve's. It wins a tie,
+    since it may have snapped to simple powers."""
     powers = [
         node.arguments[1]
         for node in walk(law.expression)
         if isinstance(node, Call) and node.operator == "pow"
     ]
     if (
-        like.form.curve == "logarithm"
+        curve.form.curve == "logarithm"
         and len(powers) == 1
         and abs(evaluate(powers[0], {})) < LIKE_A_LOGARITHM
     ):
@@ -207,7 +213,7 @@ def _as_criterion(law: Law, like: FormFit, final: TrainingSet, scale: Scale) -> 
     data = observations(final.rows, final.sample, [form], scale)
     count = sum(not is_simple(value) for value in constants(law.expression))
     stand_ins = tuple(Parameter(str(place), 0.0) for place in range(count))
-    fit = FormFit.solved(form, like.options, data, [])
+    fit = FormFit.solved(form, curve.options, data, [])
     return (
         -math.inf
         if law.is_exact

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import Self
 
-from steadfit._model.assessment import CLEAR
 from steadfit._model.rows import Sample
 from steadfit._search.candidates.base import Candidate, FormulaPath
 from steadfit._search.candidates.context import SearchContext
@@ -15,8 +14,7 @@ class Mean(Candidate):
 
     @classmethod
     def applicable(cls, context: SearchContext) -> Iterator[Self]:
-        # A claim of signal must be clear. With a source, the source is what must prove itself.
-        yield cls(context.plan.rows.family.scale, 0.0 if context.plan.sources else CLEAR)
+        yield cls(context.plan.rows.family.scale)
 
     def fit(self, training: TrainingSet) -> FormulaPath:
         return mean_path(training.sample)

@@ -21,6 +21,7 @@ from steadfit._search.candidates.base import Candidate, FormulaPath
 from steadfit._search.candidates.context import SearchContext
 from steadfit._search.candidates.mean import mean_path
 from steadfit._search.constraints import ConstraintCheck
+from steadfit._search.criterion import misfit_of, penalised
 from steadfit._search.extrapolation import bounded
 from steadfit._search.path_evaluation import Evaluator, unbiased, with_coefficients
 from steadfit._search.student.factors import Vocabulary, trend_factor
@@ -31,9 +32,6 @@ from steadfit._search.validation.plan import TrainingSet
 # periods of a season, or so many rows.
 _HALF_LIVES = (math.inf, 1 / 4, 1 / 10, 1 / 25)
 _LEAST_PERIODS, _LEAST_ROWS = 0.75, 6
-_MARGIN = 0.3
-# A term in another column must cut the error by this many parts in the independent rows.
-_TERM_PRICE = 10.0
 # A month, weekday or hour gets a term if it is this many standard errors from the middle one.
 _LEVEL_ERRORS = 2.0
 
@@ -60,7 +58,6 @@ def _without_idle_levels(
 class TrendAndSeason(Candidate):
     has_trend: bool
     half_life: float
-    follows_time = True
 
     @classmethod
     def applicable(cls, context: SearchContext) -> Iterator[Self]:
@@ -78,7 +75,7 @@ class TrendAndSeason(Candidate):
         for scale, half_life, has_trend in itertools.product(
             context.settings.scales, half_lives, (False, True)
         ):
-            yield cls(scale, _MARGIN, has_trend, half_life)
+            yield cls(scale, has_trend, half_life)
 
     def fit(self, training: TrainingSet) -> FormulaPath:
         sample, time, times = training.sample, training.settings.time, training.rows.times
@@ -112,7 +109,7 @@ class TrendAndSeason(Candidate):
         if len(equation.terms) > most or not check.accepts(list(equation.terms)):
             return mean_path(sample)
         equation = unbiased(equation, replace(sample, weights=weights / weights.mean()), evaluator)
-        return FormulaPath.of(bounded(equation, sample, training.settings, is_law=False))
+        return FormulaPath.of(bounded(equation, sample, training.settings))
 
     def _with_other_columns(
         self,
@@ -149,9 +146,11 @@ class TrendAndSeason(Candidate):
                 np.ptp(family.residuals(sample.target, sample.typical_target())) or 1.0
             )
             carried = np.clip(misses[1:] @ misses[:-1] / (misses @ misses + 1e-300), 0, 1)
-            error = math.log(np.mean((misses[1:] - carried * misses[:-1]) ** 2) + 1e-20)
+            fresh = misses[1:] - carried * misses[:-1]
+            misfit = misfit_of(float(fresh @ fresh), len(misses))
             lacking = check.missing(term.expression for term in equation.terms)
-            return len(lacking), len(misses) * error + _TERM_PRICE * len(equation.terms)
+            added = len(equation.terms) - len(shapes)
+            return len(lacking), penalised(misfit, added, len(misses), added)
 
         # Twice, as a trend first takes up some of a drifting column's part.
         for _ in range(2 if values else 0):
@@ -159,9 +158,9 @@ class TrendAndSeason(Candidate):
             own = evaluator.sum(replace(best, terms=best.terms[: len(shapes)]))
             weights = sample.weights * family.information(family.mean(sums))
             left = family.working_response(sample.target, sums) - own
-            rows = LabelledRows(values, left, weights, 0.0, len(left), _TERM_PRICE / 2)
-            search = TermSearch(rows, Vocabulary(values, self.scale, smooth=settings.smooth), check)
-            for _, terms, _ in search.path(settings.most_terms(len(left))):
+            rows = LabelledRows(values, left, weights, len(left))
+            search = TermSearch(rows, Vocabulary(values, self.scale, settings), check)
+            for _, terms, _ in search.path(settings, len(left)):
                 best = min(
                     best, fitted([*shapes, *(term.expression for term in terms)]), key=criterion
                 )

@@ -15,7 +15,7 @@ _DESCRIPTIONS = {
 
 def better_baseline_notes(findings: Findings) -> Iterator[str]:
     context, ours = findings.selection.context, findings.formula.predictions
-    comparison = Comparison(context.plan, context.plan.final)
+    comparison = Comparison(context.plan)
     name = max(_DESCRIPTIONS, key=lambda name: findings.r2(context.baselines[name]))
     theirs = context.baselines[name]
     if (

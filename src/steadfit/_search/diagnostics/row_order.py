@@ -49,7 +49,7 @@ def row_order_notes(findings: Findings) -> Iterator[str]:
     follow = follows(misses) > least and (drifts or follows(misses, _LONG_LAG) > least / 2)
     # Many terms can trace a drift, and so hide it from their misses. The row before cannot.
     before = target.shift().where(apart).fillna(pd.Series(predictions)).to_numpy()
-    lead = Comparison(plan, plan.final).lead(before, predictions)
+    lead = Comparison(plan).lead(before, predictions)
     if follow or (drifts and lead > CLEAR):
         yield Note(
             "The rows' order matters: neighbouring rows are more alike than the formula explains. "

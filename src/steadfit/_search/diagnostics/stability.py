@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from steadfit._errors import listed
-from steadfit._model.assessment import two_places
 from steadfit._notes import Note
 from steadfit._search.diagnostics.findings import Findings
 from steadfit._search.selection.final_formula import FinalFormula
@@ -24,11 +23,4 @@ def stability_notes(findings: Findings, formula: FinalFormula) -> Iterator[str]:
             "Other rows might well give a formula without that.",
             kind="unstable column",
             column=rare[0],
-        )
-    if formula.is_rescored:
-        yield (
-            "The folds found other formulas than this one, which scored "
-            f"{findings.table.family.measure} "
-            f"{two_places(findings.r2(formula.scored.predictions))}. The score given is estimated "
-            "from this formula's own misses instead, and is the less certain for it."
         )

@@ -11,7 +11,7 @@ from steadfit._arrays import Floats
 from steadfit._expression.digits import round_within
 from steadfit._expression.operators import evaluate
 from steadfit._expression.tree import ONE, Call, Numeric, Symbol, plus, walk
-from steadfit._fitting.curves import CURVES, LONG, RARE
+from steadfit._fitting.curves import CURVES, LONG, ONLY_IF_NAMED, RARE
 from steadfit._fitting.form_fit import FormFit, fit_by_level, fit_pooled
 from steadfit._fitting.forms import Form, curve_form
 from steadfit._fitting.global_search import QUICK
@@ -19,11 +19,10 @@ from steadfit._fitting.objective import Objective
 from steadfit._fitting.uncertainty import textbook_errors
 from steadfit._model.estimates import Parameter
 from steadfit._model.family import Scale
+from steadfit._search.criterion import penalised
 from steadfit._search.forms.fitting import observations
 from steadfit._search.validation.plan import CrossValidation, TrainingSet
 
-# Beyond the BIC, each constant costs this, since there are many curves to be lucky with.
-_CONSTANT_PRICE = 1.0
 # A column this many ranges from zero, like a year, is measured from near its least value.
 _RANGES_FROM_ZERO = 3.0
 # The long curves are tried where the misses of the best short one still follow one another by
@@ -84,23 +83,16 @@ def _rank_r2(x: Floats, y: Floats) -> float:
 
 
 def criterion(fit: FormFit) -> float:
-    """The BIC, with AICc's correction for few rows, and the prices of being one of many."""
-    count, spare = fit.count, len(fit.data) - fit.count - 1
+    """The penalised criterion of a fit, with a further price for a rare curve or a period."""
+    rows, hints = len(fit.data), fit.form.hints.values()
     price = CURVES[fit.form.curve].price if fit.form.curve else RARE
     # A period was the best of about as many as there are rows.
-    price += (
-        sum(hint.kind == "period" for hint in fit.form.hints.values()) * 2 * math.log(len(fit.data))
-    )
-    return (
-        fit.bic
-        + price
-        + _CONSTANT_PRICE * count
-        + (2 * count * (count + 1) / spare if spare > 0 else math.inf)
-    )
+    price += sum(hint.kind == "period" for hint in hints) * 2 * math.log(rows)
+    return penalised(fit.misfit, fit.count, rows) + price
 
 
 def beats_the_mean(fit: FormFit, plan: CrossValidation) -> bool:
-    """The curve and its column were chosen on all rows, so the folds cannot vouch for them."""
+    """Whether a curve gains more over the mean than the luckiest curve of any column would."""
     (column,), groups = fit.data.values.values(), plan.splits.groups
     start = [Parameter("mean", float(np.average(fit.data.target, weights=fit.data.weights)))]
     mean = FormFit.solved(Form("mean", Symbol("mean")), fit.options, fit.data, start)
@@ -110,7 +102,7 @@ def beats_the_mean(fit: FormFit, plan: CrossValidation) -> bool:
     gain = (mean.misfit - fit.misfit) / (1 + (sizes[groups].mean() - 1) * between)
     places = 1 + sum(hint.kind == "width" for hint in fit.form.hints.values()) * len(column) / 4
     choices = places * len(plan.final.sample.values)
-    price = criterion(fit) - fit.misfit - (mean.bic - mean.misfit) + 2 * math.log(choices)
+    price = criterion(fit) - fit.misfit - math.log(len(column)) + 2 * math.log(choices)
     return bool(gain > price)
 
 
@@ -129,7 +121,7 @@ def ranked_curves(training: TrainingSet, x: Numeric, scale: Scale) -> list[FormF
     forms = [
         curve_form(name, axis, taken)
         for name, curve in CURVES.items()
-        if (axis := axes[curve.origin])
+        if (axis := axes[curve.origin]) and curve.price != ONLY_IF_NAMED
     ]
     data = observations(training.rows, training.sample, forms, scale, options.by)
     distinct, fits = len(np.unique(column)), list[FormFit]()

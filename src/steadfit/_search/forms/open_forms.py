@@ -1,6 +1,5 @@
 """A form that ends in `...`: terms are searched for what it leaves, and all is fitted together."""
 
-import math
 from dataclasses import replace
 
 from steadfit._expression.operators import evaluate
@@ -22,19 +21,17 @@ from steadfit._model.equation import Term
 from steadfit._model.estimates import Parameter
 from steadfit._model.naming import with_named_constants
 from steadfit._search.constraints import ConstraintCheck, Constraints
+from steadfit._search.criterion import penalised
 from steadfit._search.student.factors import Vocabulary
 from steadfit._search.student.term_search import LabelledRows, TermSearch
 from steadfit._search.validation.plan import TrainingSet
 
-# As for the student on real rows: the best of thousands of terms must cut the error by this many
-# parts in the number of rows.
-_TERM_PRICE = 10.0
 # The form first takes up some of what the terms should, so the search is repeated.
 _ROUNDS = 2
 
 
 def completed(fit: FormFit, training: TrainingSet) -> FormFit:
-    """`fit` is that of the form's own part, on this training set."""
+    """The fit of an open form's own part, with the searched terms that these rows support."""
     sample, count, by = training.sample, len(training.rows), fit.options.by
     values = sample.values if any(x.column != by for x in sample.values) else {}
     data = replace(fit.data, values={**fit.data.values, **values})
@@ -47,8 +44,8 @@ def completed(fit: FormFit, training: TrainingSet) -> FormFit:
         added = sum(
             not isinstance(p, Symbol) for _, p in _parts(each.form.expression)[len(given) :]
         )
-        price = (_TERM_PRICE - math.log(count)) * added if each.count < count - 1 else math.inf
-        return len(check.missing([each.form.expression])), each.bic + price
+        missing = check.missing([each.form.expression])
+        return len(missing), penalised(each.misfit, each.count, count, added)
 
     for _ in range(_ROUNDS if values else 0):
         parts = _parts(best.expression())
@@ -65,15 +62,9 @@ def completed(fit: FormFit, training: TrainingSet) -> FormFit:
                 sample.weights * family.information(means),
             )
         left = left - evaluate(own, values_now)
-        rows = LabelledRows(values, left, weights, 0.0, count, _TERM_PRICE / 2)
-        search = TermSearch(
-            rows,
-            Vocabulary(
-                values, "linear", smooth=training.settings.smooth, time=training.settings.time
-            ),
-            check,
-        )
-        for intercept, terms, _ in search.path(training.settings.most_terms(count)):
+        vocabulary = Vocabulary(values, "linear", training.settings)
+        search = TermSearch(LabelledRows(values, left, weights, count), vocabulary, check)
+        for intercept, terms, _ in search.path(training.settings, count):
             longer = _with_terms(fit, intercept, _for_any_level(terms, by), training)
             best = min(best, longer, key=criterion)
             if len(addends(longer.form.expression)) > len(addends(best.form.expression)) + 2:

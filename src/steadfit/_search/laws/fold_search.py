@@ -14,15 +14,14 @@ from steadfit._columns.columns import spread
 from steadfit._evolution.gaussian_process import fit_gaussian_process
 from steadfit._export.text import headline
 from steadfit._expression.operators import evaluate, in_core_operators
-from steadfit._expression.tree import Numeric
 from steadfit._fitting.form_fit import FormFit
 from steadfit._model.family import Scale
 from steadfit._model.naming import in_numbers
 from steadfit._model.rounding import finished
 from steadfit._search.forms.curve_search import leaves_a_pattern
 from steadfit._search.laws.law_search import evolve_laws
-from steadfit._search.laws.products import best_product
-from steadfit._search.laws.sample import EXACT, FEW_CONSTANTS, Law, LawSample
+from steadfit._search.laws.products import MOST_COLUMNS, fit_product, law_sample
+from steadfit._search.laws.sample import CLEAN, EXACT, FEW_CONSTANTS, Law, LawSample
 from steadfit._search.validation.plan import CrossValidation, TrainingSet
 from steadfit._search.validation.splits import Split
 from steadfit._search.workers import run_jobs
@@ -32,9 +31,9 @@ Laws: TypeAlias = dict[Split, Law | None]
 # Errors here are shares of the target's spread.
 # Two folds get a brief search where the teachers' error is under this (R² 0.65).
 _WORTH_A_PROBE, _PROBE_RUNS = 0.6, 4
-# They get a full one where it is under the first figure (R² 0.98), or where the probe cuts it by
-# the second: then the error was the teachers' own, and not noise.
-_CLEAN, _BREAKTHROUGH = 0.15, 0.6
+# They get a full one where the rows are clean, or where the probe cuts the error to this share:
+# then it was the teachers' own, and not noise.
+_BREAKTHROUGH = 0.6
 # A law or a curve may miss by this many times as much as its best rival, and still be all there is.
 _AGREEMENT = 1.25
 # Misses are more than noise where a Gaussian process makes them this much likelier, as a logarithm.
@@ -43,36 +42,21 @@ _LEAST_NOISE = 1e-3  # a smaller error is too small to be taken for noise
 _MOST_ROUNDS = 3
 # Less effort than this asks for a quick answer, and gets only the standard products.
 _LEAST_EFFORT = 0.25
-# With more columns, or fewer rows, the search finds only coincidences.
-_MOST_COLUMNS, _LEAST_ROWS = 12, 16
+# With fewer rows, the search finds only coincidences.
+_LEAST_ROWS = 16
 # A law needs few rows, and its search is slow on many. The final tuning uses them all.
 _MOST_ROWS = 256
 # Under a time limit, the search stops once this share of it has gone.
 _TIME_SHARE = 0.35
 
 
-def law_sample(training: TrainingSet, scale: Scale, most_rows: int | None = None) -> LawSample:
-    sample = training.sample
-    rows = np.sort(training.rng("law rows").permutation(len(training.rows))[:most_rows])
-    values = {x: v[rows] for x, v in sample.values.items() if np.ptp(v[rows])}
-    if len(values) > _MOST_COLUMNS:  # levels take part only where there is room
-        values = {x: v for x, v in values.items() if isinstance(x, Numeric)}
-    weights = sample.weights[rows] / sample.weights[rows].mean()
-    return LawSample(values, sample.target[rows], weights, scale)
-
-
-def fit_product(scale: Scale, training: TrainingSet) -> Law | None:
-    sample = law_sample(training, scale)
-    return best_product(sample) if sample.values else None
-
-
 def _is_searchable(sample: LawSample) -> bool:
-    narrow = 0 < len(sample.values) <= _MOST_COLUMNS
+    narrow = 0 < len(sample.values) <= MOST_COLUMNS
     return narrow and len(sample) >= _LEAST_ROWS and bool(np.ptp(sample.target))
 
 
 def _round(fold: TrainingSet, scale: Scale, start: Law | None, number: int) -> Law | None:
-    """Round 0 is the probe."""
+    """The best law of a fold after one more round of search. Round 0 is the brief probe."""
     sample = law_sample(fold, scale, _MOST_ROWS)
     if not _is_searchable(sample):
         return start
@@ -98,46 +82,55 @@ class LawSearch:
     it had not seen, where choosing it cannot flatter the score. Otherwise they search alone."""
 
     def __init__(
-        self, plan: CrossValidation, products: Mapping[Scale, Laws], scale: Scale, noise: float
+        self,
+        plan: CrossValidation,
+        products: Mapping[Scale, Law | None],
+        scale: Scale,
+        noise: float,
     ) -> None:
-        """`noise` is the teachers' error."""
-        self._plan, self._products, self._noise = plan, products[scale], noise
-        self._sample, first = law_sample(plan.final, scale, _MOST_ROWS), plan.folds[0]
+        """`products` are those of powers for all rows, and `noise` is the teachers' error."""
+        self._plan, self._product, self._noise = plan, products[scale], noise
+        self._sample = law_sample(plan.final, scale, _MOST_ROWS)
         self.found: Laws = {}  # for every fold, if the search has found something
         # Whether a law or a curve leaves nothing but noise, so that no slow teacher can add to it.
         self.is_settled = any(
-            self._is_exact(first, each[first.split]) for each in products.values()
+            self._is_exact(plan.folds[0], fit_product(own, plan.folds[0]))
+            for own, law in products.items()
+            if law is not None and law.is_exact
         )
 
     def run(self, curves: Mapping[Scale, FormFit]) -> None:
         """`curves` has the best named one on each scale, if there is any."""
         folds, effort, noise = self._plan.folds, self._plan.settings.effort, self._noise
-        best = {fold.split: self._products[fold.split] for fold in folds}
+        rival = min(noise, math.inf if self._product is None else self._product.error)
         pair, others = folds[:2], folds[2:]
+        best: Laws = dict.fromkeys(self._plan.splits.folds)
 
         def least_error() -> float:
             return min((law.error for law in best.values() if law is not None), default=math.inf)
 
-        if any(self._is_whole(*each, min(noise, least_error())) for each in curves.items()):
-            self.is_settled |= len(self._sample.values) == 1 or noise < _CLEAN
+        if any(self._is_whole(*each, rival) for each in curves.items()):
+            self.is_settled |= len(self._sample.values) == 1 or noise < CLEAN
             return
         if (
-            min(noise, least_error()) > _WORTH_A_PROBE
+            rival > _WORTH_A_PROBE
             or effort < _LEAST_EFFORT
             or not any(_is_searchable(law_sample(fold, self._sample.scale)) for fold in folds)
         ):
             return
+        best |= {fold.split: fit_product(self._sample.scale, fold) for fold in pair}
         self._review(best, pair, 0)
         for number in range(1 + math.ceil(effort * _MOST_ROUNDS)):
             if self.is_settled or self._is_late():
                 break
             self._advance(best, pair, number)
             is_done = self._review(best, pair, number)
-            if not number and noise > _CLEAN and least_error() > _BREAKTHROUGH * noise:
+            if not number and noise > CLEAN and least_error() > _BREAKTHROUGH * noise:
                 return
             if number and is_done:
                 break
         if not (self.found or self.is_settled) and least_error() < noise:
+            best |= {fold.split: fit_product(self._sample.scale, fold) for fold in others}
             self._advance(best, [] if self._is_late() else others, 1)
             self.found = best
 
@@ -175,7 +168,7 @@ class LawSearch:
             and (law.fitted < FEW_CONSTANTS or rounds > 1)  # else it may only imitate a shorter one
             and _leaves_only_noise(law, self._sample, self._plan.final.rng("pattern"))
         )
-        if is_exact or self._unseen_error(fold, law) < min(_CLEAN, _AGREEMENT * self._noise):
+        if is_exact or self._unseen_error(fold, law) < min(CLEAN, _AGREEMENT * self._noise):
             self.found, self.is_settled = dict.fromkeys(best, law), is_done
         if math.isfinite(overall.error) and self._plan.settings.monitor.listener is not None:
             self._plan.settings.monitor.report(

@@ -5,16 +5,30 @@ from collections.abc import Iterator
 import numpy as np
 
 from steadfit._arrays import Floats
-from steadfit._expression.tree import Constant, Expression, call, product
+from steadfit._expression.tree import Constant, Expression, Numeric, call, product
 from steadfit._fitting.forward_selection import ForwardSelection
 from steadfit._fitting.least_squares import regress
+from steadfit._model.family import Scale
 from steadfit._search.laws.sample import NOISY, Law, LawSample
 from steadfit._search.laws.tuning import polished, tuned
+from steadfit._search.validation.plan import TrainingSet
 
 # A start that leaves more than this share of the variance is not worth tuning.
 _HOPELESS = 0.8
 # A line is a law where its error is under this share of the spread.
 _CLEAN_LINE = 0.05
+# With more columns, a search for a law finds only coincidences.
+MOST_COLUMNS = 12
+
+
+def law_sample(training: TrainingSet, scale: Scale, most_rows: int | None = None) -> LawSample:
+    sample = training.sample
+    rows = np.sort(training.rng("law rows").permutation(len(training.rows))[:most_rows])
+    values = {x: v[rows] for x, v in sample.values.items() if np.ptp(v[rows])}
+    if len(values) > MOST_COLUMNS:  # levels take part only where there is room
+        values = {x: v for x, v in values.items() if isinstance(x, Numeric)}
+    weights = sample.weights[rows] / sample.weights[rows].mean()
+    return LawSample(values, sample.target[rows], weights, scale)
 
 
 def _stepwise(
@@ -51,8 +65,11 @@ def _products_and_line(sample: LawSample) -> Iterator[Expression]:
         yield sample.scaled(product([call("pow", x, p) for x, p in powers]))
 
 
-def best_product(sample: LawSample) -> Law | None:
-    """By BIC, or None where none comes near the rows."""
+def fit_product(scale: Scale, training: TrainingSet) -> Law | None:
+    """The better of a product of powers and a clean line; None if neither comes near the rows."""
+    sample = law_sample(training, scale)
+    if not sample.values:
+        return None
     starts = (sample.score(each, searched=False) for each in _products_and_line(sample))
     laws = [
         tuned(law.expression, sample, searched=False) for law in starts if law.error**2 < _HOPELESS

@@ -20,15 +20,17 @@ from steadfit._expression.tree import (
     size,
 )
 from steadfit._model.family import GAUSSIAN, Scale
+from steadfit._search.criterion import constant_price, misfit_of, penalised
 
 # An error under this share of the target's spread is the rounding of the numbers themselves.
 EXACT = 3e-6
 # ...unless it took more constants than this, with which an approximation can come as close.
 FEW_CONSTANTS = 3
-# A law is not clipped, so one that leaves more than this (R² 0.85) is not offered.
-NOISY = 0.39
-# Errors are counted as at least this, so that exact laws compare by their length alone.
+# With more, its error must be under this.
 _LEAST_ERROR = 1e-9
+# A law whose error is over the first figure (R² 0.85) is not offered. Under the second (R² 0.98),
+# rows are clean: a law is then likely to exist, and to hold beyond them.
+NOISY, CLEAN = 0.39, 0.15
 # What each node must earn of the BIC, so that no constant comes free by being simple. A searched
 # expression is one of very many, and must earn more.
 _NODE_PRICE, _SEARCHED_NODE_PRICE = 1.5, 2.5
@@ -42,7 +44,7 @@ _STRAY_SHARE = 0.02
 class Law:
     expression: Expression
     error: float  # as a share of the target's spread
-    cost: float  # the BIC: lower is better
+    cost: float  # the penalised criterion: lower is better
     searched: bool  # rather than one of the few standard curves
 
     @property
@@ -123,11 +125,11 @@ class LawSample:
         return call("mul", float(np.median(ratios)), shape)
 
     def deviance(self, unexplained: float) -> float:
-        return len(self) * math.log(unexplained + _LEAST_ERROR**2)
+        return misfit_of(unexplained, len(self))
 
     @property
     def constant_price(self) -> float:
-        return math.log(len(self)) + 1
+        return constant_price(len(self))
 
     def score(self, expression: Expression, *, searched: bool) -> Law:
         with np.errstate(all="ignore"):
@@ -135,8 +137,7 @@ class LawSample:
         fitted = sum(not is_simple(value) for value in constants(expression))
         if not math.isfinite(unexplained) or fitted > len(self) - 2:
             return Law(expression, math.inf, math.inf, searched)
-        cost = self.deviance(unexplained) + self.constant_price * fitted
-        cost += 2 * fitted**2 / (len(self) - fitted - 1)  # AICc's correction for few rows
+        cost = penalised(self.deviance(unexplained), fitted, len(self))
         cost += size(expression) * (_SEARCHED_NODE_PRICE if searched else _NODE_PRICE)
         # A fraction was picked from many, so it is half way to being fitted.
         fractions = sum(

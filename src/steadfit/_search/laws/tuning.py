@@ -76,7 +76,7 @@ class Tuner:
     def _snaps(self) -> Iterator[tuple[int, float, int, float]]:
         """Those that the curvature of the error suggests will be allowed, simplest first."""
         solver, sample = self.solver, self._sample
-        if (variances := solver.variances()) is None:
+        if not solver.free.any() or (variances := solver.variances()) is None:
             return
         noise = math.exp(sample.deviance(solver.error) / len(sample)) / len(sample)
         for place in np.flatnonzero(solver.free).tolist():

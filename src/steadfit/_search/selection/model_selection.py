@@ -1,51 +1,50 @@
-"""Every candidate that applies is fitted to every training set, and one is chosen."""
+"""Each candidate is fitted to all rows, those that can win are cross-validated, and one wins."""
 
 import math
-from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Self
 
+from steadfit._arrays import Floats
 from steadfit._errors import SteadfitError, listed
 from steadfit._export.text import headline
+from steadfit._model.equation import Equation
+from steadfit._model.estimates import Estimates
+from steadfit._model.rounding import finished
 from steadfit._search.candidates import CANDIDATES
 from steadfit._search.candidates.base import Candidate, FormulaPath
 from steadfit._search.candidates.context import SearchContext
 from steadfit._search.candidates.forms import TypedForm
 from steadfit._search.candidates.mean import Mean
-from steadfit._search.candidates.student import risk
 from steadfit._search.constraints import ConstraintCheck
 from steadfit._search.path_evaluation import Evaluator, with_coefficients
-from steadfit._search.selection.final_formula import printable_equation
-from steadfit._search.selection.simplest_rule import ScoredCandidate, choose
-from steadfit._search.validation.comparison import Comparison
+from steadfit._search.selection.risk import Risk
 from steadfit._search.validation.plan import CrossValidation, TrainingSet
-from steadfit._search.validation.splits import Split
 from steadfit._search.workers import run_jobs
+
+
+@dataclass(frozen=True)
+class ScoredCandidate:
+    """A candidate's formula of one size, and its like in each fold."""
+
+    candidate: Candidate
+    equation: Equation  # from all rows
+    fold_equations: list[Equation]
+    predictions: Floats  # held out
+    estimates: Estimates | None
+    risk: float
+
+    def share_of_folds(self, column: str) -> float:
+        """The share of the folds whose own formula uses that column."""
+        uses = [any(each.name == column for each in e.columns) for e in self.fold_equations]
+        return sum(uses) / len(uses)
 
 
 @dataclass(frozen=True)
 class Selection:
     context: SearchContext
-    options: list[ScoredCandidate]  # from the simplest
+    by_size: dict[int, ScoredCandidate]  # the least risky formula with each number of terms
     chosen: ScoredCandidate
-
-    @classmethod
-    def among(
-        cls, context: SearchContext, options: list[ScoredCandidate], size: int | None
-    ) -> Self:
-        rivals = [each for each in options if each.size == size]
-        credible = [
-            each
-            for each in rivals
-            if isinstance(each.candidate, Mean) or context.is_credible(each.predictions)
-        ]
-        rivals = credible or rivals
-        if context.has_signal:  # then the mean is no answer, however poor the formulas are
-            rivals = [each for each in rivals if not isinstance(each.candidate, Mean)] or rivals
-        comparison = Comparison(context.plan, context.plan.final)
-        return cls(context, options, choose(rivals, comparison))
 
     @property
     def plan(self) -> CrossValidation:
@@ -53,63 +52,88 @@ class Selection:
 
 
 def select_model(plan: CrossValidation) -> Selection:
-    context, required = SearchContext(plan), plan.settings.constraints.required
-    kinds = (TypedForm,) if plan.settings.fits_forms else CANDIDATES
+    """The formula of least risk; or the mean, where the rows show no signal."""
+    context, settings = SearchContext(plan), plan.settings
+    kinds = (TypedForm,) if settings.fits_forms else CANDIDATES
     candidates = [each for kind in kinds for each in kind.applicable(context)]
-    has_teachers = any(each.is_distilled for each in candidates)
-    held_out = [plan.held_out(fold) for fold in plan.folds]
-    evaluators = [
-        Evaluator(fold.values(rows.cells), len(rows))
-        for fold, rows in zip(plan.folds, held_out, strict=True)
-    ]
-    options: list[ScoredCandidate] = []
-    for done, (candidate, paths) in enumerate(_fitted(candidates, plan), 1):
-        final = paths[plan.final.split]
-        if not final.supported and not (
-            isinstance(candidate, Mean) and (plan.is_empty or not required)
-        ):
-            continue
-        for size in (None, *final.by_size):
-            equations = [paths[split].at_most(size) for split in plan.splits.folds]
-            predictions = plan.splits.gather(map(Evaluator.predict, evaluators, equations))
-            equation = final.at_most(size)
-            expected = risk(equation, context) if has_teachers else math.inf
-            options.append(
-                ScoredCandidate(
-                    candidate, size, equation, equations, predictions, final.estimates, expected
-                )
-            )
-        if plan.settings.monitor.listener is not None:
-            best = Selection.among(context, options, None).chosen
-            text = headline(printable_equation(best, plan.final.sample))
-            plan.settings.monitor.report(
-                "Fitting formulas", 0.7 + 0.2 * done / len(candidates), text
-            )
-    if not options:
+    risk = Risk(context, has_teachers=any(each.is_distilled for each in candidates))
+    options = _contenders(candidates, context, risk)
+    credible = [each for each in options if context.is_credible(each.predictions)]
+    best = min(credible or options, key=lambda each: each.risk, default=None)
+    required = settings.constraints.required
+    if plan.is_empty if settings.fits_forms or required else True:
+        (mean,) = Mean.applicable(context)
+        (flat,) = _cross_validated(mean, mean.fit(plan.final), plan, risk)
+        options.append(flat)
+        if best is None or not (credible and context.shows_signal(best.predictions)):
+            best = flat
+    if best is None:
         raise SteadfitError(
             f"No formula uses {listed(sorted(required))} as asked. The rows may contradict "
             "the direction given in `monotonic`, or one column may only repeat another."
         )
-    return Selection.among(context, options, None)
+    ranked = [*sorted(options, key=lambda each: each.risk)[::-1], best]
+    return Selection(context, {len(each.equation.terms): each for each in ranked}, best)
 
 
-def _fitted(
-    candidates: list[Candidate], plan: CrossValidation
-) -> Iterator[tuple[Candidate, dict[Split, FormulaPath]]]:
-    sets = plan.training_sets
-    jobs = [partial(each.fit, training) for each in candidates if each.is_slow for training in sets]
-    results = run_jobs(jobs, plan.settings)
-    for each in candidates:
-        paths = {t: next(results) if each.is_slow else each.fit(t) for t in sets}
-        if plan.rows.censored is not None and not each.reads_censoring:
-            paths = {training: _uncensored(path, training) for training, path in paths.items()}
-        yield each, {training.split: path for training, path in paths.items()}
-    deque(results)  # joblib warns of a generator that is left open
+def _contenders(
+    candidates: list[Candidate], context: SearchContext, risk: Risk
+) -> list[ScoredCandidate]:
+    """Candidates are cross-validated from the most promising, until no other could win. The most
+    promising student always is, since its path gives the formulas of other sizes."""
+    plan, monitor = context.plan, context.settings.monitor
+    waiting = []
+    for candidate, path in zip(candidates, _paths(candidates, [plan.final]), strict=True):
+        if formulas := {size: each for size, each in path.by_size.items() if size}:
+            hope = min(risk.at_best(candidate, each) for each in formulas.values())
+            waiting.append((hope, candidate, replace(path, by_size=formulas)))
+    options: list[ScoredCandidate] = []
+    for done, (hope, candidate, path) in enumerate(sorted(waiting, key=lambda each: each[0]), 1):
+        has_student = any(each.candidate.is_distilled for each in options)
+        is_beaten = hope >= min((each.risk for each in options), default=math.inf)
+        if is_beaten and (has_student or not candidate.is_distilled):
+            continue
+        options += _cross_validated(candidate, path, plan, risk)
+        if monitor.listener is not None:
+            best = min(options, key=lambda each: each.risk)
+            shown = best.equation if best.estimates else finished(best.equation, plan.final.sample)
+            monitor.report("Fitting formulas", 0.7 + 0.2 * done / len(waiting), headline(shown))
+    return options
 
 
-def _uncensored(path: FormulaPath, training: TrainingSet) -> FormulaPath:
-    """The terms were found on imputed targets. Their coefficients are fitted to the limits."""
-    rows, check = training.rows, ConstraintCheck(training.settings.constraints, training.sample)
+def _cross_validated(
+    candidate: Candidate, final: FormulaPath, plan: CrossValidation, risk: Risk
+) -> list[ScoredCandidate]:
+    """Each formula of the `final` path, scored by the folds' own formulas of that size."""
+    paths, options = _paths([candidate], plan.folds), []
+    held_out = [(fold, plan.held_out(fold)) for fold in plan.folds]
+    evaluators = [Evaluator(fold.values(rows.cells), len(rows)) for fold, rows in held_out]
+    for size, equation in final.by_size.items():
+        # A path of one formula, such as a law's, has no size to choose.
+        most = size if len(final.by_size) > 1 or candidate.is_distilled else math.inf
+        equations = [path.at_most(most) for path in paths]
+        predictions = plan.splits.gather(map(Evaluator.predict, evaluators, equations))
+        value = risk(candidate, equation, predictions)
+        options.append(
+            ScoredCandidate(candidate, equation, equations, predictions, final.estimates, value)
+        )
+    return options
+
+
+def _paths(candidates: list[Candidate], sets: Iterable[TrainingSet]) -> list[FormulaPath]:
+    """Each candidate's path on each training set. The slow ones go to the workers."""
+    pairs = [(each, training) for training in sets for each in candidates]
+    jobs = [partial(_fit, *pair) for pair in pairs if pair[0].is_slow]
+    slow = iter(list(run_jobs(jobs, pairs[0][1].settings)) if jobs else [])
+    return [next(slow) if each.is_slow else _fit(each, training) for each, training in pairs]
+
+
+def _fit(candidate: Candidate, training: TrainingSet) -> FormulaPath:
+    """Where terms were found on imputed targets, their coefficients are fitted to the limits."""
+    path, rows = candidate.fit(training), training.rows
+    if rows.censored is None or candidate.reads_censoring:
+        return path
+    check = ConstraintCheck(training.settings.constraints, training.sample)
     fitted, by_size = Evaluator(training.sample.values, len(rows)), {}
     for size, equation in path.by_size.items():
         family = rows.family.on(equation.scale)

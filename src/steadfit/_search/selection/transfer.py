@@ -30,7 +30,7 @@ def with_sources(
         return alone, Transfer("did not help", rmse_alone, rmse_alone)
     helped = select_model(CrossValidation(rows, plan.splits, settings, plan.seed, sources))
 
-    comparison = Comparison(plan, plan.final)
+    comparison = Comparison(plan)
     formulas = comparison.lead(helped.chosen.predictions, alone.chosen.predictions)
     teachers = comparison.lead(
         *(s.context.teachers.held_out(s.context.scales[0]) for s in (helped, alone))

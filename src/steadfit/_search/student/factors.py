@@ -15,6 +15,7 @@ from steadfit._expression.digits import round_within
 from steadfit._expression.operators import Values
 from steadfit._expression.tree import ONE, Expression, Feature, Level, Numeric, call, plus
 from steadfit._model.family import Scale
+from steadfit._search.settings import Settings
 
 Shape = Literal[
     "plain",
@@ -138,18 +139,17 @@ class Vocabulary:
         self,
         values: Values,
         scale: Scale,
+        settings: Settings,
         *,
         straight: bool = False,
-        smooth: bool = False,
         differences: bool = False,
-        time: NumericColumn | None = None,
     ) -> None:
-        self.scale, self.straight, self._smooth = scale, straight, smooth
+        self.scale, self.straight, self._smooth = scale, straight, settings.smooth
         self._variants: dict[tuple[Feature, Shape], list[tuple[float, float]]] = {}  # knot, width
         self._made: dict[object, Factor] = {}
         self._levels = [feature for feature in values if isinstance(feature, Level)]
         self._joined: dict[tuple[Level, ...], Factor] = {}
-        trend = None if time is None else trend_factor(time)
+        trend = None if settings.time is None else trend_factor(settings.time)
         trends = [trend] if trend is not None and trend.feature in values else []
         values = {x: v for x, v in values.items() if not trends or x != trends[0].feature}
         self.factors = trends + [f for pair in values.items() for f in self._factors_of(*pair)]

@@ -19,7 +19,9 @@ from steadfit._fitting.forward_selection import ForwardSelection
 from steadfit._model.equation import Term
 from steadfit._model.family import Scale
 from steadfit._search.constraints import ConstraintCheck
+from steadfit._search.settings import Settings
 from steadfit._search.student.factors import COSTS, HINGES, UNBENT, Factor, Vocabulary
+from steadfit._search.validation.subjects import RandomOffsets
 
 Product: TypeAlias = tuple[Factor, ...]
 
@@ -29,7 +31,12 @@ _ALONE = ("square", "either")  # shapes that would read badly in a product
 _FACTOR_COST = 0.7
 # What a reader minds, in the same units: a kink, a product, and a column that has no term of its
 # own beside a product. Noise does not make these worse, so they are paid at the usual price.
-_KINK_COST, _PRODUCT_COST, _ORPHAN_COST, USUAL_PRICE = 2.0, 0.5, 9.0, 0.4
+_KINK_COST, _PRODUCT_COST, _ORPHAN_COST = 2.0, 0.5, 9.0
+# A unit of cost must cut the error by this many parts in the number of rows: for the teachers'
+# labels, and for real targets, which still hold their noise.
+_USUAL_PRICE, _NOISY_PRICE = 0.4, 5.0
+# Under a time limit, a path of so many terms stops growing once this share of it has gone.
+_LEAST_TERMS, _TIME_SHARE = 3, 0.7
 # However many rows there are, a unit of cost must cut the error by this share, for the reader.
 _LEAST_PRICE = 0.002
 # A term must keep this share of its variance beside the others, over the root of the number of
@@ -46,12 +53,17 @@ _LARGEST_UNIT = 1e200
 
 @dataclass(frozen=True)
 class LabelledRows:
+    """What a sum of terms is fitted to: the teachers' labels, or else real targets."""
+
     values: Values
     labels: Floats
     weights: Floats
-    noise: float  # the teacher's error on rows it has not seen, as a standard deviation
     real_rows: int
-    price: float  # a unit of cost must cut the error by this many parts in the number of rows
+    noise: float | None = None  # the teachers' error on new rows, as a standard deviation
+    offsets: RandomOffsets | None = None  # where real targets come from subjects
+
+    def whitened(self, values: Floats) -> Floats:
+        return values if self.offsets is None else self.offsets.whitened(values)
 
 
 class TermSearch:
@@ -65,8 +77,10 @@ class TermSearch:
         self._factors = vocabulary.factors
         self._table = np.array([self._output(factor)[0] for factor in self._factors])
         self._squares = self._table**2
-        self._price = rows.price / rows.real_rows + _LEAST_PRICE
-        self._reading = min(1.0, (USUAL_PRICE / rows.real_rows + _LEAST_PRICE) / self._price)
+        self._price = (
+            _NOISY_PRICE if rows.noise is None else _USUAL_PRICE
+        ) / rows.real_rows + _LEAST_PRICE
+        self._reading = min(1.0, (_USUAL_PRICE / rows.real_rows + _LEAST_PRICE) / self._price)
         self._factor_costs = np.array([self._cost((factor,)) for factor in self._factors])
         self._is_alone = np.array([factor.shape in _ALONE for factor in self._factors])
         self._costs: list[float] = []
@@ -80,23 +94,27 @@ class TermSearch:
         self._offered: list[tuple[Product, float, float]] = []  # with its mean and deviation
         self._known: set[frozenset[Factor] | Product] = set()
         self._exclusive: dict[object, int] = {}
-        target = self._roots * (rows.labels - self._mean) / (self._spread or 1)
+        target = self._whitened(self._roots * (rows.labels - self._mean) / (self._spread or 1))
+        if length := float(np.linalg.norm(target)):
+            target, self._spread = target / length, self._spread * length
         own_share = _OWN_SHARE / math.sqrt(rows.real_rows)
         self._selection = ForwardSelection(target, _CAPACITY, least_own_share=own_share)
         self._check = check
         self._signs: list[int] = []  # that each offered term's coefficient must have, or 0
 
-    def path(self, most_terms: int) -> Iterator[tuple[float, list[Term], float]]:
-        """For one term, then two, and so on: intercept, terms, and the expected share of error."""
+    def path(self, settings: Settings, support: int) -> Iterator[tuple[float, list[Term], float]]:
+        """For one term, then two, up to the most that `support` rows allow: the intercept, the
+        terms, and the share of the variance that they leave. Each has the required columns."""
         selection, rows = self._selection, self._rows
-        noise = (rows.noise / (self._spread or 1)) ** 2
+        noise = ((rows.noise or 0) / (self._spread or 1)) ** 2
         residuals, required = selection.residuals(), self._check.constraints.required
         singles = ((f,) for f in self._factors if f.feature.column in required)
         self._offer(filter(self._is_new, singles))
-        while len(selection.chosen) < most_terms and self._spread:
+        while len(selection.chosen) < settings.most_terms(support) and self._spread:
             unexplained = float(residuals @ residuals + noise)
             price = unexplained * self._price
-            self._offer(chain(self._promising(residuals, price), self._best_pair(residuals)))
+            pulls = rows.whitened(residuals)
+            self._offer(chain(self._promising(pulls, price), self._best_pair(pulls)))
             among = None
             if missing := required - _columns(self._chosen()):
                 among = np.array(
@@ -111,7 +129,21 @@ class TermSearch:
                 if not selection.replace(price, self._is_allowed):
                     break
             residuals = selection.residuals()
-            yield *self._result(), float(residuals @ residuals + noise) / (1 + noise)
+            if required <= _columns(self._chosen()):
+                yield *self._result(), float(residuals @ residuals + noise) / (1 + noise)
+                if len(selection.chosen) >= _LEAST_TERMS and settings.deadline.has_spent(
+                    _TIME_SHARE
+                ):
+                    return
+
+    def _whitened(self, centred: Floats) -> Floats:
+        """Weighted values with the subjects' offsets allowed for, and the intercept's part out."""
+        if self._rows.offsets is None:
+            return centred
+        values, ones = map(self._rows.whitened, (centred, self._roots))
+        return (values - np.multiply.outer(values @ ones, ones / (ones @ ones))).astype(
+            centred.dtype
+        )
 
     def _cost(self, term: Product) -> float:
         extra, kinks = max(0, len(term) - 1), sum(factor.shape in HINGES for factor in term)
@@ -247,7 +279,7 @@ class TermSearch:
         outputs = self._multiplied(terms)
         means = outputs @ self._weights
         outputs -= means[:, None]
-        outputs *= self._roots
+        outputs = self._whitened(outputs * self._roots)
         deviations = np.sqrt(np.einsum("ij,ij->i", outputs, outputs))
         units = np.array([self._unit(term) / self._spread for term in terms])
         usable = deviations > 1e-4 * np.abs(means) + 1e-12

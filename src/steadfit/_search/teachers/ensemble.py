@@ -12,7 +12,7 @@ import numpy as np
 from steadfit._arrays import Floats
 from steadfit._columns.columns import Cells, spread
 from steadfit._evolution.features import Data
-from steadfit._fitting.glm import regress_in, ridge_in
+from steadfit._fitting.glm import regress_in
 from steadfit._model.equation import Equation
 from steadfit._model.family import Scale
 from steadfit._model.rows import Rows
@@ -20,7 +20,7 @@ from steadfit._progress import Monitor
 from steadfit._search.path_evaluation import Evaluator
 from steadfit._search.teachers.models import Teacher, weigh
 from steadfit._search.teachers.nearby_rows import distillation_rows, relevance
-from steadfit._search.teachers.training import predicted_sums
+from steadfit._search.teachers.training import penalised_line, predicted_sums
 from steadfit._search.teachers.transfer_strategies import SourceRows
 from steadfit._search.validation.plan import CrossValidation, TrainingSet
 from steadfit._search.validation.scores import root_mean_square
@@ -43,10 +43,6 @@ class DistillationSet(NamedTuple):
     labels: Floats  # on the link's scale
     relevance: Floats  # it averages one
     noise: float  # there, the ensemble's error on rows that it had not seen
-
-    def head(self, count: int) -> "DistillationSet":
-        cells = {name: column[:count] for name, column in self.cells.items()}
-        return DistillationSet(cells, self.labels[:count], self.relevance[:count], self.noise)
 
 
 class Predictions(NamedTuple):
@@ -115,11 +111,10 @@ class TeacherEnsemble:
             queries, fit = np.vstack([queries, theirs]), partial(fit, shared)
         family, count = fold.rows.family.on(scale), len(fold.rows)
         data, line = Data(queries[:, :count], fold.sample.target, fold.sample.weights), None
-        if teacher.corrects_line and family.is_discrete:
-            if (fold, "line") not in self._queries:
-                intercept, slopes = ridge_in(family, *data)
-                self._queries[fold, "line"] = intercept + slopes @ queries
-            line = self._queries[fold, "line"]
+        if teacher.corrects_line:
+            if (fold, ("line", scale)) not in self._queries:
+                self._queries[fold, ("line", scale)] = penalised_line(family, data, queries)
+            line = self._queries[fold, ("line", scale)]
         rng = fold.rng(f"{teacher.name} {place} {scale}")
         return partial(predicted_sums, fit, family, data, queries, line, rng)
 
@@ -151,7 +146,7 @@ class TeacherEnsemble:
         return Predictions(plan.splits.gather(held_out.values()), labels)
 
     def held_out(self, scale: Scale) -> Floats:
-        """In the target's own units."""
+        """The held-out predictions of one scale's teachers, in the target's own units."""
         plan, scored, family = (
             self._plan,
             self._plan.splits.scored,
@@ -168,7 +163,7 @@ class TeacherEnsemble:
         )
 
     def error(self) -> float:
-        """As a share of the target's spread, on the scale where that is least."""
+        """The held-out error as a share of the target's spread, on the scale where it is least."""
         final = self._plan.final
         return min(1.0, *(self._combination(final, scale).error for scale in final.settings.scales))
 
@@ -178,47 +173,59 @@ class TeacherEnsemble:
         found = {}
         for training, cells in self._cells.items():
             combination = self._combination(training, scale)
-            labels = self._blend(training)[0] if scale == "linear" else combination.labels(training)
+            labels = (
+                self._blend(training).labels if scale == "linear" else combination.labels(training)
+            )
             found[training.split] = DistillationSet(
                 cells, labels, self._relevance[training], combination.noise
             )
         return found
 
-    def expected_error(self, equation: Equation) -> float:
-        """The teachers' own error on new rows, compounded with the formula's distance from them.
-        On few rows that is far steadier than the formula's held-out error."""
-        final, (evaluator, means, error) = self._plan.final, self._reference
-        misses = final.rows.family.residuals(means, evaluator.predict(equation))
-        return math.hypot(error, root_mean_square(misses, self._relevance[final]))
+    def blended_held_out(self) -> Floats:
+        """The held-out predictions of the teachers of all scales together."""
+        predictions = np.full(len(self._plan.rows), np.nan)
+        predictions[self._plan.splits.scored] = self._final_blend.held_out
+        return predictions
+
+    def excess_error(self, equation: Equation) -> float:
+        """The logarithm of a formula's expected squared error over the teachers' own, if its
+        distance from their labels adds to their error."""
+        final, blend = self._plan.final, self._final_blend
+        residuals = final.rows.family.residuals(blend.labels, self._evaluator.predict(equation))
+        distance = root_mean_square(residuals, self._relevance[final])
+        return 2 * math.log(math.hypot(1, distance / (blend.error or 1e-300)))
 
     @cached_property
-    def _reference(self) -> tuple[Evaluator, Floats, float]:
+    def _final_blend(self) -> "_Blend":
+        return self._blend(self._plan.final)
+
+    @cached_property
+    def _evaluator(self) -> Evaluator:
         final = self._plan.final
-        means, error = self._blend(final)
-        return Evaluator(final.values(self._cells[final]), len(means)), means, error
+        return Evaluator(final.values(self._cells[final]), len(self._final_blend.labels))
 
     @cached_property
     def _relevance(self) -> dict[TrainingSet, Floats]:
         return {training: relevance(training, cells) for training, cells in self._cells.items()}
 
-    def _blend(self, training: TrainingSet) -> tuple[Floats, float]:
-        """The labels of both scales, in the target's own units; and their error on new rows."""
+    def _blend(self, training: TrainingSet) -> "_Blend":
         among, own = self._plan.choosing_rows(training), training.sample
-        rows, means, misses = self._plan.rows.take(among), [], []
+        rows, means, held_out = self._plan.rows.take(among), [], []
         for scale in training.settings.scales:
             family, combination = rows.family.on(scale), self._combination(training, scale)
             labels = combination.labels(training)
             bias = family.bias(own.target, labels[: len(own.target)], own.weights)
             means.append(family.mean(labels + bias))
-            held_out = family.mean(combination.of(lambda each: each.held_out[among]) + bias)
-            misses.append(rows.family.residuals(rows.target, rows.as_reported(held_out)))
+            held_out.append(family.mean(combination.of(lambda each: each.held_out[among]) + bias))
         if not among.any():
-            return np.mean(means, axis=0), 0.0
-        weights = weigh(np.array(misses), rows.weights)
-        return weights @ means, root_mean_square(weights @ misses, rows.weights)
+            return _Blend(np.mean(means, axis=0), held_out[0], 0.0)
+        residuals = rows.family.residuals(rows.target, rows.as_reported(np.array(held_out)))
+        weights = weigh(residuals, rows.weights)
+        error = root_mean_square(weights @ residuals, rows.weights)
+        return _Blend(weights @ means, weights @ held_out, error)
 
     def _combination(self, training: TrainingSet, scale: Scale) -> "_Combination":
-        """From the held-out errors on the training set's own rows."""
+        """One scale's teachers, weighted by their held-out errors on a training set's own rows."""
         teachers = [found for key, found in self.predictions.items() if key[0] == scale]
         among = self._plan.choosing_rows(training)
         if not among.any():  # the first split in time has no errors to go by
@@ -268,6 +275,14 @@ def _calibration(rows: Rows, sums: Floats) -> tuple[float, float]:
             weights @ (rows.target - means) / (weights @ family.information(means)), -1, 1
         )
     return float(slope), float(offset)
+
+
+class _Blend(NamedTuple):
+    """The teachers of all scales together, in the target's own units."""
+
+    labels: Floats
+    held_out: Floats
+    error: float
 
 
 class _Combination(NamedTuple):

@@ -16,12 +16,12 @@ from steadfit._evolution.features import Data, Population
 from steadfit._evolution.gaussian_process import fit_gaussian_process
 
 # A teacher's weight is its held-out squared error to the power of minus this.
-_SHARPNESS = 4
+_SHARPNESS = 3
 # The settings below are for this many rows. More rows can bear less smoothing and more search.
 _USUAL_ROWS = 100
 # VR-GP's noise levels, each with whether it sees skewed columns logged. The data choose among
-# them: clean tables want little noise, and very noisy ones much.
-_NOISES = ((0.1, True), (0.4, False), (1.0, True))
+# them: clean tables want little noise, and others more.
+_NOISES = ((0.1, True), (0.4, False))
 # Many short runs teach better than one long one.
 _POPULATION, _GENERATIONS, _NOISY_COPIES, _MOST_NODES = 100, 20, 2, 48
 # Added to the variance for each node, times the noise level, against bloat.
@@ -30,9 +30,6 @@ _NODE_PRICE = 0.003
 _MOST_EVOLVED_ROWS = 800
 _BOOSTING = Growth(
     trees=100, max_depth=3, least_leaf=3, column_share=0.4, row_share=0.6, learning_rate=0.06
-)
-_FOREST = Growth(
-    trees=60, max_depth=10, least_leaf=3, column_share=0.4, row_share=0.7, learning_rate=0.0
 )
 
 
@@ -46,8 +43,7 @@ class Teacher:
     fit: Callable[..., Predictor]  # of any sources' rows, the data and a generator
     sees_logs: bool = True
     uses_sources: bool = False
-    # For a discrete family: whether it learns what a penalised line leaves of the working
-    # response, or else the plain target.
+    # Whether it learns what a penalised line leaves, and not the target itself.
     corrects_line: bool = False
 
 
@@ -91,16 +87,6 @@ def boost(data: Data, rng: np.random.Generator) -> Predictor:
     return grow(*data, growth, rng)
 
 
-def forest(data: Data, rng: np.random.Generator) -> Predictor:
-    return grow(*data, _FOREST, rng)
-
-
-QUICK_TEACHERS = [
-    Teacher("boosting", boost),
-    Teacher("Gaussian process", gaussian_process),
-]
-
-
 class _Nothing:
     def predict(self, columns: Floats) -> Floats:
         return np.zeros(columns.shape[1])
@@ -110,12 +96,11 @@ def no_correction(_: Data, __: np.random.Generator) -> Predictor:
     return _Nothing()
 
 
-DISCRETE_TEACHERS = [
+QUICK_TEACHERS = [
     Teacher("line", no_correction, corrects_line=True),
     Teacher("boosting", boost),
     Teacher("Gaussian process", gaussian_process),
-    Teacher("line and Gaussian process", gaussian_process, corrects_line=True),
-    Teacher("forest", forest),
+    Teacher("line and boosting", boost, corrects_line=True),
 ]
 
 
@@ -127,7 +112,6 @@ def evolved_teachers(effort: float) -> list[Teacher]:
             f"VR-GP {noise}",
             partial(evolve_features, noise, effort / runs),
             sees_logs,
-            corrects_line=noise > 0.5,
         )
         for _ in range(runs)
         for noise, sees_logs in _NOISES

@@ -10,7 +10,7 @@ from steadfit._errors import counted, listed
 from steadfit._evolution.features import Data
 from steadfit._model.family import Scale
 from steadfit._model.rows import Rows, stacked
-from steadfit._search.teachers.models import QUICK_TEACHERS, Predictor, weigh
+from steadfit._search.teachers.models import Predictor, boost, gaussian_process, weigh
 from steadfit._search.validation.scaling import Scaler
 from steadfit._search.validation.screening import screened
 from steadfit._search.validation.splits import duplicate_codes
@@ -35,11 +35,11 @@ class SourceModel:
     def of(cls, rows: Rows, target: Floats, rng: np.random.Generator) -> "SourceModel":
         scaler = Scaler(screened(rows))
         data = Data(scaler(rows.cells), target, np.ones(len(rows)))
-        cut, teachers = int(np.ceil(_CHECKED_SHARE * len(rows))), QUICK_TEACHERS
+        cut, fits = int(np.ceil(_CHECKED_SHARE * len(rows))), (boost, gaussian_process)
         trial = Data(data.columns[:, cut:], target[cut:], data.weights[cut:])
-        found = np.array([each.fit(trial, rng).predict(data.columns[:, :cut]) for each in teachers])
+        found = np.array([fit(trial, rng).predict(data.columns[:, :cut]) for fit in fits])
         weights = weigh(found - target[:cut], np.ones(cut))
-        return cls(scaler, [(w, t.fit(data, rng)) for w, t in zip(weights, teachers, strict=True)])
+        return cls(scaler, [(w, fit(data, rng)) for w, fit in zip(weights, fits, strict=True)])
 
     def predict(self, cells: Cells) -> Floats:
         columns = self.scaler(cells)

@@ -7,13 +7,30 @@ import numpy as np
 from steadfit._arrays import Floats
 from steadfit._columns.columns import spread
 from steadfit._evolution.features import Data
-from steadfit._model.family import Family
+from steadfit._fitting.glm import ridge_in
+from steadfit._model.family import GAUSSIAN, Family
 from steadfit._search.teachers.models import Predictor
 
 # A teacher's predictions are held this many standard deviations beyond the targets that it saw.
 _OVERSHOOT = 1.0
 # A row's working weight is at least this share of the mean one, which bounds its working response.
 _LEAST_INFORMATION = 0.1
+
+
+def penalised_line(family: Family, data: Data, queries: Floats) -> Floats:
+    """A ridge regression's sums for `queries`, which begin with the data's own rows. It is fitted
+    twice, the second time with less penalty on the columns that mattered (an adaptive ridge)."""
+    columns, target, weights = data
+    centre, unit = 0.0, 1.0
+    if not family.is_discrete:
+        target, family = family.link(target), GAUSSIAN
+        centre, unit = target.mean(), spread(target) or 1.0
+    target = (target - centre) / unit
+    sizes = np.abs(ridge_in(family, columns, target, weights)[1])
+    emphasis = np.sqrt(sizes / (sizes.mean() or 1.0))
+    intercept, slopes = ridge_in(family, emphasis[:, None] * columns, target, weights)
+    sums = centre + unit * (intercept + (emphasis * slopes) @ queries)
+    return _held_near(sums, sums[: len(target)])
 
 
 def predicted_sums(
@@ -24,20 +41,22 @@ def predicted_sums(
     line: Floats | None,
     rng: np.random.Generator,
 ) -> Floats:
-    """On the link's scale. `line` is a first fit to correct; its queries begin with the data."""
-    if not family.is_discrete:
+    """A teacher's predictions for `queries`, on the link's scale. Given a `line`'s sums for them,
+    it learns what that line leaves."""
+    if line is None and not family.is_discrete:
         return _least_squares(fit, data._replace(target=family.link(data.target)), queries, rng)
     if line is None:
         typical = float(np.average(data.target, weights=data.weights))
         return family.link(family.softened(_least_squares(fit, data, queries, rng), typical))
-    means = family.mean(line[: len(data.target)])
-    information = family.information(means)
-    information = np.maximum(information, _LEAST_INFORMATION * information.mean())
-    weights = data.weights * information
-    left = Data(data.columns, (data.target - means) / information, weights / weights.mean())
+    own = line[: len(data.target)]
+    information = family.information(family.mean(own))
+    floored = np.maximum(information, _LEAST_INFORMATION * information.mean())
+    residuals = (family.working_response(data.target, own) - own) * information / floored
+    weights = data.weights * floored
+    left = Data(data.columns, residuals, weights / weights.mean())
     sums = line + _least_squares(fit, left, queries, rng)
     low, high = family.credible(data.weights)
-    return family.link(np.clip(family.mean(sums), low or 0, high))
+    return sums if low is None else np.clip(sums, family.link(low), family.link(high))
 
 
 def _least_squares(
@@ -46,4 +65,9 @@ def _least_squares(
     centre, unit = np.average(data.target, weights=data.weights), spread(data.target, data.weights)
     target = (data.target - centre) / (unit or 1.0)
     found = np.nan_to_num(fit(data._replace(target=target), rng).predict(queries))
-    return centre + unit * np.clip(found, target.min() - _OVERSHOOT, target.max() + _OVERSHOOT)
+    return centre + unit * _held_near(found, target)
+
+
+def _held_near(values: Floats, seen: Floats) -> Floats:
+    margin = _OVERSHOOT * spread(seen)
+    return np.clip(values, seen.min() - margin, seen.max() + margin)

@@ -15,7 +15,7 @@ _CHANGES = 3.0
 
 def is_more_than_drift(plan: CrossValidation, predictions: Floats, last_values: Floats) -> bool:
     """Whether the predictions clearly beat the last known value, or follow the target's steps."""
-    lead = Comparison(plan, plan.final).lead(predictions, last_values)
+    lead = Comparison(plan).lead(predictions, last_values)
     if lead > CLEAR and _wins_most_folds(plan, predictions, last_values):
         return True
     target, predicted = (

@@ -1,6 +1,5 @@
 """What a formula is compared with: the mean, a straight line and a forest, on the same folds."""
 
-from dataclasses import asdict
 from functools import partial
 
 import numpy as np
@@ -10,13 +9,12 @@ from steadfit._arrays import Floats
 from steadfit._columns.columns import spread
 from steadfit._fitting.glm import ridge_in
 from steadfit._model.rows import Rows
-from steadfit._search.validation.array_forest import ArrayForest
 from steadfit._search.validation.plan import CrossValidation, TrainingSet
 from steadfit._search.workers import run_jobs
 
 BASELINES = ("mean", "straight line", "random forest")
 LAST_VALUE = "last value"  # for rows in time
-_FOREST = ArrayForest(trees=40, max_depth=14, least_leaf=2, column_share=0.4, row_share=0.7)
+_TREES, _MOST_DEPTH, _LEAST_LEAF, _COLUMN_SHARE, _ROW_SHARE = 40, 14, 2, 0.4, 0.7
 # On more cells than this, the compiled forest earns back its start, even for a form.
 _MOST_UNCOMPILED_CELLS = 5_000
 _RIDGE_PENALTIES = np.logspace(-3, 4, 15)
@@ -33,9 +31,7 @@ def _predictions(fold: TrainingSet, held_out: Rows) -> Floats:
             line = (family.mean(intercept + slopes @ new) - mean) / unit
         else:
             line = RidgeCV(_RIDGE_PENALTIES).fit(columns.T, target, sample.weights).predict(new.T)
-        predictions[1] = (
-            np.clip(line, target.min(), target.max()) if fold.settings.time is None else line
-        )
+        predictions[1] = line
         predictions[2] = _forest(fold, columns, target, new)
     predictions = mean + unit * predictions
     predictions[2] = family.softened(predictions[2], mean)
@@ -45,10 +41,18 @@ def _predictions(fold: TrainingSet, held_out: Rows) -> Floats:
 def _forest(fold: TrainingSet, columns: Floats, target: Floats, new: Floats) -> Floats:
     weights, rng = fold.sample.weights, fold.rng("forest")
     if fold.settings.fits_forms and columns.size <= _MOST_UNCOMPILED_CELLS:
-        return _FOREST.predictions(columns, target, weights, new, rng)
+        from sklearn.ensemble import RandomForestRegressor
+
+        forest = RandomForestRegressor(
+            _TREES // 2,
+            min_samples_leaf=_LEAST_LEAF,
+            max_features=_COLUMN_SHARE,
+            random_state=rng.integers(2**31),
+        )
+        return np.asarray(forest.fit(columns.T, target, weights).predict(new.T))
     from steadfit._engine.decision_trees import Growth, grow
 
-    growth = Growth(**asdict(_FOREST), learning_rate=0.0)
+    growth = Growth(_TREES, _MOST_DEPTH, _LEAST_LEAF, _COLUMN_SHARE, _ROW_SHARE, learning_rate=0.0)
     return grow(columns, target, weights, growth, rng).predict(new)
 
 

@@ -1,9 +1,8 @@
 """The cross-validation plan: a training set for each fold, and one for the final fit."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,12 +15,10 @@ from steadfit._search.validation.imputation import imputed_targets
 from steadfit._search.validation.scaling import Scaler
 from steadfit._search.validation.screening import screened
 from steadfit._search.validation.splits import Split, Splits
-from steadfit._search.workers import run_jobs
 
 if TYPE_CHECKING:
     from steadfit._search.teachers.sources import Source
 
-_Result = TypeVar("_Result")
 
 # However large a source is, it counts as at most this many rows.
 _MOST_SOURCE_SUPPORT = 700
@@ -56,6 +53,7 @@ class TrainingSet:
             self.sample = replace(
                 self.sample, target=imputed_targets(self.sample, rows.censored, settings.scales[0])
             )
+        self.has_one_column = len({feature.column for feature in own}) == 1
         self.is_empty = not own or not spread(rows.target)
         # How many rows stand behind the teachers, which sets how many terms they support.
         self.support = len(rows) + min(len(self.pooled_rows) - len(rows), _MOST_SOURCE_SUPPORT)
@@ -90,6 +88,7 @@ class CrossValidation:
             for place, split in enumerate([*splits.folds, everything])
         ]
         *self.folds, self.final = self.training_sets
+        self.has_subjects = rows.groups is not None and splits.times is None
         self.is_empty = self.final.is_empty or all(fold.is_empty for fold in self.folds)
 
     def held_out(self, fold: TrainingSet) -> Rows:
@@ -98,7 +97,3 @@ class CrossValidation:
     def choosing_rows(self, training: TrainingSet) -> Flags:
         """The rows whose held-out errors may guide a training set's choices: only its own."""
         return training.split.training & self.splits.scored
-
-    def map(self, work: Callable[[TrainingSet], _Result]) -> dict[Split, _Result]:
-        results = run_jobs([partial(work, each) for each in self.training_sets], self.settings)
-        return dict(zip([each.split for each in self.training_sets], results, strict=True))

@@ -9,6 +9,10 @@ from steadfit._model.assessment import Score
 from steadfit._model.rows import Rows
 from steadfit._search.validation.splits import Splits
 
+# The folds train on mostly the same rows, so their errors are not independent. That multiplies the
+# variance of the score by about this.
+_SHARED_ROWS = 2.0
+
 
 def score(rows: Rows, splits: Splits, predictions: Floats) -> Score:
     """The share of the deviance explained, over the rows that have a prediction."""
@@ -38,7 +42,10 @@ def score(rows: Rows, splits: Splits, predictions: Floats) -> Score:
     )
     exposure = 1.0 if own.exposure is None else own.exposure
     rmse = root_mean_square((found - target) * exposure, weights / exposure)
-    return Score(1 - error, error * float(np.linalg.norm(influence)), rmse)
+    # The unexplained share is uncertain by a factor, so the score can be further too high than too
+    # low. The spread is half of the way down to two standard errors of that share's logarithm.
+    log_error = math.sqrt(_SHARED_ROWS) * float(np.linalg.norm(influence))
+    return Score(1 - error, error * math.expm1(2 * log_error) / 2, rmse)
 
 
 def root_mean_square(values: Floats, weights: Floats) -> float:

@@ -1,0 +1,78 @@
+"""The one criterion by which a candidate, a size and a scale are chosen.
+
+A formula's risk is the logarithm of its expected squared error on new rows, over the teachers' own,
+plus a price for its length. The teachers estimate that error from the formula's distance to them,
+which on few rows is far steadier than its held-out error. But they may be wrong, so their estimate
+is held to within a few standard errors of the held-out one.
+"""
+
+import math
+
+import numpy as np
+
+from steadfit._arrays import Floats
+from steadfit._model.equation import Equation
+from steadfit._search.candidates.base import Candidate
+from steadfit._search.candidates.context import SearchContext
+from steadfit._search.candidates.student import term_price
+from steadfit._search.validation.comparison import Comparison, Gap
+
+# By how many standard errors the teachers' estimate may differ from the held-out one. Teachers know
+# nothing of subjects, and so get less room there.
+_LATITUDE, _SUBJECTS_LATITUDE = 3.0, 1.0
+# Teachers bend by chance, so a formula that is not straight pays this many parts in the number of
+# rows. More than the second figure would cost real curves on few rows.
+_BEND_PRICE, _MOST_BEND_PRICE = 2.0, 0.03
+
+
+class Risk:
+    """Without teachers, and in time, where they cannot forecast, held-out rows alone decide."""
+
+    def __init__(self, context: SearchContext, *, has_teachers: bool) -> None:
+        plan = self._plan = context.plan
+        self._comparison = Comparison(plan, within_subjects=plan.has_subjects)
+        self._latitude = _SUBJECTS_LATITUDE if plan.has_subjects else _LATITUDE
+        self._teachers = context.teachers if has_teachers and not plan.settings.time else None
+        loss = self._comparison.loss
+        if self._teachers is None:
+            self._in_own_units = self._likeliest = loss(context.baselines["mean"])
+        else:
+            self._in_own_units = loss(self._teachers.blended_held_out())
+            by_scale = (loss(self._teachers.held_out(scale), scale) for scale in context.scales)
+            self._likeliest = min(self._in_own_units, *by_scale, key=np.mean)
+
+    def __call__(self, candidate: Candidate, equation: Equation, held_out: Floats) -> float:
+        """The risk of a formula from all rows, given the predictions of its like in the folds."""
+        gap = self._gap(candidate, held_out)
+        if self._teachers is None:
+            return gap.size + self._price(equation)
+        room = self._latitude * gap.error
+        expected = np.clip(self._estimate(candidate, equation), gap.size - room, gap.size + room)
+        return float(expected) + self._price(equation)
+
+    def at_best(self, candidate: Candidate, equation: Equation) -> float:
+        """The least risk that a formula can hope for, known before any fold is fitted."""
+        if self._teachers is None or self._plan.has_subjects:
+            return -math.inf
+        hope, rows = self._estimate(candidate, equation), self._plan.rows
+        if not candidate.is_distilled:  # it will do no better on new rows than on its own
+            gap = self._gap(candidate, equation.predict(rows.cells, len(rows)))
+            hope = min(hope, gap.size + self._latitude * gap.error)
+        return hope + self._price(equation)
+
+    def _estimate(self, candidate: Candidate, equation: Equation) -> float:
+        assert self._teachers is not None
+        return 0.0 if candidate.is_trusted else self._teachers.excess_error(equation)
+
+    def _gap(self, candidate: Candidate, predictions: Floats) -> Gap:
+        """How far the predictions trail the teachers'. Students aim at squared error whatever their
+        scale; a fit to the rows is judged by its likelihood, which also judges its scale."""
+        comparison = self._comparison
+        if candidate.is_distilled and self._teachers is not None:
+            return comparison.gap(comparison.loss(predictions), self._in_own_units)
+        return comparison.gap(comparison.loss(predictions, candidate.scale), self._likeliest)
+
+    def _price(self, equation: Equation) -> float:
+        rows = self._plan.final.support
+        bend = 0.0 if equation.is_straight else min(_BEND_PRICE / rows, _MOST_BEND_PRICE)
+        return term_price(max(len(equation.terms), len(equation.columns)), rows) + bend
