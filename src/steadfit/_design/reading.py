@@ -21,6 +21,7 @@ from steadfit._design.time import drifts_along, is_clock
 from steadfit._errors import listed, rows_named
 from steadfit._fitting.forms import Form, FormOptions
 from steadfit._notes import Mention, Note
+from steadfit._search.validation.near_copies import near_copies
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -136,7 +137,8 @@ def _with_time(design: Design, request: Request, clocks: list[str]) -> Design:
 
 
 def _with_unnamed_subjects(design: Design) -> Design:
-    if not (traits := traits_of_unnamed_subjects(design.rows)):
+    traits = traits_of_unnamed_subjects(design.rows)
+    if not traits or near_copies(design.rows):  # the splits hold those out together, and say so
         return design
     note = Note(
         f"{listed(traits)} repeat together, as if one subject had several rows, but no column "
