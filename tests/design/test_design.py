@@ -119,6 +119,13 @@ def test_a_random_walk_is_scored_forward_in_time():
     assert quick(time=False).fit(X, y).assessment_.r2 > max(0.5, model.assessment_.r2)
 
 
+def test_a_noisy_trend_along_years_is_not_put_down_to_chance():
+    rng = np.random.default_rng(0)
+    year = rng.integers(1990, 2020, 60)
+    model = quick().fit(pd.DataFrame({"year": year}), 0.5 * (year - 1990) + rng.normal(0, 2, 60))
+    assert (model.assessment_.design["time"], model.formula_.columns) == ("year", ["year"])
+
+
 def test_a_month_that_stands_out_is_a_season_and_no_slip():
     X, y = diary(lambda days, _: 25 * (days.dt.month == 8), "MS", 60)
     X["day"] = X.day.dt.strftime("%Y-%m-%d")

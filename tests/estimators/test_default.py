@@ -85,7 +85,7 @@ def notes_on(X, y):
 def test_notes_on_repeated_subjects_and_interchangeable_columns():
     rng, subject = np.random.default_rng(0), np.repeat(np.arange(15), 4)
     x, y = rng.normal(size=60), rng.normal(size=15)[subject] + rng.normal(0, 0.3, 60)
-    assert "patient looks like a subject" in notes_on({"patient": subject + 101, "x": x}, y)
+    assert "Took patient as naming 15 subjects" in notes_on({"patient": subject + 101, "x": x}, y)
     traits = {name: rng.normal(size=15)[subject] for name in ("height", "weight")}
     assert "height and weight repeat together" in notes_on(traits, y)
     assert "interchangeable" in notes_on({"C": x, "F": 1.8 * x + 32}, y + 3 * x)
@@ -95,7 +95,8 @@ def test_notes_on_repeated_subjects_and_interchangeable_columns():
 def test_a_year_is_centred():
     rng = np.random.default_rng(0)
     year = rng.integers(1990, 2020, 60)
-    fitted = quick().fit(pd.DataFrame({"year": year}), 0.5 * (year - 1990) + rng.normal(0, 2, 60))
+    y = 0.5 * (year - 1990) + rng.normal(0, 2, 60)
+    fitted = quick(time=False).fit(pd.DataFrame({"year": year}), y)
     assert [str(term)[:10] for term in fitted.formula_.terms] == ["year − 200"]
 
 

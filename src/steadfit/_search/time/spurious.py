@@ -24,8 +24,9 @@ def is_more_than_drift(plan: CrossValidation, predictions: Floats, last_values: 
     steps, scored = _steps(plan, target), plan.splits.scored
     if len(steps) < 3:
         return False
-    # Misses of a drift add up, so they cannot stay smaller than a single step of it.
-    if np.mean((target - predicted)[scored] ** 2) < np.mean(steps**2) / 2:
+    # Misses of a drift add up, so they cannot stay smaller than a single step of it. Those of
+    # a trend with independent noise have half the mean square of its steps.
+    if np.mean((target - predicted)[scored] ** 2) < np.mean(steps**2):
         return True
     together = steps * _steps(plan, predicted)
     return bool(together.mean() > _CHANGES * together.std() / math.sqrt(len(together)))
