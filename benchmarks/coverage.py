@@ -31,7 +31,8 @@ def holds(low: np.ndarray, high: np.ndarray, truth: np.ndarray) -> np.ndarray:
 def one_fit(make: Callable[[np.random.Generator], Experiment], rng: np.random.Generator) -> Case:
     """The share of each kind of interval that holds its truth, in one drawn table."""
     experiment = make(rng)
-    model, X, means = experiment.fitted(rng), experiment.X, experiment.means(experiment.X)
+    model, X = experiment.fit(experiment.drawn(rng)), experiment.X
+    means = experiment.means(X)
     table = model.constants_
     figures = {
         "constant": holds(table["low"], table["high"], table["name"].map(experiment.constants)),

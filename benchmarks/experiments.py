@@ -31,8 +31,10 @@ class Experiment:
     def means(self, X: pd.DataFrame) -> np.ndarray:
         return np.asarray(self.curve(X), float)
 
-    def fitted(self, rng: np.random.Generator) -> Any:
-        drawn = self.likelihood.draw(self.means(self.X), self.deviation, rng)
+    def drawn(self, rng: np.random.Generator) -> Likelihood:
+        return self.likelihood.draw(self.means(self.X), self.deviation, rng)
+
+    def fit(self, drawn: Likelihood) -> Any:
         limits = {"censored": drawn.sides} if isinstance(drawn, CensoredLikelihood) else {}
         is_yes_or_no = self.parameters.get("pos_label") is not None
         kind = FormulaClassifier if is_yes_or_no else FormulaRegressor
