@@ -50,7 +50,10 @@ class Experiment:
             known["trials"] = old.weights
         weights = old.weights if known else np.ones(len(old))  # else, a row of average weight
         new = Likelihood(old.family, old.target, weights, noise_factors=old.noise_factors)
-        return self.X, new.draw(self.means(self.X), self.deviation, rng).target, known
+        X = self.X
+        if "time" in self.parameters:  # the next tenth, whose noise is as good as new
+            X = X.assign(x=X["x"].max() + X["x"] / 10)
+        return X, new.draw(self.means(X), self.deviation, rng).target, known
 
 
 _CURVES: dict[str, tuple[dict[str, float], Callable[..., Any], Callable[[int], Any]]] = {

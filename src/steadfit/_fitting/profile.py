@@ -92,6 +92,8 @@ class _Ends:
         self.estimates, self._least = estimates[self._own], objective.evaluate(objective.start)[0]
         spreads = (gradients @ root)[self._own]
         self._wald = np.hypot.reduce(spreads, axis=1)
+        # The linear theory may say nothing where the rows leave a constant open on one side.
+        self._wald = np.where(self._wald > 0, self._wald, np.abs(self.estimates) + 1e-300)
         # How the constants move with the distance, at first by the linear theory.
         self._drift = (spreads / self._wald[:, None]) @ root.T * (self.sides / self._wald)[:, None]
         self._constants = np.tile(objective.start, (len(self._own), 1))
@@ -185,8 +187,7 @@ def profiles(
     """The intervals of some quantities about the optimum `objective.start`; None if time ran out.
 
     `root` times its transpose is the constants' covariance, `deviation` that of the objective's
-    residuals, and `rise` how many of those the root of the loss may rise by. Each quantity must
-    have an error above zero.
+    residuals, and `rise` how many of those the root of the loss may rise by. 
     """
     with np.errstate(all="ignore"):
         ends = _Ends(objective, quantities, rise * root, rise * deviation)

@@ -18,10 +18,13 @@ _KEPT = 200
 # With fewer independent rows or groups, the ranks of their errors are too coarse, and Student's t
 # serves instead.
 _LEAST_FOR_RANKS = 30
-# The errors may follow these powers of the prediction, if that gains this much log-likelihood.
+# The errors may follow these powers of the prediction, if that gains this much log-likelihood
+# for each row of a group.
 _POWERS, _LEAST_GAIN = np.linspace(-1, 1.5, 11), 2.0
 # So that the few lowest predictions do not set the power, it starts from this quantile of them.
 _FLOOR_SHARE = 0.05
+# Counts and shares whose held-out dispersion is under this get the intervals of chance alone.
+_OVERDISPERSED = 1.5
 _KNOWN_FREEDOM = 10**6
 
 
@@ -40,23 +43,40 @@ def new_row_intervals(
     """
     intervals, weights = _on_its_scale(rows, predicted, possible), rows.own_weights
     groups = len(rows) if rows.groups is None else len(np.unique(rows.groups))
-    if estimates is not None and estimates.noise.levels:
-        intervals = replace(intervals, noise=estimates.noise, relative=estimates.in_logs)
-    elif rows.sigma is None and intervals.trials is None and not is_even:
+    noise = EVEN if estimates is None else estimates.noise
+    is_chance = bool(intervals.slack) and _dispersion(rows, predicted) < _OVERDISPERSED
+    if noise.levels and estimates is not None:
+        intervals = replace(intervals, noise=noise, relative=estimates.in_logs)
+    elif not (
+        is_even or is_chance or intervals.sigma or intervals.trials or rows.times is not None
+    ):
         sizes = np.abs(_errors(intervals, rows, predicted))
-        noise = _likeliest_power(sizes, predicted, weights * groups / len(rows))
-        intervals = replace(intervals, noise=noise)
+        least_gain = 0.0 if noise.power else _LEAST_GAIN * len(rows) / groups
+        intervals = replace(
+            intervals, noise=_likeliest_power(sizes, predicted, weights, least_gain)
+        )
     factors = intervals.noise.factors(predicted, rows.cells.get(intervals.noise.by))
     errors = _errors(intervals, rows, predicted) / factors
     intervals = _with_ranks(intervals, np.abs(errors), weights)
-    if rows.groups is not None and rows.times is None:
-        if groups < _LEAST_FOR_RANKS:
-            return replace(intervals, student=_from_groups(errors, weights, rows.groups))
-    elif estimates is not None and rows.times is None:
-        is_small_curve = estimates.kind != "refit" and len(rows) < _LEAST_FOR_RANKS
-        if is_small_curve or rows.censored is not None:
-            return _from_the_fit(intervals, rows, estimates)
-    return intervals
+
+    if is_chance:
+        variance = max(_dispersion(rows, predicted), _with_curve_error(rows, estimates))
+        return replace(intervals, student=_of_events(intervals, variance, None))
+    if rows.times is not None:
+        return intervals
+    is_few = groups < _LEAST_FOR_RANKS
+    if rows.groups is not None:
+        student = _from_groups(errors, weights, rows.groups)
+        return replace(intervals, student=student) if is_few else intervals
+    if estimates is None or not (
+        rows.censored is not None or (is_few and estimates.kind != "refit")
+    ):
+        return intervals
+    if noise.power and not estimates.is_weighted:
+        # An unweighted curve's own error may outweigh the noise where that is small.
+        deviation, _ = _from_groups(errors, weights, np.arange(len(rows)))
+        return replace(intervals, student=(deviation, estimates.freedom or _KNOWN_FREEDOM))
+    return _from_the_fit(intervals, rows, estimates)
 
 
 def _on_its_scale(rows: Rows, predicted: Floats, possible: Bounds) -> Intervals:
@@ -98,7 +118,9 @@ def _errors(intervals: Intervals, rows: Rows, predicted: Floats) -> Floats:
     return (rows.target - predicted) / (1.0 if rows.sigma is None else rows.sigma)
 
 
-def _likeliest_power(errors: Floats, predicted: Floats, weights: Floats) -> Noise:
+def _likeliest_power(
+    errors: Floats, predicted: Floats, weights: Floats, least_gain: float
+) -> Noise:
     """The power of the prediction that the errors follow, by their Laplace likelihood.
 
     It is measured from zero, or from just below the predictions where those are of both signs.
@@ -114,7 +136,7 @@ def _likeliest_power(errors: Floats, predicted: Floats, weights: Floats) -> Nois
         return weights @ np.log(factors) + weights.sum() * math.log(weights @ (errors / factors))
 
     best = min((Noise("power", 1.0, x, floor, origin) for x in _POWERS.tolist()), key=loss)
-    return best if loss(best) < loss(EVEN) - _LEAST_GAIN else EVEN
+    return best if loss(best) < loss(EVEN) - least_gain else EVEN
 
 
 def _with_ranks(intervals: Intervals, errors: Floats, weights: Floats) -> Intervals:
@@ -138,18 +160,35 @@ def _from_groups(errors: Floats, weights: Floats, groups: Integers) -> tuple[flo
     return unit * math.sqrt(variance), max(round(freedom), 1)
 
 
+def _dispersion(rows: Rows, predicted: Floats) -> float:
+    """Pearson's, of held-out counts or shares."""
+    squares = rows.family.pearson_residuals(rows.target, predicted) ** 2
+    return float(np.mean(rows.weights * squares))
+
+
+def _with_curve_error(rows: Rows, estimates: Estimates | None) -> float:
+    """What the curve's own error multiplies a new row's variance by, on average over the rows."""
+    parameters = () if estimates is None else estimates.parameters
+    return 1 + sum(each.error is not None for each in parameters) / len(rows)
+
+
+def _of_events(intervals: Intervals, variance: float, freedom: int | None) -> tuple[float, int]:
+    """The deviation and its freedom on the intervals' scale, where a count's root halves it."""
+    return math.sqrt(variance) / (2 if intervals.counts else 1), freedom or _KNOWN_FREEDOM
+
+
 def _from_the_fit(intervals: Intervals, rows: Rows, estimates: Estimates) -> Intervals:
-    """From the fit's own deviation, with the curve's error as it is on average."""
+    """From the fit's own deviation and model of the noise."""
     deviation, freedom = estimates.deviation, estimates.freedom
-    constants = sum(each.error is not None for each in estimates.parameters)
+    inflation = _with_curve_error(rows, estimates)
     if rows.sigma is not None and deviation > 1:  # the rows contradict their stated deviations
-        freedom = max(len(rows) - constants, 1)
+        freedom = max(round(len(rows) * (2 - inflation)), 1)
     elif freedom is None and (rows.sigma is not None or intervals.slack):
         deviation = 1.0
-    deviation *= math.sqrt(1 + constants / len(rows)) / (2 if intervals.counts else 1)
+    spread, freedom = _of_events(intervals, inflation, freedom)
     return replace(
         intervals,
         relative=estimates.in_logs and rows.sigma is None,
         noise=estimates.noise,
-        student=(deviation, freedom or _KNOWN_FREEDOM),
+        student=(deviation * spread, freedom),
     )
