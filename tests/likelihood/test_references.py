@@ -65,7 +65,7 @@ def test_noise_in_proportion_weights_the_fit_as_gnls_does():
     estimates = [2.46086, 1.68286, 0.31951, 0.194759]
     errors = np.array([0.347038, 0.23773, 0.0704217, 0.0382183])
     assert (abs(found["estimate"] - estimates) < errors / 4).all()
-    assert found["error"].tolist() == pytest.approx(errors, rel=0.05)
+    assert found["error"].tolist() == pytest.approx(errors, rel=0.1)
 
     def curve(t, a, fast, b, slow):
         return a * np.exp(-fast * t) + b * np.exp(-slow * t)

@@ -152,9 +152,11 @@ class LevenbergMarquardt:
 
     def variances(self) -> Floats | None:
         """Each constant's variance, were that of the residuals one. None if there is no telling."""
+        if not self.free.any():
+            return None
         with np.errstate(all="ignore"):
             jacobian = self._problem.linearise(self.constants[None], np.arange(1))[1][0, self.free]
-            if not (jacobian.size and np.isfinite(jacobian).all()):
+            if not np.isfinite(jacobian).all():
                 return None
             lengths, left, singular, _ = scaled_svd(jacobian)
             found = np.zeros(len(self.free))

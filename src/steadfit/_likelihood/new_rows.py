@@ -28,6 +28,7 @@ _OVERDISPERSED = 1.5
 _KNOWN_FREEDOM = 10**6
 
 
+@np.errstate(all="ignore")  # a poor formula of the ladder may predict absurd values
 def new_row_intervals(
     rows: Rows,
     predicted: Floats,
@@ -135,7 +136,8 @@ def _likeliest_power(
         factors = noise.factors(predicted)
         return weights @ np.log(factors) + weights.sum() * math.log(weights @ (errors / factors))
 
-    best = min((Noise("power", 1.0, x, floor, origin) for x in _POWERS.tolist()), key=loss)
+    options = (Noise("power", 1.0, x, floor, origin) for x in _POWERS.tolist())
+    best = min(options, key=lambda noise: np.fmin(loss(noise), np.inf))
     return best if loss(best) < loss(EVEN) - least_gain else EVEN
 
 

@@ -111,6 +111,10 @@ class Intervals:
         high: Expression
         if self.counts:
             root = call("sqrt", call("max", centre, 0))
+            if self.student is not None:  # squaring would skew these more than chance does
+                reach = call("mul", 2, call("mul", width, root))
+                low, high = call("max", call("sub", centre, reach), 0), call("add", centre, reach)
+                return self._whole(low, centre, high)
             low, high = call("max", call("sub", root, width), 0), call("add", root, width)
             return self._whole(call("pow", low, 2), centre, call("pow", high, 2))
         if self.trials is not None:
