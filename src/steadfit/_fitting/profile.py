@@ -187,7 +187,7 @@ def profiles(
     """The intervals of some quantities about the optimum `objective.start`; None if time ran out.
 
     `root` times its transpose is the constants' covariance, `deviation` that of the objective's
-    residuals, and `rise` how many of those the root of the loss may rise by. 
+    residuals, and `rise` how many of those the root of the loss may rise by.
     """
     with np.errstate(all="ignore"):
         ends = _Ends(objective, quantities, rise * root, rise * deviation)
