@@ -97,6 +97,13 @@ def test_subjects_are_told_from_treatments_by_name_or_number(name, count, is_tak
     assert bool(taken(X.rename(columns={"rat": name}), y)) == is_taken
 
 
+def test_levels_and_amounts_under_a_subjects_name_stay_inputs():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"litter": 1 + rng.poisson(3, 200)})
+    X["subject"] = rng.choice(["Latin", "art", "maths", "music", "history"], 200)
+    assert taken(X, X.litter + 3 * (X.subject == "art") + rng.normal(size=200)) == {}
+
+
 def test_what_is_found_causes_no_refusal():
     X, y = rats()
     assert not quick().fit(X[["rat"]], y).formula_.terms

@@ -89,13 +89,26 @@ def _names_an_identifier(name: str) -> bool:
 
 
 def _is_named(name: str, cells: np.ndarray, codes: Integers) -> bool:
-    """A few words with many rows each are levels under any name: a `subject` may be Latin."""
-    count = codes.max() + 1
-    return (
-        _names_an_identifier(name)
-        and count >= (_NAMED if words_of(name) & SUBJECTS else _WITH_SIGNS)
-        and (_is_numbered(cells) or len(codes) / count <= 2 * count)
+    """Whether the name says that these are subjects, and the cells allow it."""
+    words, counts = words_of(name), np.bincount(codes)
+    if not _names_an_identifier(name) or len(counts) < (
+        _NAMED if words & SUBJECTS else _WITH_SIGNS
+    ):
+        return False
+    if cells.dtype == object:  # a few words with many rows each are levels: a subject may be Latin
+        return _is_numbered(cells) or bool(counts.mean() <= 2 * len(counts))
+    # A few numbers with uneven counts are an amount, such as the size of a litter.
+    return bool(
+        words & {"id", *IDENTIFIERS}
+        or len(counts) >= _MANY
+        or counts.max() <= _EVEN * counts.min()
+        or _is_in_blocks(codes)
     )
+
+
+def _is_in_blocks(codes: Integers) -> bool:
+    """Whether the rows of each level follow one another."""
+    return bool(np.count_nonzero(np.diff(codes)) <= codes.max())
 
 
 def _is_numbered(cells: np.ndarray) -> bool:
@@ -108,7 +121,7 @@ def _is_laid_out_as_subjects(name: str, columns: Cells, codes: Integers) -> bool
     if len(counts) < _WITH_SIGNS or not 2 <= np.median(counts) <= 2 * len(counts):
         return False
     is_even = counts.max() <= _EVEN * np.median(counts)
-    in_blocks = np.count_nonzero(np.diff(codes)) < len(counts)
+    in_blocks = _is_in_blocks(codes)
     has_traits = any(_is_trait(x, codes) for other, x in columns.items() if other != name)
     if cells.dtype == object:
         is_planned = is_even or in_blocks or _is_numbered(cells)
@@ -136,7 +149,8 @@ def _cluster(rows: Rows, name: str, cells: np.ndarray) -> bool:
     sample = np.argsort(codes, kind="stable")[:MOST_ROWS]
     others = {other: rows.cells[other] for other in _unlike(rows.cells, name, codes)}
     residuals = plain_residuals(replace(rows, cells=others).take(sample))
-    codes = np.unique(codes[sample] if cells.dtype == object else cells[sample], True, True)[2]
+    in_order = codes if cells.dtype == object else cells
+    codes = np.unique(in_order[sample], return_inverse=True)[1]
     means = np.bincount(codes, residuals) / np.bincount(codes)
     # A smooth effect of a number, such as an hour's, is no difference between subjects.
     if cells.dtype != object and np.mean(np.diff(means) ** 2) < means.var():
