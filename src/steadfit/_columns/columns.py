@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,7 @@ from steadfit._columns.spelling import level_key
 from steadfit._columns.writing import PLAIN, Writing, code_of
 from steadfit._errors import SteadfitError, unknown
 from steadfit._expression.digits import roughly, round_within
-from steadfit._expression.tree import Blank, Feature, Label, Level, Numeric
+from steadfit._expression.tree import Blank, Feature, Label, Labels, Level, Numeric
 
 # By column name: floats with NaN for a blank, or labels with None.
 Cells: TypeAlias = Mapping[str, np.ndarray]
@@ -208,6 +208,8 @@ def read(feature: Feature, columns: Mapping[str, Column], cells: Cells) -> Float
     column, found = columns[feature.column], cells[feature.column]
     if isinstance(feature, Blank):
         return pd.isna(found).astype(float)
+    if isinstance(feature, Labels):
+        return cast(Floats, pd.Categorical.from_codes(*pd.factorize(found)))
     if isinstance(feature, Level):
         return (found == feature.label).astype(float)
     assert isinstance(column, NumericColumn)

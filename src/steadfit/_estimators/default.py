@@ -1,13 +1,18 @@
 """The default method as a scikit-learn estimator."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
+
+import pandas as pd
 
 from steadfit._arrays import Floats
 from steadfit._estimators.base import Regressor
 from steadfit._estimators.forms import per_row
+from steadfit._estimators.inference import NotSavedError
 from steadfit._estimators.searching import SearchingEstimator
 from steadfit._model.constants_table import variance_figures
+from steadfit._model.levels_table import random_table, subjects_table
 from steadfit._options.values import check_choice
 
 
@@ -24,6 +29,7 @@ class FormulaRegressor(Regressor, SearchingEstimator):
     family: str = "gaussian"
     exposure: str | int | None = None
     variance: str = "auto"
+    random: str | Iterable[str] | Mapping[str, str] = ()
     scale: str = "auto"
     clip: str | bool | tuple[float | None, float | None] = "auto"
 
@@ -77,3 +83,16 @@ class FormulaRegressor(Regressor, SearchingEstimator):
         With a power, a row's deviation is `deviation` times its prediction to that power.
         """
         return variance_figures(self._estimates())
+
+    @property
+    def random_(self) -> pd.DataFrame:
+        """Each random constant's `name`, `scale` and `deviation` between groups."""
+        return random_table(self._estimates())
+
+    @property
+    def subjects_(self) -> pd.DataFrame:
+        """Each `group`'s own `estimate` for each random constant's `name`."""
+        estimates = self._estimates()
+        if self._rows is None:
+            raise NotSavedError("A model file holds no subjects, so a loaded model has none.")
+        return subjects_table(estimates, self._rows)

@@ -40,9 +40,9 @@ def design_request(
         free=free,
         dates=[name for name, written in recall(frame).items() if written.kind == "date"],
         forms=tuple(with_known_levels(form, rows.encoded()) for form in forms if not form.is_open),
-        form_options=replace(form_options(options), deadline=deadline),
+        form_options=replace(form_options(options), random=(), deadline=deadline),
         seeks_groups=options.groups is not False,
-        seeks_time=options.time is not False,
+        seeks_time=options.time is not False and not options.random,
         keeps_all=options.keep_all,
         has_source=bool(options.source),
     )

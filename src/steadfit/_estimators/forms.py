@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from steadfit._arrays import Floats
-from steadfit._columns.columns import CategoryColumn, NumericColumn
+from steadfit._columns.columns import NumericColumn
 from steadfit._columns.numerals import text_of
 from steadfit._errors import SteadfitError, refusal, rows_named, unknown
 from steadfit._estimators.refusals import refusing
+from steadfit._estimators.repeated import random_constants
 from steadfit._export.form_text import form_text
 from steadfit._expression.tree import (
     ONE,
@@ -30,8 +31,6 @@ from steadfit._notes import Mention
 from steadfit._options.table import Options
 from steadfit._search.settings import Settings
 
-_MOST_LEVELS = 200
-
 
 def check_forms(options: Options, table: pd.DataFrame, target: str) -> tuple[Form, ...]:
     """The typed forms, parsed. An option that names a constant which none has is refused."""
@@ -42,8 +41,13 @@ def check_forms(options: Options, table: pd.DataFrame, target: str) -> tuple[For
         known = [
             name for curve in CURVES for name in curve_form(curve, ONE, {*columns, target}).names
         ]
-    shared = form_options(options).shared
-    named = {"constants": options.constants, "start": options.start, "shared": shared}
+    asked = form_options(options)
+    named: dict[str, Collection[str] | None] = {
+        "constants": options.constants,
+        "start": options.start,
+        "shared": asked.shared,
+        "random": [each.name for each in asked.random or ()],
+    }
     for option, names in named.items():
         for name in names or ():
             if name not in known:
@@ -74,6 +78,7 @@ def form_options(options: Options) -> FormOptions:
         by=options.by,
         shared=None if options.shared == ("auto",) else options.shared,
         variance=options.variance,
+        random=random_constants(options),
     )
 
 
@@ -151,7 +156,7 @@ def with_known_levels(form: Form, sample: Sample) -> Form:
             return node
         if (column := sample.columns.get(node.column)) is None:
             raise SteadfitError(f"The form names {node.column!r}, which is blank in every row.")
-        if isinstance(column, NumericColumn) or isinstance(node, Blank):
+        if isinstance(column, NumericColumn) or not isinstance(node, Numeric | Level):
             return node
         if isinstance(node, Numeric):
             example = form_text(Level(node.column, column.labels[-1]))
@@ -166,18 +171,9 @@ def with_known_levels(form: Form, sample: Sample) -> Form:
     return replace(form, expression=rewrite(form.expression, known))
 
 
-def check_pairing(settings: Settings, sample: Sample) -> None:
-    """Refuse too many levels of `by`, and a required column that a closed form lacks."""
+def check_pairing(settings: Settings) -> None:
+    """Refuse a required column that a closed form lacks."""
     by, forms = settings.form_options.by, settings.forms
-    column = sample.columns.get(by or "")
-    if isinstance(column, CategoryColumn) and len(column.labels) > _MOST_LEVELS:
-        raise refusal(
-            f"{by!r} has {len(column.labels):,} levels, and ",
-            Mention("by"),
-            f" takes at most {_MOST_LEVELS}.",
-            kind="unusable column",
-            column=by,
-        )
     for form in (each for each in forms if not each.is_open):
         if lacking := settings.constraints.required - {
             by,

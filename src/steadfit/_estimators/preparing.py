@@ -23,6 +23,7 @@ from steadfit._estimators.forms import (
     weights_from_sigma,
     with_known_levels,
 )
+from steadfit._estimators.repeated import check_level_count, check_random, with_group_labels
 from steadfit._estimators.response import as_given, with_family, with_family_of_source
 from steadfit._estimators.sources import as_pairs, source_rows
 from steadfit._estimators.times import with_times
@@ -67,7 +68,13 @@ def table_design(table: GivenTable, options: Options, deadline: Deadline) -> Des
         rows = with_times(design.rows, _with_time_read(table, options), options.time)[0]
         design = replace(design, rows=rows, time=options.time)
     request = design_request(table.frame, design.rows, table.forms, options, deadline)
-    return read_design(design, request)
+    check_level_count(design.rows, options)
+    found = read_design(design, request)
+    check_random(found.rows, table.forms, options)
+    if not options.random:
+        return found
+    labels = table.frame[found.groups] if design.rows.groups is None else options.groups
+    return replace(found, rows=with_group_labels(found.rows, labels))
 
 
 def _usable_rows(table: GivenTable, options: Options) -> Design:
@@ -94,6 +101,7 @@ def _usable_rows(table: GivenTable, options: Options) -> Design:
     rows = training_rows(
         frame[columns.used], table.y, weights * ~lacking, codes, for_form=bool(table.forms)
     )
+    rows = replace(rows, by=options.by)
     design = Design(rows)
     if not options.keep_all:
         design = without_codes(rows, needed=columns.needed, spared=options.columns("time"))
@@ -132,7 +140,7 @@ def search_settings(table: GivenTable, rows: Rows, options: Options) -> tuple[Ro
         n_jobs=options.n_jobs,
     )
     if settings.fits_forms:
-        check_pairing(settings, sample)
+        check_pairing(settings)
     if options.sigma is not None:  # which is in the target's own units
         sizes = rows.family.on(settings.scales[0]).deviation(rows.target)
         rows = replace(rows, weights=rows.weights * sizes**2)

@@ -242,7 +242,7 @@ class Excel(Notation):
         usual, values, labels, codes = self._constants[constant.name]
         if not constant.by_level:
             return usual
-        column = self._columns[constant.by_level[0][0].column]
+        column = self._columns[constant.labels.column]
         assert isinstance(column, CategoryColumn)
         cell = self._inputs[column.name]
         match = same_label(cell, labels, column)

@@ -6,7 +6,15 @@ from steadfit._columns.columns import CategoryColumn
 from steadfit._export.calendar_steps import CalendarSteps
 from steadfit._export.interval_ends import interval_ends
 from steadfit._export.notation import Notation, Piece, arithmetic, comparisons, functions
-from steadfit._expression.tree import Blank, Feature, Numeric, Standardised, Symbol, substituted
+from steadfit._expression.tree import (
+    Blank,
+    Feature,
+    Level,
+    Numeric,
+    Standardised,
+    Symbol,
+    substituted,
+)
 from steadfit._model.equation import Equation
 from steadfit._model.intervals import PREDICTION, Intervals
 
@@ -39,8 +47,13 @@ class JavaScript(Notation):
         self._fills = equation.fills
 
     def symbol(self, node: Symbol) -> Piece:
-        """A variable of the script. A formula's own constants have become numbers by now."""
-        return Piece(node.name)
+        """A constant that differs by level, or else a variable of the script."""
+        if not node.by_level:
+            return Piece(node.name)
+        place, column = self._columns[node.labels.column]
+        assert isinstance(column, CategoryColumn)
+        *values, other = map(self.constant, node.values_for(column.labels))
+        return Piece(f"([{','.join(values)}][x[{place}]] ?? {other})")
 
     def leaf(self, node: Feature | Standardised) -> Piece:
         assert not isinstance(node, Standardised)
@@ -52,6 +65,7 @@ class JavaScript(Notation):
         if isinstance(node, Blank):
             return Piece(f"Number(x[{place}] === null)")
         assert isinstance(column, CategoryColumn)
+        assert isinstance(node, Level)
         return Piece(f"Number(x[{place}] === {column.labels.index(node.label)})")
 
 

@@ -1,7 +1,8 @@
 """An equation as a Python module that needs only NumPy."""
 
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from steadfit._columns.columns import CategoryColumn
 from steadfit._columns.numerals import text_of
@@ -10,7 +11,16 @@ from steadfit._export.calendar_steps import CalendarSteps
 from steadfit._export.expectations import expectations
 from steadfit._export.notation import Notation, Piece, arithmetic, functions
 from steadfit._export.text import term_names, to_text
-from steadfit._expression.tree import Blank, Feature, Level, Numeric, Standardised
+from steadfit._expression.tree import (
+    Blank,
+    Feature,
+    Labels,
+    Level,
+    Numeric,
+    Standardised,
+    Symbol,
+    symbols_in,
+)
 from steadfit._model.equation import Equation
 
 _HELPERS = f"""
@@ -72,15 +82,25 @@ def _key(text):
     return re.sub(r"(?<=[^\\W\\d_])[.,]$", "", text)
 
 
-def _has_label(cell, label, code, key):
-    if hasattr(cell, "closed"):  # a bin of pandas.cut, whose whole ends may have become floats
-        return re.sub("[.]0(?![0-9])", "", str(cell)) == re.sub("[.]0(?![0-9])", "", label)
-    return key(_text(cell)) == key(label) or (code is not None and _code(cell) == code)
+def _bin(cell):
+    return re.sub("[.]0(?![0-9])", "", str(cell))
+
+
+def _places(cells, labels, codes=(), key=str):
+    by_key = {{key(label): place for place, label in enumerate(labels)}}
+    by_bin = {{_bin(label): place for place, label in enumerate(labels)}}
+    by_code = {{code: place for place, code in enumerate(codes) if code is not None}}
+
+    def place(cell):
+        if hasattr(cell, "closed"):  # a bin of pandas.cut, whose whole ends may have become floats
+            return by_bin.get(_bin(cell), -1)
+        return by_key.get(key(_text(cell)), by_code.get(_code(cell), -1))
+
+    return np.array([-1 if _is_blank(cell) else place(cell) for cell in cells], dtype=int)
 
 
 def _level(cells, label, code=None, key=str):
-    found = [not _is_blank(cell) and _has_label(cell, label, code, key) for cell in cells]
-    return np.array(found, dtype=float)
+    return (_places(cells, [label], [code], key) == 0).astype(float)
 
 
 def _each(function, values):
@@ -124,8 +144,11 @@ class Python(Notation):
         **functions(ifelse="_ifelse({0}, {1}, {2})"),
     }
 
-    def __init__(self, variables: dict[Feature, str]) -> None:
+    def __init__(self, variables: Mapping[Any, str]) -> None:
         self._variables = variables
+
+    def symbol(self, node: Symbol) -> Piece:
+        return Piece(self._variables[node])
 
     def leaf(self, node: Feature | Standardised) -> Piece:
         assert not isinstance(node, Standardised)
@@ -139,8 +162,12 @@ def to_python(equation: Equation, *, features: bool = False) -> str:
     lines += [f"# {line}" for line in (*to_text(equation).split("\n"), *expectations(equation))]
     lines += [_HELPERS, _FEATURES if features else _PREDICT]
     lines.append("    rows = len(columns[next(iter(columns))])")
-    variables = {feature: f"x{place}" for place, feature in enumerate(equation.features, 1)}
+    variables: dict[Any, str] = {x: f"x{place}" for place, x in enumerate(equation.features, 1)}
     lines += [f"    {name} = {_reading(x, equation)}" for x, name in variables.items()]
+    for place, constant in enumerate(symbols_in(equation.prediction), 1):
+        variables[constant] = f"c{place}"
+        values = _by_label(constant, equation)
+        lines.append(f"    c{place} = np.array({values!r})[{variables[constant.labels]}]")
     calendar = CalendarSteps(equation)
     variables |= {Numeric(name): name for name in calendar.steps}
     lines += [f"    {name} = {Python(variables).write(x)}" for name, x in calendar.steps.items()]
@@ -160,15 +187,25 @@ def to_python(equation: Equation, *, features: bool = False) -> str:
     return "\n".join([*lines, f"    return np.full(rows, {total})\n"])
 
 
+def _by_label(constant: Symbol, equation: Equation) -> list[float]:
+    """A constant's value for each of its column's labels, and last for any other."""
+    column = next(each for each in equation.columns if each.name == constant.labels.column)
+    assert isinstance(column, CategoryColumn)
+    return constant.values_for(column.labels)
+
+
 def _reading(feature: Feature, equation: Equation) -> str:
     """The code that turns a column's cells into the feature's values."""
     column = next(each for each in equation.columns if each.name == feature.column)
     cells = f"columns[{column.name!r}]"
     if isinstance(column, CategoryColumn):
+        key = ", key=_key" if column.any_spelling else ""
+        if isinstance(feature, Labels):
+            codes = f", {list(map(column.codes.get, column.labels))!r}" * bool(column.codes)
+            return f"_places({cells}, {list(map(text_of, column.labels))!r}{codes}{key})"
         if not isinstance(feature, Level):
             return f"_blank({cells})"
         code = f", {column.codes[feature.label]!r}" if feature.label in column.codes else ""
-        key = ", key=_key" if column.any_spelling else ""
         return f"_level({cells}, {text_of(feature.label)!r}{code}{key})"
     dates = ", _years" if column.written.local_clock else ", _utc_years"
     options = {"percent": ", _share", "date": dates}.get(column.written.kind, "")

@@ -11,6 +11,7 @@ from steadfit._columns.writing import ISO_DAY, NUMBER, TRUTHS
 from steadfit._errors import SteadfitError, listed, unknown
 from steadfit._export.calendar_steps import CalendarSteps
 from steadfit._export.expectations import expectations
+from steadfit._export.level_sums import with_level_sums
 from steadfit._export.notation import (
     Binding,
     Notation,
@@ -208,7 +209,7 @@ class Sql(Notation):
 
     def value(self, expression: Expression) -> str:
         """The prediction, or one of the equation's limited terms."""
-        text = self._in_steps(expression)
+        text = self._in_steps(with_level_sums(expression, "SQL"))
         if not self._equation.is_bare:
             return text
         # With no fills, a blank must give NULL, but GREATEST, LEAST and CASE would pass over it.

@@ -9,6 +9,7 @@ from typing import Any
 
 import sympy
 
+from steadfit._export.level_sums import with_level_sums
 from steadfit._export.text import Text
 from steadfit._expression.digits import without_dust
 from steadfit._expression.tree import (
@@ -16,6 +17,7 @@ from steadfit._expression.tree import (
     Call,
     Constant,
     Expression,
+    Labels,
     Numeric,
     Season,
     Standardised,
@@ -96,13 +98,14 @@ def to_sympy(equation: Equation) -> Any:
             return sympy.Integer(int(node.value)) if whole else sympy.Float(repr(node.value))
         if isinstance(node, Call):
             return FUNCTIONS[node.operator](*map(convert, node.arguments))
-        assert not isinstance(node, Standardised | Season | Symbol)
+        assert not isinstance(node, Standardised | Season | Symbol | Labels)
         return sympy.Symbol(node.column if isinstance(node, Numeric) else text.condition(node))
 
     # SymPy's numbers do not overflow, so the guards that the text leaves out would be clutter.
     stated = replace(equation, limits=stated_limits(equation))
     parts = [
-        convert(Constant(term.coefficient)) * convert(rewrite(feature, _mid_step))
+        convert(Constant(term.coefficient))
+        * convert(rewrite(with_level_sums(feature, "SymPy"), _mid_step))
         for term, feature in zip(stated.terms, stated.limited_terms, strict=True)
     ]
     if equation.scale == "log":

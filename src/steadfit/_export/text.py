@@ -36,6 +36,7 @@ from steadfit._expression.tree import (
     Constant,
     Expression,
     Feature,
+    Labels,
     Level,
     Numeric,
     Season,
@@ -163,6 +164,7 @@ class Text(Notation):
             return Piece(self.name(self._aliases[node]))
         if isinstance(node, Numeric):
             return Piece(self.name(node.column))
+        assert not isinstance(node, Labels)
         return Piece(f"[{self.condition(node)}]")
 
     def season(self, node: Season) -> Piece:
@@ -342,7 +344,7 @@ class Text(Notation):
 def _alias(feature: Feature) -> str:
     if isinstance(feature, Numeric):
         return f"z_{feature.column}"
-    state = "blank" if isinstance(feature, Blank) else text_of(feature.label)
+    state = text_of(feature.label) if isinstance(feature, Level) else "blank"
     return f"z_{feature.column}_{state}"
 
 

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from steadfit._expression.operators import COMPARISONS, CORE, Values, special, unfold
+from steadfit._expression.operators import COMPARISONS, CORE, Values, looked_up, special, unfold
 from steadfit._expression.tree import ONE, Call, Constant, Expression, Symbol, call
 
 Gradient: TypeAlias = dict[Symbol, Any]
@@ -60,6 +60,8 @@ def _differentiate(node: Expression, values: Values) -> tuple[Any, Gradient]:
     node = unfold(node)
     if isinstance(node, Constant):
         return node.value, {}
+    if isinstance(node, Symbol) and node.by_level:
+        return looked_up(node, values), {}
     if not isinstance(node, Call):
         return values[node], {node: 1.0} if isinstance(node, Symbol) else {}
     arguments, gradients = zip(*(_differentiate(a, values) for a in node.arguments), strict=True)

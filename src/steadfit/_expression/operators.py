@@ -21,7 +21,6 @@ from steadfit._expression.tree import (
     Season,
     Standardised,
     Symbol,
-    balanced_sum,
     call,
     features_in,
     rewrite,
@@ -112,7 +111,7 @@ def restriction(node: Call) -> tuple[Expression, Domain]:
     """The argument that may leave its domain, and that domain."""
     match node:
         case Call("pow", (base, Symbol() as exponent)) if exponent.by_level:
-            return base, "nonnegative" if min(exponent.values) > 0 else "positive"
+            return base, "nonnegative" if exponent.span[0] > 0 else "positive"
         case Call("pow", (base, exponent)):
             if any(features_in(exponent)):
                 return base, "positive"
@@ -124,12 +123,8 @@ def restriction(node: Call) -> tuple[Expression, Domain]:
 
 def unfold(node: Expression) -> Expression:
     """A node that is shorthand for others, replaced by its definition."""
-    if isinstance(node, Symbol) and node.value is not None:
-        if not node.by_level:
-            return Constant(node.value)
-        unseen = call("sub", 1, balanced_sum([level for level, _ in node.by_level]))
-        pairs: list[tuple[Expression, float]] = [*node.by_level, (unseen, node.value)]
-        return balanced_sum([call("mul", value, where) for where, value in pairs])
+    if isinstance(node, Symbol) and node.value is not None and not node.by_level:
+        return Constant(node.value)
     if isinstance(node, Standardised):
         return spelled_out(node)
     if isinstance(node, Season):
@@ -137,6 +132,12 @@ def unfold(node: Expression) -> Expression:
     if isinstance(node, Call) and node.operator in GUARDED:
         return GUARDED[node.operator].definition(*node.arguments)
     return node
+
+
+def looked_up(constant: Symbol, values: Values) -> Floats:
+    """Each row's value of a constant that differs by level."""
+    cells: Any = values[constant.labels]  # a pandas Categorical, whose code for a blank is −1
+    return np.array(constant.values_for(cells.categories.tolist()))[cells.codes]
 
 
 def in_core_operators(expression: Expression) -> Expression:
@@ -154,6 +155,8 @@ def _evaluate(node: Expression, values: Values) -> Any:
         return CORE[node.operator].function(*[_evaluate(a, values) for a in node.arguments])
     if isinstance(node, Constant):
         return node.value
+    if isinstance(node, Symbol) and node.by_level:
+        return looked_up(node, values)
     if isinstance(node, Call | Standardised | Season) or (
         isinstance(node, Symbol) and node.value is not None
     ):

@@ -1,9 +1,10 @@
 """Expression trees over a table's columns."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
-from functools import reduce
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, reduce
+from itertools import repeat
 from typing import Any, Literal, TypeAlias
 
 Label: TypeAlias = str | float | bool
@@ -36,7 +37,14 @@ class Blank:
     column: str
 
 
-Feature: TypeAlias = Numeric | Level | Blank
+@dataclass(frozen=True, slots=True)
+class Labels:
+    """A column of categories as it is, in which a constant looks up its value for each row."""
+
+    column: str
+
+
+Feature: TypeAlias = Numeric | Level | Blank | Labels
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,17 +75,37 @@ class Season:
     part: int
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Symbol:
     """A constant with a name. Once fitted it has a value, and may have others for some levels."""
 
     name: str
     value: float | None = None
-    by_level: tuple[tuple[Level, float], ...] = ()
+    # A plate has thousands, which would make every hash of a tree slow.
+    by_level: tuple[tuple[Level, float], ...] = field(default=(), hash=False)
+
+    @cached_property
+    def values(self) -> list[float]:
+        return [self.value or 0.0, *self._of_label.values()]
+
+    @cached_property
+    def span(self) -> tuple[float, float]:
+        """Its least and its greatest value."""
+        return min(self.values), max(self.values)
+
+    @cached_property
+    def _of_label(self) -> dict[Label, float]:
+        return {level.label: value for level, value in self.by_level}
 
     @property
-    def values(self) -> list[float]:
-        return [self.value or 0.0, *(value for _, value in self.by_level)]
+    def labels(self) -> Labels:
+        """The column whose levels it has values for."""
+        return Labels(self.by_level[0][0].column)
+
+    def values_for(self, labels: Iterable[Label]) -> list[float]:
+        """Its value for each of those levels, and last for any other."""
+        other = self.value or 0.0
+        return [*map(self._of_label.get, labels, repeat(other)), other]
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,8 +142,8 @@ def features_in(expression: Expression) -> Iterator[Feature]:
             yield node.feature
         elif isinstance(node, Season):
             yield Numeric(node.column)
-        elif isinstance(node, Symbol):
-            yield from (level for level, _ in node.by_level)
+        elif isinstance(node, Symbol) and node.by_level:
+            yield node.labels
         elif isinstance(node, Feature):
             yield node
 

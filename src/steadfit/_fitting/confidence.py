@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import cache
 from typing import Literal
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from steadfit._expression.derivatives import linear_parts
 from steadfit._expression.tree import Symbol
 from steadfit._fitting.form_fit import PRECISE, SCORED, FormFit
+from steadfit._fitting.level_notes import with_level_notes
 from steadfit._fitting.objective import Objective, bounds_of, with_estimates
 from steadfit._fitting.profile import Profiles, Quantities, constants_at, profiles
 from steadfit._fitting.uncertainty import standard_errors
@@ -41,18 +43,20 @@ def with_intervals(fit: FormFit, kind: Literal["form", "curve"]) -> tuple[FormFi
         start = with_estimates(start, found.better)
     parameters = list(estimates.parameters)
     is_profiled = found is not None and found.better is None
-    for own, place in enumerate(places.tolist()):
-        if found is not None and is_profiled:
+    if found is not None and is_profiled:
+        for own, place in enumerate(places.tolist()):
             parameters[place] = _with_ends(parameters[place], found.ends[own], found.is_open[own])
-        elif _is_positive(fit, place):
-            parameters[place] = _on_log_scale(parameters[place], errors_spanned(estimates))
+    else:
+        parameters = _from_errors(fit, estimates)
     estimates = replace(estimates, parameters=tuple(parameters), is_profiled=is_profiled)
+    estimates = with_level_notes(fit, estimates)
     return fit, replace(estimates, other_optimum=_other_optimum(fit, estimates))
 
 
 def has_profile(fit: FormFit, estimates: Estimates) -> bool:
     """Whether the errors are the likelihood's own, and not a correction to it."""
-    return estimates.dependence is None and estimates.noise.model == "constant"
+    is_plain = estimates.dependence is None and estimates.noise.model == "constant"
+    return is_plain and not estimates.level_directions
 
 
 def profile_of(fit: FormFit, estimates: Estimates, quantities: Quantities) -> Profiles | None:
@@ -88,25 +92,44 @@ def _with_ends(parameter: Parameter, ends: np.ndarray, is_open: np.ndarray) -> P
     return replace(parameter, interval=(low, high), note=NOT_SETTLED * bool(is_open.any()))
 
 
-def _is_positive(fit: FormFit, place: int) -> bool:
+def _from_errors(fit: FormFit, estimates: Estimates) -> list[Parameter]:
+    """The constants with intervals by Student's t: on the log scale for those that keep their
+    sign, and with a level's own degrees of freedom where it has them."""
+    spanned = cache(lambda freedom: errors_spanned(replace(estimates, freedom=freedom)))
+    freedoms: dict[object, int | None] = {each.level: each.freedom for each in estimates.levels}
+    in_logs = {each.name for each in estimates.random if each.scale == "log"}
+    positive = {name for name in fit.form.names if _is_positive(fit, name)}
+
+    def with_interval(each: Parameter) -> Parameter:
+        freedom = freedoms.get(each.level) or estimates.freedom
+        reach = spanned(freedom) * (each.error or 0.0)
+        if reach and (each.name in in_logs or (each.name in positive and each.estimate > 0)):
+            return _on_log_scale(each, reach)
+        if reach and freedom != estimates.freedom:
+            return replace(each, interval=(each.estimate - reach, each.estimate + reach))
+        return each
+
+    return list(map(with_interval, estimates.parameters))
+
+
+def _is_positive(fit: FormFit, name: str) -> bool:
     """Whether a constant must be above zero: by its bound, by its meaning in a named curve, or
     because the form is undefined otherwise."""
-    parameter = fit.parameters[place]
-    if not parameter.estimate > 0:
-        return False
-    hint = fit.form.hints.get(parameter.name)
-    if parameter.least == 0 or (hint is not None and hint.kind in _POSITIVE_KINDS):
+    is_own, hint = (
+        np.array([each.name == name for each in fit.parameters]),
+        fit.form.hints.get(name),
+    )
+    if fit.parameters[is_own.argmax()].least == 0 or (hint and hint.kind in _POSITIVE_KINDS):
         return True
     objective = Objective(fit.form.expression, fit.parameters, fit.data)
-    flipped = np.where(np.arange(len(fit.parameters)) == place, -1, 1) * objective.start
     with np.errstate(all="ignore"):
-        return bool(np.isnan(objective.means(flipped)).any())
+        return bool(np.isnan(objective.means(np.where(is_own, -1, 1) * objective.start)).any())
 
 
-def _on_log_scale(parameter: Parameter, spanned: float) -> Parameter:
+def _on_log_scale(parameter: Parameter, reach: float) -> Parameter:
     with np.errstate(over="ignore"):
-        reach = np.exp(spanned * (parameter.error or 0.0) / parameter.estimate)
-        ends = parameter.estimate * np.array([1 / reach, reach])
+        factor = np.exp(reach / parameter.estimate)
+        ends = parameter.estimate * np.array([1 / factor, factor])
     return _with_ends(parameter, ends, np.isinf(ends))
 
 
@@ -115,8 +138,10 @@ def _other_optimum(fit: FormFit, estimates: Estimates) -> tuple[Parameter, ...]:
 
     There is none where a named curve says which is meant, or where only signs differ.
     """
+    if fit.form.curve or not fit.other_optima:
+        return ()
     table, ours = constants_table(estimates), np.array([x.estimate for x in fit.parameters])
-    for start in () if fit.form.curve else fit.other_optima:
+    for start in fit.other_optima:
         other = fit.restarted(start, SCORED)
         theirs = np.array([each.estimate for each in other.parameters])
         is_outside = (theirs < table["low"]) | (theirs > table["high"])

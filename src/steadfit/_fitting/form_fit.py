@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
@@ -11,7 +11,6 @@ from typing import Self, cast
 import numpy as np
 
 from steadfit._arrays import Floats
-from steadfit._columns.cells import name_order
 from steadfit._expression.derivatives import linear_parts
 from steadfit._expression.digits import roundings
 from steadfit._expression.tree import Expression, Level, Symbol, substituted
@@ -23,7 +22,7 @@ from steadfit._fitting.separation import FirthObjective, finite_start, is_separa
 from steadfit._fitting.solver import Precision
 from steadfit._likelihood.variance import NoiseEstimator
 from steadfit._model.estimates import Parameter
-from steadfit._model.noise import EVEN, NoiseModel
+from steadfit._model.noise import NoiseModel
 
 # For a result that is reported, for one that is scored, and for one that is only compared.
 PRECISE, SCORED, ROUGH = Precision(200, 1e-14), Precision(25, 1e-7), Precision()
@@ -32,9 +31,9 @@ EXACT = 1e-14
 # The fit and the noise's weights are alternated until no weight moves by this share.
 _MOST_REWEIGHTINGS, _SETTLED_WEIGHTS = 30, 1e-4
 # Some rows do not see a direction in which their Jacobian is this share of all rows'.
-_UNSEEN = 1e-6
+UNSEEN = 1e-6
 # In −2 × the log-likelihood, a smaller gain is no reason to leave an optimum or a curve's names.
-_TIE = 0.1
+TIE = 0.1
 
 
 @dataclass(frozen=True)
@@ -91,7 +90,7 @@ class FormFit:
 
     def _reweighted(self) -> Observations:
         """The rows under the noise that this fit shows, with factors that average one in logs."""
-        plain = replace(self.data.likelihood, noise=EVEN, noise_factors=None)
+        plain = self.data.likelihood.without_noise()
         estimator = replace(self, data=replace(self.data, likelihood=plain)).noise_estimator()
         noise = estimator.fitted(cast(NoiseModel, self.options.variance))
         typical = np.exp(np.log(noise.factors(self.means(), self.data.levels)).mean())
@@ -146,7 +145,7 @@ class FormFit:
         objective = Objective(self.form.expression, self.parameters, self.data)
         jacobian = np.nan_to_num(objective.linearise(objective.start).jacobian, posinf=0, neginf=0)
         lengths, left, singular, _ = scaled_svd(jacobian)
-        is_seen = (left[:, singular > _UNSEEN] ** 2).sum(axis=1) > 1 - _UNSEEN
+        is_seen = (left[:, singular > UNSEEN] ** 2).sum(axis=1) > 1 - UNSEEN
         pairs = zip(self.parameters, lengths[:, 0] * self.data.likelihood.unit, strict=True)
         return {each: length for (each, length), seen in zip(pairs, is_seen, strict=True) if seen}
 
@@ -159,8 +158,8 @@ class FormFit:
         lengths = np.array([[self._seen[parameters[place]]] for place in places])
         scaled = np.nan_to_num(jacobian / lengths, posinf=0, neginf=0)
         sizes, directions = np.linalg.eigh(scaled @ scaled.T)
-        shares = (directions[:, sizes < _UNSEEN**2] ** 2).sum(axis=1)
-        return [parameters[places[own]] for own in np.flatnonzero(shares > _UNSEEN)]
+        shares = (directions[:, sizes < UNSEEN**2] ** 2).sum(axis=1)
+        return [parameters[places[own]] for own in np.flatnonzero(shares > UNSEEN)]
 
     @property
     def count(self) -> int:
@@ -174,13 +173,18 @@ class FormFit:
             return self.data.likelihood.misfit(self.means(), self.residual_norm)
 
     @property
+    def estimated_constants(self) -> int:
+        """The curve's, and those of the scatter about it."""
+        return self.count + self.data.likelihood.estimated_constants
+
+    @property
     def bic(self) -> float:
-        count = self.count + self.data.likelihood.estimated_constants
+        count = self.estimated_constants
         return self.misfit + count * math.log(len(self.data))
 
     @property
     def aicc(self) -> float | None:
-        count = self.count + self.data.likelihood.estimated_constants
+        count = self.estimated_constants
         spare = len(self.data) - count - 1
         return self.misfit + 2 * count * len(self.data) / spare if spare > 0 else None
 
@@ -201,7 +205,9 @@ class FormFit:
     def _for_other_levels(self, pooled: "FormFit") -> dict[str, float]:
         """The pooled fit's constants, with the shared ones held as they are here."""
         shared = {p.name: p.fixed() for p in self.parameters if p.level is None}
-        found = pooled.restarted([shared.get(each.name, each) for each in pooled.parameters])
+        found = pooled
+        if shared:
+            found = pooled.restarted([shared.get(each.name, each) for each in pooled.parameters])
         return {p.name: p.estimate for p in found.rounded(0.01).parameters if p.name not in shared}
 
     def rounded(self, share: float, least_error: float = 1e-11) -> Self:
@@ -232,7 +238,8 @@ def _forgetting(
 ) -> tuple[Parameter, ...]:
     """A start that owes nothing to the unseen constants' values: zero for those that multiply a
     term, which switches it off, or else whatever a new search of `data` finds."""
-    factors = [p for p in unseen if linear_parts(form.expression, [Symbol(p.name)])]
+    linear = {name for name in form.names if linear_parts(form.expression, [Symbol(name)])}
+    factors = [each for each in unseen if each.name in linear]
     if not factors and all(each.level is None for each in parameters):
         return tuple(next(iter(search_constants(form, parameters, data, QUICK, rng)), parameters))
     least = with_estimates(factors, np.clip(0, *bounds_of(factors)))
@@ -261,7 +268,7 @@ def fit_pooled(
         start = [replace(each, estimate=values[each.name]) for each in fit.parameters]
         return FormFit.solved(swapped, options, data, start)
     other = _searched(swapped, options, data, effort, rng)
-    return other if other is not None and other.misfit < fit.misfit - _TIE else fit
+    return other if other is not None and other.misfit < fit.misfit - TIE else fit
 
 
 def _searched(
@@ -276,59 +283,8 @@ def _searched(
     return fit if math.isfinite(fit.residual_norm) else None
 
 
-def fit_levels(
-    pooled: FormFit, shared: Collection[str], rng: np.random.Generator | None
-) -> FormFit:
-    """One joint fit of all levels. With `rng`, each level also searches for a start of its own."""
-    data = pooled.data
-    assert data.levels is not None
-    levels = sorted(set(data.levels), key=lambda x: name_order(x) if isinstance(x, str) else x)
-    own = [p.name for p in pooled.parameters if p.name not in shared and not p.is_fixed]
-    start = [
-        replace(p, level=level)
-        for p in pooled.parameters
-        for level in (levels if p.name in own else [None])
-    ]
-    fit = replace(pooled, pooled=pooled, other_optima=()).restarted(start)
-    if rng is None or not own:
-        return fit
-    best = {(each.name, each.level): each for each in fit.parameters}
-    for level in levels:
-        if pooled.options.deadline.has_spent():
-            break
-        rows = data.take(data.levels == level)
-        mine = [
-            replace(p, level=None) if p.level is not None else p.fixed()
-            for p in fit.parameters
-            if p.level in (None, level)
-        ]
-        if len(rows) > len(own) and (found := search_constants(fit.form, mine, rows, QUICK, rng)):
-            now, other = (FormFit.solved(fit.form, fit.options, rows, x) for x in (mine, found[0]))
-            better = other if other.misfit < now.misfit - _TIE else now
-            best |= {
-                (p.name, level): replace(p, level=level) for p in better.parameters if p.name in own
-            }
-    return fit.restarted(list(best.values()))
-
-
 def fit_by_level(pooled: FormFit, rng: np.random.Generator | None) -> FormFit:
-    """With the constants shared that the options name, or else one by one while the BIC falls."""
-    options = pooled.options
-    if options.by is None:
-        return pooled
-    fit = fit_levels(pooled, options.shared or (), rng)
-    while options.shared is None:
-        shared = {each.name for each in fit.parameters if each.level is None}
-        trials = [
-            fit_levels(pooled, {*shared, name}, rng)
-            for name in fit.form.names
-            if name not in shared and not options.deadline.has_spent()
-        ]
-        if (best := min([fit, *trials], key=_bic_if_determined)) is fit:
-            break
-        fit = best
-    return fit
+    """As in `levels`, where its callers should import it from."""
+    from steadfit._fitting import levels
 
-
-def _bic_if_determined(fit: FormFit) -> tuple[int, float]:
-    return max(0, fit.count + 1 - len(fit.data)), fit.bic
+    return levels.fit_by_level(pooled, rng)

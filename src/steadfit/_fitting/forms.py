@@ -27,9 +27,10 @@ from steadfit._expression.tree import (
     symbols_in,
     walk,
 )
-from steadfit._fitting.curves import CURVES, curve_expression
+from steadfit._fitting.curves import CURVES, curve_expression, refuse_other_names
 from steadfit._fitting.linear_forms import level_effects, quadratic
 from steadfit._model.clipping import Bounds
+from steadfit._model.estimates import RandomConstant
 from steadfit._progress import Deadline
 
 # A name of this many letters, or more, that is this like a column's is a misspelling of it.
@@ -67,6 +68,7 @@ class FormOptions:
     by: str | None = None
     shared: Collection[str] | None = ()  # None lets the BIC choose
     variance: str = "auto"  # how the noise varies, as the estimators take it
+    random: tuple[RandomConstant, ...] | None = ()  # None lets the BIC choose
     deadline: Deadline = field(default_factory=Deadline)
 
 
@@ -99,6 +101,7 @@ def parse_form(
 
     Without the `table`, the result only shows which columns the form names, and as what.
     """
+    refuse_other_names(text, {*columns, *declared})
     curves: list[Form] = []
     words = set(re.findall(r"[\w.]+", text))
     taken = {*columns, target, *(words - set(CURVES))}

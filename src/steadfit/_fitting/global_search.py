@@ -4,6 +4,7 @@ Those that enter linearly are solved inside (variable projection), so only the o
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import reduce
 from itertools import permutations
 from typing import Any, NamedTuple
 
@@ -64,14 +65,15 @@ class _Projection:
         expression = substituted(form.expression, fixed)
         self._outer: Callable[[Floats], Floats] = np.positive
         family, means = data.family, data.family.first_means(data.target)
-        sizes = family.deviation(means) / np.sqrt(data.weights)
+        with np.errstate(divide="ignore"):  # a row of padding has no weight
+            sizes = family.deviation(means) / np.sqrt(data.weights)
         if data.is_linked:
             self._outer, sizes = family.mean, sizes / family.information(means)
             self._target = family.working_response(data.target, family.link(means))
         elif isinstance(expression, Call) and expression.operator == "exp" and means.min() > 0:
             expression, self._outer = expression.arguments[0], np.exp
             self._target, sizes = np.log(means), sizes / means
-        self._weights = (sizes.min() / sizes) ** 2
+        self._factors = sizes.min() / sizes
 
         self.linear: list[Parameter] = []
         self.nonlinear: list[Parameter] = []
@@ -84,19 +86,22 @@ class _Projection:
 
     def solve(self, sets: Floats) -> tuple[Floats, Floats]:
         """For each set of nonlinear constants: the linear ones, and the residuals."""
-        guessed = {Symbol(p.name): sets[:, [place]] for place, p in enumerate(self.nonlinear)}
-        values, shape = {**self._data.values, **guessed}, (len(sets), len(self._data))
+        guessed = {Symbol(p.name): sets[..., [place]] for place, p in enumerate(self.nonlinear)}
+        values, shape = {**self._data.values, **guessed}, (*sets.shape[:-1], len(self._data))
         sums = np.zeros(shape)
-        slopes: Floats = np.empty((len(sets), 0))
+        slopes: Floats = np.empty((*shape[:-1], 0))
         with np.errstate(all="ignore"):
             sums += evaluate(self._parts.get(None, Constant(0.0)), values)
             if self.linear:
-                columns = np.empty((len(sets), len(self.linear), shape[1]))
+                columns = np.empty((*shape[:-1], len(self.linear), shape[-1]))
                 for place, each in enumerate(self.linear):
-                    columns[:, place] = evaluate(self._parts[Symbol(each.name)], values)
-                slopes = regress(columns, self._target - sums, self._weights, intercept=False)[1]
+                    columns[..., place, :] = evaluate(self._parts[Symbol(each.name)], values)
+                weighted = columns * self._factors[..., None, :]
+                slopes = regress(weighted, (self._target - sums) * self._factors, intercept=False)[
+                    1
+                ]
                 slopes = np.clip(slopes, *self._linear_bounds)
-                sums += (slopes[:, None] @ columns)[:, 0]
+                sums += (slopes[..., None, :] @ columns)[..., 0, :]
             return slopes, self._data.likelihood.residuals(self._outer(sums))
 
     def twins(self) -> list[tuple[list[int], list[int]]]:
@@ -116,7 +121,9 @@ class _Projection:
         return self.solve(sets)[1]
 
 
-class _Search:
+class ConstantSearch:
+    """The search on some rows. What only judges sets of constants also takes a batch of levels."""
+
     def __init__(
         self,
         form: Form,
@@ -170,23 +177,31 @@ class _Search:
         slopes, residuals = self.projection.solve(sets)
         names = [each.name for each in (*self.projection.linear, *self.projection.nonlinear)]
         with np.errstate(all="ignore"):
-            errors = np.fmin((residuals**2).sum(axis=1), np.inf)
-        return self._fixed | dict(zip(names, np.hstack([slopes, sets]).T, strict=True)), errors
+            errors = np.fmin((residuals**2).sum(axis=-1), np.inf)
+        values = np.moveaxis(np.concatenate([slopes, sets], axis=-1), -1, 0)
+        return self._fixed | dict(zip(names, values, strict=True)), errors
+
+    def disordered(self, named: Mapping[str, Any]) -> Any:
+        """Whether each set of constants goes against the order of the form's names."""
+        named = self._fixed | dict(named)
+        return reduce(np.logical_or, (named[low] > named[high] for low, high in self._order), False)
+
+    def demerits(self, sets: Floats) -> tuple[dict[str, Any], Floats]:
+        """All constants by name, and the error of each set, with a little more for disorder."""
+        named, errors = self.constants(sets)
+        disordered = self.disordered(named)
+        # A shape below zero turns a curve round. With its plateaus swapped back, that is another.
+        for name in (name for name, hint in self._form.hints.items() if hint.kind == "shape"):
+            errors = np.where(disordered & (named[name] < 0), np.inf, errors)
+        # Only between equal fits does the order decide, and after it, fewer minus signs.
+        signs = sum(np.asarray(values) < 0 for values in named.values())
+        return named, errors * (1 + 1e-3 * disordered + 1e-6 * signs)
 
     def best(self, sets: Floats, count: int) -> Floats:
         """Those with the least error; where the form has an order, those that keep it."""
-        named, errors = self.constants(sets)
-        disordered = np.zeros(len(sets), bool)
-        for low, high in self._order:
-            disordered |= named[low] > named[high]
-        # A shape below zero turns a curve round. With its plateaus swapped back, that is another.
-        for name in (name for name, hint in self._form.hints.items() if hint.kind == "shape"):
-            errors[disordered & (named[name] < 0)] = np.inf
-        # Only between equal fits does the order decide, and after it, fewer minus signs.
-        signs = sum((np.asarray(values) < 0 for values in named.values()), np.zeros(len(sets)))
-        demerits = errors * (1 + 1e-3 * disordered + 1e-6 * signs)
+        demerits = self.demerits(sets)[1]
         order = np.argsort(demerits, kind="stable")[:count]
-        return sets[order[np.isfinite(errors[order])]]
+        return sets[order[np.isfinite(demerits[order])]]
 
     def followed(self, starts: Floats, precision: Precision = _FIRST_STEPS) -> Floats:
         problem = SumOfSquares(self.projection.residuals)
@@ -220,16 +235,17 @@ class _Search:
     def mirrors(self, found: Floats) -> Floats:
         """A set, and those that may give the same curve: with a sign changed, or two swapped."""
         places = {each.name: place for place, each in enumerate(self.projection.nonlinear)}
-        sets = [found, *(found * (1 - 2 * np.eye(len(found))))]
+        units = np.eye(len(places))
+        sets = [found, *(found * (1 - 2 * unit) for unit in units)]
         for low, high in self._order:
             if low in places and high in places:
                 swap = {places[low]: places[high], places[high]: places[low]}
-                sets.append(found[[swap.get(place, place) for place in range(len(found))]])
+                sets.append(found[..., [swap.get(place, place) for place in places.values()]])
         for name, (kind, _) in self._form.hints.items():
             period = next((n for n, h in self._form.hints.items() if h.kind == "period"), None)
             if kind == "phase" and name in places and period in places:
-                sets.append(found + np.eye(len(found))[places[name]] * found[places[period]] / 2)
-        return np.clip(sets, *bounds_of(self.projection.nonlinear))
+                sets.append(found + units[places[name]] * found[..., [places[period]]] / 2)
+        return np.clip(np.stack(sets, axis=-2), *bounds_of(self.projection.nonlinear))
 
     def with_other_optima(self, best: Floats) -> Floats:
         """The best set, and after it a few unlike it that fit nearly as well."""
@@ -269,7 +285,7 @@ def search_constants(
     """
     if len(data) > _MOST_ROWS:
         data = data.take(rng.permutation(len(data))[:_MOST_ROWS])
-    search = _Search(form, parameters, data, rng, deadline or Deadline())
+    search = ConstantSearch(form, parameters, data, rng, deadline or Deadline())
     found: Floats = np.empty((1, 0))
     if nonlinear := search.projection.nonlinear:
         found = search.run(effort, start)

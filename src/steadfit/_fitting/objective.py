@@ -1,15 +1,18 @@
 """What a fit of a form minimises."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from steadfit._arrays import Floats, Integers
 from steadfit._expression.derivatives import differentiate
 from steadfit._expression.operators import Values, evaluate
-from steadfit._expression.tree import Expression, Symbol
+from steadfit._expression.tree import Expression, Label, Symbol
 from steadfit._fitting.least_squares import scaled_svd
 from steadfit._fitting.solver import Precision, descend
 from steadfit._likelihood.likelihood import Likelihood, Linearised
@@ -45,6 +48,12 @@ class Observations:
     def family(self) -> Family:
         return self.likelihood.family
 
+    @cached_property
+    def level_codes(self) -> tuple[Integers, list[Label]]:
+        """A number from 0 for each row's level, and the label of each number."""
+        codes, labels = pd.factorize(self.levels)
+        return codes, labels.tolist()
+
     def take(self, rows: np.ndarray) -> Self:
         return replace(
             self,
@@ -72,12 +81,11 @@ class Objective:
         self, expression: Expression, parameters: Sequence[Parameter], data: Observations
     ) -> None:
         self.expression, self.parameters, self.data = expression, parameters, data
-        self._places: dict[Symbol, Integers] = {}  # among the parameters, for each row
+        by_name: dict[str, dict[Label | None, int]] = defaultdict(dict)
         for place, each in enumerate(parameters):
-            count = 1 if each.level is None else len(data)
-            places = self._places.setdefault(Symbol(each.name), np.full(count, place))
-            if each.level is not None:
-                places[data.levels == each.level] = place
+            by_name[each.name][each.level] = place
+        # Where each symbol stands among the parameters: for all rows at once, or for each.
+        self._places = {Symbol(name): _by_row(own, data) for name, own in by_name.items()}
         self.start = np.array([each.estimate for each in parameters], float)
         self.free = np.array([not each.is_fixed for each in parameters], bool)
 
@@ -120,6 +128,14 @@ class Objective:
             return self.start, True
         found = descend(self, self.start[None], precision, bounds_of(self.parameters), deadline)
         return found.constants[0], bool(found.converged[0])
+
+
+def _by_row(places: Mapping[Label | None, int], data: Observations) -> Integers:
+    if None in places:
+        return np.array([places[None]])
+    codes, labels = data.level_codes
+    first = next(iter(places.values()))  # stands in for a level that the fit has not seen
+    return np.array([places.get(label, first) for label in labels])[codes]
 
 
 def with_estimates(parameters: Sequence[Parameter], constants: Floats) -> tuple[Parameter, ...]:

@@ -15,7 +15,7 @@ from steadfit._likelihood.likelihood import Linearised
 from steadfit._model.estimates import Parameter
 
 # A row's log odds, or log rate, with a larger standard error than this has run off.
-_RUNAWAY = 30.0
+RUNAWAY = 30.0
 
 
 def is_separated(objective: Objective, constants: Floats) -> bool:
@@ -25,7 +25,7 @@ def is_separated(objective: Objective, constants: Floats) -> bool:
     held = [p.fixed() if p.is_at_bound else p for p in parameters]
     leverages = Objective(objective.expression, held, data).leverages(constants)
     information = data.weights * data.family.information(objective.means(constants))
-    return bool((leverages / information).max() > _RUNAWAY**2)
+    return bool((leverages / information).max() > RUNAWAY**2)
 
 
 class FirthObjective(Objective):

@@ -10,15 +10,22 @@ from steadfit._arrays import Floats
 from steadfit._errors import listed
 from steadfit._expression.derivatives import linear_parts
 from steadfit._expression.tree import Call, Expression, features_in, symbols_in, walk
+from steadfit._fitting.covariance import Covariance, square_root
 from steadfit._fitting.form_fit import FormFit
 from steadfit._fitting.least_squares import scaled_svd
+from steadfit._fitting.level_notes import level_sizes
+from steadfit._fitting.mixed import MixedFit
+from steadfit._fitting.mixed_errors import mixed_covariance, own_constants
 from steadfit._fitting.objective import FLAT
+from steadfit._fitting.plate import PlateFit
+from steadfit._fitting.plate_errors import plate_covariance
 from steadfit._likelihood.dependence import widest
 from steadfit._model.equation import inverse_link
 from steadfit._model.estimates import Estimates, Parameter
 
 # A constant takes part in a direction that the rows cannot see, if it has this share in it.
 _INVOLVED = 1e-3
+_MOST_TIED = 200  # constants of a plate, for one whole covariance
 
 
 class Whitened(NamedTuple):
@@ -67,7 +74,46 @@ def _with_errors(fit: FormFit, notes: list[str], root: Floats) -> tuple[Paramete
 
 
 def standard_errors(fit: FormFit, kind: Literal["form", "curve", "refit"]) -> Estimates:
-    """The constants' covariance, allowing for groups, for time, or else for uneven noise."""
+    """The constants with their errors and their covariance."""
+    data, found = fit.data, _covariance(fit)
+    estimates = Estimates(
+        kind,
+        inverse_link(fit.form.expression, data.family.scale if data.is_linked else "linear"),
+        _with_errors(fit, found.notes, found.root),
+        fit.options.by,
+        tuple(map(tuple, np.nan_to_num(found.root).tolist())),
+        found.freedom,
+        found.deviation,
+        ratios=_ratios(fit.form.expression, kind == "refit") if data.is_linked else (),
+        is_penalised=fit.is_penalised,
+        in_logs=data.family.in_logs,
+        noise=found.noise,
+        is_weighted=data.likelihood.noise_factors is not None,
+        dependence=found.dependence,
+        is_separated=fit.is_separated,
+        converged=fit.converged,
+        level_directions=found.level_directions,
+        levels=level_sizes(fit, found.level_freedom),
+    )
+    if isinstance(fit, MixedFit):
+        return replace(estimates, random=fit.random, subjects=own_constants(fit))
+    return estimates
+
+
+def _covariance(fit: FormFit) -> Covariance:
+    if isinstance(fit, MixedFit):
+        return mixed_covariance(fit)
+    # Groups and time tie levels together, which blocks cannot hold. So they serve there only for
+    # levels that share nothing, and are too many for one whole covariance.
+    is_apart = all(each.level is not None or each.is_fixed for each in fit.parameters)
+    is_tied = fit.data.likelihood.dependence and (fit.count <= _MOST_TIED or not is_apart)
+    if isinstance(fit, PlateFit) and not is_tied:
+        return plate_covariance(fit)
+    return _whole_covariance(fit)
+
+
+def _whole_covariance(fit: FormFit) -> Covariance:
+    """It allows for groups, for time, or else for uneven noise."""
     data, likelihood, found = fit.data, fit.data.likelihood, whitened(fit)
     scatter = likelihood.scatter(fit.means(), len(found.basis))
     deviation = likelihood.residual_deviation(scatter)
@@ -84,25 +130,9 @@ def standard_errors(fit: FormFit, kind: Literal["form", "curve", "refit"]) -> Es
     dependent = widest(likelihood.dependence, found.basis, found.residuals / (deviation or 1))
     if dependent is not None and found.basis.size:
         covariance, freedom = dependent[1]
-    sizes, directions = np.linalg.eigh(np.nan_to_num(covariance))
-    root = np.nan_to_num(deviation * found.root @ (directions * np.sqrt(np.maximum(sizes, 0))))
-    return Estimates(
-        kind,
-        inverse_link(fit.form.expression, data.family.scale if data.is_linked else "linear"),
-        _with_errors(fit, found.notes, root),
-        fit.options.by,
-        tuple(map(tuple, root.tolist())),
-        freedom,
-        scatter.deviation,
-        ratios=_ratios(fit.form.expression, kind == "refit") if data.is_linked else (),
-        is_penalised=fit.is_penalised,
-        in_logs=data.family.in_logs,
-        noise=noise,
-        is_weighted=likelihood.noise_factors is not None,
-        dependence=None if dependent is None else dependent[0].name,
-        is_separated=fit.is_separated,
-        converged=fit.converged,
-    )
+    root = deviation * found.root @ square_root(covariance)
+    dependence = None if dependent is None else dependent[0].name
+    return Covariance(root, found.notes, freedom, scatter.deviation, noise, dependence)
 
 
 def _ratios(expression: Expression, is_searched: bool) -> tuple[str, ...]:

@@ -38,9 +38,10 @@ class Likelihood:
     dependence: tuple[Dependence, ...] = ()
     noise: Noise = EVEN
     noise_factors: Floats | None = None  # what `noise` gives for these rows
+    common_unit: float | None = None  # for parts of a table whose losses are to be added up
 
     def __len__(self) -> int:
-        return len(self.target)
+        return int(self.target.shape[-1])
 
     def take(self, rows: np.ndarray) -> Self:
         by_row: dict[str, Any] = {
@@ -53,12 +54,18 @@ class Likelihood:
     def with_noise(self, noise: Noise, means: Floats, levels: np.ndarray | None = None) -> Self:
         return replace(self, noise=noise, noise_factors=noise.factors(means, levels))
 
+    def without_noise(self) -> Self:
+        """With no model of how the noise varies."""
+        return replace(self, noise=EVEN, noise_factors=None)
+
     @cached_property
     def precisions(self) -> Floats:
         return self.weights if self.noise_factors is None else self.weights / self.noise_factors**2
 
     @cached_property
     def unit(self) -> float:
+        if self.common_unit is not None:
+            return self.common_unit
         means = self.family.first_means(self.target)
         sizes = np.abs(means) / self.family.deviation(means) * np.sqrt(self.precisions)
         return float(sizes.max()) or 1.0

@@ -1,8 +1,10 @@
 """Sentences on what a table of constants' errors and intervals rest on."""
 
+import math
+
 from steadfit._errors import counted
 from steadfit._expression.digits import roughly
-from steadfit._model.estimates import Estimates
+from steadfit._model.estimates import Estimates, Parameter
 from steadfit._model.family import Family
 
 
@@ -26,6 +28,8 @@ def _scatter(estimates: Estimates, family: Family) -> str:
         dispersion = f"a dispersion of {estimates.deviation**2:.2f}{freedom}"
         return f"The errors allow for {dispersion}, by quasi-likelihood." * is_plain
     scale = " (in natural logs of the target)" * estimates.in_logs
+    if estimates.random:
+        return f"Residual deviation within groups {roughly(estimates.deviation)}{scale}."
     return f"Residual standard error {roughly(estimates.deviation)}{scale}{freedom}."
 
 
@@ -44,6 +48,10 @@ def _unevenness(estimates: Estimates) -> str:
 
 
 def _dependence(estimates: Estimates) -> str:
+    if estimates.dependence == "random":
+        return "The errors allow for how the groups differ, by restricted likelihood."
+    if estimates.dependence == "groups" and estimates.level_directions:
+        return "The errors come from leaving out each of a level's groups in turn."
     if estimates.dependence == "groups":
         groups = (estimates.freedom or 0) + 1
         return f"The errors come from leaving out each of the {groups:,} groups in turn."
@@ -59,8 +67,16 @@ def _intervals(estimates: Estimates) -> str:
     law = "the normal distribution"
     if estimates.freedom is not None:
         law = "Student's t" if _is_plain(estimates) else f"Student's t on {_freedom(estimates)}"
-    in_logs = any(each.interval for each in estimates.parameters)
+    if any(each.freedom for each in estimates.levels):
+        law = "Student's t on each level's own degrees of freedom"
+    in_logs = any(map(_is_in_logs, estimates.parameters))
     return f"Intervals use {law}{', in logs for what must be positive' * in_logs}."
+
+
+def _is_in_logs(constant: Parameter) -> bool:
+    """Whether its interval is lopsided."""
+    low, high = constant.interval or (constant.estimate,) * 2
+    return low is None or high is None or not math.isclose(low + high, 2 * constant.estimate)
 
 
 def _freedom(estimates: Estimates) -> str:

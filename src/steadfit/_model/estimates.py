@@ -11,6 +11,10 @@ from steadfit._expression.tree import Expression, Label, symbols_in
 from steadfit._model.noise import EVEN, Noise
 
 NOT_SETTLED = "not settled"  # the note on a constant whose interval has an open end
+# More levels of `by` than this make a plate, which is fitted in batches and printed as a summary.
+FEW_LEVELS = 12
+# The most levels; and the most where they cannot be fitted apart from one another.
+MOST_LEVELS, MOST_JOINT_LEVELS = 2000, 200
 
 # Maps sets of constants, of shape (..., constants), to the values of some quantities, of shape
 # (..., quantities), and to their gradients, of shape (..., quantities, constants).
@@ -62,6 +66,7 @@ class FittedLevel:
     rows: int
     rss: float | None = None  # the weighted residual sum of squares, or the deviance
     note: str = ""
+    freedom: int | None = None  # of its errors, where that is its own
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from steadfit._columns.writing import Writing
 from steadfit._expression.operators import Values
 from steadfit._expression.tree import features_in
 from steadfit._model.equation import Equation, Term
+from steadfit._model.estimates import FEW_LEVELS
 from steadfit._model.family import GAUSSIAN, Family, Scale
 
 
@@ -69,6 +70,8 @@ class Rows:
     columns_of: Mapping[str, str] = field(default_factory=dict)  # that held "trials" and "sigma"
     times: Floats | None = None
     groups: Integers | None = None  # the rows of one subject have one number
+    group_labels: np.ndarray | None = None  # each row's subject, as the user names it
+    by: str | None = None  # the column whose levels have constants of their own
     # By column, the numbers such as −999 that were read as blanks.
     missing_codes: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
 
@@ -85,6 +88,11 @@ class Rows:
     def is_binary(self) -> bool:
         """Whether each row is one trial, which leaves no room for overdispersion."""
         return self.family.possible == (0, 1) and self.trials is None and not any(self.target % 1)
+
+    @property
+    def is_plate(self) -> bool:
+        """Whether `by` has many levels."""
+        return len(set(self.cells.get(self.by or "", ()))) > FEW_LEVELS
 
     @property
     def own_weights(self) -> Floats:
@@ -119,10 +127,13 @@ class Rows:
         """With fills and levels from these rows alone."""
         columns = describe(self.cells, self.writings, self.missing_codes)
         weights = self.weights / self.weights.mean()
+        # A plate's levels look up their constants, and an indicator for each would not fit.
+        barred = self.by if self.is_plate else None
+        inputs = {name: column for name, column in columns.items() if name != barred}
         return Sample(
             self.target_name,
             columns,
-            encode(columns, self.cells),
+            encode(inputs, self.cells),
             self.target,
             weights,
             self.family,

@@ -61,7 +61,7 @@ class Spans:
         if isinstance(node, Constant):
             return node.value, node.value
         if isinstance(node, Symbol):
-            return min(node.values), max(node.values)
+            return node.span
         if isinstance(node, Call):
             return self._of_call(node)
         if isinstance(node, Standardised):

@@ -213,6 +213,23 @@ class Assignments(Kind):
         return {name: self.each.check(what, item) for name, item in value.items()} or None
 
 
+class RandomConstants(Kind):
+    """A mapping of names to their scales, or "auto". Names alone are on the linear scale."""
+
+    repeats = True
+    _pairs = Assignments(Choice(choices={"linear": "", "log": ""}), "linear", metavar="NAME[=log]")
+
+    def read(self, what: Mention, texts: Sequence[str]) -> Any:
+        return "auto" if list(texts) == ["auto"] else self._pairs.read(what, texts)
+
+    def check(self, what: Mention, value: Any) -> Any:
+        if not isinstance(value, Mapping):
+            if (names := Names().check(what, value)) == ("auto",):
+                return "auto"
+            value = dict.fromkeys(names, "linear")
+        return self._pairs.check(what, value) or ()
+
+
 @dataclass(frozen=True, kw_only=True)
 class Column(Kind):
     """A column, by name or by position. False stands for none, and none to be looked for."""

@@ -208,6 +208,16 @@ class Options:
         "The constants that all levels share, or auto to let BIC choose.",
         needs={"by": "whose levels share the constants"},
     )
+    random: str | Mapping[str, str] | tuple[()] = option(
+        (), kinds.RandomConstants(metavar="NAME[=log]", example="top, rate=log, or auto"),
+        "Constants that vary between groups",
+        "Constants that vary at random between groups, on the linear or log scale; or auto.",
+        methods=(REGRESSOR,), families=("gaussian",), needs={"form": "whose constants it names"},
+        conflicts={
+            "censored": "a mixed model needs every row's value",
+            "time": "a mixed model is scored on new groups, and a forecast on later rows",
+        },
+    )
 
     # The formula
     max_terms: int | None = option(

@@ -15,9 +15,10 @@ from steadfit._expression.tree import Call, Constant, constants, symbols_in, wal
 from steadfit._fitting.answers import with_answers
 from steadfit._fitting.confidence import with_intervals
 from steadfit._fitting.curves import HEIGHTS, RARE
-from steadfit._fitting.form_fit import FormFit, fit_by_level, fit_pooled
+from steadfit._fitting.form_fit import FormFit, fit_pooled
 from steadfit._fitting.forms import Form
 from steadfit._fitting.global_search import THOROUGH
+from steadfit._fitting.levels import fit_by_level
 from steadfit._fitting.objective import Observations
 from steadfit._model.clipping import bounds
 from steadfit._model.estimates import Estimates, Parameter

@@ -16,7 +16,8 @@ _DESCRIPTIONS = {
 def better_baseline_notes(findings: Findings) -> Iterator[str]:
     context, ours = findings.selection.context, findings.formula.predictions
     comparison = Comparison(context.plan)
-    name = max(_DESCRIPTIONS, key=lambda name: findings.r2(context.baselines[name]))
+    tried = [name for name in _DESCRIPTIONS if name in context.baselines]
+    name = max(tried, key=lambda name: findings.r2(context.baselines[name]))
     theirs = context.baselines[name]
     if (
         context.is_credible(theirs)

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from steadfit._columns.numerals import text_of
 from steadfit._errors import listed
 from steadfit._expression.digits import roughly
-from steadfit._model.estimates import NOT_SETTLED, Estimates, Parameter
+from steadfit._model.estimates import FEW_LEVELS, NOT_SETTLED, Estimates, Parameter
 from steadfit._notes import Mention, Note
 from steadfit._search.diagnostics.findings import Findings
+from steadfit._search.diagnostics.repeated_measures import repeated_measure_notes
 from steadfit._search.selection.final_formula import FinalFormula
 
 # With fewer groups than this, Student's t is over a third wider than the normal distribution.
@@ -22,7 +23,9 @@ def constant_notes(findings: Findings, formula: FinalFormula) -> Iterator[str]:
             "The fit has not converged: its constants were still moving when it stopped, so they "
             "and their errors may be wrong.",
             kind="not converged",
-            remedy=("Fix or bound a constant with ", Mention("constants"), "."),
+            remedy=("Name fewer constants in ", Mention("random"), ".")
+            if found.random
+            else ("Fix or bound a constant with ", Mention("constants"), "."),
         )
     if found.other_optimum:
         values = listed(f"{x.name} = {roughly(x.estimate)}" for x in found.other_optimum)
@@ -31,8 +34,11 @@ def constant_notes(findings: Findings, formula: FinalFormula) -> Iterator[str]:
             kind="other optimum",
             remedy=("To choose, bound a constant with ", Mention("constants"), "."),
         )
-    yield from _open_ends(found)
-    if found.dependence == "groups" and (groups := (found.freedom or 0) + 1) < _FEW_GROUPS:
+    if len(found.levels) <= FEW_LEVELS:  # a plate's levels have notes of their own
+        yield from _open_ends(found)
+    yield from repeated_measure_notes(found, findings.selection.plan)
+    groups = len(found.subjects) or (found.freedom or 0) + 1
+    if found.dependence in ("groups", "random") and groups < _FEW_GROUPS:
         yield Note(
             f"Only {groups} groups stand behind the errors, however many rows they have. They "
             "settle little of how groups differ, so the intervals are wide and rough.",

@@ -12,9 +12,10 @@ from steadfit._expression.digits import round_within
 from steadfit._expression.operators import evaluate
 from steadfit._expression.tree import ONE, Call, Numeric, Symbol, plus, walk
 from steadfit._fitting.curves import CURVES, LONG, ONLY_IF_NAMED, RARE
-from steadfit._fitting.form_fit import FormFit, fit_by_level, fit_pooled
+from steadfit._fitting.form_fit import FormFit, fit_pooled
 from steadfit._fitting.forms import Form, curve_form
 from steadfit._fitting.global_search import QUICK
+from steadfit._fitting.levels import fit_by_level
 from steadfit._fitting.objective import Objective
 from steadfit._fitting.uncertainty import textbook_errors
 from steadfit._model.estimates import Parameter

@@ -15,8 +15,9 @@ from steadfit._expression.tree import (
     substituted,
     symbols_in,
 )
-from steadfit._fitting.form_fit import FormFit, fit_by_level
+from steadfit._fitting.form_fit import FormFit
 from steadfit._fitting.forms import joined
+from steadfit._fitting.levels import fit_by_level
 from steadfit._model.equation import Term
 from steadfit._model.estimates import Parameter
 from steadfit._model.naming import with_named_constants

@@ -20,7 +20,7 @@ _MOST_UNCOMPILED_CELLS = 5_000
 _RIDGE_PENALTIES = np.logspace(-3, 4, 15)
 
 
-def _predictions(fold: TrainingSet, held_out: Rows) -> Floats:
+def _predictions(fold: TrainingSet, held_out: Rows, *, has_forest: bool) -> Floats:
     sample, predictions = fold.sample, np.zeros((len(BASELINES), len(held_out)))
     family, mean, unit = sample.family, sample.typical_target(), spread(sample.target)
     if not fold.is_empty:
@@ -32,7 +32,8 @@ def _predictions(fold: TrainingSet, held_out: Rows) -> Floats:
         else:
             line = RidgeCV(_RIDGE_PENALTIES).fit(columns.T, target, sample.weights).predict(new.T)
         predictions[1] = line
-        predictions[2] = _forest(fold, columns, target, new)
+        if has_forest:
+            predictions[2] = _forest(fold, columns, target, new)
     predictions = mean + unit * predictions
     predictions[2] = family.softened(predictions[2], mean)
     return predictions
@@ -57,8 +58,10 @@ def _forest(fold: TrainingSet, columns: Floats, target: Floats, new: Floats) -> 
 
 
 def baseline_predictions(plan: CrossValidation) -> dict[str, Floats]:
-    jobs = [partial(_predictions, fold, plan.held_out(fold)) for fold in plan.folds]
-    by_name = zip(BASELINES, *run_jobs(jobs, plan.settings), strict=True)
+    has_forest = not plan.rows.is_plate  # whose levels it would not see
+    jobs = [partial(_predictions, x, plan.held_out(x), has_forest=has_forest) for x in plan.folds]
+    names = BASELINES if has_forest else BASELINES[:-1]
+    by_name = zip(names, *run_jobs(jobs, plan.settings), strict=False)
     found = {name: plan.splits.gather(by_fold) for name, *by_fold in by_name}
     if plan.splits.times is not None:
         found[LAST_VALUE] = plan.splits.gather(map(_last_value, plan.folds))
