@@ -114,3 +114,15 @@ def test_limits_are_neither_a_header_nor_lost(tmp_path):
     assert "only a limit in rows 2, 3 and 4" in found.notes[0]
     path.write_text("town,<18,>65\na,1,2\nb,3,4\nc,5,7\n")
     assert list(read_table(path).frame) == ["town", "<18", ">65"]
+
+
+def test_a_threshold_decides_the_class(fit, command, tmp_path):
+    figures = json.loads(fit("fate", "--event", "dead", "--out", tmp_path, "--json")[1])
+    assert figures["thresholds"][0]["sensitivity"] == 1
+    predict = ["predict", tmp_path / "model.json", tmp_path / "t.csv", "--threshold"]
+    found = pd.read_csv(io.StringIO(command(*predict, "0.2")[1]))
+    assert found.prediction.between(0.2, 0.5).any()
+    assert ((found["class"] == "dead") == (found.prediction > 0.2)).all()
+    assert "--threshold must lie between 0 and 1" in command(*predict, "20")[2]
+    fit("faults", "--out", tmp_path)
+    assert "not one of yes or no" in command(*predict, "0.2")[2]

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.metrics import get_scorer
+from sklearn.metrics import get_scorer, recall_score
 
 from steadfit import FormulaClassifier, load
 
@@ -46,3 +46,15 @@ def test_a_model_saved_with_an_event_keeps_its_order(tmp_path):
     model = load(path)
     assert (model.pos_label, model.classes_.tolist()) == ("broken", ["whole", "broken"])
     assert model.predict_proba(X)[:, 1] == pytest.approx(model.formula_.predict(X))
+
+
+def test_thresholds_count_the_held_out_decisions(tmp_path):
+    weights = 1 + np.arange(80) % 3
+    model = FormulaClassifier(form="a + b*x", random_state=0).fit(X, IS_HIGH, weights)
+    chances, table = model._ladder.chosen.held_out.predicted, model.assessment_.thresholds
+    assert list(table) == ["threshold", "sensitivity", "specificity"]
+    for threshold, *found in table[::20].itertuples(index=False):
+        shares = recall_score(IS_HIGH, chances > threshold, average=None, sample_weight=weights)
+        assert found == pytest.approx(shares[::-1], abs=1e-4)
+    model.save(tmp_path / "model.json")
+    assert load(tmp_path / "model.json").assessment_.thresholds.equals(table)

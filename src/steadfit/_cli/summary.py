@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict, replace
+from typing import Any
 
 from steadfit._cli.answers import quantities_text
 from steadfit._cli.console import wrapped
@@ -12,6 +13,7 @@ from steadfit._expression.tree import symbols_in
 from steadfit._inference.comparisons import comparison_table, tests_table
 from steadfit._inference.conclusions import conclusions
 from steadfit._inference.derived import derived_table
+from steadfit._model.assessment import Assessment
 from steadfit._model.constants_table import caveat, constants_table
 from steadfit._model.equation import Equation
 from steadfit._model.error_basis import error_basis
@@ -28,7 +30,7 @@ _MOST_DERIVED = 48
 def as_json(result: Result) -> str:
     equation, ladder = result.model.equation, result.model.ladder
     columns = [column.name for column in equation.columns]
-    figures = {} if ladder is None else asdict(ladder.chosen.assessment)
+    figures = {} if ladder is None else _figures(ladder.chosen.assessment)
     if ladder is not None and (found := ladder.chosen.estimates) is not None:
         figures |= {
             "constants": records(constants_table(found)),
@@ -42,6 +44,17 @@ def as_json(result: Result) -> str:
     return json.dumps(
         {"formula": to_text(equation), "rows": result.table_rows, "columns": columns, **figures}
     )
+
+
+def _figures(assessment: Assessment) -> dict[str, Any]:
+    """Its fields, with its tables under the names that the library has for them."""
+    figures = asdict(assessment)
+    del figures["cutoffs"], figures["confusions"]
+    if assessment.cutoffs is not None:
+        figures["thresholds"] = records(assessment.cutoffs.table())
+    if (found := assessment.confusions) is not None:
+        figures |= {"classes": found.classes, "confusion": found.counts}
+    return figures
 
 
 def summary(result: Result) -> str:

@@ -27,6 +27,9 @@ def predict(
     force: Force = False,
     terms: Terms = None,
     level: Annotated[float | None, flag("SHARE", "The intervals' level; the usual is 0.9.")] = None,
+    threshold: Annotated[
+        float | None, flag("CHANCE", "For yes or no: class is the event above this chance.")
+    ] = None,
     **flags: Any,
 ) -> None:
     """Print a table as CSV, with prediction, low, high and note after its own columns.
@@ -46,7 +49,7 @@ def predict(
     if not force:
         require_no_users_workbook(out)
     saved, hints = read_model(model).with_terms(terms), hints_of(options_from(flags))
-    deliver(written(predict_file(saved, table, hints, level, warn)), out)
+    deliver(written(predict_file(saved, table, hints, level, warn, threshold)), out)
 
 
 def export(

@@ -3,7 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
 
+import pandas as pd
+
 from steadfit._expression.digits import roughly
+from steadfit._model.decisions import Confusion, Cutoffs
 
 Verdict: TypeAlias = Literal["no signal", "linear", "formula"]
 
@@ -81,6 +84,19 @@ class Assessment:
     design: dict[str, str | list[int] | None] = field(
         default_factory=lambda: {"groups": None, "time": None, "set_aside": []}
     )
+    cutoffs: Cutoffs | None = field(default=None, repr=False)
+    confusions: Confusion | None = field(default=None, repr=False)
+
+    @property
+    def thresholds(self) -> pd.DataFrame | None:
+        """For yes or no: the `sensitivity` and `specificity` of calling each chance above a
+        `threshold` an event."""
+        return None if self.cutoffs is None else self.cutoffs.table()
+
+    @property
+    def confusion(self) -> pd.DataFrame | None:
+        """For three or more classes: a row for each true class, and a column for each predicted."""
+        return None if self.confusions is None else self.confusions.table()
 
     @property
     def sentence(self) -> str:
@@ -97,6 +113,8 @@ class Assessment:
         rest = f"typical error {roughly(self.rmse)}"
         if self.auc is not None and self.brier is not None:
             rest = f"AUC {two_places(self.auc)}, Brier score {roughly(self.brier, 2)}"
+        if self.confusions is not None:
+            rest = f"the right class for {self.confusions.accuracy:.0%}"
         score, others = Score(self.r2, self.r2_spread, self.rmse), f" ({', '.join(rivals)})"
         # The baselines stand where they cannot be taken for another measure.
         scores = (

@@ -11,6 +11,7 @@ from steadfit._expression.tree import Numeric, call
 from steadfit._likelihood.new_rows import new_row_intervals
 from steadfit._model.assessment import Assessment, Verdict
 from steadfit._model.clipping import possible_range
+from steadfit._model.decisions import Cutoffs
 from steadfit._model.estimates import ComparedForm, Estimates
 from steadfit._model.intervals import Intervals
 from steadfit._model.ladder import AssessedFormula, HeldOut, Ladder
@@ -65,7 +66,8 @@ def _assessed(
         # The folds' constants differ, but that is no ranking of the rows.
         ranks = predicted if formula.equation.columns else np.zeros(len(rows))
         auc = float(roc_auc_score(rows.target, ranks, sample_weight=rows.weights))
-        assessment = replace(assessment, auc=auc, brier=assessment.rmse**2)
+        cutoffs = Cutoffs.of(rows.target, predicted, rows.weights)
+        assessment = replace(assessment, auc=auc, brier=assessment.rmse**2, cutoffs=cutoffs)
     estimates = replace(estimates, comparison=_comparison(formula, findings, assessment.r2))
     equations = [formula.equation, *formula.scored.fold_equations]
     if (column := plan.settings.exposure) is not None and rows.exposure is not None:

@@ -15,10 +15,12 @@ from steadfit._arrays import Floats
 from steadfit._columns.columns import CategoryColumn, Cells, Column, NumericColumn, new_cells
 from steadfit._columns.numerals import Cell, text_of
 from steadfit._errors import counted, refusal
+from steadfit._model.decisions import USUAL_THRESHOLD
 from steadfit._model.equation import Equation
 from steadfit._model.intervals import USUAL_LEVEL
 from steadfit._model.model_file import SavedModel
 from steadfit._notes import Mention
+from steadfit._options.values import wrong_value
 from steadfit._service.inputs import OnNote, opened, respelled
 from steadfit._tables.table import Hints, Sheet
 
@@ -39,11 +41,14 @@ def inert(label: str) -> str:
 
 
 def predict_file(
-    model: SavedModel, path: Path, hints: Hints, level: float | None, on_note: OnNote
+    model: SavedModel,
+    path: Path,
+    hints: Hints,
+    level: float | None,
+    on_note: OnNote,
+    threshold: float | None = None,
 ) -> PredictedTable:
-    if model.classes and level is not None:
-        reason = " does not go with yes or no, whose chance has no interval."
-        raise refusal(Mention("level"), reason, kind="conflict")
+    _require_suited(model, level, threshold)
     time = [] if model.equation.horizon is None else [model.equation.horizon.column]
     orders = {column.written.day_first for column in (*model.equation.columns, *time)} - {None}
     remembered = hints.day_first is None and len(orders) == 1
@@ -76,12 +81,10 @@ def predict_file(
     if doubts:
         count = counted(len(doubts), "row")
         on_note(f"Warning: trust the prediction less on {count}; see the note column.")
-    headers, skipped = _ADDED, ["", "", "", "Not a row of data"]
-    if model.classes:
-        headers, skipped = [*headers, "class"], [*skipped, ""]
-        no, yes = (inert(text_of(label)) for label in model.classes)
-        for results in added.values():
-            results.append(yes if results[0] > 0.5 else no)
+    classes = _class_columns(model, predictions, threshold)
+    headers, skipped = [*_ADDED, *classes], ["", "", "", "Not a row of data", *[""] * len(classes)]
+    for results, *decided in zip(added.values(), *classes.values(), strict=True):
+        results += decided
     kept = _own_columns(sheet.layout.headers, model.inputs, on_note)
     rows = [
         [*(typed[place] for place in kept), *added.get(number, skipped)]
@@ -89,6 +92,28 @@ def predict_file(
     ]
     own = [sheet.layout.headers[place] for place in kept]
     return PredictedTable([*own, *(unlike(own, header) for header in headers)], rows)
+
+
+def _require_suited(model: SavedModel, level: float | None, threshold: float | None) -> None:
+    if model.classes and level is not None:
+        reason = " does not go with yes or no, whose chance has no interval."
+        raise refusal(Mention("level"), reason, kind="conflict")
+    if threshold is not None and len(model.classes) != 2:
+        reason = " decides between two classes, and this model is not one of yes or no."
+        raise refusal(Mention("threshold"), reason, kind="conflict")
+    if threshold is not None and not 0 < threshold < 1:
+        raise wrong_value(Mention("threshold"), "must lie between 0 and 1, like 0.2", threshold)
+
+
+def _class_columns(
+    model: SavedModel, chances: Floats, threshold: float | None
+) -> dict[str, list[Cell]]:
+    """By header: the columns that only a classifier adds."""
+    if not model.classes:
+        return {}
+    labels = [inert(text_of(label)) for label in model.classes]
+    places = chances > (threshold or USUAL_THRESHOLD)
+    return {"class": [labels[place] for place in places.tolist()]}
 
 
 def _row_figures(sheet: Sheet, model: SavedModel, on_note: OnNote) -> dict[str, Floats]:
