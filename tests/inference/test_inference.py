@@ -7,10 +7,7 @@ from scipy import stats
 
 from steadfit import FormulaRegressor, SteadfitError, SteadfitWarning, load
 from steadfit._inference.roots import roots
-
-
-def fitted(X, y, **parameters):
-    return FormulaRegressor(effort=0.05, random_state=0, **parameters).fit(X, y)
+from tests.inference.conftest import fitted
 
 
 def noise(rows, size):
@@ -159,3 +156,15 @@ def test_a_bad_question_is_refused(grouped, ask, message):
 
 def test_an_unfitted_model_has_no_constants():
     assert not hasattr(FormulaRegressor(), "constants_")
+
+
+def test_the_optimum_has_its_band_and_names_its_edges():
+    table = pd.DataFrame(np.random.default_rng(0).uniform(0, 10, (30, 2)), columns=["v", "u"])
+    y = table.u - (table.v - 4) ** 2 + noise(30, 0.5)
+    model = fitted(table, y, form="a + b * u + c * (v - d) ^ 2")
+    best = model.optimum()
+    band = model.predict_interval(best[:2].to_frame().T, 0.95, of="curve")
+    assert best.index.tolist() == ["v", "u", "prediction", "low", "high"]
+    assert [best["low"], best["high"]] == pytest.approx(np.ravel(band))
+    assert "edge of the rows, where u is at its highest." in best.attrs["note"]
+    assert not model.optimum(at={"u": table.u.max()}).attrs["note"]

@@ -14,6 +14,7 @@ from steadfit._estimators.inference import InferenceMixin
 from steadfit._estimators.preparing import named_table, search_settings, source_tables, table_design
 from steadfit._estimators.progress_bar import monitored
 from steadfit._estimators.response import as_given, with_weights_explained
+from steadfit._inference.derived import with_profiles_kept
 from steadfit._model.ladder import Ladder
 from steadfit._model.model_file import SavedModel
 from steadfit._options.checking import checked_options
@@ -85,7 +86,8 @@ class SearchingEstimator(InferenceMixin):
         self.ladder_ = pd.DataFrame(rows, columns=["terms", "r2", "rmse", "formula", "chosen"])
 
     def _saved(self) -> SavedModel:
-        return replace(super()._saved(), ladder=self._ladder)
+        formulas = tuple(map(with_profiles_kept, self._ladder.formulas))
+        return replace(super()._saved(), ladder=replace(self._ladder, formulas=formulas))
 
     @classmethod
     def _restored(cls, saved: SavedModel) -> Self:

@@ -10,12 +10,12 @@ import pandas as pd
 from steadfit._arrays import Flags, Floats
 from steadfit._export.form_text import form_text
 from steadfit._expression.parsing import Parser
-from steadfit._expression.tree import substituted, symbols_in
+from steadfit._expression.tree import substituted
 from steadfit._fitting.confidence import profile_of
-from steadfit._fitting.curves import CURVES, LD50, curve_expression
+from steadfit._fitting.curves import CURVES, LD50
 from steadfit._fitting.form_fit import FormFit
 from steadfit._fitting.hypotheses import lack_of_fit_tests, same_constant_tests, units
-from steadfit._inference.derived import profiled_definitions
+from steadfit._fitting.mirrors import own_names
 from steadfit._model.estimates import Definition, Estimates, Quantities
 from steadfit._progress import Deadline
 
@@ -42,22 +42,18 @@ def with_answers(fit: FormFit, estimates: Estimates) -> Estimates:
         estimates = replace(estimates, tests=tests)
     if not estimates.is_profiled:
         return estimates
-    profiled = profiled_definitions(replace(estimates, profiler=partial(_profile, fit, estimates)))
     # Later questions have all the time that they need, and no use for the other fits.
     options = replace(fit.options, deadline=Deadline())
     alone = replace(fit, options=options, pooled=None, given=None, other_optima=())
-    return replace(estimates, profiled=profiled, profiler=partial(_profile, alone, estimates))
+    return replace(estimates, profiler=partial(_profile, alone, estimates))
 
 
 def _definitions(fit: FormFit) -> Iterator[Definition]:
-    """In the form's own names, which may be numbered, or have the plateaus the other way round."""
     if fit.form.curve is None:
         return
-    tabled, own = symbols_in(curve_expression(fit.form.curve)), symbols_in(fit.form.expression)
-    names = dict(zip(tabled, own, strict=True))
     for each in CURVES[fit.form.curve].derived:
         if each.name != LD50 or fit.data.family.possible == (0, 1):
-            formula = substituted(Parser(each.formula, (), {}).parse(), names)
+            formula = substituted(Parser(each.formula, (), {}).parse(), own_names(fit.form))
             yield replace(each, formula=form_text(formula))
 
 

@@ -19,19 +19,27 @@ COMMON, RARE, LONG, ONLY_IF_NAMED = 0.0, 2.0, 6.0, math.inf
 LD50 = "LD50"
 
 
+class Mirror(NamedTuple):
+    """Where `condition` holds, these changes give the same curve with its constants as meant."""
+
+    condition: str
+    changes: dict[str, str]
+
+
 class NamedCurve(NamedTuple):
     formula: str
     meanings: str  # `name: what it is; ...`, for each constant
     # `name:kind` for each constant that does not enter linearly; see `CurveGuesses` for the kinds.
     guesses: str = ""
     price: float = COMMON
-    # `low<high`, where swapping constants would give the same curve.
+    # `low<high`, which the search for constants prefers. If `bottom<top` fails, they change places.
     order: str = ""
     # Whether it fits alike wherever x has its zero. If it has no constant that says where it
     # stands, then it is "shifted": the search measures a column like a year from near the rows.
     origin: Literal["zero", "shifted", "any"] = "zero"
     derived: Sequence[Definition] = ()
     other_names: Sequence[str] = ()
+    mirrors: Sequence[Mirror] = ()
 
 
 def _signed(name: str, formula: str) -> Definition:
@@ -40,6 +48,14 @@ def _signed(name: str, formula: str) -> Definition:
 
 def _half_life(rate: str, name: str = "half_life") -> Definition:
     return Definition(name, f"log(2) / {rate}")
+
+
+def _plateaus_swapped(steepness: str) -> list[Mirror]:
+    return [Mirror("bottom > top", {"bottom": "top", "top": "bottom", steepness: f"-{steepness}"})]
+
+
+def _phases_swapped(fast: str, slow: str, first: str, second: str) -> Mirror:
+    return Mirror(f"{fast} < {slow}", {fast: slow, slow: fast, first: second, second: first})
 
 
 def _effective(
@@ -79,6 +95,12 @@ _WAVE = "cos(2 * pi * (x - crest) / period)"
 _TWO = "a * exp(-fast * x) + b * exp(-slow * x)"
 _TWO_HALF_LIVES = [_half_life("fast", "half_life_fast"), _half_life("slow", "half_life_slow")]
 _DENOMINATOR = "q1:per_x q2:per_square"
+_FAST_FIRST = _phases_swapped("fast", "slow", "a", "b")
+_WIDTH_ABOVE_ZERO = Mirror("width < 0", {"width": "-width"})
+_CREST_UP = [
+    Mirror("period < 0", {"period": "-period"}),
+    Mirror("amplitude < 0", {"amplitude": "-amplitude", "crest": "crest + period / 2"}),
+]
 
 _PLATEAUS, _TOP = "bottom, top: the lower and the upper plateau", "top: the plateau that is not 0"
 _HALF_WAY, _NOT_HALF_WAY = "midpoint: x half-way", "midpoint: near the EC50, but not it"
@@ -124,16 +146,17 @@ CURVES = {
         "rate:decay", derived=[_half_life("rate")], other_names=["one-phase association"]),
     "two_exponentials": NamedCurve(
         _TWO, _PHASES, "fast:decay slow:decay", COMMON, "slow<fast", "shifted",
-        _TWO_HALF_LIVES, ["biexponential"]),
+        _TWO_HALF_LIVES, ["biexponential"], [_FAST_FIRST]),
     "two_exponentials_plateau": NamedCurve(
         f"plateau + {_TWO}", f"plateau: what it approaches; {_PHASES}",
         "fast:decay slow:decay", LONG, "slow<fast", "shifted",
-        _TWO_HALF_LIVES, ["two-phase decay"]),
+        _TWO_HALF_LIVES, ["two-phase decay"], [_FAST_FIRST]),
     "three_exponentials": NamedCurve(
         f"{_TWO} + c * exp(-slowest * x)",
         "a, b, c: each phase's size at x = 0; fast, slow, slowest: their rates",
         "fast:decay slow:decay slowest:decay", LONG, "slowest<slow slow<fast", "shifted",
-        [*_TWO_HALF_LIVES, _half_life("slowest", "half_life_slowest")]),
+        [*_TWO_HALF_LIVES, _half_life("slowest", "half_life_slowest")],
+        mirrors=[_FAST_FIRST, _phases_swapped("slow", "slowest", "b", "c"), _FAST_FIRST]),
     "rise_fall": NamedCurve(
         "a * (exp(-fall * x) - exp(-rise * x))",
         "a: the tail, carried back to x = 0; rise, fall: the faster and the slower rate",
@@ -143,7 +166,8 @@ CURVES = {
             Definition("peak_time", "log(rise / fall) / (rise - fall)"),
             _signed("peak_height", "a * (exp(-fall * peak_time) - exp(-rise * peak_time))"),
         ],
-        other_names=["Bateman"]),
+        other_names=["Bateman"],
+        mirrors=[Mirror("rise < fall", {"rise": "fall", "fall": "rise", "a": "-a"})]),
     "saturation": NamedCurve(
         "top * x / (half + x)", f"{_TOP} (Vmax); half: x half-way (Km)", "half:dose",
         derived=_effective("half / (1 / {share} - 1)", "0"),
@@ -159,10 +183,9 @@ CURVES = {
         f"top / {_SIGMOID}", f"{_TOP}; {_HALF_WAY}; {_SLOPE}", _HILL,
         derived=_effective(_HILL_INVERSE, "slope > 0"), other_names=["3PL"]),
     "log_logistic": NamedCurve(
-        f"bottom + (top - bottom) / {_SIGMOID}", f"{_PLATEAUS}; {_HALF_WAY}; {_SLOPE}",
-        _HILL, COMMON, "bottom<top",
+        f"bottom + (top - bottom) / {_SIGMOID}", f"{_PLATEAUS}; {_HALF_WAY}; {_SLOPE}", _HILL,
         derived=_effective(_HILL_INVERSE, "slope > 0", "bottom"),
-        other_names=["4PL", "Hill", "sigmoid Emax"]),
+        other_names=["4PL", "Hill", "sigmoid Emax"], mirrors=_plateaus_swapped("slope")),
     "log_logistic5": NamedCurve(
         f"bottom + (top - bottom) / {_SIGMOID} ^ asymmetry",
         f"{_PLATEAUS}; {_NOT_HALF_WAY}; slope: the steepness in log x; {_ASYMMETRY}",
@@ -203,12 +226,12 @@ CURVES = {
     "logistic4": NamedCurve(
         f"bottom + (top - bottom) / {_LOGISTIC}",
         f"{_PLATEAUS}; {_HALF_WAY}; rate: the steepness, above 0 for a rise",
-        _RISE, COMMON, "bottom<top", "any",
+        _RISE, COMMON, "", "any",
         [
             *_effective(_LOGISTIC_INVERSE, "rate < 0", "bottom", of_doses=False),
             _signed("steepest_slope", "(top - bottom) * rate / 4"),
         ],
-        ["Boltzmann", "sigmoid"]),
+        ["Boltzmann", "sigmoid"], _plateaus_swapped("rate")),
     "richards": NamedCurve(
         f"top / {_LOGISTIC} ^ asymmetry", f"{_TOP}; {_NOT_HALF_WAY}; {_RATE}; {_ASYMMETRY}",
         f"{_RISE} asymmetry:shape", RARE, origin="any",
@@ -233,16 +256,18 @@ CURVES = {
         derived=_effective("scale * (-log({share})) ^ (1 / shape)", "shape > 0", "bottom")),
     "bell": NamedCurve(
         f"height * {_BELL}", f"{_OF_PEAK}; width: the standard deviation",
-        _PEAK, RARE, "0<width", "any", _of_peak("sqrt(8 * log(2))", "sqrt(2 * pi)")),
+        _PEAK, RARE, "0<width", "any", _of_peak("sqrt(8 * log(2))", "sqrt(2 * pi)"),
+        mirrors=[_WIDTH_ABOVE_ZERO]),
     "peak": NamedCurve(
         f"baseline + height * {_BELL}",
         f"baseline: far from the centre; {_OF_PEAK}; width: the standard deviation",
         _PEAK, RARE, "0<width", "any", _of_peak("sqrt(8 * log(2))", "sqrt(2 * pi)", "baseline"),
-        ["Gaussian", "Gauss"]),
+        ["Gaussian", "Gauss"], [_WIDTH_ABOVE_ZERO]),
     "lorentzian": NamedCurve(
         "baseline + height / (1 + ((x - centre) / width) ^ 2)",
         f"baseline: far from the centre; {_OF_PEAK}; width: from the centre to half the height",
-        _PEAK, RARE, "0<width", "any", _of_peak("2", "pi", "baseline"), ["Cauchy", "Lorentz"]),
+        _PEAK, RARE, "0<width", "any", _of_peak("2", "pi", "baseline"),
+        ["Cauchy", "Lorentz"], [_WIDTH_ABOVE_ZERO]),
     "pulse": NamedCurve(
         "height * exp(-(x - onset) / fall) / (1 + exp(-(x - onset) / rise))",
         "height: twice the value at the onset; onset: x amid the rise; rise, fall: time constants",
@@ -270,12 +295,12 @@ CURVES = {
     "wave": NamedCurve(
         f"mean + amplitude * {_WAVE}", f"{_OF_WAVE}; amplitude: from the middle to a crest",
         "period:period crest:phase", RARE, "0<amplitude 0<period", "any",
-        [Definition("frequency", "1 / period")], ["sine wave", "cosinor"]),
+        [Definition("frequency", "1 / period")], ["sine wave", "cosinor"], _CREST_UP),
     "damped_wave": NamedCurve(
         f"mean + amplitude * exp(-damping * x) * {_WAVE}",
         f"{_OF_WAVE}; amplitude: the envelope at x = 0; damping: its rate of decay",
         "period:period crest:phase damping:rate", LONG, "0<amplitude 0<period", "shifted",
-        [Definition("frequency", "1 / period"), _half_life("damping")]),
+        [Definition("frequency", "1 / period"), _half_life("damping")], mirrors=_CREST_UP),
 }
 # fmt: on
 

@@ -77,7 +77,7 @@ def _by_wald(estimates: Estimates, name: str) -> tuple[float, float] | None:
 
 
 def _f_of_wald(
-    wald: float, count: int, freedom: int | None, is_from_groups: bool
+    wald: float, count: int, freedom: float | None, is_from_groups: bool
 ) -> tuple[float, float] | None:
     """A covariance that comes from a few groups makes Wald's statistic Hotelling's T²."""
     statistic = wald / count
@@ -164,19 +164,34 @@ def _against_groups_or_times(fit: FormFit, means: _Means) -> tuple[float, float]
     """Wald's test of the settings' means. Rows of one group, or of one time, are no replicates."""
     settings, dependence = means.settings, fit.data.likelihood.dependence
     count = len(means.sums)
-    is_repeated = (pd.Series(units(x)).groupby(settings).nunique().min() > 1 for x in dependence)
-    if count > _MOST_DEPENDENT_SETTINGS or not all(is_repeated):
+    repeats = {x.name: pd.Series(units(x)).groupby(settings).nunique() for x in dependence}
+    if count > _MOST_DEPENDENT_SETTINGS or min(map(min, repeats.values())) < 2:
         return None
     deviation = np.sqrt(means.within / (len(settings) - count))
     free_means = (np.arange(count)[:, None] == settings) * means.directions
     if (found := widest(dependence, free_means, means.scatter / deviation)) is None:
         return None
-    (kind, (covariance, freedom)), missed = found, null_space(means.basis())
-    covariance, sums = missed.T @ covariance @ missed, means.sums @ missed / deviation
+    (kind, widening), missed = found, null_space(means.basis())
+    covariance, sums = missed.T @ widening.covariance @ missed, means.sums @ missed / deviation
     if not len(sums) or np.linalg.matrix_rank(covariance) < len(sums):
         return None
-    wald = float(sums @ np.linalg.solve(covariance, sums))
+    wald, freedom = float(sums @ np.linalg.solve(covariance, sums)), float(widening.freedom)
+    if kind.name == "groups":
+        left_by_means = 1 - 1 / repeats[kind.name].mean()
+        # The jackknife overstates the variance of means that rest on only some of the groups.
+        wald *= freedom / (freedom + 1) / left_by_means
+        freedom = left_by_means * _effective_groups(missed.T @ free_means, units(kind))
     return _f_of_wald(wald, len(sums), freedom, kind.name == "groups")
+
+
+def _effective_groups(directions: Floats, groups: Integers) -> float:
+    """How many groups, were each to see every direction alike, would give a covariance as precise.
+
+    It is fewer than there are where each group has only some of the settings, such as one level's.
+    """
+    shares = (own.T @ own for _, own in pd.DataFrame(directions.T).groupby(groups))
+    spread = sum(np.sum(each.to_numpy() ** 2) + np.trace(each) ** 2 for each in shares)
+    return float(len(directions) * (len(directions) + 1) / spread)
 
 
 def units(dependence: object) -> np.ndarray:

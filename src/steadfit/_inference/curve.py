@@ -66,7 +66,8 @@ class Curve:
 
     def between_groups(self, cells: Cells, rows: int) -> Floats:
         """The deviation that random constants give to a new group's curve."""
-        estimates = self.constants.estimates
+        if not (estimates := self.constants.estimates).random:
+            return np.zeros(rows)
         _, gradient, places = self._linearised(estimates.expression, cells, rows)
         values, parts = self.constants.at(places), np.zeros((rows, len(estimates.random)))
         for place, each in enumerate(estimates.random):

@@ -1,6 +1,7 @@
 """What a named curve derives from its constants, and any expression of them that a user types."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
@@ -16,7 +17,8 @@ from steadfit._expression.tree import Expression, Symbol, features_in, symbols_i
 from steadfit._inference.constants import Constants
 from steadfit._inference.quantities import Estimated, estimated, quantity_table, with_profiles
 from steadfit._inference.roots import edges
-from steadfit._model.estimates import NOT_SETTLED, Definition, Estimates, Parameter
+from steadfit._model.estimates import NOT_SETTLED, Definition, Estimates
+from steadfit._model.ladder import AssessedFormula
 
 # A quantity that is defined by an equation is sought between e to the minus and plus this.
 _REACH = 100.0
@@ -24,21 +26,26 @@ _REACH = 100.0
 
 def derived_table(estimates: Estimates) -> pd.DataFrame:
     """One that exists in no level, like the half-life of growth, is left out."""
-    return quantity_table(_defined(Constants(estimates)))
+    constants = Constants(estimates)
+    found = _defined(constants)
+    return quantity_table(found if estimates.profiled else with_profiles(found, constants) or found)
 
 
 def derive(estimates: Estimates, text: str) -> pd.DataFrame:
     constants = Constants(estimates)
     found = [expression_of(text, constants)]
-    is_saved = any(each.name == found[0].name for each in estimates.profiled)
-    return quantity_table(found if is_saved else with_profiles(found, constants) or found)
+    is_kept = any(each.name == found[0].name for each in estimates.profiled)
+    return quantity_table(found if is_kept else with_profiles(found, constants) or found)
 
 
-def profiled_definitions(estimates: Estimates) -> tuple[Parameter, ...]:
-    """The defined quantities that need a profile, to be kept once the rows are gone."""
+def with_profiles_kept(formula: AssessedFormula) -> AssessedFormula:
+    """With the profile intervals of its derived quantities, for a file that will have no rows."""
+    if (estimates := formula.estimates) is None or estimates.profiler is None:
+        return formula
     constants = Constants(estimates)
     found = with_profiles(_defined(constants), constants) or []
-    return tuple(row for each in found for row in each.rows())
+    kept = tuple(row for each in found for row in each.rows())
+    return replace(formula, estimates=replace(estimates, profiled=kept))
 
 
 def expression_of(text: str, constants: Constants) -> Estimated:

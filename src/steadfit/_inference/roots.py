@@ -1,5 +1,6 @@
 """Where a function of one number gives certain values."""
 
+import math
 from collections.abc import Callable
 from typing import TypeAlias
 
@@ -9,8 +10,9 @@ from steadfit._arrays import Flags, Floats, Integers
 
 Function: TypeAlias = Callable[[Floats], Floats]
 
-# Each round cuts a bracket to an eighth or less, so these rounds reach the last bit.
+# Each round cuts a turning point's bracket to an eighth, so these rounds reach the last bit.
 _PARTS, _ROUNDS = 17, 20
+_BITS, _TRIALS_AT_ONCE = 60, 1024
 # A turning point touches a target if it is this much nearer than its neighbours on the grid.
 _TOUCH = 1e-9
 # Across a root the gap shrinks at least this much as its bracket closes. Across a pole it does not.
@@ -22,11 +24,18 @@ _ROUNDING = 4e-16
 
 
 def edges(holds: Callable[[Floats], Flags], inner: Floats, outer: Floats) -> tuple[Floats, Floats]:
-    """Bisects each pair, of which `holds` is true at the inner end and false at the outer."""
-    for _ in range(3 * _ROUNDS):
-        middle = inner / 2 + outer / 2
-        inside = holds(middle)
-        inner, outer = np.where(inside, middle, inner), np.where(inside, outer, middle)
+    """Closes each pair, of which `holds` is true at the inner end and false at the outer.
+
+    `holds` gets a leading axis of trials: one for many pairs, and dozens for a few, whose cost is
+    all in the number of calls.
+    """
+    bits = int(np.clip(np.log2(_TRIALS_AT_ONCE / max(inner.size, 1)), 1, 6))
+    shares = np.arange(1, 2**bits).reshape(-1, *[1] * inner.ndim) / 2**bits
+    for _ in range(math.ceil(_BITS / bits) if inner.size else 0):
+        trials = inner + (outer - inner) * shares
+        inside = np.logical_and.accumulate(holds(trials)).sum(axis=0, keepdims=True)
+        places = np.concatenate([inner[None], trials, outer[None]])
+        inner, outer = (np.take_along_axis(places, inside + step, axis=0)[0] for step in (0, 1))
     return inner, outer
 
 
@@ -38,7 +47,7 @@ def roots(function: Function, grid: Floats, targets: Floats) -> tuple[Integers, 
     """
 
     def miss(x: Floats, which: Integers) -> Floats:
-        found = function(x) - targets[which]
+        found = function(x.ravel()).reshape(x.shape) - targets[which]
         return np.where(np.abs(found) <= _ROUNDING * np.abs(targets[which]), 0.0, found)
 
     turns, heights, depths = _turning_points(function, grid)

@@ -186,7 +186,7 @@ class Inverse:
         wanted = np.tile(targets, (2, 1))[is_closed]
 
         def is_plausible(x: Floats) -> Flags:
-            low, high = self._band(x)
+            low, high = (end.reshape(x.shape) for end in self._band(x.ravel()))
             return ~((low > wanted) | (high < wanted))
 
         outer[is_closed] = edges(is_plausible, inner[is_closed], outer[is_closed])[0]

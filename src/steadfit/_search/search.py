@@ -7,6 +7,7 @@ import numpy as np
 from steadfit._export.text import headline
 from steadfit._model.ladder import Ladder
 from steadfit._model.rows import Rows
+from steadfit._search.candidates.response_surface import design_factors
 from steadfit._search.diagnostics.findings import Findings
 from steadfit._search.ladder_building import assessed_ladder
 from steadfit._search.large_tables import searched_rows
@@ -36,6 +37,8 @@ def _search(table: Rows, related: list[Rows], settings: Settings, seed: int) -> 
     searched |= bool(settings.forms) and not any(form.is_open for form in settings.forms)
     rows = table.take(searched)
     rng = np.random.default_rng(seed)
+    if design_factors(rows.cells):  # so few settings cannot tell where a kink would be
+        settings = replace(settings, smooth=True)
     if settings.time is None or rows.times is None:
         splits = random_splits(rows, rows.groups, rng)
     else:

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from steadfit._arrays import Flags
+from steadfit._columns.columns import CategoryColumn, Column
 from steadfit._columns.dates import iso_text
 from steadfit._errors import SteadfitError, counted
 from steadfit._expression.digits import roughly
@@ -60,12 +62,10 @@ def read_back_file(
             each: settings[each].loc[rows.index[:1]].to_numpy(usual[each].dtype)
             for each in settings
         }
-        inverse = Inverse(curve, free, cells, Readings(count, unit))
-        parts.append(_one_each(inverse, rows["reading"]))
+        parts.append(_one_each(Inverse(curve, free, cells, Readings(count, unit)), rows["reading"]))
     found = pd.concat(parts).sort_index() if parts else pd.DataFrame(columns=_ADDED)
-    is_limit = unknowns["is_limit"].to_numpy()
-    found.loc[is_limit, "note"] = "the reading is only a limit"
-    found.loc[is_limit, _ADDED[:3]] = np.nan
+    for reason, rows in _unreadable(unknowns, settings, others).items():
+        found.loc[rows, _ADDED[:3]], found.loc[rows, "note"] = np.nan, reason
     if lacking := int(found["value"].isna().sum()):
         on_note(f"Warning: no value for {counted(lacking, 'row')}; see the note column.")
     return _beside_the_file(sheet, found)
@@ -114,6 +114,20 @@ def _averaged(
         count=count.clip(lower=1) * readings,
         is_limit=unknowns["is_limit"].groupby(samples).transform("any"),
     )
+
+
+def _unreadable(
+    unknowns: pd.DataFrame, settings: pd.DataFrame, columns: list[Column]
+) -> dict[str, Flags]:
+    """The rows that have no curve or no reading to go by, under the reason why."""
+    reasons = {"the reading is only a limit": unknowns["is_limit"].to_numpy(bool)}
+    for column in columns:
+        cells = settings[column.name]
+        reasons[f"its {column.name} is blank"] = cells.isna().to_numpy()
+        if isinstance(column, CategoryColumn):
+            is_new = cells.notna() & ~cells.isin(column.labels)
+            reasons[f"its {column.name} is a level that training did not have"] = is_new.to_numpy()
+    return reasons
 
 
 def _one_each(inverse: Inverse, readings: pd.Series) -> pd.DataFrame:
