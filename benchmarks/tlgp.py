@@ -98,7 +98,7 @@ def reading_summary(results: pd.DataFrame) -> pd.DataFrame:
 
 def readings(options: Options) -> pd.DataFrame:
     """TLGP under other readings of its paper."""
-    cases = grid(seed=range(options.seeds or 10), method=options.methods or READINGS, name=TASKS)
+    cases = grid(seed=range(options.seeds or 8), method=options.methods or READINGS, name=TASKS)
     return reading_summary(run("tlgp", score, cases, options))
 
 

@@ -97,7 +97,7 @@ def test_source_rows_far_from_the_users_count_for_less():
     X, theirs = rng.uniform(0, 1, (30, 1)), rng.uniform(0, 5, (200, 1))
     y, target = (each[:, 0] + rng.normal(0, 0.1, len(each)) for each in (X, theirs))
     weights = TLGPRegressor(**QUICK).fit(X, y, source=(theirs, target)).source_weights_
-    assert weights[theirs[:, 0] < 1].min() > 4 * weights[theirs[:, 0] > 4].max()
+    assert weights[theirs[:, 0] < 1].min() > 2 * weights[theirs[:, 0] > 4].max()
 
 
 def test_an_unrelated_source_mostly_leaves_the_fit_as_it_is_alone():

@@ -43,12 +43,12 @@ def borrow(own: Data, source: Data, rng: np.random.Generator) -> Loan:
     # Pooling trades the variance of a fit to few rows for the source's bias. The error is least
     # where the source counts as constants × noise / bias² rows.
     worth = _CONSTANTS * alone / (borrowed - alone) if borrowed > alone else np.inf
-    weights = chances * min(1.0, worth / chances.sum()) * _nearness(own, source)
-    return Loan(weights, offset + slope * source.target)
+    weights = chances * _nearness(own, source)
+    return Loan(weights * min(1.0, worth / weights.sum()), offset + slope * source.target)
 
 
 def _nearness(own: Data, source: Data) -> Floats:
-    """How much likelier each source row's inputs are in the user's table than in its own, up to 1.
+    """1 for a source row whose inputs are as likely in the user's table, and less for others.
 
     One tree cannot fit everywhere, so it should not be spent on rows unlike the user's. This is
     linear discriminant analysis, with the distance between the means shrunk by what chance gives.
@@ -59,7 +59,8 @@ def _nearness(own: Data, source: Data) -> Floats:
     inverse = np.linalg.inv(covariance + _RIDGE * np.eye(len(centre)))
     by_chance = np.vdot(inverse, covariance) * (1 / len(own.target) + 1 / len(centred))
     gap *= max(0.0, 1 - _DOUBT * by_chance / (gap @ inverse @ gap or 1.0))
-    return np.exp(np.minimum((centred - gap / 2) @ inverse @ gap, 0))
+    log_odds = (centred - gap / 2) @ inverse @ gap
+    return 1 / (1 - np.minimum(log_odds, 0))  # the odds themselves would leave only a few rows
 
 
 def _conversion(theirs: Floats, own: Data) -> tuple[float, float]:
