@@ -75,7 +75,7 @@ def test_kills_that_jump_from_none_to_all_only_bracket_the_midpoint(command, tmp
     _, printed, _ = command("fit", path, *flags)
     (row,) = (line.split() for line in printed.splitlines() if line.startswith("midpoint"))
     assert 3 < float(row[1]) < 9
-    assert row[3:6] == ["3.0", "to", "9.0"]
+    assert row[-3:] == ["3.0", "to", "9.0"]
     assert "separation" in printed
 
 

@@ -34,7 +34,7 @@ def with_intervals(fit: FormFit, kind: Literal["form", "curve"]) -> tuple[FormFi
     for _ in range(_MOST_RESTARTS):
         fit = fit.restarted(start, PRECISE)
         estimates = standard_errors(fit, kind)
-        places = np.flatnonzero([bool(each.error) for each in estimates.parameters])
+        places = np.flatnonzero([not each.is_at_bound for each in estimates.parameters])
         found = None
         if len(places) and not _is_parabola(fit):
             found = profile_of(fit, estimates, constants_at(places))
@@ -45,7 +45,11 @@ def with_intervals(fit: FormFit, kind: Literal["form", "curve"]) -> tuple[FormFi
     is_profiled = found is not None and found.better is None
     if found is not None and is_profiled:
         for own, place in enumerate(places.tolist()):
-            parameters[place] = _with_ends(parameters[place], found.ends[own], found.is_open[own])
+            # A constant that has no error, such as the place of a jump, may yet have limits.
+            if parameters[place].error is not None or not found.is_open[own].all():
+                parameters[place] = _with_ends(
+                    parameters[place], found.ends[own], found.is_open[own]
+                )
     else:
         parameters = _from_errors(fit, estimates)
     estimates = replace(estimates, parameters=tuple(parameters), is_profiled=is_profiled)
@@ -66,6 +70,7 @@ def profile_of(fit: FormFit, estimates: Estimates, quantities: Quantities) -> Pr
     is_exact = fit.is_exact and estimates.freedom is not None
     if is_exact or not (is_affordable and has_profile(fit, estimates)):
         return None
+    root[[each.error is None for each in estimates.parameters]] = 0
     scatter = likelihood.scatter(fit.means(), root.shape[1])
     deviation = likelihood.residual_deviation(scatter)
     rise = likelihood.profile_rise(scatter, errors_spanned(estimates))

@@ -22,8 +22,9 @@ Quantities: TypeAlias = Callable[[Floats], tuple[Floats, Floats]]
 _MOST_ROUNDS, _REFIT = 40, Precision(40, 1e-5)
 _CLOSE = 0.01  # a share of t; from there a straight line gives the end
 _GROWTH = 4.0  # the most that one round multiplies the distance from the estimate
-# An end is open once such a round closes less than this share of the gap to t.
-_FLAT = 0.01
+# An end is open once such a round, so many times the estimate away, closes less than this share of
+# the gap to t.
+_FAR, _FLAT = 100.0, 0.01
 # A quantity is held by a penalty whose width is this share of the step.
 _SLACK = 0.01
 # Before a quantity changes sign it stops at this share of its estimate. A longer step might land
@@ -144,8 +145,8 @@ class _Ends:
         is_inside = heights < 1
         # A bound, or the edge of where the form is defined, has stopped it short.
         is_stopped = is_inside & (moved < (1 - 10 * _SLACK) * (asked - inner))
-        reach = np.maximum(_GROWTH * inner, self._wald[which])
-        is_far = np.isinf(self._outer[which]) & (asked >= reach)
+        far = np.max([_GROWTH * inner, self._wald[which], _FAR * abs(self.estimates[which])], 0)
+        is_far = np.isinf(self._outer[which]) & (asked >= far)
         self._outer[which] = np.where(
             is_inside, np.where(is_stopped, asked, self._outer[which]), np.fmin(reached, asked)
         )

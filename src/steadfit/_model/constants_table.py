@@ -81,7 +81,9 @@ def uncertainty(row: Any) -> float:
     """
     ends = [abs(end - row.estimate) for end in (row.low, row.high) if math.isfinite(end)]
     sizes = [max(ends)] if len(ends) == 2 else [abs(row.estimate), *ends]
-    return min([row.error, *filter(None, sizes)])
+    if math.isnan(row.low):
+        return row.error
+    return float(np.fmin.reduce([row.error, *filter(None, sizes)]))
 
 
 def variance_figures(estimates: Estimates) -> dict[str, Any]:
