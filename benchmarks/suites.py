@@ -16,6 +16,7 @@ from steadfit import FormulaRegressor
 from steadfit._expression.tree import Feature, walk
 
 _MOST_TEST_ROWS = 5000
+_THIRDS = ["low_third", "middle_third", "high_third"]
 
 
 @cache
@@ -58,23 +59,25 @@ def score_table(data: Path, seed: int, rows: int, method: str, name: str) -> Cas
         return {"r2": r2_score(y_test, np.clip(predictions, y.min(), y.max()))}
     model = FormulaRegressor(random_state=seed).fit(X, y)
     low, high = model.predict_interval(X_test)
-    r2 = r2_score(y_test, model.predict(X_test))
+    predictions, inside = model.predict(X_test), np.asarray((low <= y_test) & (y_test <= high))
+    r2, stated = r2_score(y_test, predictions), model.assessment_
+    thirds = np.array_split(inside[np.argsort(predictions, kind="stable")], 3)
     return {
         "r2": r2,
         "terms": len(model.formula_.terms),
         **readability(model),
-        "overstated": model.assessment_.r2 - r2,
-        "coverage": np.mean((low <= y_test) & (y_test <= high)),
+        "overstated": stated.r2 - r2,
+        "two_errors_below": float(r2 < stated.r2 - 2 * stated.r2_spread),
+        "coverage": inside.mean(),
+        **{name: third.mean() for name, third in zip(_THIRDS, thirds, strict=True)},
         "formula": " ".join(str(model.formula_).split("\nkept")[0].split()),
         "notes": model.assessment_.notes,
     }
 
 
 def table_summary(results: pd.DataFrame) -> pd.DataFrame:
-    keys, means = (
-        ["rows", "method"],
-        ["terms", "kinks", "only_in_products", "overstated", "coverage"],
-    )
+    keys, means = ["rows", "method"], ["terms", "kinks", "only_in_products", "overstated"]
+    means += ["two_errors_below", "coverage", *_THIRDS]
     table = results.groupby(keys)[[column for column in means if column in results]].mean()
     table.insert(0, "r2", results.groupby([*keys, "name"])["r2"].median().groupby(keys).mean())
     return table.assign(fits=results.groupby(keys).size())
@@ -84,7 +87,7 @@ def tables(options: Options) -> pd.DataFrame:
     """Test R² on 24 real tables: the mean over the tables of the median over the seeds."""
     cases = grid(
         seed=range(options.seeds or 4),
-        rows=[100, 30],
+        rows=[100, 30, 25],
         method=options.methods or ("steadfit", "gaussian-process"),
         name=suite(options.data, "tables"),
     )
