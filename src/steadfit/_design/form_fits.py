@@ -7,9 +7,10 @@ import numpy as np
 
 from steadfit._arrays import Flags
 from steadfit._design.plain_fit import Fit
-from steadfit._fitting.form_fit import FormFit, fit_by_level, fit_pooled
+from steadfit._fitting.form_fit import FormFit, fit_pooled
 from steadfit._fitting.forms import Form, FormOptions
 from steadfit._fitting.global_search import QUICK
+from steadfit._fitting.levels import fit_by_level
 from steadfit._fitting.objective import Objective, Observations
 from steadfit._model.equation import SCALES
 from steadfit._model.rows import Rows

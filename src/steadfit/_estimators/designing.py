@@ -1,6 +1,5 @@
 """What the user gave and asked, as a request to read the table's design."""
 
-import warnings
 from contextlib import suppress
 from dataclasses import replace
 
@@ -8,13 +7,11 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
-from steadfit._columns.columns import training_cells
+from steadfit._columns.cells import as_labels, as_numbers, is_categorical
 from steadfit._columns.dated_columns import with_time_in_years
 from steadfit._columns.writing import recall
-from steadfit._design.design import Design
-from steadfit._design.missing_codes import without_codes
 from steadfit._design.reading import Request
-from steadfit._errors import SteadfitError, SteadfitWarning
+from steadfit._errors import SteadfitError
 from steadfit._estimators.forms import form_options, named_columns, with_known_levels
 from steadfit._fitting.forms import Form
 from steadfit._model.rows import Rows
@@ -35,7 +32,8 @@ def design_request(
             with suppress(SteadfitError):  # text that is only partly dates stays text
                 frame = with_time_in_years(frame, name)
         with suppress(SteadfitError):  # a column that a form does not use may hold anything
-            free |= training_cells(frame[[name]], options.categorical)
+            is_levels = name in options.categorical or is_categorical(frame[name])
+            free[name] = as_labels(frame[name]) if is_levels else as_numbers(frame[name])
     return Request(
         free=free,
         dates=[name for name, written in recall(frame).items() if written.kind == "date"],
@@ -46,11 +44,3 @@ def design_request(
         keeps_all=options.keep_all,
         has_source=bool(options.source),
     )
-
-
-def with_codes_read(rows: Rows, *, keep_all: bool) -> Rows:
-    """For the published methods, which have no notes: codes become blanks, with a warning."""
-    design = Design(rows) if keep_all else without_codes(rows)
-    for note in design.notes:
-        warnings.warn(note, SteadfitWarning, stacklevel=3)
-    return design.rows
