@@ -41,6 +41,10 @@ class NamedCurve(NamedTuple):
     other_names: Sequence[str] = ()
     mirrors: Sequence[Mirror] = ()
 
+    @property
+    def has_kink(self) -> bool:
+        return "max(" in self.formula
+
 
 def _signed(name: str, formula: str) -> Definition:
     return Definition(name, formula, is_positive=False)
@@ -90,7 +94,8 @@ _SIGMOID, _HILL = "(1 + (x / midpoint) ^ slope)", "midpoint:dose slope:exponent"
 _HILL_INVERSE = "midpoint * (1 / {share} - 1) ^ (1 / slope)"
 _LOGISTIC, _RISE = "(1 + exp(-rate * (x - midpoint)))", "rate:rate midpoint:place"
 _LOGISTIC_INVERSE = "midpoint - log(1 / {share} - 1) / rate"
-_BELL, _PEAK = "exp(-((x - centre) / width) ^ 2 / 2)", "centre:place width:width"
+_BELL, _PEAK = "exp(-((x - centre) / width) ^ 2 / 2)", "centre:centre width:width"
+_LORENTZ, _TILTED = "(1 + ((x - centre) / width) ^ 2)", "baseline + tilt * (x - centre)"
 _WAVE = "cos(2 * pi * (x - crest) / period)"
 _TWO = "a * exp(-fast * x) + b * exp(-slow * x)"
 _TWO_HALF_LIVES = [_half_life("fast", "half_life_fast"), _half_life("slow", "half_life_slow")]
@@ -110,6 +115,7 @@ _ASYMMETRY = "asymmetry: 1 for a symmetric curve"
 _BOOST = "boost: the slope at the lowest doses; slope: the steepness in log x"
 _PHASES = "a, b: each phase's size at x = 0; fast, slow: their rates"
 _OF_PEAK = "height: at the centre, below 0 for a dip; centre: x there"
+_OF_TILT = "baseline, tilt: a straight background's height at the centre, and its slope"
 _OF_WAVE = "mean: the middle; period: the length of a cycle; crest: x at a crest of the cosine"
 
 # fmt: off
@@ -122,6 +128,10 @@ CURVES = {
         "breakpoint, height: x and y where two lines meet; slope_before, slope_after: their slopes",
         "breakpoint:place", RARE, origin="any",
         other_names=["broken stick", "piecewise linear", "segmental"]),
+    "threshold": NamedCurve(
+        "baseline + a * max(x - onset, 0) ^ exponent",
+        "baseline: up to the onset; onset: x where a power starts; a, exponent: as in power",
+        "onset:place exponent:shape", LONG, origin="any"),
     "logarithm": NamedCurve(
         "intercept + slope * log(x)", "intercept: at x = 1; slope: the rise for each unit of log x",
         price=RARE / 2),
@@ -264,10 +274,18 @@ CURVES = {
         _PEAK, RARE, "0<width", "any", _of_peak("sqrt(8 * log(2))", "sqrt(2 * pi)", "baseline"),
         ["Gaussian", "Gauss"], [_WIDTH_ABOVE_ZERO]),
     "lorentzian": NamedCurve(
-        "baseline + height / (1 + ((x - centre) / width) ^ 2)",
+        f"baseline + height / {_LORENTZ}",
         f"baseline: far from the centre; {_OF_PEAK}; width: from the centre to half the height",
         _PEAK, RARE, "0<width", "any", _of_peak("2", "pi", "baseline"),
         ["Cauchy", "Lorentz"], [_WIDTH_ABOVE_ZERO]),
+    "peak_tilted": NamedCurve(
+        f"{_TILTED} + height * {_BELL}", f"{_OF_TILT}; {_OF_PEAK}; width: the standard deviation",
+        _PEAK, LONG, "0<width", "any", _of_peak("sqrt(8 * log(2))", "sqrt(2 * pi)"),
+        mirrors=[_WIDTH_ABOVE_ZERO]),
+    "lorentzian_tilted": NamedCurve(
+        f"{_TILTED} + height / {_LORENTZ}",
+        f"{_OF_TILT}; {_OF_PEAK}; width: from the centre to half the height",
+        _PEAK, LONG, "0<width", "any", _of_peak("2", "pi"), mirrors=[_WIDTH_ABOVE_ZERO]),
     "pulse": NamedCurve(
         "height * exp(-(x - onset) / fall) / (1 + exp(-(x - onset) / rise))",
         "height: twice the value at the onset; onset: x amid the rise; rise, fall: time constants",

@@ -9,8 +9,9 @@ from itertools import permutations
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from steadfit._arrays import Floats
+from steadfit._arrays import Floats, Integers
 from steadfit._expression.derivatives import linear_parts
 from steadfit._expression.operators import evaluate
 from steadfit._expression.tree import (
@@ -23,7 +24,7 @@ from steadfit._expression.tree import (
     symbols_in,
 )
 from steadfit._fitting.forms import Form
-from steadfit._fitting.guesses import CurveGuesses, blind_guesses
+from steadfit._fitting.guesses import CurveGuesses, blind_guesses, standing_out
 from steadfit._fitting.least_squares import regress
 from steadfit._fitting.objective import Observations, bounds_of, with_estimates
 from steadfit._fitting.solver import Precision, SumOfSquares, descend
@@ -142,7 +143,7 @@ class ConstantSearch:
     def draw(self, count: int) -> Floats:
         data, rng, drawn = self._data, self._rng, {}
         axes = {hint.x for hint in self._form.hints.values()}
-        curves = {x: CurveGuesses(evaluate(x, data.values), rng, count) for x in axes}
+        curves = {x: CurveGuesses(evaluate(x, data.values), data.target, rng, count) for x in axes}
         for name, hint in self._form.hints.items():
             drawn[name] = getattr(curves[hint.x], hint.kind)()
         columns = [column for x, column in data.values.items() if isinstance(x, Numeric)]
@@ -270,6 +271,13 @@ def _order_by_names(names: Sequence[str]) -> list[tuple[str, str]]:
     ]
 
 
+def _searched_rows(form: Form, data: Observations, rng: np.random.Generator) -> Integers:
+    """A random few. For a peak, which they might miss, a tenth are those that stand out most."""
+    axes = dict.fromkeys(hint.x for hint in form.hints.values() if hint.kind == "centre")
+    kept = [standing_out(evaluate(x, data.values), data.target)[: _MOST_ROWS // 10] for x in axes]
+    return pd.unique(np.concatenate([*kept, rng.permutation(len(data))]))[:_MOST_ROWS]
+
+
 def search_constants(
     form: Form,
     parameters: Sequence[Parameter],
@@ -284,7 +292,7 @@ def search_constants(
     The list is empty if the form was finite at no guess. `start` is one more guess.
     """
     if len(data) > _MOST_ROWS:
-        data = data.take(rng.permutation(len(data))[:_MOST_ROWS])
+        data = data.take(_searched_rows(form, data, rng))
     search = ConstantSearch(form, parameters, data, rng, deadline or Deadline())
     found: Floats = np.empty((1, 0))
     if nonlinear := search.projection.nonlinear:

@@ -5,13 +5,25 @@ from functools import partialmethod
 
 import numpy as np
 
-from steadfit._arrays import Floats
+from steadfit._arrays import Floats, Integers
+
+_LIKELY_CENTRES = 3
+
+
+def standing_out(x: Floats, target: Floats) -> Integers:
+    """The rows in the order of their distance from a straight line, the furthest first."""
+    x, target = (np.nan_to_num(each, posinf=0, neginf=0) for each in (x, target))
+    x, target = (
+        each / (np.abs(each).max() or 1.0) for each in (x - x.mean(), target - target.mean())
+    )
+    return np.argsort(-np.abs(target - x * (x @ target) / (x @ x or 1.0)), kind="stable")
 
 
 class CurveGuesses:
     """For the constants of a named curve of `x`. Each method is one kind of constant."""
 
-    def __init__(self, x: Floats, rng: np.random.Generator, count: int) -> None:
+    def __init__(self, x: Floats, target: Floats, rng: np.random.Generator, count: int) -> None:
+        self._rows = x, target
         self._x, self._rng, self._count = np.unique(x[np.isfinite(x)]), rng, count
         self._span = float(np.ptp(self._x)) or 1.0
         self._step = max(float(np.diff(self._x).min(initial=self._span)), self._span / 1e4)
@@ -36,8 +48,14 @@ class CurveGuesses:
             0, self._bulk / 20, self._count
         )
 
+    def centre(self) -> Floats:
+        """Half of them at the rows that stand out most, since a narrow peak is hard to hit."""
+        x, target = self._rows
+        at_rows = self._rng.choice(x[standing_out(x, target)[:_LIKELY_CENTRES]], self._count)
+        return np.where(self._rng.random(self._count) < 0.5, at_rows, self.place())
+
     def width(self) -> Floats:
-        return self._between(0.01, 0.6) * self._span
+        return self._between(min(self._step, self._span / 100), 0.6 * self._span)
 
     def dose(self) -> Floats:
         sizes = np.abs(self._x[self._x != 0])

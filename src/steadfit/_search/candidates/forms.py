@@ -19,6 +19,7 @@ from steadfit._fitting.form_fit import FormFit, fit_pooled
 from steadfit._fitting.forms import Form
 from steadfit._fitting.global_search import THOROUGH
 from steadfit._fitting.levels import fit_by_level
+from steadfit._fitting.mirrors import as_named
 from steadfit._fitting.objective import Observations
 from steadfit._model.clipping import bounds
 from steadfit._model.estimates import Estimates, Parameter
@@ -54,7 +55,9 @@ class FormCandidate(Candidate):
 
     @classmethod
     def of(cls, ranked: list[FormFit], plan: CrossValidation, scale: Scale) -> Self:
-        best, estimates = with_intervals(ranked[0], "form" if plan.settings.forms else "curve")
+        best, estimates = with_intervals(
+            as_named(ranked[0]), "form" if plan.settings.forms else "curve"
+        )
         ranked, estimates = [best, *ranked[1:]], with_answers(best, estimates)
         in_folds = [[_in_fold(each, fold) for fold in plan.folds] for each in ranked]
         first, *others = [compared(*pair, plan) for pair in zip(ranked, in_folds, strict=True)]

@@ -16,6 +16,7 @@ from steadfit._fitting.form_fit import FormFit, fit_pooled
 from steadfit._fitting.forms import Form, curve_form
 from steadfit._fitting.global_search import QUICK
 from steadfit._fitting.levels import fit_by_level
+from steadfit._fitting.mirrors import own_names
 from steadfit._fitting.objective import Objective
 from steadfit._fitting.uncertainty import textbook_errors
 from steadfit._model.estimates import Parameter
@@ -122,7 +123,9 @@ def ranked_curves(training: TrainingSet, x: Numeric, scale: Scale) -> list[FormF
     forms = [
         curve_form(name, axis, taken)
         for name, curve in CURVES.items()
-        if (axis := axes[curve.origin]) and curve.price != ONLY_IF_NAMED
+        if (axis := axes[curve.origin])
+        and curve.price != ONLY_IF_NAMED
+        and not (training.settings.smooth and curve.has_kink)
     ]
     data = observations(training.rows, training.sample, forms, scale, options.by)
     distinct, fits = len(np.unique(column)), list[FormFit]()
@@ -198,7 +201,7 @@ def _has_sound_constants(fit: FormFit, x: Numeric) -> bool:
         if not low < each.estimate < high:
             return False
     # A place among the rows is never absurd, however near zero or ill-defined it is.
-    places = [name for name, hint in fit.form.hints.items() if hint.kind == "place"]
+    places = [name for name, hint in fit.form.hints.items() if hint.kind in ("place", "centre")]
     low, high = fit.data.values[x].min(), fit.data.values[x].max()
     sizes = (p for p in found if not (p.is_fixed or (p.name in places and low < p.estimate < high)))
     return sum(p.error is None or p.error > 2 * abs(p.estimate) for p in sizes) < 2
@@ -220,6 +223,8 @@ def _has_sound_shape(fit: FormFit, x: Numeric) -> bool:
             and np.ptp(np.sign(evaluate(node.arguments[1], grid))) > 1
         ):
             return False
+    if tilt := own_names(fit.form).get(Symbol("tilt")):  # a peak is judged against its background
+        curve = curve - grid[x] * next(p.estimate for p in fit.parameters if p.name == tilt.name)
     ends = curve[[0, -1]]
     turn = max(curve.max() - ends.max(), ends.min() - curve.min())
     is_peak = any(hint.kind == "width" for hint in fit.form.hints.values())
