@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple, TypeAlias
 import pandas as pd
 
 from steadfit._expression.digits import roughly
+from steadfit._model.transfer import Transfer
 from steadfit._model.decisions import Confusion, Cutoffs
 
 Verdict: TypeAlias = Literal["no signal", "linear", "formula"]
@@ -40,25 +41,6 @@ class Score(NamedTuple):
     def line(self, measure: str, rest: str, beside: str = "") -> str:
         spread = f" ± {self.r2_spread:.2f}" if self.r2_spread >= 0.005 else ""
         return f"On rows it had not seen: {measure} {two_places(self.r2)}{spread}{beside}, {rest}"
-
-
-@dataclass(frozen=True)
-class Transfer:
-    """Judged on held-out rows of the user's own table. A source that did not help is left out.
-    It is unclear where the formula's error is about the same, but other signs favour the source."""
-
-    verdict: Literal["helped", "unclear", "did not help"]
-    rmse_alone: float
-    rmse_with_source: float
-
-    def __str__(self) -> str:
-        outcome = {
-            "helped": "helped",
-            "unclear": "clearly resembles this table, so it was kept, but these rows show no gain",
-            "did not help": "did not clearly help, so it was left out",
-        }[self.verdict]
-        errors = f"{roughly(self.rmse_with_source)} with it, {roughly(self.rmse_alone)} without"
-        return f"The source {outcome}: typical error {errors}."
 
 
 @dataclass(frozen=True)
@@ -120,6 +102,6 @@ class Assessment:
         scores = (
             f"{score}{others}" if self.measure == "R²" else score.line(self.measure, rest, others)
         )
-        transfer = [] if self.transfer is None else [str(self.transfer)]
+        transfer = [] if self.transfer is None else str(self.transfer).splitlines()
         notes = (f"Note: {note}" for note in self.notes)
         return [scores, self.sentence, *transfer, *notes]

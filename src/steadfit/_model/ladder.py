@@ -59,6 +59,8 @@ class AssessedFormula:
 class Ladder:
     formulas: tuple[AssessedFormula, ...]  # by rising size
     chosen_terms: int
+    # For each row of the sources, the chance that it follows the user's rows. It is not saved.
+    source_weights: Floats | None = field(default=None, compare=False)
 
     def of_size(self, terms: int) -> AssessedFormula:
         for each in self.formulas:

@@ -1,0 +1,204 @@
+"""What differs between the user's table and a source, in the terms of the source's formula.
+
+That formula is fitted to the source, and then corrected on the user's rows: always by an offset,
+and by one term at a time for as long as that term's correction is clear. The terms on offer are the
+formula's own, and each column. A correction's error has a part from each table.
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+from steadfit._arrays import Floats, Integers
+from steadfit._columns.columns import read, spread
+from steadfit._export.text import term_names
+from steadfit._fitting.least_squares import scaled_svd
+from steadfit._fitting.solver import Precision, descend
+from steadfit._likelihood.choosing import likelihood_of
+from steadfit._likelihood.dependence import widest
+from steadfit._likelihood.likelihood import Likelihood, Linearised
+from steadfit._model.equation import Equation, Term
+from steadfit._model.family import Scale
+from steadfit._model.limits import with_limits
+from steadfit._model.rows import Rows
+from steadfit._model.transfer import OFFSET, Difference
+
+# The chance of naming any term where none differs. It is shared among the terms (Bonferroni).
+_LEVEL = 0.05
+# A correction must leave this many of the user's rows to spare.
+_SPARE_ROWS = 4
+# Smaller shares than this are rounding: of a column's size, and of the target's.
+_NEGLIGIBLE = 1e-7
+_PRECISION = Precision(30, 1e-9)
+
+
+class _Fit(NamedTuple):
+    coefficients: Floats
+    root: Floats  # times its transpose, their covariance
+    freedom: float
+    residuals: Floats  # weighted
+    solution: Floats  # turns weighted residuals into changes in the coefficients
+
+
+@dataclass(frozen=True)
+class _Regression:
+    """A generalised linear model that starts from known sums, as a problem for the solver."""
+
+    likelihood: Likelihood
+    known: Floats
+    columns: Floats  # (columns, rows)
+
+    def _means(self, sets: Floats) -> Floats:
+        return self.likelihood.family.mean(self.known + sets @ self.columns)
+
+    def evaluate(self, sets: Floats, which: Integers) -> tuple[Floats, Floats]:
+        return self.likelihood.evaluate(self._means(sets))
+
+    def linearise(self, sets: Floats, which: Integers) -> Linearised:
+        return self.likelihood.linearise(self._means(sets), self.columns[None], of_link=True)
+
+    def weighted(self, columns: Floats, coefficients: Floats) -> Floats:
+        """Any columns, with the weights that the rows have at these coefficients."""
+        return self.likelihood.linearise(self._means(coefficients), columns, of_link=True).jacobian
+
+    def fit(self) -> _Fit:
+        (found,) = descend(self, np.zeros((1, len(self.columns))), _PRECISION).constants
+        means = self._means(found)
+        _, jacobian, residuals = self.likelihood.linearise(means, self.columns, of_link=True)
+        lengths, left, singular, right = scaled_svd(jacobian)
+        kept = singular > _NEGLIGIBLE
+        root, basis = left[:, kept] / singular[kept] / lengths, right[kept]
+        scatter = self.likelihood.scatter(means, len(basis))
+        deviation = max(self.likelihood.residual_deviation(scatter), _NEGLIGIBLE)
+        fit = _Fit(found, deviation * root, scatter.freedom or np.inf, residuals, root @ basis)
+        if dependence := widest(self.likelihood.dependence, basis, residuals / deviation):
+            covariance, freedom = dependence[1]
+            variances, directions = np.linalg.eigh(covariance)
+            widened = fit.root @ directions * np.sqrt(variances.clip(0))
+            return fit._replace(root=widened, freedom=freedom)
+        return fit
+
+
+class _Correction(NamedTuple):
+    """The offset, and then the coefficients of some terms."""
+
+    estimates: Floats
+    errors: Floats
+    freedom: float
+    in_source: Floats  # each of the formula's coefficients, as refitted to the source
+    promise: Floats  # of each term on offer: how much of the residuals it would take up
+
+    def is_clear(self, place: int, level: float) -> bool:
+        least = stdtrit(self.freedom, 1 - level / 2) * self.errors[place]
+        return bool(abs(self.estimates[place]) > least)
+
+    def figures(self, place: int, factor: float = 1.0) -> list[float]:
+        """The estimate and the ends of its 95% interval, times `factor`."""
+        reach = abs(factor) * stdtrit(self.freedom, 0.975) * self.errors[place]
+        return [float(factor * self.estimates[place] + side * reach) for side in (0, -1, 1)]
+
+
+class _Tables:
+    """Both tables in the terms on offer: the formula's own, and then the other columns."""
+
+    def __init__(self, own: Rows, source: Rows, formula: Equation) -> None:
+        sample, known = own.encoded(), [term.expression for term in formula.terms]
+        extra = [feature for feature in sample.values if feature not in known]
+        self.size, self.own, self.source = len(known), own, source
+        self.names = term_names(formula)[: self.size]
+        self.names += [term_names(sample.equation(0, [Term(1, each)]))[0] for each in extra]
+        # A column that the source lacks may explain the user's rows, but cannot be compared.
+        self.is_shared = [True] * self.size + [each.column in source.cells for each in extra]
+        self.formula = formula
+        self.in_own = np.vstack([self._terms(own), *(sample.values[each] for each in extra)])
+        in_source = (
+            read(each, sample.columns, source.cells) if is_shared else np.zeros(len(source))
+            for each, is_shared in zip(extra, self.is_shared[self.size :], strict=True)
+        )
+        self.in_source = np.vstack([self._terms(source), *in_source])
+
+    def _terms(self, rows: Rows) -> Floats:
+        values = self.formula.values(rows.cells)
+        return self.formula.transform(values, len(rows)).T[: self.size]
+
+    def corrected(self, chosen: list[int], *, as_a_whole: bool = False) -> _Correction:
+        """With the `chosen` terms; `as_a_whole` puts the formula's whole sum before them."""
+        formula, own = self.formula, self.own
+        fitted = sorted({*range(self.size), *chosen})
+        start = np.array([formula.intercept, *(term.coefficient for term in formula.terms)])
+        start = np.append(start, np.zeros(len(fitted) - self.size))
+        theirs, mine = (_with_ones(each[fitted]) for each in (self.in_source, self.in_own))
+        source = _Regression(_on_link(self.source, formula.scale), start @ theirs, theirs).fit()
+        coefficients = start + source.coefficients
+
+        sums = coefficients @ mine
+        terms = np.vstack([*([sums] if as_a_whole else []), self.in_own[chosen]])
+        centred = terms - (terms @ own.weights / own.weights.sum())[:, None]
+        likelihood = _on_link(replace(own, sigma=None), formula.scale)
+        regression = _Regression(likelihood, sums, _with_ones(centred))
+        fit = regression.fit()
+        passed_on = fit.solution @ regression.weighted(mine, fit.coefficients).T @ source.root
+        errors = np.hypot.reduce(np.hstack([fit.root, passed_on]), axis=1)
+
+        offered, taken = (
+            regression.weighted(each, fit.coefficients)
+            for each in (self.in_own, regression.columns)
+        )
+        offered = offered / np.abs(offered).max(axis=1, keepdims=True).clip(1e-300)
+        rest = offered - offered @ fit.solution.T @ taken
+        lengths = np.linalg.norm(rest, axis=1)
+        promise = np.abs(rest @ fit.residuals) / np.where(lengths > _NEGLIGIBLE, lengths, np.inf)
+        return _Correction(fit.coefficients, errors, fit.freedom, coefficients[1:], promise)
+
+    def clear_terms(self, *, as_a_whole: bool = False) -> list[int]:
+        """Forward selection, until the most promising term's correction is not clear."""
+        chosen: list[int] = []
+        found = self.corrected(chosen, as_a_whole=as_a_whole)
+        while found.promise.any() and len(self.own) - len(found.estimates) > _SPARE_ROWS:
+            best = int(found.promise.argmax())
+            found = self.corrected([*chosen, best], as_a_whole=as_a_whole)
+            if not found.is_clear(-1, _LEVEL / len(self.names)):
+                break
+            chosen.append(best)
+        return chosen
+
+
+def _with_ones(columns: Floats) -> Floats:
+    return np.vstack([np.ones(columns.shape[1]), columns])
+
+
+def _on_link(rows: Rows, scale: Scale) -> Likelihood:
+    """The likelihood of counts and shares, or else that of the target on the formula's scale."""
+    if rows.family.is_discrete:
+        return likelihood_of(rows, scale)
+    return likelihood_of(replace(rows, target=rows.family.on(scale).link(rows.target)), "linear")
+
+
+def differences(own: Rows, source: Rows, formula: Equation) -> tuple[Difference, ...] | None:
+    """Only the clear ones. None if the user's target cannot be put on the formula's scale."""
+    family = own.family.on(formula.scale)
+    is_possible = family.scale == formula.scale and not (family.in_logs and own.target.min() <= 0)
+    if not (is_possible and spread(own.target)):
+        return None
+    # An input that was held to the source's range would look like a change of slope beyond it.
+    formula = with_limits(formula.without_limits(), formula.values(source.cells))
+    tables = _Tables(own, source, formula)
+    chosen = tables.clear_terms()
+    # Where all terms differ by one factor, as with other units, that is the simpler account.
+    in_proportion = sum(each < tables.size for each in chosen) > 1 and not any(
+        tables.is_shared[each] for each in tables.clear_terms(as_a_whole=True)
+    )
+    if in_proportion:
+        chosen = [each for each in chosen if not tables.is_shared[each]]
+    found = tables.corrected(chosen, as_a_whole=in_proportion)
+    listed = [Difference(OFFSET, *found.figures(0))] if found.is_clear(0, _LEVEL) else []
+    if in_proportion:
+        slopes = zip(tables.names, found.in_source[: tables.size].tolist(), strict=False)
+        return *listed, *(Difference(name, *found.figures(1, b), b) for name, b in slopes)
+    for place, term in enumerate(chosen, 1):
+        if tables.is_shared[term] and found.is_clear(place, _LEVEL):
+            slope = float(found.in_source[term]) if term < tables.size else None
+            listed.append(Difference(tables.names[term], *found.figures(place), slope))
+    return tuple(listed)
