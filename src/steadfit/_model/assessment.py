@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple, TypeAlias
 import pandas as pd
 
 from steadfit._expression.digits import roughly
-from steadfit._model.transfer import Transfer
 from steadfit._model.decisions import Confusion, Cutoffs
+from steadfit._model.transfer import Transfer
 
 Verdict: TypeAlias = Literal["no signal", "linear", "formula"]
 

@@ -115,5 +115,7 @@ class Transfer:
         errors = f"{roughly(self.rmse_with_source)} with it, {roughly(self.rmse_alone)} without"
         lines = [f"The source {outcome}: typical error {errors}."]
         for source in self.sources:
-            lines += source.sentences(f"source {source.number}" if self._has_several else "the source")
+            lines += source.sentences(
+                f"source {source.number}" if self._has_several else "the source"
+            )
         return "\n".join(lines)

@@ -23,11 +23,12 @@ def rows_sentence(rows: Rows, chances: Floats) -> str:
         return ""
     count = f"{is_doubted.sum():,} of {len(rows):,} rows seem to follow another relation"
     condition, meets = _best_condition(rows, is_doubted)
-    if np.ptp(1 * meets) and np.ptp(1 * is_doubted):
-        if np.corrcoef(meets, is_doubted)[0, 1] ** 2 > _LEAST_EXPLAINED:
-            inside, outside = is_doubted[meets].mean(), is_doubted[~meets].mean()
-            return f"{count}: {inside:.0%} of those where {condition}, and {outside:.0%} of the rest."
-    return f"{count}. No one column marks them out."
+    if not (np.ptp(1 * meets) and np.ptp(1 * is_doubted)):
+        return f"{count}."
+    if np.corrcoef(meets, is_doubted)[0, 1] ** 2 < _LEAST_EXPLAINED:
+        return f"{count}. No one column marks them out."
+    inside, outside = is_doubted[meets].mean(), is_doubted[~meets].mean()
+    return f"{count}: {inside:.0%} of those where {condition}, and {outside:.0%} of the rest."
 
 
 def _best_condition(rows: Rows, is_doubted: Flags) -> tuple[str, Flags]:

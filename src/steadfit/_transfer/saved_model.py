@@ -1,4 +1,4 @@
-"""A saved model as a source: its formula on the user's columns, and rows that stand in for its own."""
+"""A saved model as a source: its formula, and rows that stand in for those it was fitted to."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -68,7 +68,10 @@ class SourceFormula:
         target, places = self.predict(cells), np.arange(_ROWS)
         count, error = len(own), spread(target)  # all that is known of a model with no score
         if self.model.ladder is not None:
-            count, error = self.model.ladder.chosen.intervals.ranks[-1], self.model.ladder.chosen.rmse
+            count, error = (
+                self.model.ladder.chosen.intervals.ranks[-1],
+                self.model.ladder.chosen.rmse,
+            )
         rows = Rows(own.target_name, cells, target, donors.weights * count / _ROWS, places, places)
         if own.family.is_discrete:
             return replace(rows, family=own.family)
