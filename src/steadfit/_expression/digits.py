@@ -1,6 +1,7 @@
 """Short numbers: finding them and writing them."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 
 # Hides the last bits of a constant that is stored as its logarithm, and changes no other.
@@ -19,6 +20,24 @@ def roundings(value: float) -> Iterator[float]:
     """The value at 1, 2, 3... significant digits."""
     for digits in range(1, _MOST_DIGITS + 1):
         yield float(f"{value:.{digits}g}")
+
+
+def shortened(
+    values: Sequence[float],
+    options: Callable[[int], Iterable[float]],
+    distances: Callable[[list[list[float]]], Iterable[float]],
+    allowance: float,
+) -> list[float]:
+    """A formula's constants, each in turn replaced by the first of its `options` that keeps the
+    predictions close. `distances` says how far each of several sets of constants moves them. Each
+    constant may use up an equal share of the squared `allowance`, and what earlier ones left."""
+    values = list(values)
+    for place in range(len(values)):
+        allowed = allowance * math.sqrt((place + 1) / len(values))
+        trials = [[*values[:place], option, *values[place + 1 :]] for option in options(place)]
+        moves = zip(trials, distances(trials) if trials else (), strict=True)
+        values = next((trial for trial, move in moves if move <= allowed), values)
+    return values
 
 
 def round_within(value: float, tolerance: float) -> float:

@@ -8,16 +8,24 @@ import numpy as np
 
 from steadfit._arrays import Floats
 from steadfit._columns.columns import spread
-from steadfit._expression.digits import roundings
+from steadfit._expression.digits import roundings, shortened
 from steadfit._expression.operators import evaluate
 from steadfit._expression.simplify import as_sum, from_powers, from_sum
-from steadfit._expression.tree import Numeric, constants, features_in, walk, with_constants
+from steadfit._expression.tree import (
+    Expression,
+    Numeric,
+    constants,
+    features_in,
+    walk,
+    with_constants,
+)
 from steadfit._model.equation import Equation, Term
 from steadfit._model.limits import with_limits
 from steadfit._model.rows import Sample
 
 # Rounding may move the predictions by this share of the model's error.
 ROUNDING_SHARE = 0.01
+_TERMS_SHARE = 0.9  # of that; the rest is for the intercept
 # An exact law has no error to speak of; count it as this share of the target's spread.
 _LEAST_ERROR = 1e-8
 # Log odds and log rates count as having this error, so that chances move by under 1% of themselves.
@@ -76,84 +84,85 @@ def finished(
 
 
 class _Rounding:
-    """Gives each constant in turn its fewest digits, within a growing part of the allowance.
-
-    An intercept, whose own turn comes last, takes up any shift in the mean until then.
-    """
+    """Shortens the terms' constants, while an intercept takes up any shift in the mean; and then
+    that intercept, within what is left of the allowance."""
 
     def __init__(self, equation: Equation, sample: Sample, keep_terms: bool, share: float) -> None:
         self._equation, self._sample, self._keep_terms = equation, sample, keep_terms
-        self._logarithmic = equation.scale == "log"
-        self._parts = [self._output(term) for term in equation.terms]
-        self._moved = np.zeros(len(sample.target))
-        family, error, least_error = sample.family.on(equation.scale), _DISCRETE_ERROR, 0.0
+        self._outputs: dict[Expression, Floats] = {}
+        self._exact = self._sum(equation.terms)
+        # Each constant, with its term and its place among that term's. The coefficient comes last.
+        self._constants = [
+            (term, place, value)
+            for term in equation.terms
+            for place, value in enumerate([*constants(term.expression), term.coefficient])
+        ]
+        family, error = sample.family.on(equation.scale), _DISCRETE_ERROR
         if not family.is_discrete:
             target = family.link(sample.target)
-            error = spread(target - equation.intercept - sum(self._parts), sample.weights)
-            least_error = _LEAST_ERROR * spread(target, sample.weights)
-        self._allowance = share * max(error, least_error)
-        self._turns = 1 + sum(1 + len(constants(term.expression)) for term in equation.terms)
-        self._turn = 0
+            least = _LEAST_ERROR * spread(target, sample.weights)
+            error = max(spread(target - self._exact, sample.weights), least)
+        self._allowance = share * error
 
     def result(self) -> Equation:
-        terms = list(map(self._round_term, self._equation.terms, self._parts))
-        intercept = self._equation.intercept
-        intercept -= self._sample.mean(self._moved) if intercept else 0.0
-        room = math.sqrt(max(0.0, 1 - (self._size(self._moved) / (self._allowance or 1)) ** 2))
-        options = self._options(intercept, as_factor=self._logarithmic)
+        values = shortened(
+            [value for *_, value in self._constants],
+            lambda place: self._options(*self._constants[place]),
+            lambda trials: (self._distance(self._terms(each)) for each in trials),
+            _TERMS_SHARE * self._allowance,
+        )
+        terms, intercept = self._terms(values), self._equation.intercept
+        if intercept:
+            intercept -= self._sample.mean(self._sum(terms) - self._exact)
+        room = math.sqrt(max(0.0, 1 - (self._distance(terms) / (self._allowance or 1)) ** 2))
+        options = _shorter(intercept, as_factor=self._equation.scale == "log")
         near = (option for option in options if abs(option - intercept) <= room * self._allowance)
         kept = tuple(term for term in terms if term.coefficient)
         return replace(self._equation, intercept=next(near, intercept), terms=kept)
 
-    def _round_term(self, term: Term, exact: Floats) -> Term:
-        numbers = [*constants(term.expression), term.coefficient]
-        before = exact
+    def _options(self, term: Term, place: int, value: float) -> list[float]:
+        inner, horizon = constants(term.expression), self._equation.horizon
+        if place == len(inner):
+            options = _shorter(value, as_factor=self._equation.scale == "log" and term.is_condition)
+            return [option for option in options if option or not self._keep_terms]
+        if horizon is not None and Numeric(horizon.column.name) in features_in(term.expression):
+            return []  # an origin and a period must hold far beyond the rows
+        # A centre or an offset keeps its meaning only if the intercept need not make up for it.
+        options, before = list(roundings(value)), self._sum([term])
+        for first, option in enumerate(options):
+            numbers = iter([*inner[:place], option, *inner[place + 1 :]])
+            moved = Term(term.coefficient, with_constants(term.expression, numbers))
+            if abs(self._sample.mean(self._sum([moved]) - before)) <= self._allowance:
+                return options[first:]
+        return []
 
-        def build() -> Term:
-            return Term(numbers[-1], with_constants(term.expression, iter(numbers)))
+    def _terms(self, values: list[float]) -> list[Term]:
+        numbers = iter(values)
+        return [
+            Term(expression=with_constants(term.expression, numbers), coefficient=next(numbers))
+            for term in self._equation.terms
+        ]
 
-        for place, value in enumerate(numbers):
-            self._turn += 1
-            allowed = self._allowance * math.sqrt(self._turn / self._turns)
-            if place < len(numbers) - 1:
-                options = [] if self._is_in_time(term) else list(roundings(value))
-            else:
-                options = self._options(value, as_factor=self._logarithmic and term.is_condition)
-            if self._keep_terms:
-                options = [option for option in options if option]
-            for option in [*options, value]:
-                numbers[place] = option
-                output = self._output(build())
-                # A centre or an offset inside a term keeps its meaning, and is not shifted away.
-                kept = (
-                    place == len(numbers) - 1
-                    or abs(self._sample.mean(output - before)) <= self._allowance
-                )
-                if kept and self._size(self._moved + output - exact) <= allowed:
-                    before = output
-                    break
-        rounded = build()
-        self._moved = self._moved + self._output(rounded) - exact
-        return rounded
+    def _sum(self, terms: Iterable[Term]) -> Floats:
+        total = np.zeros(len(self._sample.target))
+        for term in terms:
+            if term.expression not in self._outputs:
+                limited = self._equation.limited(term.expression)
+                self._outputs[term.expression] = evaluate(limited, self._sample.values)
+            total += term.coefficient * self._outputs[term.expression]
+        return total
 
-    def _is_in_time(self, term: Term) -> bool:
-        """Its origin and its period must hold far beyond the rows, so they stay as they are."""
-        horizon = self._equation.horizon
-        return horizon is not None and Numeric(horizon.column.name) in features_in(term.expression)
-
-    @staticmethod
-    def _options(value: float, *, as_factor: bool) -> list[float]:
-        """Zero, then ever more digits of the number that is printed."""
-        if as_factor and abs(value) < 700:
-            return [0.0, *map(math.log, roundings(math.exp(value)))]
-        return [0.0, *roundings(value)]
-
-    def _output(self, term: Term) -> Floats:
-        value = evaluate(self._equation.limited(term.expression), self._sample.values)
-        return np.full(len(self._sample.target), term.coefficient * value)
-
-    def _size(self, move: Floats) -> float:
+    def _distance(self, terms: list[Term]) -> float:
+        """The root mean square by which these terms move the predictions."""
+        move = self._sum(terms) - self._exact
         if not np.isfinite(move).all():
             return math.inf
         shift = 0.0 if self._equation.intercept else self._sample.mean(move)
         return math.hypot(shift, spread(move, self._sample.weights))
+
+
+def _shorter(value: float, *, as_factor: bool) -> list[float]:
+    """Zero, then ever more digits of the value, or of its exponential where that is printed."""
+    if as_factor and abs(value) < 700:
+        return [0.0, *map(math.log, roundings(math.exp(value)))]
+    return [0.0, *roundings(value)]

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
+from steadfit._columns.columns import spread
 from steadfit._expression.simplify import as_sum, from_powers
 from steadfit._model.clipping import bounds
 from steadfit._model.equation import Equation, Term
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
     from steadfit._search.laws.fold_search import Laws
 
 _MOST_TERMS = 6
+# A term that varies this many times as much as the target is cancelled by another.
+_LARGEST_TERM = 10.0
 
 
 @dataclass(frozen=True)
@@ -80,7 +83,9 @@ def _law_path(laws: list[Law], training: TrainingSet, scale: Scale) -> FormulaPa
         intercept = smearing * total.pop((), 0.0)
         terms = [Term(smearing * factor, from_powers(each)) for each, factor in total.items()]
         most = min(_MOST_TERMS, settings.max_terms or _MOST_TERMS)
-        if 0 < len(terms) <= most and check.accepts(terms):
+        largest = max((spread(t.coefficient * rows.output(t.expression)) for t in terms), default=0)
+        cancels = largest > _LARGEST_TERM * spread(sample.target) and not law.is_exact
+        if 0 < len(terms) <= most and not cancels and check.accepts(terms):
             return FormulaPath.of(
                 bounded_law(sample.equation(intercept, terms), law.error, training)
             )

@@ -22,7 +22,8 @@ _CAPPED_SHARE = 0.1
 
 
 class _Descent:
-    """Levenberg-Marquardt from many starts at once. The coefficients are solved inside."""
+    """Levenberg-Marquardt on the exponents, from many starts at once, with the coefficients solved
+    for inside. Its steps are capped, which finds more laws than the general solver's do."""
 
     def __init__(self, logs: Floats, targets: Floats, roots: Floats, exponents: Floats) -> None:
         """For each start: a row of `targets` and `roots`, and exponents (products, columns)."""

@@ -179,7 +179,7 @@ class Vocabulary:
         if centre and not is_far:
             yield Factor(feature, "centred", centre)
         wide, multiplied = high > _LEAST_RATIO * low, self.scale == "log"
-        if low > 0 and (wide or multiplied):  # on the log scale, a logarithm prints as a power
+        if low > 0 and (wide or (multiplied and not is_far)):  # in a product it prints as a power
             yield Factor(feature, "log")
         if low > 0 and wide:
             yield Factor(feature, "inverse")
