@@ -32,9 +32,14 @@ _SPARE_TERMS = 2
 _LABEL_ROWS = 1500.0
 
 
-def term_price(terms: int, rows: int) -> float:
-    """What so many terms must take off the logarithm of the expected squared error."""
-    return terms * (_TERM_PRICE / max(rows - terms - 2, 1) + _LEAST_GAIN)
+def term_price(terms: int, training: TrainingSet) -> float:
+    """What so many terms must take off the logarithm of the expected squared error.
+
+    A source's rows pay for as many terms as its own formula has, and the user's for the rest.
+    """
+    lent = min(terms, training.lent_terms)
+    shares = ((lent, training.support), (terms - lent, len(training.rows)))
+    return sum(n * (_TERM_PRICE / max(rows - n - 2, 1) + _LEAST_GAIN) for n, rows in shares)
 
 
 @dataclass(frozen=True)
@@ -76,7 +81,7 @@ class Student(Candidate):
                 equation = refit if check.accepts(list(refit.terms)) else equation
             size = len(terms)
             by_size[size] = bounded(equation, known, settings, unexplained)
-            risks[size] = math.log(unexplained + 1e-12) + term_price(size, training.support)
+            risks[size] = math.log(unexplained + 1e-12) + term_price(size, training)
             best = min(risks, key=risks.__getitem__)
             if settings.max_terms is None and size >= best + _SPARE_TERMS:
                 break

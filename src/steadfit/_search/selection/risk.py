@@ -75,4 +75,4 @@ class Risk:
     def _price(self, equation: Equation) -> float:
         rows = self._plan.final.support
         bend = 0.0 if equation.is_straight else min(_BEND_PRICE / rows, _MOST_BEND_PRICE)
-        return term_price(max(len(equation.terms), len(equation.columns)), rows) + bend
+        return term_price(max(len(equation.terms), len(equation.columns)), self._plan.final) + bend
