@@ -13,8 +13,7 @@ def four_parameters(x, bottom, top, midpoint, slope):
     return bottom + (top - bottom) / (1 + (x / midpoint) ** slope)
 
 
-@pytest.fixture(scope="session")
-def drugs():
+def drug_assay():
     """Two drugs in triplicate, whose midpoints are 2 and 3."""
     X = pd.DataFrame(
         {"dose": np.tile(np.geomspace(0.05, 80, 7), 6), "drug": ["A"] * 21 + ["B"] * 21}
@@ -24,5 +23,7 @@ def drugs():
 
 
 @pytest.fixture(scope="session")
-def two_drugs(drugs):
-    return fitted(*drugs, form="log_logistic(dose)", by="drug", shared=["top"], variance="constant")
+def two_drugs():
+    return fitted(
+        *drug_assay(), form="log_logistic(dose)", by="drug", shared=["top"], variance="constant"
+    )

@@ -10,7 +10,7 @@ from scipy.optimize import curve_fit
 from statsmodels.stats.multitest import multipletests
 
 from steadfit import load
-from tests.inference.conftest import fitted, four_parameters
+from tests.inference.conftest import drug_assay, fitted, four_parameters
 
 X = pd.DataFrame({"x": np.tile(np.arange(5.0), 9), "g": np.repeat(["a", "b", "c"], 15)})
 SLOPES = X.g.map({"a": 0.3, "b": 0.35, "c": 0.5})
@@ -22,8 +22,8 @@ def found(model, test):
     return model.tests_.set_index("test").loc[test].tolist()
 
 
-def test_least_squares_has_the_f_tests_of_nested_models(drugs, two_drugs, tmp_path):
-    X, y = drugs
+def test_least_squares_has_the_f_tests_of_nested_models(two_drugs, tmp_path):
+    X, y = drug_assay()
     is_b = (X.drug == "B").to_numpy(int)
 
     def squares(midpoints):

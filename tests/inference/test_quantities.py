@@ -9,7 +9,7 @@ from scipy import stats
 from scipy.optimize import curve_fit
 
 from steadfit import SteadfitError, SteadfitWarning, load
-from tests.inference.conftest import fitted, four_parameters
+from tests.inference.conftest import drug_assay, fitted, four_parameters
 
 FIGURES = ["estimate", "error", "low", "high"]
 HOURS = pd.DataFrame({"t": [0.25, 0.5, 1, 2, 3, 5, 7, 9, 12, 18, 24]})
@@ -38,8 +38,8 @@ def subject():
     return fitted(HOURS, LEVELS, form="rise_fall(t)", variance="constant")
 
 
-def test_an_ec90_has_the_profile_of_a_curve_written_in_it(drugs, tmp_path):
-    X, y = (each[:21] for each in drugs)
+def test_an_ec90_has_the_profile_of_a_curve_written_in_it(tmp_path):
+    X, y = (each[:21] for each in drug_assay())
     model = fitted(X, y, form="log_logistic(dose)", variance="constant")
 
     def in_ec90(x, ec90, bottom, top, slope):

@@ -33,7 +33,7 @@ def _turned(
 ) -> tuple[Parameter, ...]:
     """Unchanged if that would break a bound, or part what the levels share."""
     place_of = {(each.name, each.level): place for place, each in enumerate(parameters)}
-    levels = [*dict.fromkeys(p.level for p in parameters if p.level is not None)] or [None]
+    levels = [*{each.level for each in parameters} - {None}] or [None]
     places = {
         symbol: [place_of.get((own.name, x), place_of.get((own.name, None), -1)) for x in levels]
         for symbol, own in names.items()
