@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.experiments import EXPERIMENTS, Experiment
+from benchmarks.repeated import random_coverage
 from benchmarks.runner import Case, Options, grid, run
 from steadfit import FormulaRegressor
 
@@ -64,6 +65,10 @@ def searched_sum(rng: np.random.Generator) -> Case:
 # Each row of the table: what one fit shows, and how many fits a seed has.
 ROWS: dict[str, tuple[Callable[[np.random.Generator], Case], int]] = {
     **{name: (partial(one_fit, make), _FITS_A_SEED) for name, make in EXPERIMENTS.items()},
+    **{
+        f"random constants, {count} subjects": (partial(random_coverage, count), 30)
+        for count in (6, 12, 40)
+    },
     "searched sums": (searched_sum, 5),
 }
 

@@ -30,9 +30,10 @@ def aligned(rows: Sequence[Sequence[str]], sides: str) -> str:
     A column that is empty below the first row is left out.
     """
     columns = [
-        [f"{cell:{side}{max(map(len, cells))}}" for cell in cells]
+        [f"{cell:{side}{width}}" for cell in cells]
         for side, cells in zip(sides, zip(*rows, strict=True), strict=True)
         if any(cells[1:] or cells)
+        for width in [max(map(len, cells))]
     ]
     return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))
 
@@ -78,8 +79,12 @@ def _ratio(row: Any) -> str:
     return "{} ({} to {})".format(*texts)
 
 
-def constants_text(estimates: Estimates, family: Family = GAUSSIAN) -> str:
+def constants_text(
+    estimates: Estimates, family: Family = GAUSSIAN, *, only_shared: bool = False
+) -> str:
     table = constants_table(estimates)
+    if only_shared:
+        table = table[table["level"].isna()]
     # Few of a named curve's constants could be zero, so their p would only be in the way.
     shows_p = "p" in table and not estimates.definitions
     has_levels, names = table["level"].notna().any(), list(dict.fromkeys(table["name"]))

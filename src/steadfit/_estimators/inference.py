@@ -18,6 +18,7 @@ from steadfit._inference.solving import checked_readings, solve
 from steadfit._model.constants_table import caveat, constants_table
 from steadfit._model.estimates import Estimates
 from steadfit._model.ladder import Ladder
+from steadfit._model.levels_table import levels_table
 
 
 class NotSavedError(SteadfitError, AttributeError):
@@ -37,6 +38,12 @@ class InferenceMixin(FormulaEstimator):
         table = constants_table(self._estimates())
         table.attrs["caveat"] = caveat(self._estimates())
         return table
+
+    @property
+    def levels_(self) -> pd.DataFrame:
+        """With `by`, a row for each level: its constants with their errors and 95% intervals, its
+        residual sum of squares, and any doubt about it in `note`."""
+        return levels_table(self._estimates())
 
     @property
     def comparison_(self) -> pd.DataFrame:

@@ -281,10 +281,3 @@ def _searched(
         return None
     fit = replace(FormFit.solved(form, options, data, found[0]), other_optima=found[1:])
     return fit if math.isfinite(fit.residual_norm) else None
-
-
-def fit_by_level(pooled: FormFit, rng: np.random.Generator | None) -> FormFit:
-    """As in `levels`, where its callers should import it from."""
-    from steadfit._fitting import levels
-
-    return levels.fit_by_level(pooled, rng)

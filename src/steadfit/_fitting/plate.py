@@ -254,6 +254,20 @@ class PlateFit(FormFit):
             rank=int(found.ranks.sum() + plate.is_shared.sum()),
         )
 
+    def on(self, rows: np.ndarray, rng: np.random.Generator) -> FormFit:
+        """A flat curve that loses its last rows may shoot off beyond them, and would then decide
+        the whole plate's score. Such a level is left to the pooled fit, as an unseen one is."""
+        fit = super().on(rows, rng)
+        if fit.pooled is None:
+            return fit
+        objective = Objective(fit.form.expression, fit.parameters, self.data)
+        low, high = fit.data.target.min(), fit.data.target.max()
+        with np.errstate(all="ignore"):
+            is_near = np.abs(objective.means(objective.start) - (low + high) / 2) <= high - low
+        codes, labels = self.data.level_codes
+        wild = {labels[code] for code in np.unique(codes[~is_near])}
+        return replace(fit, parameters=tuple(p for p in fit.parameters if p.level not in wild))
+
     def _unseen(self, parameters: Sequence[Parameter], data: Observations) -> list[Parameter]:
         plate = Plate(self.form.expression, parameters, data)
         places = plate.places[~plate.factored(plate.start, UNSEEN).is_seen & ~plate.is_shared]

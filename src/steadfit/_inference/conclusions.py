@@ -50,6 +50,9 @@ def _extent(estimates: Estimates, name: str) -> str:
     own = {
         p.level: p.estimate for p in estimates.parameters if p.name == name and p.level is not None
     }
+    sound = {x.level: own[x.level] for x in estimates.levels if not x.note and x.level in own}
+    if estimates.is_plate and len(sound) > 2:  # a flat curve's constants may be anything
+        own = sound
     low, *between, high = sorted(own, key=own.__getitem__)
     least, most = (f"{roughly(own[level])} for {text_of(level)}" for level in (low, high))
     if between:

@@ -145,6 +145,10 @@ class Estimates:
         if not 0 <= self.level_directions <= min(map(len, self.covariance_root), default=0):
             raise ValueError("the covariance lacks the directions that it gives to each level")
 
+    @property
+    def is_plate(self) -> bool:
+        return len(self.levels) > FEW_LEVELS
+
     def between_levels(self, roots: Floats) -> tuple[Floats, Floats]:
         """For one quantity of each level, given as its gradient times `covariance_root`: the root
         of the covariance that the levels have in common, and each one's independent error."""

@@ -27,7 +27,8 @@ _SUFFIXES = {"estimate": "", "error": "_error", "low": "_low", "high": "_high"}
 def levels_table(estimates: Estimates) -> pd.DataFrame:
     """A row for each level: `level`, `rows`, four columns for each constant, `rss` and `note`.
 
-    A shared constant is in every row. A level with too few rows has blanks.
+    A shared constant is in every row. A level with too few rows has blanks. Without `by` there are
+    no rows.
     """
     levels, constants = estimates.levels, constants_table(estimates)
     labels = pd.Series([each.level for each in levels], dtype=object)

@@ -31,6 +31,7 @@ from steadfit._export.time_words import is_dated
 from steadfit._expression.digits import roughly
 from steadfit._expression.operators import evaluate
 from steadfit._expression.tree import Feature, Level, Numeric, Symbol
+from steadfit._model.levels_table import levels_table, random_table
 from steadfit._model.result import Result
 from steadfit._model.rows import Rows
 from steadfit._report import wording
@@ -55,6 +56,7 @@ def to_workbook(result: Result, *, rows: bool = False) -> bytes:
         writer = _Writer(book, result)
         writer.constants(has_rows=result.rows is not None)
         writer.calculator()
+        writer.repeated_measures()
         if rows and result.rows is not None:
             writer.training_rows(result.rows.take(np.arange(min(len(result.rows), _MOST_ROWS))))
     return file.getvalue()
@@ -105,6 +107,20 @@ class _Writer:
             sheet.set_column("A:L", 17)
             sheet.freeze_panes(1, 0)
             self._constants = write_constants(self._book, sheet, 0, self._equation, self._estimates)
+
+    def repeated_measures(self) -> None:
+        """A sheet for the levels of `by`, and one for the random constants, if there are any."""
+        if self._estimates is None:
+            return
+        for name, table in (("Levels", levels_table), ("Random", random_table)):
+            if len(frame := table(self._estimates)):
+                sheet = self._book.add_worksheet(name)
+                sheet.set_column(0, frame.shape[1], 15)
+                sheet.freeze_panes(1, 1)
+                sheet.autofilter(0, 0, len(frame), frame.shape[1] - 1)
+                for row, cells in enumerate([frame.columns, *frame.itertuples(index=False)]):
+                    for place, cell in enumerate(cells):
+                        put(sheet, row, place, cell, None if row else self._bold)
 
     def calculator(self) -> None:
         sheet, workings = map(self._book.get_worksheet_by_name, ("Formula", "Workings"))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from steadfit._columns.numerals import text_of
 from steadfit._errors import listed
 from steadfit._expression.digits import roughly
-from steadfit._model.estimates import FEW_LEVELS, NOT_SETTLED, Estimates, Parameter
+from steadfit._model.estimates import NOT_SETTLED, Estimates, Parameter
 from steadfit._notes import Mention, Note
 from steadfit._search.diagnostics.findings import Findings
 from steadfit._search.diagnostics.repeated_measures import repeated_measure_notes
@@ -34,9 +34,9 @@ def constant_notes(findings: Findings, formula: FinalFormula) -> Iterator[str]:
             kind="other optimum",
             remedy=("To choose, bound a constant with ", Mention("constants"), "."),
         )
-    if len(found.levels) <= FEW_LEVELS:  # a plate's levels have notes of their own
+    if not found.is_plate:  # a plate's levels have notes of their own
         yield from _open_ends(found)
-    yield from repeated_measure_notes(found, findings.selection.plan)
+    yield from repeated_measure_notes(found, formula.scored.candidate, findings.selection.plan)
     groups = len(found.subjects) or (found.freedom or 0) + 1
     if found.dependence in ("groups", "random") and groups < _FEW_GROUPS:
         yield Note(

@@ -1,0 +1,67 @@
+"""Each subject's own curve, where some constants vary at random between subjects."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from steadfit._arrays import Floats
+from steadfit._columns.columns import FeatureValues, NumericColumn
+from steadfit._expression.operators import evaluate
+from steadfit._expression.tree import Label, Symbol
+from steadfit._model.equation import Equation
+from steadfit._model.estimates import Estimates
+from steadfit._model.rows import Rows
+
+_MOST_SUBJECTS = 60  # more lines would be one blot
+
+
+class SubjectLine(NamedTuple):
+    level: Label | None
+    x: Floats
+    curve: Floats
+
+
+def traits(equation: Equation, estimates: Estimates | None, rows: Rows) -> list[NumericColumn]:
+    """The columns of numbers, such as a dose, that stay the same throughout each subject's rows."""
+    if estimates is None or not estimates.subjects:
+        return []
+    return [
+        column
+        for column in equation.columns
+        if isinstance(column, NumericColumn)
+        and pd.Series(rows.cells[column.name]).groupby(rows.groups).nunique().max() <= 1
+    ]
+
+
+def subject_lines(
+    equation: Equation, estimates: Estimates | None, rows: Rows, along: str, grid: Floats
+) -> list[SubjectLine]:
+    """Over the part of the grid that a subject's rows span, with its other columns as they are."""
+    if estimates is None:
+        return []
+    columns, lines = {column.name: column for column in equation.columns}, []
+    typical = {(each.name, each.level): each.estimate for each in estimates.parameters}
+    for number, own in list(estimates.subjects.items())[:_MOST_SUBJECTS]:
+        theirs = rows.take(np.asarray(rows.groups == number))
+        levels = [None] * len(theirs) if estimates.by is None else theirs.cells[estimates.by]
+        for level in dict.fromkeys(levels):
+            part = theirs.take(np.array([each == level for each in levels]))
+            low, high = part.cells[along].min(), part.cells[along].max()
+            x = np.union1d(grid[(low < grid) & (grid < high)], [low, high])
+            cells = {name: part.cells[name][:1].repeat(len(x)) for name in columns} | {along: x}
+            values: Any = FeatureValues(columns, cells)
+            values |= {
+                Symbol(n): value for (n, of), value in typical.items() if of in (None, level)
+            }
+            for each, value in zip(estimates.random, own, strict=True):
+                # A subject's own value is for its first level, and differs alike in any other.
+                symbol = Symbol(each.name)
+                first = typical.get((each.name, levels[0]), values[symbol])
+                if each.scale == "log":
+                    values[symbol] *= value / first
+                else:
+                    values[symbol] += value - first
+            curve = np.full(len(x), evaluate(estimates.expression, values))
+            lines.append(SubjectLine(level, x, curve))
+    return lines
