@@ -122,7 +122,7 @@ def test_answers_and_files(client, space):
     book = openpyxl.load_workbook(
         io.BytesIO(client.get("/secret/fits/1/files/constants.xlsx").data)
     )
-    assert [book.active[cell].value for cell in ("A3", "B3")] == ["b", pytest.approx(2, abs=0.1)]
+    assert [book.active[cell].value for cell in ("A4", "B4")] == ["b", pytest.approx(2, abs=0.1)]
     upload(client, "fits/1/predict", "new.csv", b"x,id\n10,a\n", **{"as": "csv"})
     found = pd.read_csv(io.BytesIO(client.get("/secret/fits/1/files/predictions").data))
     assert found.prediction[0] == pytest.approx(25, abs=1)

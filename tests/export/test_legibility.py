@@ -12,7 +12,7 @@ from steadfit import Formula, FormulaRegressor
 from steadfit._columns.columns import describe, training_cells
 from steadfit._expression.tree import Numeric, call
 from steadfit._model.equation import Equation, Term
-from steadfit._report.printing import journal_figure
+from steadfit._report.printing import image_file
 from tests import programs
 
 # Matplotlib's usual font lacks this letter, and another that comes with it has it.
@@ -27,10 +27,10 @@ def model():
 
 
 def test_figures_ignore_the_users_settings(model, tmp_path):
-    usual = journal_figure(model.plot("curve"), "png")
+    usual = image_file(model.plot("curve"), "png")
     theirs = {"text.usetex": True, "text.latex.preamble": r"\broken", "font.size": 30}
     with matplotlib.rc_context({**theirs, "savefig.facecolor": "red"}):
-        assert journal_figure(model.plot("curve"), "png") == usual
+        assert image_file(model.plot("curve"), "png") == usual
         model.plot("residuals").savefig(io.BytesIO())
         model.report(tmp_path / "report.html")
         assert matplotlib.rcParams["text.usetex"]

@@ -1,5 +1,7 @@
 """Targets side by side, and other things that a file's target may be."""
 
+from dataclasses import replace
+
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -133,6 +135,22 @@ def test_the_script_stacks_as_the_command_does(inputs, tmp_path):
     exec(python_script(found, [str(tmp_path / "t.csv")]), names)
     assert names["y"].tolist() == found.y.tolist()
     assert names["X"].to_dict("list") == found.X.to_dict("list")
+
+
+def test_one_replicate_is_left_out_and_conditions_have_a_curve_each(inputs, tmp_path):
+    text = wide("dose,drug 1,drug 2,drug 3,control 1,control 2,control 3", 6)
+    assert "by='condition'" in inputs(text, "drug*", "control*").notes[-1]
+    found = inputs(text, "drug*", "control*", by="condition", **{"skip-row": "4 (drug 2)"})
+    assert found.X["condition"].value_counts().to_dict() == {"control": 24, "drug": 23}
+    assert found.y.tolist() == np.delete(VALUES.T.ravel(), 8 + 2).tolist()
+    assert not any("with no" in note for note in found.notes)
+    names = {}
+    found = replace(found, options=replace(found.options, form="a + b * dose"))
+    exec(python_script(found, [str(tmp_path / "t.csv")]), names)
+    assert names["y"].tolist() == found.y.tolist()
+    assert names["X"].to_dict("list") == found.X.to_dict("list")
+    with pytest.raises(SteadfitError, match="no replicate '4 "):
+        inputs(text, "drug*", **{"skip-row": "4 (control 1)"})
 
 
 def test_zeros_and_ones_are_yes_or_no(inputs):

@@ -15,7 +15,7 @@ from steadfit._model.model_file import model_text
 from steadfit._model.result import Result
 from steadfit._report.page import page_values, to_page
 from steadfit._report.plots import Plots
-from steadfit._report.printing import IMAGE_FORMATS, journal_figure
+from steadfit._report.printing import IMAGE_FORMATS, image_file
 from steadfit._report.workbook import to_workbook
 from steadfit._service.outputs import constants_sheet, exported
 from steadfit._service.predicting import predict_file
@@ -129,13 +129,13 @@ def file(number: int, name: str) -> Any:
         "report.html": lambda: to_page(found),
         "formula.xlsx": lambda: to_workbook(found),
         "model.json": lambda: model_text(found.model),
-        "constants.xlsx": lambda: constants_sheet(found.model),
+        "constants.xlsx": lambda: constants_sheet(found),
     }
     return download(name, (writers.get(name) or abort(404))())
 
 
-@pages.get("/fits/<int:number>/figures/<kind>.<any(svg, png):extension>")
+@pages.get("/fits/<int:number>/figures/<kind>.<any(svg, png, pdf):extension>")
 def figure(number: int, kind: str, extension: str) -> Any:
     return download(
-        f"{kind}.{extension}", journal_figure(Plots(_result(number)).figure(kind), extension)
+        f"{kind}.{extension}", image_file(Plots(_result(number)).figure(kind), extension)
     )

@@ -83,12 +83,17 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
 
         write_whole(path, to_workbook(self._result(), rows=rows))
 
-    def plot(self, kind: str = "predictions") -> "Figure":
+    def plot(self, kind: str = "predictions", **settings: Any) -> "Figure":
         """One of the report's plots: "predictions", "residuals", "curve", "effects", "ladder",
-        "calibration", "roc", "time", "history", "front" or "source_weights"."""
+        "calibration", "roc", "time", "history", "front" or "source_weights".
+
+        `settings` are those of the app's figure editor, such as `x_scale="log"` or `width=89`.
+        docs/figures.md lists them.
+        """
+        from steadfit._report.figure_settings import checked_settings
         from steadfit._report.plots import Plots
 
-        return Plots(self._result()).figure(kind)
+        return Plots(self._result(), checked_settings(kind, settings)).figure(kind)
 
     def set_params(self, **params: Any) -> Self:
         with refusing():

@@ -151,7 +151,7 @@ def _iso_day(cell: str, *, local_clock: bool) -> str:
     return f"({day}+IF(LEN({cell})>10,({minutes})/1440,0))"
 
 
-def _number_in(cell: str, column: NumericColumn) -> str:
+def number_in(cell: str, column: NumericColumn) -> str:
     if column.written.kind == "percent":
         return f"IF(ISTEXT({cell}),{_parsed(cell)},{cell})"
     number = f"{cell}+0"  # turns other text into an error, where MAX would skip it
@@ -167,7 +167,7 @@ def is_blank(cell: str, column: Column) -> str:
     """A test that the cell is empty, or holds one of the column's codes for a missing value."""
     if isinstance(column, CategoryColumn) or not column.missing_codes:
         return f'{cell}=""'
-    number = _number_in(cell, column)
+    number = number_in(cell, column)
     codes = ",".join(f"IFERROR({number}={code!r},FALSE)" for code in column.missing_codes)
     return f'OR({cell}="",{codes})'
 
@@ -234,7 +234,7 @@ class Excel(Notation):
             return f"=IF({is_blank(cell, column)},1,0)"
         if isinstance(column, NumericColumn):
             fill = self.constant(column.fill)
-            return f"=IF({is_blank(cell, column)},{fill},{_number_in(cell, column)})"
+            return f"=IF({is_blank(cell, column)},{fill},{number_in(cell, column)})"
         assert isinstance(node, Level)
         return f"=IF({self._matches(cell, node, column)},1,0)"
 

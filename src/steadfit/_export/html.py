@@ -1,8 +1,10 @@
 """An equation typeset in HTML, which needs no script or font and wraps on a narrow screen."""
 
+from dataclasses import replace
 from html import escape
 from typing import ClassVar
 
+from steadfit._export.excel import named_constants
 from steadfit._export.notation import Binding, Piece, Spelling, comparisons
 from steadfit._export.text import Text, printable, to_text
 from steadfit._expression.digits import number
@@ -54,12 +56,15 @@ def log_remark(equation: Equation) -> list[str]:
     )
 
 
-def to_html(equation: Equation) -> str:
+def to_html(equation: Equation, *, has_table: bool = False) -> str:
+    """Where a table of the named constants follows, they and the fills for blanks are left out."""
     html = Html(equation)
     (_, first), *rest = html.lines()
     rows = [(html.left_side(), "=", first), *(("", *line) for line in rest)]
     cells = '<tr><td>{}</td><td>{}</td><td style="text-align:left">{}</td></tr>'
     small_print = [f"{name} = {meaning}" for name, meaning in html.definitions()] + html.clauses()
+    if has_table and named_constants(equation):
+        small_print = Html(replace(equation, limits=(), is_bare=True)).clauses()
     small_print += log_remark(equation)
     return (
         f'<table class="formula">{"".join(cells.format(*row) for row in rows)}</table>'

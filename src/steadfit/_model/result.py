@@ -20,6 +20,12 @@ class Result:
     source_weights: Floats | None = None
     table_notes: list[str] = field(default_factory=list)
     table_rows: int = 0  # with those of no weight
+    is_beside_a_table: bool = False  # whether `rows` only came later, to be plotted
+
+    @property
+    def fitted_rows(self) -> int | None:
+        """How many rows the model was fitted to, where that is known."""
+        return None if self.rows is None or self.is_beside_a_table else len(self.rows)
 
     def worded(self, voice: Voice) -> Self:
         """The result with all its notes in that voice."""

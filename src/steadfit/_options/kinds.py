@@ -174,10 +174,12 @@ class Forms(Names):
 
 
 class RowNumbers(Kind):
+    """Whole rows; or among stacked targets one cell, called as notes call it: `7 (Y2)`."""
+
     repeats = True
 
-    def read(self, what: Mention, texts: Sequence[str]) -> tuple[int, ...]:
-        return tuple(as_whole_number(what, text) for text in texts)
+    def read(self, what: Mention, texts: Sequence[str]) -> tuple[int | str, ...]:
+        return tuple(x if x.endswith(")") else as_whole_number(what, x) for x in texts)
 
 
 class Files(Kind):

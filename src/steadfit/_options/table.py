@@ -137,9 +137,9 @@ class Options:
         "Fits every value as it stands: no slip is set aside, and −999 is a number.",
         methods=EVERY_METHOD,
     )
-    skip_row: tuple[int, ...] = option(
+    skip_row: tuple[int | str, ...] = option(
         (), kinds.RowNumbers(metavar="N", example="one on each line"), "Rows to leave out",
-        "A row of the file to leave out, as a spreadsheet numbers it.",
+        'A row of the file to leave out, as a spreadsheet numbers it; or one replicate: "7 (Y2)".',
         place="command", methods=EVERY_METHOD,
     )
     source: Any = option(

@@ -53,6 +53,21 @@ function update() {
   say("warning", doubts);
   say("interval", low === undefined ? "" : `(${Math.round(100 * interval.level)}% interval: ${shown(low, reach)} to ${shown(high, reach)})`);
 }
+
+// Another size of formula may have other columns. Those in both keep what was typed.
+function useSize(terms) {
+  const typed = new Map(inputs.map((input, place) => [input.name, form.elements[place].value]));
+  ({ inputs, predict, unlimited, interval } = formulas[terms]);
+  form.replaceChildren(document.getElementById(`fields-${terms}`).content.cloneNode(true));
+  inputs.forEach((input, place) => { if (typed.has(input.name)) form.elements[place].value = typed.get(input.name); });
+  size.value = terms;
+  update();
+}
+const size = document.getElementById("size");
+size?.addEventListener("change", () => useSize(size.value));
+document.addEventListener("toggle", ({ target }) => {
+  if (target.open && target.dataset.terms && target.dataset.terms !== size.value) useSize(target.dataset.terms);
+}, true);
 form.addEventListener("input", update);
 form.addEventListener("change", update);
 form.addEventListener("submit", event => event.preventDefault());

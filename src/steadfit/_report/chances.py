@@ -25,7 +25,18 @@ def calibration(events: Floats, chances: Floats, weights: Floats) -> Calibration
     """The bins are of about one size, but equal chances stay together."""
     count = int(np.clip(len(events) // _ROWS_A_BIN, _FEWEST_BINS, _MOST_BINS))
     edges = np.quantile(chances, np.linspace(0, 1, count + 1)[1:-1])
-    bins = np.unique(np.searchsorted(edges, chances), return_inverse=True)[1]
+    return _binned(events, chances, weights, np.searchsorted(edges, chances))
+
+
+def observed_shares(events: Floats, x: Floats, weights: Floats) -> Calibration:
+    """Along a column, which stands in for the chances. A few doses have a bin each."""
+    if len(np.unique(x)) <= _MOST_BINS:
+        return _binned(events, x, weights, x)
+    return calibration(events, x, weights)
+
+
+def _binned(events: Floats, chances: Floats, weights: Floats, keys: np.ndarray) -> Calibration:
+    bins = np.unique(keys, return_inverse=True)[1]
     trials = np.bincount(bins, weights)
     predicted, observed = (np.bincount(bins, weights * x) / trials for x in (chances, events))
     pull = ndtri((1 + CONFIDENCE) / 2) ** 2 / trials

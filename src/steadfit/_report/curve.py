@@ -1,100 +1,167 @@
-"""A formula of one column of numbers, as a line through the measured points for each level."""
+"""The measured points along one column of numbers, and a formula's line for each level."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from steadfit._arrays import Floats, Integers
-from steadfit._columns.columns import NumericColumn
+from steadfit._arrays import Floats
+from steadfit._columns.columns import Cells, NumericColumn
+from steadfit._design.headers import words_of
+from steadfit._errors import SteadfitError, unknown
 from steadfit._expression.tree import Label
 from steadfit._inference.curve import Curve
 from steadfit._model.constants_table import CONFIDENCE
 from steadfit._model.equation import Equation
-from steadfit._model.estimates import Estimates
+from steadfit._model.model_file import SavedModel
 from steadfit._model.rows import Rows
+from steadfit._notes import Mention
+from steadfit._report import wording
+from steadfit._report.drawing import level_name
+from steadfit._report.figure_settings import FigureSettings
 
 _GRID, _MOST_LEVELS = 200, 20
 # More bands than this would hide one another.
 _MOST_BANDS = 5
 # Doses call for a log axis where they span this ratio, and are spaced more evenly in logs.
-_LEAST_RATIO = 20
+_LEAST_RATIO = 8
+# A time course is sampled unevenly too, but is read on a linear axis.
+_TIME_WORDS = {"time", "t", "second", "minute", "hour", "day", "week", "month", "year", "age"}
+_BAND_WORDS = {
+    "curve": ", with a 95% band for the curve that takes its shape as given",
+    "rows": ", with a band that should hold 95% of new rows",
+}
+
+Band = tuple[Floats, Floats]
 
 
 @dataclass(frozen=True)
 class Line:
     level: Label | None
-    points: tuple[Floats, Floats]
-    sides: Integers | None  # of the points, where some are censored
-    curve: Floats
-    band: tuple[Floats, Floats] | None
+    rows: Rows
+    x: Floats  # of the rows
+    # These are None before a fit.
+    fitted: Floats | None = None  # at the rows
+    curve: Floats | None = None  # on the grid
+    band: Band | None = None
 
 
 @dataclass(frozen=True)
 class Curves:
     column: NumericColumn
     by: str | None
-    least_dose: float | None  # the least above zero, where the axis is logarithmic
+    is_log: bool  # whether the horizontal axis is
     grid: Floats
     lines: list[Line]
-    levels: int  # of which only the commonest may have a line
+    levels: int  # of which only some may have a line
+    is_yes_or_no: bool
+    band_kind: str = "none"
+
+    @property
+    def is_fitted(self) -> bool:
+        return self.lines[0].curve is not None
 
     @property
     def caption(self) -> str:
-        text = "The measured points and the formula"
+        text = "The measured points" + " and the formula" * self.is_fitted
         if any(line.band for line in self.lines):
-            text += ", with a 95% band for the curve that takes its shape as given"
+            text += _BAND_WORDS[self.band_kind]
         if self.levels > len(self.lines):
-            text += f", for the {len(self.lines)} commonest of {self.levels} levels"
+            text += f", for {len(self.lines)} of {self.levels:,} levels"
         return f"{text}."
 
 
-def _least_dose(values: Floats) -> float | None:
+def _suits_a_log_axis(column: NumericColumn, values: Floats) -> bool:
     doses = np.unique(values[values > 0])
-    if np.nanmin(values) < 0 or len(doses) < 3 or doses[-1] < _LEAST_RATIO * doses[0]:
-        return None
+    if values.min() < 0 or len(doses) < 3 or doses[-1] < _LEAST_RATIO * doses[0]:
+        return False
 
     def unevenness(places: Floats) -> float:
         shares = (places - places[0]) / np.ptp(places)
         return float(np.abs(shares - np.linspace(0, 1, len(places))).mean())
 
-    return float(doses[0]) if 2 * unevenness(np.log(doses)) < unevenness(doses) else None
+    is_time = any(word.removesuffix("s") in _TIME_WORDS for word in words_of(column.name))
+    return not is_time and 2 * unevenness(np.log(doses)) < unevenness(doses)
 
 
-def _grid(column: NumericColumn, least_dose: float | None) -> Floats:
-    if least_dose is None:
+def _grid(column: NumericColumn, x: Floats, *, is_log: bool) -> Floats:
+    if not is_log or x.max() <= 0 or column.high <= 0:
         return np.linspace(column.low, column.high, _GRID)
-    below = np.linspace(column.low, least_dose, _GRID // 4)
-    return np.union1d(below, np.geomspace(least_dose, column.high, _GRID))
+    least = min(x[x > 0].min(), column.high)
+    below = np.linspace(column.low, least, _GRID // 4)
+    return np.union1d(below, np.geomspace(least, column.high, _GRID))
 
 
-def curves(equation: Equation, estimates: Estimates | None, rows: Rows) -> Curves | None:
-    """None unless the formula has one column of numbers, and at most one of levels.
-
-    With an exposure, the points and the lines are rates.
-    """
-    exposure = [] if equation.exposure is None else [equation.exposure]
-    numeric = [
-        c for c in equation.columns if isinstance(c, NumericColumn) and c.name not in exposure
-    ]
-    others = [each.name for each in equation.columns if not isinstance(each, NumericColumn)]
-    if len(numeric) != 1 or len(others) > 1:
-        return None
-    (column,), by = numeric, next(iter(others), None)
-    if exposure:
-        rows = replace(rows, target=rows.target / rows.cells[exposure[0]])
-    x = rows.cells[column.name]
-    grid = _grid(column, least_dose := _least_dose(x))
+def measured_points(
+    column: NumericColumn, by: str | None, rows: Rows, settings: FigureSettings
+) -> Curves:
+    """The rows by level, with no formula yet."""
+    rows = rows.take(~np.isnan(rows.cells[column.name]))
+    if not len(x := rows.cells[column.name]):
+        raise SteadfitError(f"No row has a value of {column.name!r} to plot.")
+    is_log = _suits_a_log_axis(column, x)
+    if settings.x_scale != "auto":
+        is_log = settings.x_scale == "log" and not column.is_date
     codes, labels = pd.factorize(rows.cells[by] if by else np.zeros(len(x)), use_na_sentinel=False)
+    levels = [each if by and pd.notna(each) else None for each in labels]
+    drawn = sorted(np.argsort(-np.bincount(codes), kind="stable")[:_MOST_LEVELS].tolist())
+    if settings.levels:
+        drawn = _codes_of(settings.levels, levels)
+    lines = [Line(levels[code], rows.take(codes == code), x[codes == code]) for code in drawn]
+    grid = _grid(column, x, is_log=is_log)
+    return Curves(column, by, is_log, grid, lines, len(levels), rows.is_binary)
+
+
+def _codes_of(wanted: tuple[Label, ...], levels: list[Label | None]) -> list[int]:
+    codes = {level_name(level): code for code, level in enumerate(levels)}
+    for name in map(level_name, wanted):
+        if name not in codes:
+            raise unknown("level", name, codes, "the rows, as ", Mention("levels"), " asks")
+    return [codes[level_name(each)] for each in wanted]
+
+
+def curve_columns(equation: Equation) -> tuple[NumericColumn, str | None] | None:
+    """Its one column of numbers, and any one of levels. None if it has more."""
+    inputs = [each for each in equation.columns if each.name != equation.exposure]
+    numeric = [each for each in inputs if isinstance(each, NumericColumn)]
+    others = [each.name for each in inputs if not isinstance(each, NumericColumn)]
+    return (numeric[0], next(iter(others), None)) if len(numeric) == 1 >= len(others) else None
+
+
+def curves(model: SavedModel, rows: Rows, settings: FigureSettings) -> Curves:
+    """Of a formula that has `curve_columns`. With an exposure, the points and lines are rates."""
+    equation, exposure = model.equation, model.equation.exposure
+    columns = curve_columns(equation)
+    assert columns is not None
+    column, by = columns
+    if exposure is not None:
+        rows = replace(rows, target=rows.target / rows.cells[exposure])
+    found = measured_points(column, by, rows, settings)
+    band_kind = settings.band
+    if band_kind == "auto":
+        band_kind = "curve" if len(found.lines) <= _MOST_BANDS else "none"
+
+    def cells_at(x: Floats, level: Label | None) -> Cells:
+        cells = {column.name: x} | ({} if by is None else {by: np.full(len(x), level, object)})
+        return cells | ({} if exposure is None else {exposure: np.ones(len(x))})
+
     lines = []
-    for code in sorted(np.argsort(-np.bincount(codes), kind="stable")[:_MOST_LEVELS]):
-        level = labels[code] if by and pd.notna(labels[code]) else None
-        cells = {column.name: grid} | {name: np.full(len(grid), level, object) for name in others}
-        cells |= {name: np.ones(len(grid)) for name in exposure}
-        curve = equation.predict(cells, len(grid))
-        band = None
-        if estimates is not None and len(labels) <= _MOST_BANDS:
-            band = Curve(equation, estimates).band(cells, len(grid), CONFIDENCE)
-        own = rows.take(codes == code)
-        lines.append(Line(level, (own.cells[column.name], own.target), own.censored, curve, band))
-    return Curves(column, by, least_dose, grid, lines, len(labels))
+    for line in found.lines:
+        on_grid, count = cells_at(found.grid, line.level), len(found.grid)
+        fitted = equation.predict(cells_at(line.x, line.level), len(line.x))
+        band = _band(model, band_kind, on_grid, count)
+        lines.append(
+            replace(line, fitted=fitted, curve=equation.predict(on_grid, count), band=band)
+        )
+    return replace(found, lines=lines, band_kind=band_kind)
+
+
+def _band(model: SavedModel, kind: str, cells: Cells, count: int) -> Band | None:
+    if model.ladder is None or kind == "none":
+        return None
+    chosen = model.ladder.chosen
+    if kind == "rows":
+        return None if wording.is_yes_or_no(model) else chosen.interval(cells, count, CONFIDENCE)
+    if chosen.estimates is None:
+        return None
+    return Curve(model.equation, chosen.estimates).band(cells, count, CONFIDENCE)

@@ -28,6 +28,7 @@ class Effect:
     # Of some rows: the value, and the curve there plus the row's residual.
     points: tuple[np.ndarray, Floats]
     sides: Integers | None  # of those rows, where some are censored
+    labels: np.ndarray  # of those rows
 
     @property
     def size(self) -> float:
@@ -80,7 +81,6 @@ def effects(equation: Equation, rows: Rows, folds: Sequence[Equation] = ()) -> l
             known = {label: place for place, label in enumerate(grid)}
             places = np.array([known.get(cell, np.nan) for cell in cells])
             heights = np.interp(places, np.arange(len(grid)), curve)
-        found.append(
-            Effect(column, grid, curve, fold_curves, (places, heights + residuals), some.censored)
-        )
+        points = places, heights + residuals
+        found.append(Effect(column, grid, curve, fold_curves, points, some.censored, some.labels))
     return sorted(found, key=lambda effect: -effect.size)

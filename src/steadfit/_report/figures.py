@@ -1,32 +1,51 @@
 """Figures that look the same whatever the user's matplotlibrc says, with fonts for any script."""
 
-from collections.abc import Mapping
-from contextlib import AbstractContextManager, suppress
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any
 
-from matplotlib import rcParams, style
+from matplotlib import style
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 from matplotlib.ft2font import FT2Font
 from matplotlib.text import Text
 
 _USUAL_FONT = "DejaVu Sans"  # which comes with Matplotlib
-# Settings of a file's format are up to whoever saves the figure.
-_OF_FILES = ("svg.", "pdf.", "ps.", "pgf.")
+_STYLE = {
+    # Text stays text in a file, so that it can be edited, and one figure always gives one file.
+    "svg.fonttype": "none",
+    "pdf.fonttype": 42,
+    "ps.fonttype": 42,
+    "svg.hashsalt": "steadfit",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+}
+# Matplotlib's settings are global, so threads must take turns.
+_SETTINGS = threading.RLock()
 
 
-def own_style(settings: Mapping[str, Any] | None = None) -> AbstractContextManager[None]:
-    """Matplotlib's default settings, with these changed."""
-    return style.context(["default", dict(settings or {})])
+@contextmanager
+def own_style(font_size: float) -> Iterator[None]:
+    """Matplotlib's default settings, with ours."""
+    with _SETTINGS, style.context(["default", _STYLE | {"font.size": font_size}]):
+        yield
 
 
 class OwnStyleFigure(Figure):
     """Matplotlib makes ticks only as it draws, from the settings at that time."""
 
+    font_size = 9.0
+
     def draw(self, renderer: Any) -> None:
-        with own_style({key: rcParams[key] for key in rcParams if key.startswith(_OF_FILES)}):
+        with own_style(self.font_size):
             super().draw(renderer)
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        with own_style(self.font_size):
+            super().savefig(*arguments, **options)
 
 
 def add_fonts(figure: Figure) -> None:

@@ -1,21 +1,19 @@
 """The report: one HTML file that needs nothing else."""
 
-import base64
-import io
-import math
-import warnings
 from importlib.metadata import version
 from typing import Any
 
-import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from steadfit._columns.columns import Column, NumericColumn
 from steadfit._columns.dates import date_text
 from steadfit._columns.numerals import text_of
+from steadfit._errors import SteadfitError
+from steadfit._export.cell_formula import cell_formula
 from steadfit._export.form_text import form_text
 from steadfit._export.html import log_remark, to_html
 from steadfit._export.javascript import interval_in_javascript, to_javascript
+from steadfit._export.python import to_python
 from steadfit._export.text import headline, to_text
 from steadfit._export.time_words import is_dated
 from steadfit._expression.digits import roughly
@@ -23,31 +21,26 @@ from steadfit._inference.comparisons import SAME, compare_levels
 from steadfit._inference.conclusions import conclusions, p_text
 from steadfit._inference.derived import derived_table
 from steadfit._model.assessment import two_places
-from steadfit._model.constants_table import caveat, constants_table, uncertainty
+from steadfit._model.constants_table import caveat, constants_table
 from steadfit._model.equation import Equation
 from steadfit._model.error_basis import error_basis
 from steadfit._model.estimates import Estimates
 from steadfit._model.family import FAMILIES
 from steadfit._model.intervals import Intervals
+from steadfit._model.model_file import SavedModel
 from steadfit._model.result import Result
 from steadfit._report import wording
-from steadfit._report.figures import own_style
-from steadfit._report.plots import Panel, Plots, figure
+from steadfit._report.constants_for_print import figure_text, with_digits
+from steadfit._report.drawing import Panel, figure
+from steadfit._report.plots import Plots
+from steadfit._report.printing import image_file, svg_address
 from steadfit._report.timeline import as_typed, has_clock, known_range, latest, slack
 
 _MOST_COMPARED_LEVELS = 4
 
 
 def _image(panel: Panel) -> str:
-    svg = io.BytesIO()
-    # The browser sets the text, so a letter that Matplotlib's font lacks is no loss.
-    with (
-        own_style({"svg.fonttype": "none", "svg.hashsalt": "steadfit"}),
-        warnings.catch_warnings(),
-    ):
-        warnings.filterwarnings("ignore", "Glyph")
-        figure([panel]).savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
-    return f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
+    return svg_address(image_file(figure([panel]), "svg"))
 
 
 def _input(equation: Equation, column: Column) -> dict[str, Any]:
@@ -83,19 +76,15 @@ def _interval(equation: Equation, intervals: Intervals) -> dict[str, Any]:
     }
 
 
-def _figure(value: float | None, digits: int = 4) -> str:
-    if value is None or math.isnan(value):
-        return ""
-    return roughly(value, digits).replace("inf", "∞")
-
-
-def _with_digits(table: pd.DataFrame) -> list[dict[Any, Any]]:
-    """With digits enough to show each error, as a year or a narrow peak's place needs."""
-    records = table.to_dict("records")
-    for each, doubt in zip(records, map(uncertainty, table.itertuples()), strict=True):
-        ratio = abs(each["estimate"]) / doubt if doubt > 0 else 1.0
-        each["digits"] = 2 + math.ceil(math.log10(min(max(ratio, 100.0), 1e10)))
-    return records
+def _calculator(model: SavedModel) -> dict[str, Any]:
+    """What the page's calculator needs of the model's formula."""
+    equation, intervals = model.equation, wording.shown_intervals(model)
+    return {
+        "inputs": [_input(equation, column) for column in equation.columns],
+        "interval": None if intervals is None else _interval(equation, intervals),
+        "prediction": to_javascript(equation),
+        "unlimited": to_javascript(equation.without_limits()) if equation.has_limits else "NaN",
+    }
 
 
 def _pairs(estimates: Estimates) -> dict[str, list[dict[Any, Any]]]:
@@ -106,8 +95,17 @@ def _pairs(estimates: Estimates) -> dict[str, list[dict[Any, Any]]]:
     return {name: compare_levels(estimates, name).to_dict("records") for name in names}
 
 
-def _plain(equation: Equation) -> str:
-    return "\n".join([to_text(equation), *log_remark(equation)])
+def copies(equation: Equation) -> dict[str, tuple[str, str]]:
+    """The formula in each notation that can be copied, with any remark on it."""
+    try:
+        in_a_cell = cell_formula(equation)
+    except SteadfitError as error:
+        in_a_cell = "", str(error)
+    return {
+        "Text": ("\n".join([to_text(equation), *log_remark(equation)]), ""),
+        "Python": (to_python(equation), ""),
+        "Spreadsheet": in_a_cell,
+    }
 
 
 FILTERS: dict[str, Any] = {
@@ -115,8 +113,8 @@ FILTERS: dict[str, Any] = {
     "roughly": roughly,
     "two_places": two_places,
     "headline": headline,
-    "plain": _plain,
-    "figure": _figure,
+    "copies": copies,
+    "figure": figure_text,
     "label": text_of,
     "p": p_text,
 }
@@ -133,37 +131,44 @@ def to_page(result: Result) -> str:
     return environment.get_template("page.html").render(page_values(result))
 
 
+def constants_values(model: SavedModel) -> dict[str, Any]:
+    """What the templates show of the constants, and of what follows from them."""
+    estimates = None if model.ladder is None else model.ladder.chosen.estimates
+    family = FAMILIES[model.equation.family]
+    return {
+        "family": family,
+        "ratio": wording.ratio_name(model),
+        "formula": to_html(model.equation, has_table=estimates is not None),
+        "estimates": estimates,
+        "constants": [] if estimates is None else with_digits(constants_table(estimates)),
+        "derived": [] if estimates is None else with_digits(derived_table(estimates)),
+        "conclusions": [] if estimates is None else list(conclusions(estimates)),
+        "pairs": {} if estimates is None else _pairs(estimates),
+        "named_form": "" if estimates is None else form_text(estimates.expression),
+        "caveat": "" if estimates is None else caveat(estimates),
+        "error_basis": "" if estimates is None else error_basis(estimates, family),
+    }
+
+
 def page_values(result: Result) -> dict[str, Any]:
     model, plots, ladder = result.model, Plots(result), result.model.ladder
-    intervals, family = wording.shown_intervals(model), FAMILIES[model.equation.family]
-    estimates = None if ladder is None else ladder.chosen.estimates
+    sizes = [each.terms for each in ladder.formulas] if ladder else [None]
+    calculators = {terms or 0: _calculator(model.with_terms(terms)) for terms in sizes}
+    chosen = ladder.chosen_terms if ladder else 0
     return {
+        **constants_values(model),
+        **calculators[chosen],
+        "calculators": calculators,
+        "chosen_terms": chosen,
         "cautions": wording.cautions(result),
         "result": result,
         "model": model,
         "title": wording.title(model),
         "predicted": wording.predicted(model),
-        "ratio": wording.ratio_name(model),
-        "family": family,
         "censored": result.rows is not None and result.rows.censored is not None,
-        "formula": to_html(model.equation),
         "ladder": ladder,
         "stability": "" if ladder is None else wording.stability_sentence(ladder.chosen),
-        "estimates": estimates,
-        "constants": [] if estimates is None else _with_digits(constants_table(estimates)),
-        "derived": [] if estimates is None else _with_digits(derived_table(estimates)),
-        "conclusions": [] if estimates is None else list(conclusions(estimates)),
-        "pairs": {} if estimates is None else _pairs(estimates),
-        "named_form": "" if estimates is None else form_text(estimates.expression),
-        "caveat": "" if estimates is None else caveat(estimates),
-        "panels": plots.panels,
+        "panels": {kind: plots.panels(kind) for kind in plots.kinds},
         "effects": plots.effects,
-        "inputs": [_input(model.equation, column) for column in model.equation.columns],
-        "interval": None if intervals is None else _interval(model.equation, intervals),
-        "prediction": to_javascript(model.equation),
-        "unlimited": to_javascript(model.equation.without_limits())
-        if model.equation.has_limits
-        else "NaN",
-        "error_basis": "" if estimates is None else error_basis(estimates, family),
         "version": version("steadfit"),
     }

@@ -45,10 +45,14 @@ def _means(times: Floats, values: Floats) -> Series:
     return distinct, np.bincount(places, values) / np.bincount(places)
 
 
-def _later_times(column: NumericColumn, times: Floats, reach: float) -> Floats:
-    """From the last time on, at the rows' own pace."""
+def _continued(column: NumericColumn, times: Floats, reach: float) -> Floats:
     step = max(float(np.median(np.diff(times))), reach / _MOST_STEPS_AHEAD)
-    steps = np.arange(round(reach / step) + 1)
+    return later_times(column, times, step, round(reach / step))
+
+
+def later_times(column: NumericColumn, times: Floats, step: float, count: int) -> Floats:
+    """The last of these rising times, and so many steps after it. Months stay whole."""
+    steps = np.arange(count + 1)
     if not is_dated(column):
         return np.asarray(times[-1] + step * steps)
     months = round(step / _MONTH)
@@ -58,7 +62,7 @@ def _later_times(column: NumericColumn, times: Floats, reach: float) -> Floats:
         gap = np.median(np.diff(to_datetimes(times)).astype(float))
         pace = pd.DateOffset(seconds=round(gap * round(step / np.median(np.diff(times)))))
     last = pd.Timestamp(to_datetimes(times)[-1])
-    return np.array([from_date(last + pace * int(count)) for count in steps])
+    return np.array([from_date(last + pace * int(each)) for each in steps])
 
 
 def timeline(equation: Equation, rows: Rows, held_out: HeldOut | None) -> Timeline | None:
@@ -73,7 +77,7 @@ def timeline(equation: Equation, rows: Rows, held_out: HeldOut | None) -> Timeli
         if np.array_equal(rows.target[late], held_out.observed):
             forecasts = _means(times[late], held_out.predicted)
     if all(each.name == column.name for each in equation.columns):
-        later = _later_times(column, fitted[0], equation.horizon.reach)
+        later = _continued(column, fitted[0], equation.horizon.reach)
         ahead = later, equation.predict({column.name: later}, len(later))
     return Timeline(column, (times, rows.target), fitted, forecasts, ahead)
 

@@ -47,6 +47,7 @@ class Inputs:
     notes: list[str] = field(default_factory=list)  # what was done to the tables
     stacked: dict[str, str] = field(default_factory=dict)  # the series of each column in the target
     unused: list[pd.DataFrame] = field(default_factory=list)  # columns that the form lacks
+    left_out: list[int] = field(default_factory=list)  # stacked cells, by their places from 0
 
     @property
     def table(self) -> pd.DataFrame:
@@ -76,8 +77,9 @@ def opened(
 
 def read_inputs(path: Path, options: Options, on_note: OnNote) -> Inputs:
     with opened(path, hints_of(options), on_note) as sheet:
-        sheet.leave_out(options.skip_row)
+        sheet.leave_out([row for row in options.skip_row if isinstance(row, int)])
         name, stacked = stack_targets(sheet, options)
+        sheet.leave_out_cells(name, [row for row in options.skip_row if isinstance(row, str)])
         options = replace(options, target=name)
         options = with_column_names(options, lambda _, column: sheet.name(column))
         names, in_forms = _input_columns(sheet, options)
@@ -94,7 +96,8 @@ def read_inputs(path: Path, options: Options, on_note: OnNote) -> Inputs:
             sheet.notes.append(Note(text, kind="column left out", column=name))
             names.remove(name)
     unused = _unused_columns(sheet, options, {*frame, *stacked}) if is_closed_form else []
-    inputs = Inputs(frame[names], target.values, options, sheet.notes, stacked, unused)
+    left_out = list(map(sheet.numbers.index, sheet.left_out))
+    inputs = Inputs(frame[names], target.values, options, sheet.notes, stacked, unused, left_out)
     sources = [_read_source(each, inputs, target, on_note) for each in options.source or ()]
     for_estimator = _with_values(options, frame, names, target)
     return replace(inputs, options=replace(for_estimator, source=sources or None))

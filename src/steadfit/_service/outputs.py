@@ -12,14 +12,12 @@ from steadfit._errors import SteadfitError, listed, refusal, unknown
 from steadfit._export.form_text import to_form
 from steadfit._export.formats import FORMATS
 from steadfit._files import made_folder, write_together
-from steadfit._model.constants_table import caveat, constants_table
 from steadfit._model.model_file import SavedModel, model_text
 from steadfit._model.result import Result
 from steadfit._notes import Mention, as_note
 from steadfit._options.table import Options
 from steadfit._service import own_files
-from steadfit._service.predicting import PredictedTable
-from steadfit._service.table_files import csv_file, promises_binary, table_writer
+from steadfit._service.table_files import csv_file, promises_binary
 
 
 @dataclass(frozen=True)
@@ -143,18 +141,10 @@ def exported(
     return text.rstrip("\n") + "\n"
 
 
-def constants_sheet(model: SavedModel) -> str | bytes:
+def constants_sheet(result: Result) -> bytes:
     """A workbook of the constants with their errors and intervals, for a paper's table."""
-    if (estimates := model.sizes().chosen.estimates) is None:
+    from steadfit._report.constants_for_print import constants_workbook, printed_constants
+
+    if result.model.sizes().chosen.estimates is None:
         raise SteadfitError("This model was saved without errors for its constants. Fit it again.")
-    table = constants_table(estimates).replace("", None).dropna(axis="columns", how="all")
-    names = {"error": "standard error", "low": "95% low", "high": "95% high"}
-    rows = table.astype(object).where(table.notna(), "").to_numpy().tolist()
-    rows += [
-        [text, *[""] * (table.shape[1] - 1)]
-        for text in ("", caveat(estimates))
-        if caveat(estimates)
-    ]
-    return table_writer(Path("constants.xlsx"))(
-        PredictedTable([names.get(name, name) for name in table], rows)
-    )
+    return constants_workbook(printed_constants(result))

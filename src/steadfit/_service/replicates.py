@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from fnmatch import fnmatchcase
 
 import numpy as np
@@ -13,7 +13,7 @@ from steadfit._columns.spelling import spelling_key
 from steadfit._errors import listed, refusal
 from steadfit._notes import Mention, Note, Part
 from steadfit._options.table import Options
-from steadfit._tables.table import SERIES, Sheet
+from steadfit._tables.table import CONDITION, SERIES, Sheet
 
 _WELL = re.compile(r"[A-P]\d\d?")
 # A header that ends in a replicate's number or letter, such as Y2, `rep_b` and `OD (3)`.
@@ -53,11 +53,33 @@ def stack_targets(sheet: Sheet, options: Options) -> tuple[str, dict[str, str]]:
     sheet.stack(series, target)
     text = f"Stacked {listed(map(repr, names))} into one target, {target!r}."
     remedy: tuple[Part, ...] = ()
-    if SERIES not in map(spelling_key, options.columns("by", "groups")):
+    asked, stems = set(map(spelling_key, options.columns("by", "groups"))), {}
+    if sheet.find(CONDITION) is None:
+        stems = conditions(series.values())
+    if stems and CONDITION in asked:
+        sheet.put_column(CONDITION, [stems[str(each)] for each in sheet.columns[SERIES].cells])
+        text += f" They count as replicates of {listed(map(repr, dict.fromkeys(stems.values())))}."
+    elif SERIES not in asked:
         text += " They count as replicates."
         remedy = ("For a curve each, use ", Mention("by", SERIES), ".")
+        if stems:
+            each = listed(map(repr, dict.fromkeys(stems.values())))
+            remedy = (f"For a curve each of {each}, use ", Mention("by", CONDITION), ".")
     sheet.notes.append(Note(text, kind="stacked", column=target, remedy=remedy))
     return target, series
+
+
+def conditions(headers: Iterable[str]) -> dict[str, str]:
+    """For each header such as `drug 2`, what it is a replicate of. Empty unless that varies."""
+    stems = {header: _stem(header) for header in headers}
+    return stems if 1 < len(set(stems.values())) < len(stems) else {}
+
+
+def measurements_like(sheet: Sheet, name: str) -> list[str]:
+    """That column with its replicates and those of other conditions, in the table's order."""
+    others = [other for other in sheet.names if sheet.columns[other].holds_numbers]
+    found = {name, *(x for x in _fellows(sheet, name, ()) if _replicates(sheet, x, others))}
+    return [other for other in sheet.names if other in found]
 
 
 def stack_again(sheet: Sheet, target: str, columns: Collection[str] = ()) -> str:

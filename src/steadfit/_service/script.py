@@ -6,11 +6,20 @@ import pandas as pd
 
 from steadfit._service.fitting import estimator_for
 from steadfit._service.inputs import Inputs
-from steadfit._tables.table import SERIES
+from steadfit._service.replicates import conditions
+from steadfit._tables.table import CONDITION, SERIES
 
 
-def python_script(inputs: Inputs, files: Sequence[str]) -> str:
-    """A program that reads the table and fits it as `inputs` ask. Sources follow it in `files`."""
+def python_script(
+    inputs: Inputs,
+    files: Sequence[str],
+    terms: int | None = None,
+    plot: tuple[str, Mapping[str, object]] | None = None,
+) -> str:
+    """A program that reads the table and fits it as `inputs` ask. Sources follow it in `files`.
+
+    It then takes the formula of so many `terms`, and saves the `plot` of that kind and settings.
+    """
     options, (table, *sources) = inputs.options, files
     hints, target = options.at("reading"), f"[{options.target!r}]"
     read = f"steadfit.read_table({_arguments(repr(table), values=hints)}).frame"
@@ -39,8 +48,12 @@ def python_script(inputs: Inputs, files: Sequence[str]) -> str:
     lines += [
         f"model = steadfit.{type(model).__name__}({_arguments(values=given)})",
         f"model.fit({', '.join(fit_arguments)})",
+        *([] if terms is None else [f"model = model.with_terms({terms})"]),
         "print(model.formula_)",
     ]
+    if plot is not None:
+        kind, settings = plot
+        lines.append(f"model.plot({_arguments(repr(kind), values=settings)}).savefig('{kind}.svg')")
     return "\n".join(lines) + "\n"
 
 
@@ -53,15 +66,22 @@ def _rows_used(read: str, inputs: Inputs) -> list[str]:
 
 
 def _stacking(read: str, inputs: Inputs) -> list[str]:
-    target, skipped = inputs.options.target, list(inputs.options.skip_row)
+    target = inputs.options.target
+    skipped = [row for row in inputs.options.skip_row if isinstance(row, int)]
     each = f"wide.assign({SERIES}=label, **{{{target!r}: wide[name]}})"
-    return [
+    stacked = "pd.concat(parts, ignore_index=True)"
+    stacked += f".drop(index={inputs.left_out})" * bool(inputs.left_out)
+    lines = [
         *("import pandas as pd", "import steadfit", ""),
         f"wide = {read}" + f".drop(index={skipped})" * bool(skipped),
         f"series = {inputs.stacked!r}",
         f"parts = [{each} for name, label in series.items()]",
-        f"table = pd.concat(parts, ignore_index=True).dropna(subset=[{target!r}])",
+        f"table = {stacked}.dropna(subset=[{target!r}])",
     ]
+    if stems := conditions(inputs.stacked.values()):
+        derived = f"table[{SERIES!r}].map({stems!r})"
+        lines.append(f"table[{CONDITION!r}] = table.get({CONDITION!r}, {derived})")
+    return lines
 
 
 def _arguments(*positional: str, values: Mapping[str, object]) -> str:

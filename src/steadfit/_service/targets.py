@@ -130,8 +130,7 @@ def _present(sheet: Sheet, name: str, *, numbers: bool | None) -> pd.Series:
     blank = values.isna()
     if blank.all():
         raise SteadfitError(f"{sheet.label} has no usable rows: none has a value of {name!r}.")
-    if blank.any():
-        rows = values.index[blank]
+    if len(rows := values.index[blank & ~values.index.isin(sheet.left_out)]):
         text = f"Left out {rows_named(rows)}, with no {name!r}."
         sheet.notes.append(Note(text, kind="rows left out", column=name, rows=rows))
     return values[~blank]

@@ -1,7 +1,7 @@
 """Read a table as people save it."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,6 +11,7 @@ import pandas as pd
 
 from steadfit._collector import collector_paused
 from steadfit._columns.cells import MOST_CODES, is_categorical
+from steadfit._columns.numerals import Cell
 from steadfit._columns.spelling import spelling_key
 from steadfit._columns.writing import Writing, remember
 from steadfit._errors import SteadfitError, rows_named, unknown
@@ -23,6 +24,8 @@ from steadfit._tables.layout import find_layout
 
 # The column that says which of several stacked ones a row came from.
 SERIES = "series"
+# On request, the column of what those headers are without their replicates' numbers.
+CONDITION = "condition"
 
 _IDENTIFIER_NAME = re.compile(
     r"(?i:.*[_ .-]|)(?:ID|Id|id)|.*[a-z](?:ID|Id)|(?i:#|no\.?|nr\.?|index|idx|row|rownames|"
@@ -68,6 +71,7 @@ class Sheet:
         self.numbers: list[Row] = [n for n in self.layout.rows if n not in self.layout.non_data]
         self.headers = dict(zip(self.names, self.layout.headers, strict=True))
         self.spans = dict(zip(self.names, self.layout.spans, strict=True))
+        self.left_out: list[Row] = []  # the stacked cells that were blanked on request
         self._categories = grid.categories
         self.columns = self._readers()
         marks = {mark for column in self.columns.values() for mark in column.decimal_marks}
@@ -110,6 +114,24 @@ class Sheet:
         self.columns[name] = ColumnReader(name, values, rows, is_typed=self._categories is not None)
         self.names, self.numbers = list(self.columns), rows
         self.spans = {other: self.spans[other] for other in self.names[:-2]}
+
+    def leave_out_cells(self, name: str, rows: Collection[str]) -> None:
+        """Blanks some cells of a stacked column, unless their whole rows are out already."""
+        whole = {str(number) for number in self.layout.rows}
+        gone = whole - {str(row).split()[0] for row in self.numbers}
+        wanted = {row for row in rows if row.split()[0] not in gone}
+        if strange := sorted(wanted.difference(self.numbers)):
+            raise SteadfitError(f"{self.label} has no replicate {strange[0]!r} to leave out.")
+        if wanted:
+            pairs = zip(self.numbers, self.columns[name].cells, strict=True)
+            self.put_column(name, ["" if row in wanted else cell for row, cell in pairs])
+            self.left_out = [row for row in self.numbers if row in wanted]
+            self.notes.append(f"Left out {rows_named(self.left_out)}, as asked.")
+
+    def put_column(self, name: str, cells: Sequence[Cell]) -> None:
+        is_typed = self._categories is not None
+        self.columns[name] = ColumnReader(name, cells, self.numbers, is_typed=is_typed)
+        self.names = list(self.columns)
 
     def peek(self, name: str) -> pd.Series:
         """A column's numbers, with no note; all blank if it cannot be read as numbers."""
