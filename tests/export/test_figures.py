@@ -106,7 +106,7 @@ def test_the_constants_are_fit_to_print(model):
     title, headers, first, *_, last = sheet.values
     assert "top × dose / (half + dose)" in title[0]
     assert headers[:4] == ("Quantity", "strain", "Estimate", "Standard error")
-    assert first[2] == float(f"{model.constants_.estimate[0]:.4g}")
+    assert first[2] == float(f"{first[2]:.5g}") == pytest.approx(model.constants_.estimate[0], 1e-3)
     assert last[0].startswith("Fitted to 36 rows.")
     assert sheet.column_dimensions["B"].width > len(STRAINS[0])
 

@@ -71,17 +71,17 @@ class Curves:
         return f"{text}."
 
 
-def _suits_a_log_axis(column: NumericColumn, values: Floats) -> bool:
+def least_dose_of(values: Floats) -> float | None:
+    """The least value above zero, if the values call for a logarithmic axis."""
     doses = np.unique(values[values > 0])
-    if values.min() < 0 or len(doses) < 3 or doses[-1] < _LEAST_RATIO * doses[0]:
-        return False
+    if np.nanmin(values) < 0 or len(doses) < 3 or doses[-1] < _LEAST_RATIO * doses[0]:
+        return None
 
     def unevenness(places: Floats) -> float:
         shares = (places - places[0]) / np.ptp(places)
         return float(np.abs(shares - np.linspace(0, 1, len(places))).mean())
 
-    is_time = any(word.removesuffix("s") in _TIME_WORDS for word in words_of(column.name))
-    return not is_time and 2 * unevenness(np.log(doses)) < unevenness(doses)
+    return float(doses[0]) if 2 * unevenness(np.log(doses)) < unevenness(doses) else None
 
 
 def _grid(column: NumericColumn, x: Floats, *, is_log: bool) -> Floats:
@@ -99,7 +99,8 @@ def measured_points(
     rows = rows.take(~np.isnan(rows.cells[column.name]))
     if not len(x := rows.cells[column.name]):
         raise SteadfitError(f"No row has a value of {column.name!r} to plot.")
-    is_log = _suits_a_log_axis(column, x)
+    is_time = any(word.removesuffix("s") in _TIME_WORDS for word in words_of(column.name))
+    is_log = not is_time and least_dose_of(x) is not None
     if settings.x_scale != "auto":
         is_log = settings.x_scale == "log" and not column.is_date
     codes, labels = pd.factorize(rows.cells[by] if by else np.zeros(len(x)), use_na_sentinel=False)
