@@ -21,7 +21,12 @@ from steadfit._progress import Deadline
 _TABLES, _TIMED_TABLES = 50, 10
 # A formula is fitted to one of this many parts of the subjects, and tested on the others.
 _PARTS = 5
-_TIMED = ("a dozen treatments", "a tenfold target", "a form with no slip")
+_TIMED = (
+    "a dozen treatments",
+    "a tenfold target",
+    "a form with no slip",
+    "a tenfold target, with a form",
+)
 _SEEDS = range(4)
 
 
@@ -66,7 +71,9 @@ def score(_: Path, measure: str, name: str, seed: int) -> Case:
 
 
 def summary(results: pd.DataFrame) -> pd.DataFrame:
-    groups = results.groupby(["measure", "name"], sort=False)["figure"]
+    places = results["name"].map({name: place for place, name in enumerate(KINDS)})
+    ordered = results.assign(place=places).sort_values(["measure", "place"])
+    groups = ordered.groupby(["measure", "name"], sort=False)["figure"]
     return groups.agg(share="mean", tables="size")
 
 
@@ -144,7 +151,7 @@ def score_real(data: Path, seed: int, name: str) -> Case:
 
 def real_summary(results: pd.DataFrame) -> pd.DataFrame:
     results = results.reindex(columns=["name", "taken", "gain"])
-    acted = results[results["taken"] != ""].groupby(["name", "taken"], sort=False)
+    acted = results[results["taken"] != ""].groupby(["name", "taken"])
     table = acted.agg(splits=("taken", "size"), change_in_test_R2=("gain", "mean"))
     table.loc[("all others", "nothing"), "splits"] = (results["taken"] == "").sum()
     return table.astype({"splits": int})

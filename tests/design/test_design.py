@@ -133,6 +133,12 @@ def test_a_noisy_trend_along_years_is_not_put_down_to_chance():
     assert (model.assessment_.design["time"], model.formula_.columns) == ("year", ["year"])
 
 
+def test_clean_growth_along_years_is_a_curve_and_no_drift():
+    X = pd.DataFrame({"year": np.arange(1900, 2000, 4)})
+    y = 300 / (1 + np.exp((1950 - X.year) / 9)) + np.random.default_rng(0).normal(0, 4, len(X))
+    assert taken(X, y) == {}
+
+
 def test_a_month_that_stands_out_is_a_season_and_no_slip():
     X, y = diary(lambda days, _: 25 * (days.dt.month == 8), "MS", 60)
     X["day"] = X.day.dt.strftime("%Y-%m-%d")

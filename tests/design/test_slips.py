@@ -54,6 +54,13 @@ def test_a_slip_among_eight_rows_is_found_by_their_form(row):
     assert taken(pd.DataFrame({"x": x}), y, form="saturation(x)") == {"set_aside": [row]}
 
 
+def test_a_slip_that_lands_among_the_other_targets_is_found_by_the_form():
+    x = np.geomspace(0.1, 100, 10)
+    y = 8 + 80 / (1 + (x / 3) ** 3) + np.random.default_rng(1).normal(0, 0.7, 10)
+    y[8] *= 10
+    assert taken(pd.DataFrame({"x": x}), y, form="log_logistic(x)") == {"set_aside": [8]}
+
+
 def test_two_slips_do_not_hide_each_other():
     rng, dose = np.random.default_rng(0), np.tile(np.geomspace(0.1, 100, 7).repeat(2), 2)
     X = pd.DataFrame({"dose": dose, "drug": np.repeat(["p", "q"], 14)})

@@ -17,7 +17,7 @@ from steadfit._design.subjects import (
     subject_codes,
     traits_of_unnamed_subjects,
 )
-from steadfit._design.time import drifts_along, is_clock
+from steadfit._design.time import drifts_along, is_clean_curve, is_clock
 from steadfit._errors import listed, rows_named
 from steadfit._fitting.forms import Form, FormOptions
 from steadfit._notes import Mention, Note
@@ -117,6 +117,9 @@ def _with_time(design: Design, request: Request, clocks: list[str]) -> Design:
     for name in clocks:
         times = request.free[name][rows.positions]
         if not drifts_along(rows, times, clocks):
+            continue
+        is_input = name in rows.cells and rows.cells[name].dtype != object
+        if is_input and not np.isnan(times).any() and is_clean_curve(rows.target, times):
             continue
         found = f"{rows.target_name} drifts or cycles along {name}"
         if request.has_source or np.isnan(times).any():

@@ -26,6 +26,9 @@ _MOST_COUNT, _MOST_SHARE = 3, 0.04
 _ROUNDS = 3
 # A row is a suspect at the first number of deviations, and cannot belong at the second.
 _SUSPECT, _FAR = 5.0, 6.0
+# On so few rows a quick fit cannot follow a bend, but a form can. It then also judges any target
+# that is this many times its neighbours'.
+_FEW_ROWS, _SPIKE = 20, 2.5
 # With few rows it takes more: normal noise must give such a miss in only this share of tables.
 _CHANCE = 0.005
 # A model is plausible if its log-likelihood is within this of the best one's.
@@ -76,7 +79,7 @@ def find_slips(
     """`rows` may be a sample of `table_rows`. `clocks` are their columns of dates or times."""
     if len(rows) >= _LEAST_ROWS and len(np.unique(rows.target)) >= _LEAST_VALUES:
         plain = PlainFits(rows)
-        for suspects in _proposals(rows, plain):
+        for suspects in _proposals(rows, plain, has_forms=fit_forms is not None):
             while suspects.any():  # those that are cleared rejoin the fits that judge the others
                 forms = fit_forms(~suspects) if fit_forms else []
                 if fit_forms and not forms:  # the other rows are too few to fit them
@@ -88,18 +91,28 @@ def find_slips(
     return Slips({}, wreck=False)
 
 
-def _proposals(rows: Rows, plain: PlainFits) -> Iterator[Flags]:
+def _proposals(rows: Rows, plain: PlainFits, *, has_forms: bool) -> Iterator[Flags]:
     """All suspects together, and then those of each kind, in case the others spoil their trial."""
     count = len(rows)
     most = min(count // 5, max(_MOST_COUNT, int(_MOST_SHARE * count)))
     far_inputs = [_far_values(x, most) for x in rows.cells.values() if x.dtype != object]
     kinds = [_far_misses(fit, count, most) for fit in (plain.bent, plain.power_law)] + far_inputs
+    if has_forms and count <= _FEW_ROWS:
+        kinds.append(_spikes(rows.target, plain.places))
     is_measured = True if rows.censored is None else rows.censored == 0
     tried: list[Flags] = []
     for suspects in (each & is_measured for each in (np.any(kinds, axis=0), *kinds)):
         if suspects.sum() <= 2 * most and not any((suspects == each).all() for each in tried):
             tried.append(suspects)
             yield suspects
+
+
+def _spikes(target: Floats, places: Floats) -> Flags:
+    """The rows whose target is several times that of both their nearest rows."""
+    distances = np.linalg.norm(places[:, None] - places, axis=2)
+    np.fill_diagonal(distances, np.inf)
+    nearest = np.argsort(distances, axis=1, kind="stable")[:, :2]
+    return np.abs(target) > _SPIKE * np.abs(target[nearest]).max(axis=1)
 
 
 def _far_values(cells: Floats, most: int) -> Flags:

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import fdtrc
 
 from steadfit._arrays import Floats
+from steadfit._columns.columns import spread
 from steadfit._design.headers import ORIGINS, YEARS, words_of
 from steadfit._design.plain_fit import plain_residuals, sampled
 from steadfit._expression.operators import evaluate
@@ -22,6 +23,10 @@ _FIRST_YEAR, _LAST_YEAR = 1600, 2100
 _CHANCE = 0.002
 # It must also explain this share of the rows' residual variance, or it changes no score.
 _LEAST_SHARE = 0.05
+# It is a curve in time if a polynomial of this degree leaves under this share of the variance,
+# a line leaves this many times more, and the misses follow one another by less than this.
+_DEGREE, _CLEAN, _BENT, _INDEPENDENT = 5, 0.02, 3.0, 0.3
+_EXACT = 1e-3  # below this share, the misses are the polynomial's own error
 
 
 def is_clock(name: str, cells: np.ndarray, *, is_date: bool) -> bool:
@@ -50,6 +55,20 @@ def drifts_along(rows: Rows, times: Floats, clocks: list[str]) -> bool:
     means = np.bincount(places, residuals) / np.bincount(places)
     least = _LEAST_SHARE * residuals.var()
     return any(_explains(each, means, least) for each in _patterns(distinct, means))
+
+
+def is_clean_curve(target: Floats, times: Floats) -> bool:
+    """Whether the target is a smooth, bent function of the time with little noise, as growth or
+    decay is. A search finds such a curve among its inputs, where a forecast would not try it."""
+    order = np.argsort(times, kind="stable")
+    values = (target[order] - target.mean()) / spread(target)
+    line, curve = (
+        values - np.polynomial.Legendre.fit(times[order], values, degree)(times[order])
+        for degree in (1, _DEGREE)
+    )
+    left = curve.var()
+    is_noise = left < _EXACT or curve[1:] @ curve[:-1] < _INDEPENDENT * (curve @ curve)
+    return bool(left < _CLEAN and line.var() > max(_BENT * left, _EXACT) and is_noise)
 
 
 def _patterns(times: Floats, values: Floats) -> Iterator[Floats]:
