@@ -10,7 +10,7 @@ import pandas as pd
 from benchmarks.runner import Case, Options, grid, run
 from benchmarks.transfer_tasks import TASKS, Task, rse, shuffled, xy
 from steadfit import FormulaRegressor
-from steadfit._estimators.sources import source_rows
+from steadfit._estimators.sources import source_table
 from steadfit._estimators.training import as_table, training_rows
 from steadfit._search.settings import Settings
 from steadfit._search.teachers.ensemble import TeacherEnsemble
@@ -80,9 +80,10 @@ def score_strategies(data: Path, name: str, seed: int) -> Case:
     task, rng = PAIRS[name](data, np.random.default_rng(seed)), np.random.default_rng(seed)
     frame = as_table(task.train[0])
     rows = training_rows(frame, task.train[1], None, ())
-    tables = [each for each, _ in source_rows(task.source, rows, list(frame), whole=False)]
+    tables = [source_table(task.source, "", rows, list(frame), whole=False, keep_all=True)]
     settings, splits = Settings(scales=("linear",)), random_splits(rows, None, rng)
-    sources, strategies = prepare_sources(tables, rows, rng)[0], QUICK_STRATEGIES + SLOW_STRATEGIES
+    sources = prepare_sources(tables, rows, settings.scales, rng)[0]
+    strategies = QUICK_STRATEGIES + SLOW_STRATEGIES
     ensemble = TeacherEnsemble(CrossValidation(rows, splits, settings, seed, sources))
     ensemble.train(QUICK_TEACHERS + strategies, settings.scales, settings.monitor)
     everyone = ensemble.predictions

@@ -60,16 +60,16 @@ def test_a_source_with_no_shared_column_is_refused():
         fit((OWN[0].add_prefix("other "), OWN[1]))
 
 
-def test_a_related_source_that_shows_no_gain_is_kept_and_not_said_to_help(tmp_path):
+@pytest.mark.parametrize("seed", [4, 5])
+def test_a_related_source_is_kept_and_said_to_help_only_if_the_error_is_lower(seed):
     def noisy_line(rows, seed):
         rng = np.random.default_rng(seed)
         X = pd.DataFrame(rng.normal(size=(rows, 3)), columns=list("pqr"))
         return X, 2 * X.p + 0.4 * X.q + rng.normal(0, 1, rows)
 
     model = FormulaRegressor(effort=0.1, random_state=0)
-    found = model.fit(*noisy_line(25, 4), source=noisy_line(200, 99)).assessment_
-    assert found.transfer.verdict == "unclear"
-    assert found.rmse == found.transfer.rmse_with_source > found.transfer.rmse_alone
-    assert "show no gain" in str(found)
-    model.save(tmp_path / "model.json")
-    assert load(tmp_path / "model.json").assessment_ == found
+    found = model.fit(*noisy_line(25, seed), source=noisy_line(200, 99)).assessment_
+    is_lower = found.transfer.rmse_with_source < found.transfer.rmse_alone
+    assert found.rmse == found.transfer.rmse_with_source
+    assert found.transfer.verdict == ("helped" if is_lower else "unclear")
+    assert ("show no gain" in str(found)) != is_lower

@@ -16,7 +16,7 @@ from steadfit._columns.spelling import spelling_key
 from steadfit._errors import SteadfitError, listed, unknown
 from steadfit._estimators.refusals import refusing
 from steadfit._estimators.searching import SearchingEstimator
-from steadfit._estimators.sources import as_pairs
+from steadfit._estimators.sources import Pair, as_sources
 from steadfit._model.model_file import SavedModel
 from steadfit._options.values import check_choice
 
@@ -37,9 +37,7 @@ class FormulaClassifier(ClassifierMixin, SearchingEstimator):
         """As for `FormulaRegressor`. A source's target has the same two labels."""
         labels = _as_labels(y)
         classes = self._classes(labels)
-        sources = [
-            (theirs, _events(_as_labels(target), classes)) for theirs, target in as_pairs(source)
-        ]
+        sources = [_with_events(each, classes) for each in as_sources(source)]
         options = self._options(
             family="binomial", sample_weight=sample_weight, source=sources or None, groups=groups
         )
@@ -118,6 +116,16 @@ def _as_labels(y: Any) -> pd.Series:
         else pd.Series(column_or_1d(unmasked(y), warn=not hasattr(y, "columns")))
     )
     return cells.rename(name if isinstance(name, str) and name else "y")
+
+
+def _with_events(source: Pair | SavedModel, classes: np.ndarray) -> Pair | SavedModel:
+    """A source whose target is 1 for the second of `classes`, as a model's must already be."""
+    if not isinstance(source, SavedModel):
+        return source[0], _events(_as_labels(source[1]), classes)
+    if source.classes and list(source.classes) != classes.tolist():
+        theirs, own = (f"{x[-1]!r} against {x[0]!r}" for x in (source.classes, classes.tolist()))
+        raise SteadfitError(f"The source models {theirs}, and this fit models {own}.")
+    return source
 
 
 def _events(labels: pd.Series, classes: np.ndarray) -> pd.Series:

@@ -25,7 +25,7 @@ from steadfit._estimators.forms import (
 )
 from steadfit._estimators.repeated import check_level_count, check_random, with_group_labels
 from steadfit._estimators.response import as_given, with_family, with_family_of_source
-from steadfit._estimators.sources import as_pairs, source_rows
+from steadfit._estimators.sources import labelled_sources, source_formula, source_table
 from steadfit._estimators.times import with_times
 from steadfit._estimators.training import (
     as_table,
@@ -37,12 +37,14 @@ from steadfit._estimators.training import (
 from steadfit._fitting.forms import Form
 from steadfit._model.equation import SCALES
 from steadfit._model.family import Scale
+from steadfit._model.model_file import SavedModel
 from steadfit._model.rows import Rows
 from steadfit._notes import Note
 from steadfit._options.checking import with_column_names
 from steadfit._options.table import Options
 from steadfit._progress import Deadline
 from steadfit._search.settings import Settings
+from steadfit._transfer.given import GivenSource
 
 
 class GivenTable(NamedTuple):
@@ -167,11 +169,13 @@ def _scales(rows: Rows, options: Options) -> tuple[Scale, ...]:
     return ("linear",)
 
 
-def source_tables(table: GivenTable, rows: Rows, options: Options) -> list[Rows]:
-    """The rows of each source, read as the table's own were."""
-    names = list(table.frame.columns)
-    found = source_rows(options.source, rows, names, whole=False, keep_all=options.keep_all)
-    return [
-        with_family_of_source(theirs, X, names, options)
-        for (theirs, _), (X, _) in zip(found, as_pairs(options.source), strict=True)
-    ]
+def source_tables(table: GivenTable, rows: Rows, options: Options) -> list[GivenSource]:
+    """Each source as a model, or with its rows read as the table's own were."""
+    names, found = list(table.frame.columns), list[GivenSource]()
+    for label, each in labelled_sources(options.source):
+        if isinstance(each, SavedModel):
+            found.append(source_formula(each, label, rows))
+            continue
+        read = source_table(each, label, rows, names, whole=False, keep_all=options.keep_all)
+        found.append(read._replace(rows=with_family_of_source(read.rows, each[0], names, options)))
+    return found

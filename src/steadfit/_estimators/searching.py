@@ -5,9 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 from sklearn.base import is_classifier
 
+from steadfit._arrays import Floats
 from steadfit._estimators.checks import check_seed
 from steadfit._estimators.formula import Formula
 from steadfit._estimators.inference import InferenceMixin
@@ -67,6 +69,13 @@ class SearchingEstimator(InferenceMixin):
         self._keep(X, ladder.chosen.equation, as_given(rows, options))
         self._keep_ladder(ladder)
         return self
+
+    @property
+    def source_weights_(self) -> Floats:
+        """For each row of the sources in turn, the chance that it follows the user's relation."""
+        if self._rows is None:
+            raise AttributeError("source_weights_ is set by fit, and is not kept in a model file.")
+        return np.zeros(0) if self._ladder.source_weights is None else self._ladder.source_weights
 
     def with_terms(self, terms: int) -> Self:
         """The row of `ladder_` with that many terms, as a fitted model. Nothing is searched."""

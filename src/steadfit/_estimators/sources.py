@@ -1,74 +1,138 @@
-"""A related table, checked and matched to the user's own."""
+"""A related table or a model, checked and matched to the user's own."""
 
-from typing import Any
+from contextlib import suppress
+from os import PathLike
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from steadfit._columns.cells import has_names
-from steadfit._columns.columns import describe, new_cells
+from steadfit._columns.columns import CategoryColumn, describe, encode, new_cells, training_cells
 from steadfit._design.design import Design
 from steadfit._design.missing_codes import without_codes
 from steadfit._errors import SteadfitError, listed
+from steadfit._estimators.base import FormulaEstimator
 from steadfit._estimators.refusals import refusing
 from steadfit._estimators.training import as_table, as_target
+from steadfit._model.model_file import SavedModel, read_model
 from steadfit._model.rows import Rows
 from steadfit._notes import as_note
+from steadfit._transfer.given import SourceTable
+from steadfit._transfer.saved_model import SourceFormula
+
+Pair: TypeAlias = tuple[Any, Any]
 
 
-def as_pairs(source: Any) -> list[tuple[Any, Any]]:
-    """`source` is None, a pair (X, y), or a list of such pairs."""
+def as_sources(source: Any) -> list[Pair | SavedModel]:
+    """`source` is None, a pair (X, y), a fitted model or the path of one, or a list of those."""
 
-    def is_pair(value: Any) -> bool:
-        return isinstance(value, tuple | list) and len(value) == 2
+    def is_source(value: Any) -> bool:
+        is_model = isinstance(value, FormulaEstimator | SavedModel | str | PathLike)
+        return is_model or (isinstance(value, tuple) and len(value) == 2)
 
     if source is None:
         return []
-    if isinstance(source, list | tuple) and all(
-        isinstance(x, tuple) and is_pair(x) for x in source
-    ):
-        return list(source)
-    if is_pair(source):
+    if isinstance(source, list | tuple) and all(map(is_source, source)):
+        return list(map(_opened, source))
+    if is_source(source):
+        return [_opened(source)]
+    if isinstance(source, list) and len(source) == 2:
         return [tuple(source)]
-    raise SteadfitError("source must be a pair (X, y), or a list of such pairs.")
+    raise SteadfitError("source must be a pair (X, y) or a fitted model, or a list of those.")
+
+
+def _opened(source: Any) -> Pair | SavedModel:
+    if isinstance(source, FormulaEstimator):
+        source._require_fitted()
+        return source._saved()
+    return read_model(source) if isinstance(source, str | PathLike) else source
+
+
+def labelled_sources(source: Any) -> list[tuple[str, Pair | SavedModel]]:
+    """Each source, with what a message calls it."""
+    found = as_sources(source)
+    return [
+        ("The source" if len(found) == 1 else f"Source {number}", each)
+        for number, each in enumerate(found, 1)
+    ]
 
 
 def source_rows(
     source: Any, own: Rows, names: list[str], *, whole: bool, keep_all: bool = False
 ) -> list[tuple[Rows, int]]:
-    """Each source's rows that have a target, with the columns it shares; and its length.
-
-    `names` are the columns of the user's table. With `whole`, a source must have them all.
-    """
-    pairs, found = as_pairs(source), []
-    for place, (X, y) in enumerate(pairs, 1):
-        label = "The source" if len(pairs) == 1 else f"Source {place}"
-        with refusing(f"{label} is not a table: "):
-            shape = np.shape(X)
-        if shape[:1] == (0,):
-            raise SteadfitError(f"{label} has no rows.")
-        frame = matched(X, names, label)
-        target = as_target(y, len(frame), f"{label}'s target")[1]
-        (used,) = np.nonzero(~np.isnan(target))
-        if not len(used):
-            raise SteadfitError(f"{label} has no usable rows: its target is blank in every one.")
-        columns = describe(own.cells, own.writings)
-        missing = [name for name in columns if name not in frame.columns]
-        if missing and (whole or len(missing) == len(columns)):
-            raise SteadfitError(
-                f"{label} lacks the column{'s' * (len(missing) > 1)} {listed(map(repr, missing))}."
-            )
-        try:
-            cells = new_cells(frame.iloc[used], (columns[n] for n in columns if n not in missing))
-        except SteadfitError as error:
-            note = as_note(error).reworded(preface=f"{label} does not match the table. ")
-            raise SteadfitError(note) from None
-        labels = frame.index.to_numpy(object)[used]
-        rows = Rows(own.target_name, cells, target[used], np.ones(len(used)), used, labels)
-        design = Design(rows) if keep_all else without_codes(rows)
-        design.warn(preface=f"{label}: ")
-        found.append((design.rows, len(frame)))
+    """For a method that needs rows: those of each source that have a target, and its length."""
+    found = []
+    for label, each in labelled_sources(source):
+        if isinstance(each, SavedModel):
+            raise SteadfitError(f"{label} is a model, but this method weighs a source's rows.")
+        table = source_table(each, label, own, names, whole=whole, keep_all=keep_all)
+        found.append((table.rows, table.length))
     return found
+
+
+def source_table(
+    pair: Pair, label: str, own: Rows, names: list[str], *, whole: bool, keep_all: bool
+) -> SourceTable:
+    """`names` are the columns of the user's table. With `whole`, the source must have them all."""
+    X, y = pair
+    with refusing(f"{label} is not a table: "):
+        shape = np.shape(X)
+    if shape[:1] == (0,):
+        raise SteadfitError(f"{label} has no rows.")
+    frame = matched(X, names, label)
+    target = as_target(y, len(frame), f"{label}'s target")[1]
+    (used,) = np.nonzero(~np.isnan(target))
+    if not len(used):
+        raise SteadfitError(f"{label} has no usable rows: its target is blank in every one.")
+    columns = describe(own.cells, own.writings)
+    missing = [name for name in columns if name not in frame.columns]
+    if missing and (whole or len(missing) == len(columns)):
+        raise SteadfitError(
+            f"{label} lacks the column{'s' * (len(missing) > 1)} {listed(map(repr, missing))}."
+        )
+    try:
+        cells = new_cells(frame.iloc[used], (columns[n] for n in columns if n not in missing))
+    except SteadfitError as error:
+        note = as_note(error).reworded(preface=f"{label} does not match the table. ")
+        raise SteadfitError(note) from None
+    labels = frame.index.to_numpy(object)[used]
+    rows = Rows(own.target_name, cells, target[used], np.ones(len(used)), used, labels)
+    design = Design(rows) if keep_all else without_codes(rows)
+    design.warn(preface=f"{label}: ")
+    return SourceTable(
+        design.rows, len(frame), _other_cells(frame.drop(columns=names, errors="ignore"))
+    )
+
+
+def _other_cells(frame: pd.DataFrame) -> dict[str, np.ndarray]:
+    """The columns that can be read and encoded. No fit needs them, so the rest are passed over."""
+    found = {}
+    for name in frame:
+        with suppress(SteadfitError):
+            cells = training_cells(frame[[name]])
+            encode(describe(cells), cells)
+            found |= cells
+    return found
+
+
+def source_formula(model: SavedModel, label: str, own: Rows) -> SourceFormula:
+    """The model must be for the same kind of target, and the table must have its columns."""
+    if model.equation.family != own.family.name:
+        raise SteadfitError(
+            f"{label} is a {model.equation.family} model, and this fit is {own.family.name}."
+        )
+    formula = SourceFormula(model)
+    for column in formula.columns:
+        if column.name not in own.cells:
+            raise SteadfitError(f"{label} needs the column {column.name!r}, which this fit lacks.")
+        if own.cells[column.name].dtype == object and not isinstance(column, CategoryColumn):
+            raise SteadfitError(
+                f"{label} needs numbers in {column.name!r}, which holds categories."
+            )
+    if not set(model.inputs) & set(own.cells):
+        raise SteadfitError(f"{label} has no column in common with the table.")
+    return formula
 
 
 def matched(X: Any, names: list[str], label: str) -> pd.DataFrame:

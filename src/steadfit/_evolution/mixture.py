@@ -24,6 +24,8 @@ _PENALTY = 3.0
 _TREES = Growth(
     trees=25, max_depth=3, least_leaf=5, column_share=0.5, row_share=0.7, learning_rate=0.15
 )
+# What the user's rows expect is scaled by this as a column, so that the penalty hardly shrinks it.
+_EMPHASIS = 3.0
 # Residuals follow Student's t with so many degrees of freedom, so that no stray row makes a group.
 _FREEDOM = 4
 # No group claims to be exact: its residuals count as at least this share of the target's spread.
@@ -75,16 +77,29 @@ def _two_groups(own: Data, source: Data, rng: np.random.Generator) -> list[Float
     """Each row's chance of being in either group; or nothing, if one regression does as well."""
     folds = rng.permutation(len(source.target)) % _FOLDS
     expected = _ridge(own)(source.columns)
-    chances = np.where((expected - expected.mean()) * source.target > 0, 0.9, 0.1)
+    expected = (expected - expected.mean()) / (expected.std() or 1.0)
+    start = np.where(expected * source.target > 0, 0.9, 0.1)
+    # Where the source has few rows for its columns, two curves of that one column divide it better.
+    along = source._replace(columns=_EMPHASIS * expected[None])
+    divisions = [_divided(each, start, folds, rng) for each in (source, along)]
+    chances, log_densities = max(divisions, key=lambda division: division[1].mean())
+    gains = log_densities - _log_densities(source, folds, rng)
+    is_clear = gains.mean() > _CLEAR * gains.std() / np.sqrt(len(gains))
+    return [chances, 1 - chances] if is_clear else []
+
+
+def _divided(
+    source: Data, chances: Floats, folds: Integers, rng: np.random.Generator
+) -> tuple[Floats, Floats]:
+    """By expectation-maximisation from those `chances` of being in the first of two groups: each
+    row's final chance, and its log density under the mixture."""
     for _ in range(_ROUNDS):
         first, second = (
             np.log(each.mean()) + _log_densities(_weighted(source, each), folds, rng)
             for each in (chances, 1 - chances)
         )
         chances = expit(first - second).clip(1e-4, 1 - 1e-4)
-    gains = np.logaddexp(first, second) - _log_densities(source, folds, rng)
-    is_clear = gains.mean() > _CLEAR * gains.std() / np.sqrt(len(gains))
-    return [chances, 1 - chances] if is_clear else []
+    return chances, np.logaddexp(first, second)
 
 
 def _log_densities(data: Data, folds: Integers, rng: np.random.Generator) -> Floats:

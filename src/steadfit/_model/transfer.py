@@ -41,7 +41,7 @@ class SourceComparison:
         """For a source that is called `name`."""
         found = []
         if self.differences:
-            clauses = "; ".join(_clauses(self.differences, self.scale))
+            clauses = ", and ".join(_clauses(self.differences, self.scale))
             found.append(f"Compared with {name}, this table {clauses} (95% intervals).")
         elif self.differences is not None:
             found.append(f"These rows show no clear difference from {name}.")

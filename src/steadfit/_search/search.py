@@ -1,5 +1,6 @@
 """From training rows to an assessed ladder of formulas."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -18,21 +19,24 @@ from steadfit._search.time.forward_splits import forward_splits
 from steadfit._search.time.seasons import find_seasons
 from steadfit._search.validation.plan import CrossValidation
 from steadfit._search.validation.splits import random_splits
+from steadfit._transfer.given import GivenSource
 
 # With sources, the search without them gets this share of the time.
 _ALONE = 0.4
 
 
-def find_formulas(table: Rows, related: list[Rows], settings: Settings, seed: int) -> Ladder:
+def find_formulas(
+    table: Rows, related: Sequence[GivenSource], settings: Settings, seed: int
+) -> Ladder:
     findings, notes = _search(table, related, settings, seed), []
     if settings.monitor.stop.is_set():
         notes.append("The search was stopped early. A whole one may find a better formula.")
     ladder = assessed_ladder(findings, notes)
     settings.monitor.report("Done", 1.0, headline(ladder.chosen.equation))
-    return ladder
+    return replace(ladder, source_weights=findings.source_weights)
 
 
-def _search(table: Rows, related: list[Rows], settings: Settings, seed: int) -> Findings:
+def _search(table: Rows, related: Sequence[GivenSource], settings: Settings, seed: int) -> Findings:
     searched = searched_rows(len(table), settings.deadline, np.random.default_rng([seed, 2]))
     searched |= bool(settings.forms) and not any(form.is_open for form in settings.forms)
     rows = table.take(searched)
@@ -52,17 +56,17 @@ def _search(table: Rows, related: list[Rows], settings: Settings, seed: int) -> 
             rows.times, rows.groups, max([0, *(s.period for s in settings.seasons)]), rng
         )
     plan = CrossValidation(rows, splits, settings.part(0.0, _ALONE if related else 1.0), seed)
-    selection, transfer, notes = select_model(plan), None, list[str]()
+    selection, transfer, weights, notes = select_model(plan), None, None, list[str]()
     if related:
-        # These bring in Numba, which a form does not need.
+        # This brings in Numba, which a form does not need.
         from steadfit._search.selection.transfer import with_sources
-        from steadfit._search.teachers.sources import prepare_sources
 
-        sources, notes = prepare_sources(related, rows, np.random.default_rng([seed, 1]))
-        selection, transfer = with_sources(selection, sources, settings.part(_ALONE, 1.0))
+        selection, transfer, weights, notes = with_sources(
+            selection, related, settings.part(_ALONE, 1.0)
+        )
     # A plain refit to all rows would lose what a source taught, what limits say, or which rows
     # are recent.
     is_plain = not (selection.plan.sources or settings.time) and table.censored is None
     whole = table.encoded() if is_plain and not searched.all() else None
     formula = final_formula(selection.chosen, selection.plan, table, whole)
-    return Findings(selection, formula, table, transfer, notes, whole)
+    return Findings(selection, formula, table, transfer, notes, whole, weights)

@@ -164,6 +164,14 @@ class _Tables:
             chosen.append(best)
         return chosen
 
+    def differ_in_proportion(self, chosen: list[int]) -> bool:
+        """Whether all terms differ by one factor, as with other units: the whole sum then says
+        more than the first of the `chosen` terms, and no term says more than the sum."""
+        whole = self.corrected(chosen[:1], as_a_whole=True)
+        return whole.is_clear(1, _LEVEL / len(self.names)) and not any(
+            self.is_shared[each] for each in self.clear_terms(as_a_whole=True)
+        )
+
 
 def _with_ones(columns: Floats) -> Floats:
     return np.vstack([np.ones(columns.shape[1]), columns])
@@ -186,10 +194,7 @@ def differences(own: Rows, source: Rows, formula: Equation) -> tuple[Difference,
     formula = with_limits(formula.without_limits(), formula.values(source.cells))
     tables = _Tables(own, source, formula)
     chosen = tables.clear_terms()
-    # Where all terms differ by one factor, as with other units, that is the simpler account.
-    in_proportion = sum(each < tables.size for each in chosen) > 1 and not any(
-        tables.is_shared[each] for each in tables.clear_terms(as_a_whole=True)
-    )
+    in_proportion = tables.differ_in_proportion(chosen)
     if in_proportion:
         chosen = [each for each in chosen if not tables.is_shared[each]]
     found = tables.corrected(chosen, as_a_whole=in_proportion)

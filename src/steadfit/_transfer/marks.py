@@ -1,5 +1,7 @@
 """What marks out the rows of a source that do not follow the user's."""
 
+from dataclasses import replace
+
 import numpy as np
 from sklearn.tree import DecisionTreeRegressor
 
@@ -10,14 +12,18 @@ from steadfit._expression.digits import round_within
 from steadfit._expression.tree import Numeric
 from steadfit._model.equation import Term
 from steadfit._model.rows import Rows
+from steadfit._transfer.given import SourceTable
 
 # A condition marks the rows out if it explains this share of the variance in which they are.
 _LEAST_EXPLAINED = 0.3
 
 
-def rows_sentence(rows: Rows, chances: Floats) -> str:
+def rows_sentence(table: SourceTable, chances: Floats) -> str:
     """How many rows count for under a half, and the condition that best tells them. Empty if none
-    do. It follows the words "In the source,"."""
+    do. It follows the words "In the source,". `chances` are NaN for the rows that were unusable."""
+    rows = table.rows.take(~np.isnan(chances[table.rows.positions]))
+    others = {name: cells[rows.positions] for name, cells in table.other_cells.items()}
+    rows, chances = replace(rows, cells={**rows.cells, **others}), chances[rows.positions]
     is_doubted = chances < 0.5
     if not is_doubted.any():
         return ""

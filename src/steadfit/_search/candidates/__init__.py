@@ -1,6 +1,7 @@
 """The kinds of formula that compete. A new one is a subclass of `Candidate`, listed here."""
 
 from steadfit._search.candidates.base import Candidate
+from steadfit._search.candidates.borrowed import Borrowed
 from steadfit._search.candidates.collinear_line import CollinearLine
 from steadfit._search.candidates.direct_sum import DirectSum
 from steadfit._search.candidates.forms import NamedCurveCandidate
@@ -16,6 +17,7 @@ CANDIDATES: tuple[type[Candidate], ...] = (
     Line,
     PowerLaw,
     ResponseSurface,
+    Borrowed,
     Student,
     DirectSum,
     CollinearLine,

@@ -8,9 +8,14 @@ import math
 from collections.abc import Iterator
 from typing import Self
 
+import numpy as np
+
 from steadfit._arrays import Floats
+from steadfit._likelihood.choosing import likelihood_of
 from steadfit._model.assessment import CLEAR
 from steadfit._model.equation import Equation
+from steadfit._model.family import Scale
+from steadfit._model.rows import Rows
 from steadfit._search.candidates.base import Candidate, FormulaPath
 from steadfit._search.candidates.context import SearchContext
 from steadfit._search.candidates.mean import mean_path
@@ -18,9 +23,11 @@ from steadfit._search.constraints import ConstraintCheck
 from steadfit._search.criterion import misfit_of, penalised
 from steadfit._search.extrapolation import bounded
 from steadfit._search.path_evaluation import Evaluator, unbiased, with_coefficients
+from steadfit._search.settings import Settings
 from steadfit._search.student.factors import Vocabulary
 from steadfit._search.student.term_search import LabelledRows, TermSearch
 from steadfit._search.validation.plan import TrainingSet
+from steadfit._search.validation.splits import Split
 from steadfit._search.validation.subjects import MixedModel, WorkingFit
 
 # The path ends this far past its best size.
@@ -82,3 +89,19 @@ class DirectSum(Candidate):
             if size >= best + _SPARE_TERMS:
                 break
         return {size: equation for size, equation in by_size.items() if size <= best}
+
+
+def best_sum(rows: Rows, scales: tuple[Scale, ...]) -> Equation:
+    """The sum of terms that is best by the penalised criterion, on any of those scales."""
+    everything = Split(np.ones(len(rows), bool), np.zeros(len(rows), bool))
+    training = TrainingSet(rows, everything, Settings(), (), [0])
+
+    def criterion(equation: Equation) -> float:
+        likelihood, size = likelihood_of(rows, equation.scale), len(equation.terms)
+        means = equation.predict(rows.cells, len(rows))
+        misfit = likelihood.misfit(means, likelihood.residual_norm(means) or 1e-300)
+        return penalised(misfit, size, len(rows), size)
+
+    possible = [x for x in scales if rows.target.min() > 0 or not rows.family.on(x).in_logs]
+    paths = (DirectSum(scale).fit(training) for scale in possible or ["linear"])
+    return min((path.at_most(math.inf) for path in paths), key=criterion)

@@ -19,6 +19,7 @@ class Findings:
     transfer: Transfer | None = None
     source_notes: Sequence[str] = ()
     whole: Sample | None = None  # all rows, where the coefficients are refitted to them
+    source_weights: Floats | None = None
 
     def r2(self, predictions: Floats) -> float:
         return score(self.selection.plan.rows, self.selection.plan.splits, predictions).r2

@@ -1,47 +1,76 @@
-"""With a source and without it: two selections on one set of splits of the user's own rows."""
+"""With sources and without them: two selections on one set of splits of the user's own rows."""
+
+import math
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
-from steadfit._model.assessment import Transfer
+from steadfit._arrays import Floats
+from steadfit._model.transfer import SourceComparison, Transfer
 from steadfit._search.selection.model_selection import Selection, select_model
 from steadfit._search.settings import Settings
-from steadfit._search.teachers.sources import Source
+from steadfit._search.teachers.sources import Source, prepare_sources
 from steadfit._search.validation.comparison import Comparison
 from steadfit._search.validation.plan import CrossValidation
 from steadfit._search.validation.scores import score
+from steadfit._transfer.differences import differences
+from steadfit._transfer.given import GivenSource, SourceTable
+from steadfit._transfer.marks import rows_sentence
 
-# The source must lead by this many standard errors, averaged over the teachers and the formula.
-# The formula's lead is what matters, but on few rows the teachers' is the steadier sign.
-_MARGIN = 1.5
-# Any lead will do where the source's own model, which has seen none of the user's rows,
-# correlates with their targets by this many standard errors: it is then clearly related.
-# If it also improves the teachers, the formula may trail by as much, which on few rows is luck.
+# A source is related if its own model, which has seen none of the user's rows, correlates with
+# their targets by this many standard errors; or if it improves the teachers by as many.
 _RELATED = 2.0
 
 
-def with_sources(
-    alone: Selection, sources: list[Source], settings: Settings
-) -> tuple[Selection, Transfer]:
-    """The selection that stands, and whether the sources helped."""
+class Borrowing(NamedTuple):
+    selection: Selection  # the one that stands
+    transfer: Transfer
+    weights: Floats  # of each source's rows in turn
+    notes: list[str]
+
+
+def with_sources(alone: Selection, given: Sequence[GivenSource], settings: Settings) -> Borrowing:
+    """The sources are kept if one is related, and the formula's risk is lower with them."""
     plan, rows = alone.plan, alone.plan.rows
+    rng = np.random.default_rng([plan.seed, 1])
+    sources, notes = prepare_sources(given, rows, settings.scales, rng)
+    weights = [np.zeros(each.length if isinstance(each, SourceTable) else 0) for each in given]
     rmse_alone = score(rows, plan.splits, alone.chosen.predictions).rmse
     if not sources or plan.is_empty:
-        return alone, Transfer("did not help", rmse_alone, rmse_alone)
+        transfer = Transfer("did not help", rmse_alone, rmse_alone)
+        return Borrowing(alone, transfer, np.concatenate(weights), notes)
     helped = select_model(CrossValidation(rows, plan.splits, settings, plan.seed, sources))
 
+    # Each risk is over that of its own teachers, so the gap between those makes them comparable.
     comparison = Comparison(plan)
-    formulas = comparison.lead(helped.chosen.predictions, alone.chosen.predictions)
-    teachers = comparison.lead(
-        *(s.context.teachers.held_out(s.context.scales[0]) for s in (helped, alone))
-    )
-    theirs = [source.model(settings.scales[0]).predict(rows.cells) for source in sources]
-    with np.errstate(all="ignore"):  # a constant prediction has no correlation
-        agreement = np.abs(np.corrcoef(pd.DataFrame([rows.target, *theirs]).rank(axis=1))[0, 1:])
-    related = (agreement * np.sqrt(len(rows) - 1) > _RELATED).any()
+    losses = (comparison.loss(x.context.teachers.blended_held_out()) for x in (alone, helped))
+    gain = comparison.gap(*losses)
+    evidence = _correlations(sources, plan)
+    if evidence.max() <= _RELATED:  # a source that lacks a column may show its worth only so
+        evidence = np.maximum(evidence, gain.in_errors)
+    is_kept = evidence.max() > _RELATED and helped.chosen.risk - gain.size < alone.chosen.risk
+
+    compared = []
+    for source, sign in zip(sources, evidence, strict=True):
+        table, sentence = given[source.number - 1], ""
+        if isinstance(table, SourceTable) and source.chances is not None:
+            chance_related = expit((sign**2 - _RELATED**2) / 2)
+            weights[source.number - 1] = chance_related * np.nan_to_num(source.chances)
+            sentence = rows_sentence(table, source.chances)
+        found = differences(rows, source.rows, source.formula)
+        compared.append(SourceComparison(source.number, source.formula.scale, found, sentence))
     rmse = score(rows, plan.splits, helped.chosen.predictions).rmse
-    if formulas > 0 and (related or (formulas + teachers) / 2 > _MARGIN):
-        return helped, Transfer("helped", rmse_alone, rmse)
-    if related and teachers > 0 and formulas > -_RELATED:
-        return helped, Transfer("unclear", rmse_alone, rmse)
-    return alone, Transfer("did not help", rmse_alone, rmse)
+    verdict: Literal["helped", "unclear"] = "helped" if rmse < rmse_alone else "unclear"
+    transfer = Transfer(verdict if is_kept else "did not help", rmse_alone, rmse, tuple(compared))
+    return Borrowing(helped if is_kept else alone, transfer, np.concatenate(weights), notes)
+
+
+def _correlations(sources: list[Source], plan: CrossValidation) -> Floats:
+    """The size of each source's rank correlation with the user's targets, in standard errors."""
+    rows, scale = plan.rows, plan.settings.scales[0]
+    ranks = pd.DataFrame([rows.target, *(x.predict(rows.cells, scale) for x in sources)]).T.rank()
+    # A constant prediction has no correlation.
+    return ranks.corr().fillna(0).abs().to_numpy()[0, 1:] * math.sqrt(len(rows) - 1)

@@ -58,7 +58,9 @@ class TeacherEnsemble:
         names = {t: {each.column for each in t.sample.values} for t in [*self._folds, plan.final]}
         names[plan.final] = set().union(*names.values())  # every fold's teachers label these
         self._cells = {
-            training: distillation_rows(training, needed.union(*(s.names for s in plan.sources)))
+            training: distillation_rows(
+                training, needed.union(*(s.rows.cells for s in plan.sources))
+            )
             for training, needed in names.items()
         }
         self._queries: dict[tuple[TrainingSet, object], Floats] = {}
@@ -91,9 +93,8 @@ class TeacherEnsemble:
         scaler = fold.scaler(may_log=teacher.sees_logs)
         queries = self._on_queries(fold, teacher.sees_logs, scaler)
         if teacher.uses_sources:
-            models = [source.model(scale) for source in sources]
             theirs = self._on_queries(
-                fold, scale, lambda c: np.array([m.predict(c) for m in models])
+                fold, scale, lambda c: np.array([each.predict(c, scale) for each in sources])
             )
             own = fold.rows.family.on(scale)
             unit = spread(fold.sample.target if own.is_discrete else own.link(fold.sample.target))
@@ -102,7 +103,7 @@ class TeacherEnsemble:
                     Data(
                         scaler(rows.cells),
                         source.shared_target(scale, len(sources)),
-                        np.ones(len(rows)),
+                        rows.weights / rows.weights.mean(),
                     ),
                     source.unit(scale) / unit,
                 )

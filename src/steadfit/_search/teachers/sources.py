@@ -1,5 +1,6 @@
-"""A related table, made ready to teach: no repeats of the user's rows, and a model of its own."""
+"""A source, made ready to teach: its rows weighted, none that repeat the user's, and a model."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,16 +9,23 @@ from steadfit._arrays import Flags, Floats
 from steadfit._columns.columns import Cells, spread
 from steadfit._errors import counted, listed
 from steadfit._evolution.features import Data
+from steadfit._evolution.mixture import agreeing_rows
+from steadfit._model.equation import Equation
 from steadfit._model.family import Scale
 from steadfit._model.rows import Rows, stacked
+from steadfit._search.candidates.direct_sum import best_sum
 from steadfit._search.teachers.models import Predictor, boost, gaussian_process, weigh
 from steadfit._search.validation.scaling import Scaler
 from steadfit._search.validation.screening import screened
 from steadfit._search.validation.splits import duplicate_codes
+from steadfit._transfer.given import GivenSource, SourceTable
+from steadfit._transfer.saved_model import SourceFormula
 
 # A source's model learns from at most so many rows, and at most so many join a training set.
 _MOST_ROWS, _MOST_SHARED = 4000, 1000
 _LEAST_ROWS = 5
+# A row that is less likely than this to follow the user's relation would only cost time.
+_LEAST_CHANCE = 0.1
 # Rows with the same inputs are repeats if their targets agree, or correlate this well.
 _SAME_UP_TO_UNITS = 0.9999
 # The share of a source's rows on which its models are weighed before they learn from all.
@@ -34,11 +42,11 @@ class SourceModel:
     @classmethod
     def of(cls, rows: Rows, target: Floats, rng: np.random.Generator) -> "SourceModel":
         scaler = Scaler(screened(rows))
-        data = Data(scaler(rows.cells), target, np.ones(len(rows)))
+        data = Data(scaler(rows.cells), target, rows.weights / rows.weights.mean())
         cut, fits = int(np.ceil(_CHECKED_SHARE * len(rows))), (boost, gaussian_process)
         trial = Data(data.columns[:, cut:], target[cut:], data.weights[cut:])
         found = np.array([fit(trial, rng).predict(data.columns[:, :cut]) for fit in fits])
-        weights = weigh(found - target[:cut], np.ones(cut))
+        weights = weigh(found - target[:cut], data.weights[:cut])
         return cls(scaler, [(w, fit(data, rng)) for w, fit in zip(weights, fits, strict=True)])
 
     def predict(self, cells: Cells) -> Floats:
@@ -46,35 +54,47 @@ class SourceModel:
         return np.sum([weight * part.predict(columns) for weight, part in self.parts], axis=0)
 
 
+@dataclass
 class Source:
-    def __init__(self, rows: Rows, rng: np.random.Generator) -> None:
-        self._rows, self._rng = rows.take(rng.permutation(len(rows))[:_MOST_ROWS]), rng
-        self.names = set(rows.cells)
+    number: int  # from 1, as the sources were given
+    rows: Rows  # in random order
+    formula: Equation  # its own, which owes nothing to the user's rows
+    rng: np.random.Generator
+    saved: SourceFormula | None = None  # for which the rows stand in
+    chances: Floats | None = None  # of each row as given, that it follows the user's relation
+
+    def __post_init__(self) -> None:
         self._models: dict[Scale, SourceModel] = {}
 
-    def _linked(self, scale: Scale) -> Floats:
-        target, family = self._rows.target, self._rows.family.on(scale)
-        return family.link(target) if target.min() > 0 and not family.is_discrete else target
+    def _linked(self, means: Floats, scale: Scale) -> Floats:
+        target, family = self.rows.target, self.rows.family.on(scale)
+        is_linked = target.min() > 0 and not family.is_discrete
+        return family.link(means.clip(target.min(), target.max())) if is_linked else means
 
     def unit(self, scale: Scale) -> float:
-        return spread(self._linked(scale))
+        return spread(self._linked(self.rows.target, scale))
 
-    def _target(self, scale: Scale) -> Floats:
-        target = self._linked(scale)
-        return (target - target.mean()) / spread(target)
+    def _standardised(self, means: Floats, scale: Scale) -> Floats:
+        centre = self._linked(self.rows.target, scale).mean()
+        return (self._linked(means, scale) - centre) / self.unit(scale)
 
-    def model(self, scale: Scale) -> SourceModel:
+    def predict(self, cells: Cells, scale: Scale) -> Floats:
+        """The source's own target for these rows, on that scale and standardised."""
+        if self.saved is not None:
+            return self._standardised(self.saved.predict(cells), scale)
         if scale not in self._models:
-            self._models[scale] = SourceModel.of(self._rows, self._target(scale), self._rng)
-        return self._models[scale]
+            target = self._standardised(self.rows.target, scale)
+            self._models[scale] = SourceModel.of(self.rows, target, self.rng)
+        return self._models[scale].predict(cells)
 
     def shared_target(self, scale: Scale, among: int) -> Floats:
-        return self._target(scale)[: _MOST_SHARED // among]
+        """The standardised targets of the rows that `rows_for` gives."""
+        return self._standardised(self.rows.target[: _MOST_SHARED // among], scale)
 
     def rows_for(self, own: Rows, among: int, rng: np.random.Generator) -> Rows:
         """Its rows in a training set, where there are `among` sources. A column that it lacks is
         drawn from `own`, so that it says nothing but looks right."""
-        rows = self._rows.take(np.arange(len(self._rows))[: _MOST_SHARED // among])
+        rows = self.rows.take(np.arange(len(self.rows))[: _MOST_SHARED // among])
         donors = own.take(rng.integers(len(own), size=len(rows)))
         return replace(rows, cells={**donors.cells, **rows.cells})
 
@@ -96,24 +116,45 @@ def _repeats(source: Rows, own: Rows) -> Flags:
     return repeats
 
 
+def _agreement(source: Rows, own: Rows, rng: np.random.Generator) -> Floats:
+    """Each source row's chance of following the user's relation, and not a second one."""
+    if source.is_binary:  # the yeses and the noes would pass for two relations
+        return np.ones(len(source))
+    scaler = Scaler(screened(source))
+    mine, theirs = (
+        Data(scaler(rows.cells), rows.target / (spread(rows.target) or 1), rows.own_weights)
+        for rows in (own, source)
+    )
+    return agreeing_rows(mine, theirs, rng).chances
+
+
 def prepare_sources(
-    tables: list[Rows], own: Rows, rng: np.random.Generator
+    given: Sequence[GivenSource],
+    own: Rows,
+    scales: tuple[Scale, ...],
+    rng: np.random.Generator,
 ) -> tuple[list[Source], list[str]]:
     """The sources that can teach, and notes on what was done to them."""
     sources, notes = [], []
-    for place, rows in enumerate(tables, 1):
-        label = "The source" if len(tables) == 1 else f"Source {place}"
+    for number, each in enumerate(given, 1):
+        label = "The source" if len(given) == 1 else f"Source {number}"
+        rows = each.rows if isinstance(each, SourceTable) else each.stand_in_rows(own, rng)
         if missing := [name for name in own.cells if name not in rows.cells]:
             notes.append(f"{label} lacks {listed(missing)}; only the shared columns were used.")
-        repeats = _repeats(rows, own)
-        if repeats.any():
+        if isinstance(each, SourceTable) and (repeats := _repeats(rows, own)).any():
+            rows = rows.take(~repeats)
             notes.append(
                 f"{label} repeats this table in {counted(repeats.sum(), 'row')}. Repeats would "
                 "flatter the score, so they were left out of it."
             )
-        rest = rows.take(~repeats)
-        if len(rest) < _LEAST_ROWS or not screened(rest).values:
+        if len(rows) < _LEAST_ROWS or not screened(rows).values:
             notes.append(f"{label} has too few rows, or too little variation, to learn from.")
+        elif isinstance(each, SourceFormula):
+            sources.append(Source(number, rows, each.equation, rng, saved=each))
         else:
-            sources.append(Source(rest, rng))
+            chances = np.full(each.length, np.nan)
+            chances[rows.positions] = found = _agreement(rows, own, rng)
+            likely = rng.permutation(np.flatnonzero(found > _LEAST_CHANCE * found.max()))
+            rows = replace(rows, weights=rows.weights * found).take(likely[:_MOST_ROWS])
+            sources.append(Source(number, rows, best_sum(rows, scales), rng, chances=chances))
     return sources, notes

@@ -1,0 +1,62 @@
+"""A source's own formula, with its coefficients fitted to the teachers' labels."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from steadfit._expression.tree import Call, walk
+from steadfit._model.equation import Equation
+from steadfit._model.limits import with_limits
+from steadfit._search.candidates.base import FormulaPath
+from steadfit._search.candidates.context import SearchContext
+from steadfit._search.candidates.mean import mean_path
+from steadfit._search.candidates.student import Student
+from steadfit._search.constraints import ConstraintCheck
+from steadfit._search.extrapolation import bounded
+from steadfit._search.path_evaluation import Evaluator, unbiased, with_coefficients
+from steadfit._search.validation.plan import TrainingSet
+
+
+@dataclass(frozen=True)
+class Borrowed(Student):
+    """It may hold a law or a curve that the student could only approximate."""
+
+    formula: Equation
+
+    @classmethod
+    def applicable(cls, context: SearchContext) -> Iterator[Self]:
+        settings = context.settings
+        for formula in (source.formula for source in context.plan.sources):
+            nodes = (node for term in formula.terms for node in walk(term.expression))
+            has_kink = any(
+                isinstance(n, Call) and n.operator in {"max", "min", "abs"} for n in nodes
+            )
+            if len(formula.terms) > (settings.max_terms or math.inf) or (
+                settings.smooth and has_kink
+            ):
+                continue
+            if context.has_teachers and formula.scale in context.scales:
+                sets = context.teachers.distillation_sets(formula.scale)
+                yield cls(formula.scale, sets, formula)
+
+    def fit(self, training: TrainingSet) -> FormulaPath:
+        sample, settings = training.sample, training.settings
+        if not set(self.formula.features) <= set(sample.values):
+            return mean_path(sample)
+        cells, labels, *_ = self.distillation_sets[training.split]
+        family, values = sample.family.on(self.scale), training.values(cells)
+        shape = with_limits(
+            sample.equation(1.0, self.formula.terms, self.scale), training.pooled.values
+        )
+        targets = self._mixed(training, family.mean(labels), sample.target)
+        equation = with_coefficients(shape, Evaluator(values, len(labels)), family, *targets)
+        if not ConstraintCheck(settings.constraints, sample).accepts(list(equation.terms)):
+            return mean_path(sample)
+        equation = unbiased(equation, sample, Evaluator(sample.values, len(sample.target)))
+        known = replace(sample, target=np.append(sample.target, family.mean(labels)))
+        return FormulaPath.of(
+            with_limits(bounded(equation, known, settings), training.pooled.values)
+        )
