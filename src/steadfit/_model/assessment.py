@@ -15,6 +15,7 @@ Verdict: TypeAlias = Literal["no signal", "linear", "formula"]
 CLEAR = 1.5
 # With fewer rows, a formula is called a rough guess.
 FEW_ROWS = 20
+SPREAD_MEANING = "The ± is one standard error: the true score is seldom more than two below."
 
 # For a model that was saved without a conclusion.
 _SHAPES: dict[Verdict, str] = {

@@ -8,11 +8,15 @@ import pandas as pd
 from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
 from steadfit._arrays import Floats
+from steadfit._expression.tree import features_in
 from steadfit._model.estimates import Estimates
+from steadfit._notes import Mention, Note
 
 # Of the intervals for constants, and for what is derived from them.
 CONFIDENCE = 0.95
 
+_SHAPE = "The shape was searched, and these errors take it as given."
+_MEDIAN = " It was fitted in logarithms, so the formula gives the median."
 _REFIT = (
     "These constants are a plain refit of the formula's shape to the real rows, so they may differ "
     "from the printed ones, and their errors take that shape as given."
@@ -98,6 +102,21 @@ def variance_figures(estimates: Estimates) -> dict[str, Any]:
     return figures | {"power": noise.power + estimates.in_logs}
 
 
+def shown_estimates(estimates: Estimates | None) -> Estimates | None:
+    """None where they are not the formula's own constants, and would be a second set beside it."""
+    return None if estimates is None or estimates.kind == "refit" else estimates
+
+
+def refit_advice(estimates: Estimates | None) -> Note | None:
+    """How to get errors, for a formula whose constants have none."""
+    if estimates is None or estimates.kind != "refit" or not any(features_in(estimates.expression)):
+        return None
+    remedy = "For plainly fitted ones with their errors, set ", Mention("refit", True), "."
+    return Note("These constants have no errors.", kind="no errors", remedy=remedy)
+
+
 def caveat(estimates: Estimates) -> str:
     """What must be said wherever the table is shown; empty for a form or a curve."""
+    if estimates.kind == "shape":
+        return _SHAPE + _MEDIAN * estimates.in_logs
     return _REFIT if estimates.kind == "refit" else ""

@@ -3,7 +3,9 @@
 import itertools
 import math
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
+from functools import partial
 from itertools import chain
 
 from steadfit._columns.numerals import text_of
@@ -49,31 +51,19 @@ def with_named_constants(equation: Equation, reserved: Collection[str] = ()) -> 
         taken.add(name := next(each for each in options if each not in taken))
         return Symbol(name, without_dust(value))
 
-    def named(node: Expression) -> Expression:
-        match node:
-            case Constant(value) if not is_simple(value):
-                return symbol("constant", value)
-            case Call("cos", _) if PI in walk(node):  # the wave of a season
-                return node
-            case Call("tanh", (Call("div", (Call("add" | "sub"), Constant())),)):  # a step
-                return node
-            case Call("max" | "min", _) | Call("add" | "sub", (Numeric(), Constant())):
-                return node
-            case Call(operator, arguments):
-                return Call(operator, tuple(map(named, arguments)))
-        return node
-
     longest = max((len(column.name) for column in equation.columns), default=0)
     prefix = next((each for each in _PREFIXES if 2 * len(each) > longest), _PREFIXES[-1])
-    # A form in a discrete family is a sum on the link's scale.
-    is_product = equation.scale == "log" and not FAMILIES[equation.family].is_discrete
+    is_product = _is_product(equation)
     total: Expression | None = None
     if is_product:
         total = symbol("factor", math.exp(equation.intercept))
     elif equation.intercept or not equation.terms:
         total = symbol("intercept", equation.intercept)
     for term in equation.terms:
-        stem, shape = _stem(prefix, term.expression), named(term.expression)
+        stem, shape = (
+            _stem(prefix, term.expression),
+            _with_inner(term.expression, partial(symbol, "constant")),
+        )
         part: Expression
         if not is_product:
             part = _times(symbol(stem, term.coefficient), shape)
@@ -86,6 +76,38 @@ def with_named_constants(equation: Equation, reserved: Collection[str] = ()) -> 
         total = part if total is None else call("mul" if is_product else "add", total, part)
     assert total is not None
     return total
+
+
+def with_named_values(equation: Equation, values: Iterator[float]) -> Equation:
+    """The equation with new values for the symbols of `with_named_constants`, in their order."""
+    is_product, intercept, terms = _is_product(equation), 0.0, []
+    if is_product or equation.intercept or not equation.terms:
+        intercept = math.log(next(values)) if is_product else next(values)
+    for term in equation.terms:
+        value = math.log(next(values)) if is_product and term.is_condition else next(values)
+        terms.append(Term(value, _with_inner(term.expression, lambda _: Constant(next(values)))))
+    return replace(equation, intercept=intercept, terms=tuple(terms))
+
+
+def _is_product(equation: Equation) -> bool:
+    """A form for counts is a sum on the link's scale, though that is a logarithm too."""
+    return equation.scale == "log" and not FAMILIES[equation.family].is_discrete
+
+
+def _with_inner(node: Expression, change: Callable[[float], Expression]) -> Expression:
+    """A term with each of its fitted constants changed, from left to right."""
+    match node:
+        case Constant(value) if not is_simple(value):
+            return change(value)
+        case Call("cos", _) if PI in walk(node):  # the wave of a season
+            return node
+        case Call("tanh", (Call("div", (Call("add" | "sub"), Constant())),)):  # a step
+            return node
+        case Call("max" | "min", _) | Call("add" | "sub", (Numeric(), Constant())):
+            return node
+        case Call(operator, arguments):
+            return Call(operator, tuple(_with_inner(each, change) for each in arguments))
+    return node
 
 
 def _stem(prefix: str, term: Expression) -> str:

@@ -23,9 +23,10 @@ from steadfit._model.equation import Equation, Term
 from steadfit._model.limits import with_limits
 from steadfit._model.rows import Sample
 
-# Rounding may move the predictions by this share of the model's error.
-ROUNDING_SHARE = 0.01
-_TERMS_SHARE = 0.9  # of that; the rest is for the intercept
+# Rounding may move the predictions by this share of the model's error; or by the second figure,
+# where the constants also stand in a table beside their errors.
+ROUNDING_SHARE, FINE_ROUNDING = 0.01, 0.002
+_TERMS_SHARE = 0.9  # of the allowance; the rest is for the intercept
 # An exact law has no error to speak of; count it as this share of the target's spread.
 _LEAST_ERROR = 1e-8
 # Log odds and log rates count as having this error, so that chances move by under 1% of themselves.

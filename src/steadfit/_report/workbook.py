@@ -31,6 +31,7 @@ from steadfit._export.time_words import is_dated
 from steadfit._expression.digits import roughly
 from steadfit._expression.operators import evaluate
 from steadfit._expression.tree import Feature, Level, Numeric, Symbol
+from steadfit._model.constants_table import refit_advice, shown_estimates
 from steadfit._model.levels_table import levels_table, random_table
 from steadfit._model.result import Result
 from steadfit._model.rows import Rows
@@ -78,7 +79,7 @@ class _Writer:
         self._book, self._model = book, result.model
         self._ladder = result.model.ladder
         self._equation = result.model.equation
-        self._estimates = None if self._ladder is None else self._ladder.chosen.estimates
+        self._estimates = shown_estimates(self._ladder and self._ladder.chosen.estimates)
         self._intervals = wording.shown_intervals(result.model)
         self._bold = book.add_format({"bold": True})
         self._faint = book.add_format({"font_color": "#56636e"})
@@ -165,6 +166,8 @@ class _Writer:
             assessed = f"\n{assessment}"
             if assessment.dispersion is not None:
                 assessed += f"\nDispersion {roughly(assessment.dispersion)}; chance alone gives 1."
+            if not assessment.transfer and (advice := refit_advice(self._ladder.chosen.estimates)):
+                assessed += f"\n{advice}"
             lines += [(line, self._faint) for line in assessed.split("\n")]
         for place, (line, style) in enumerate(lines, row + 2):
             sheet.write_string(place, 0, line, style)

@@ -24,6 +24,7 @@ class Settings:
     clip: Clip = None
     constraints: Constraints = field(default_factory=Constraints)
     smooth: bool = False  # whether kinks are barred
+    refit: bool = False  # whether a searched shape gets plainly fitted constants
     forms: tuple[Form, ...] = ()
     form_options: FormOptions = field(default_factory=FormOptions)
     exposure: NumericColumn | None = None  # the search sees rates, and its formulas are given this

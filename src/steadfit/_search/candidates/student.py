@@ -25,7 +25,9 @@ if TYPE_CHECKING:
 # A term must cut the squared error by this many parts in the number of rows. AICc asks for 2, but
 # the teachers have smoothed the noise away. However many rows there are, it must also gain the
 # second figure, to be worth reading.
-_TERM_PRICE, _LEAST_GAIN = 0.6, 0.004
+_TERM_PRICE, _LEAST_GAIN = 0.8, 0.003
+# Most of an event's deviance is chance that no term could explain, so there a term need gain less.
+_DISCRETE_DISCOUNT = 0.5
 # The path goes this far past its best size, in case the error falls again.
 _SPARE_TERMS = 2
 # How many real rows the teachers' labels count as, beside the real targets themselves.
@@ -39,7 +41,10 @@ def term_price(terms: int, training: TrainingSet) -> float:
     """
     lent = min(terms, training.lent_terms)
     shares = ((lent, training.support), (terms - lent, len(training.rows)))
-    return sum(n * (_TERM_PRICE / max(rows - n - 2, 1) + _LEAST_GAIN) for n, rows in shares)
+    discount = _DISCRETE_DISCOUNT if training.rows.family.is_discrete else 1.0
+    return discount * sum(
+        n * (_TERM_PRICE / max(rows - n - 2, 1) + _LEAST_GAIN) for n, rows in shares
+    )
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,8 @@ def horizon_notes(findings: Findings) -> Iterator[str]:
 
 def recency_notes(findings: Findings, formula: FinalFormula) -> Iterator[str]:
     candidate, time = formula.scored.candidate, findings.selection.plan.settings.time
+    if formula.estimates.kind == "shape":  # a plain fit weighs all rows alike
+        return
     if time and isinstance(candidate, TrendAndSeason) and math.isfinite(candidate.half_life):
         yield (
             "The series drifts, so a row counts half as much as one "

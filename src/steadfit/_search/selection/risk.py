@@ -23,6 +23,9 @@ _LATITUDE, _SUBJECTS_LATITUDE = 3.0, 1.0
 # Teachers bend by chance, so a formula that is not straight pays this many parts in the number of
 # rows. More than the second figure would cost real curves on few rows.
 _BEND_PRICE, _MOST_BEND_PRICE = 2.0, 0.03
+# Where the teachers do better on the log scale by so many standard errors, the noise is plainly in
+# proportion. A sum, which can then go below zero, pays the second figure.
+_PLAINLY_RELATIVE, _SUM_PRICE = 3.0, 0.03
 
 
 class Risk:
@@ -33,6 +36,7 @@ class Risk:
         self._comparison = Comparison(plan, within_subjects=plan.has_subjects)
         self._latitude = _SUBJECTS_LATITUDE if plan.has_subjects else _LATITUDE
         self._teachers = context.teachers if has_teachers and not plan.settings.time else None
+        self._is_relative = has_teachers and len(context.scales_that_lead(_PLAINLY_RELATIVE)) > 1
         loss = self._comparison.loss
         if self._teachers is None:
             self._in_own_units = self._likeliest = loss(context.baselines["mean"])
@@ -75,4 +79,6 @@ class Risk:
     def _price(self, equation: Equation) -> float:
         rows = self._plan.final.support
         bend = 0.0 if equation.is_straight else min(_BEND_PRICE / rows, _MOST_BEND_PRICE)
-        return term_price(max(len(equation.terms), len(equation.columns)), self._plan.final) + bend
+        size = max(len(equation.terms), len(equation.columns))
+        is_unfit = self._is_relative and equation.scale == "linear" and len(equation.terms) > 1
+        return term_price(size, self._plan.final) + bend + _SUM_PRICE * is_unfit

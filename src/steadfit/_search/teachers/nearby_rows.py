@@ -14,9 +14,9 @@ _ALL_ROWS, _LEAST_ROWS = 1000, 500
 _NEIGHBOURS = 10
 # How far along the line to the neighbour. Starting behind the row offsets the pull to the centre.
 _STEP = (-0.25, 0.75)
-# In this share of the new rows, each column takes the neighbour's value with the second chance.
-# That loosens columns which move together, so that the student can tell them apart.
-_MIXED_SHARE, _SWAP_CHANCE = 0.5, 0.3
+# In this share of the new rows, each column takes some other row's value with the second chance.
+# That loosens columns which move together, so that a formula stays sane where they part.
+_MIXED_SHARE, _SWAP_CHANCE = 0.4, 0.3
 _LEAST_RELEVANCE = 0.01  # so that the formula stays sane among a source's rows too
 
 
@@ -49,7 +49,7 @@ def relevance(training: TrainingSet, cells: Cells) -> Floats:
 
 
 def _nearby_rows(cells: Cells, places: Floats, weights: Floats, rng: np.random.Generator) -> Cells:
-    """`places` (coordinates, rows) says which rows are neighbours."""
+    """Synthetic rows, each between a real one and a neighbour in `places` (coordinates, rows)."""
     count = len(weights)
     made = max(_LEAST_ROWS, _ALL_ROWS - count)
     anchors = rng.choice(count, made, p=weights / weights.sum())
@@ -65,11 +65,12 @@ def _nearby_rows(cells: Cells, places: Floats, weights: Floats, rng: np.random.G
     result = {}
     for name, column in cells.items():
         own, other = column[anchors], column[neighbours]
-        swapped = mixed & (rng.random(made) < _SWAP_CHANCE)
-        result[name] = np.where(swapped | (steps > 0.5), other, own)
+        near = np.where(steps > 0.5, other, own)
         if column.dtype != object and not _is_coded(column):
             between = np.clip(own + steps * (other - own), np.nanmin(column), np.nanmax(column))
-            result[name] = np.where(swapped | np.isnan(between), result[name], between)
+            near = np.where(np.isnan(between), near, between)
+        swapped = mixed & (rng.random(made) < _SWAP_CHANCE)
+        result[name] = np.where(swapped, column[rng.integers(count, size=made)], near)
     return result
 
 
