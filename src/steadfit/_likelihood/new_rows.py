@@ -70,7 +70,7 @@ def new_row_intervals(
         student = _from_groups(errors, weights, rows.groups)
         return replace(intervals, student=student) if is_few else intervals
     if estimates is None or not (
-        rows.censored is not None or (is_few and estimates.kind != "refit")
+        rows.censored is not None or (is_few and estimates.kind in ("form", "curve"))
     ):
         return intervals
     if noise.power and not estimates.is_weighted:

@@ -96,9 +96,10 @@ class FitTest:
 
 @dataclass(frozen=True)
 class Estimates:
-    # "form" was typed, and "curve" is a named one that the search chose: the formula holds their
-    # estimates, rounded. "refit" is a searched shape, fitted again to the real rows alone.
-    kind: Literal["form", "curve", "refit"]
+    # "form" was typed, "curve" is a named one that the search chose, and "shape" is any other that
+    # it chose, plainly fitted: the formula holds their estimates, rounded. "refit" is such a plain
+    # fit too, but the formula holds other constants, which the teachers have shrunk.
+    kind: Literal["form", "curve", "shape", "refit"]
     expression: Expression  # the prediction, with a symbol for each name among the parameters
     parameters: tuple[Parameter, ...]
     by: str | None

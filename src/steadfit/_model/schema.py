@@ -95,7 +95,7 @@ class FormulaEntry(Entry):
 
 
 class EstimatesEntry(Entry):
-    kind: Literal["form", "curve", "refit"]
+    kind: Literal["form", "curve", "shape", "refit"]
     expression: Any
     parameters: tuple[Parameter, ...]
     by: str | None
