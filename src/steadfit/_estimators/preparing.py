@@ -135,6 +135,7 @@ def search_settings(table: GivenTable, rows: Rows, options: Options) -> tuple[Ro
         clip=False if clip is None and rows.censored is not None else clip,
         constraints=check_constraints(options, sample, table.frame.shape[1]),
         smooth=options.smooth,
+        refit=options.refit,
         forms=tuple(with_known_levels(form, sample) for form in table.forms),
         form_options=form_options(options),
         exposure=cast(NumericColumn | None, exposure),

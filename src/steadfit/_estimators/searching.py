@@ -37,6 +37,7 @@ class SearchingEstimator(InferenceMixin):
     by: str | int | None = None
     shared: str | Iterable[str] = ()
     smooth: bool = False
+    refit: bool = False
     max_terms: int | None = None
     effort: float = 1.0
     monotonic: Mapping[Any, int] | None = None

@@ -233,6 +233,11 @@ class Options:
         False, kinds.Switch(), "Allow no term with a kink",
         "Allows no term with a kink.",
     )
+    refit: bool = option(
+        False, kinds.Switch(), "Fit the constants plainly, and give their errors",
+        "Fits a searched formula's constants plainly, as a form's are, and gives their errors.",
+        conflicts={"source": "a plain fit to your own rows would lose what the source taught"},
+    )
     clip: str | bool | Range = option(
         "auto", kinds.ClipRange(metavar="[LOW..HIGH]", example="0..100, or no"),
         "Hold predictions within",
