@@ -111,6 +111,7 @@ def test_groups_widen_a_derived_interval_as_they_do_the_constants():
     [
         ("a / (t + b)", (-5, 5), "pole"),
         ("a / (t + b) ^ 2", (-5, 5), "pole"),
+        ("a + 1e-6 / (t - 4.1)", (1, 9), "pole"),
         ("a / t", (0, 5), "pole"),
         ("a / t", (-5, 5), "pole"),
         ("a * log(t)", (-1, 5), "undefined"),

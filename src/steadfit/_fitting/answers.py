@@ -14,7 +14,7 @@ from steadfit._expression.tree import substituted
 from steadfit._fitting.confidence import profile_of
 from steadfit._fitting.curves import CURVES, LD50
 from steadfit._fitting.form_fit import FormFit
-from steadfit._fitting.hypotheses import lack_of_fit_tests, same_constant_tests, units
+from steadfit._fitting.hypotheses import lack_of_fit_tests, same_constant_tests
 from steadfit._fitting.mirrors import own_names
 from steadfit._model.estimates import Definition, Estimates, Quantities
 from steadfit._progress import Deadline
@@ -72,7 +72,7 @@ def _common_noise(fit: FormFit, estimates: Estimates) -> float:
     ) is None:
         return 0.0
     residuals = pd.Series(likelihood.residuals(fit.means()))
-    by_unit = residuals.groupby(units(kind))
+    by_unit = residuals.groupby(kind.units)
     within = ((residuals - by_unit.transform("mean")) ** 2).sum() / max(
         len(residuals) - by_unit.ngroups, 1
     )

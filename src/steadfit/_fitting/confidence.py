@@ -12,10 +12,10 @@ from steadfit._expression.tree import Symbol
 from steadfit._fitting.form_fit import PRECISE, SCORED, FormFit
 from steadfit._fitting.level_notes import with_level_notes
 from steadfit._fitting.objective import Objective, bounds_of, with_estimates
-from steadfit._fitting.profile import Profiles, Quantities, constants_at, profiles
+from steadfit._fitting.profile import Profiles, constants_at, profiles
 from steadfit._fitting.uncertainty import standard_errors
 from steadfit._model.constants_table import constants_table, errors_spanned
-from steadfit._model.estimates import NOT_SETTLED, Estimates, Parameter
+from steadfit._model.estimates import NOT_SETTLED, Estimates, Parameter, Quantities
 
 # The profiles of p constants on n rows cost about n p³. Past this, p² n, they take seconds; and
 # so many rows leave little doubt that the loss is a parabola.

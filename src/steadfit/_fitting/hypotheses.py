@@ -14,7 +14,7 @@ from steadfit._fitting.form_fit import SCORED, FormFit
 from steadfit._fitting.objective import Objective
 from steadfit._inference.comparisons import LACK_OF_FIT, SAME, chance_of_f
 from steadfit._inference.constants import lengths
-from steadfit._likelihood.dependence import Groups, Serial, widest
+from steadfit._likelihood.dependence import widest
 from steadfit._model.estimates import Estimates, FitTest
 
 # With fewer rows of yes or no for each setting, Pearson's statistic is far from χ².
@@ -164,7 +164,7 @@ def _against_groups_or_times(fit: FormFit, means: _Means) -> tuple[float, float]
     """Wald's test of the settings' means. Rows of one group, or of one time, are no replicates."""
     settings, dependence = means.settings, fit.data.likelihood.dependence
     count = len(means.sums)
-    repeats = {x.name: pd.Series(units(x)).groupby(settings).nunique() for x in dependence}
+    repeats = {x.name: pd.Series(x.units).groupby(settings).nunique() for x in dependence}
     if count > _MOST_DEPENDENT_SETTINGS or min(map(min, repeats.values())) < 2:
         return None
     deviation = np.sqrt(means.within / (len(settings) - count))
@@ -180,7 +180,7 @@ def _against_groups_or_times(fit: FormFit, means: _Means) -> tuple[float, float]
         left_by_means = 1 - 1 / repeats[kind.name].mean()
         # The jackknife overstates the variance of means that rest on only some of the groups.
         wald *= freedom / (freedom + 1) / left_by_means
-        freedom = left_by_means * _effective_groups(missed.T @ free_means, units(kind))
+        freedom = left_by_means * _effective_groups(missed.T @ free_means, kind.units)
     return _f_of_wald(wald, len(sums), freedom, kind.name == "groups")
 
 
@@ -192,9 +192,3 @@ def _effective_groups(directions: Floats, groups: Integers) -> float:
     shares = (own.T @ own for _, own in pd.DataFrame(directions.T).groupby(groups))
     spread = sum(np.sum(each.to_numpy() ** 2) + np.trace(each) ** 2 for each in shares)
     return float(len(directions) * (len(directions) + 1) / spread)
-
-
-def units(dependence: object) -> np.ndarray:
-    """Each row's group, or its time."""
-    assert isinstance(dependence, Groups | Serial)
-    return dependence.codes if isinstance(dependence, Groups) else dependence.times

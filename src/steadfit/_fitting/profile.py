@@ -4,20 +4,16 @@ A quantity is held at a value, and all else is refitted. An interval ends where 
 the rise in the loss meets Student's t. All ends of all quantities are followed as one batch.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
 from steadfit._arrays import Flags, Floats, Integers
 from steadfit._fitting.objective import Objective, bounds_of
 from steadfit._fitting.solver import Precision, descend
+from steadfit._model.estimates import Quantities
 from steadfit._progress import Deadline
-
-# Maps sets of constants, of shape (..., constants), to the values of some quantities, of shape
-# (..., quantities), and to their gradients, of shape (..., quantities, constants).
-Quantities: TypeAlias = Callable[[Floats], tuple[Floats, Floats]]
 
 _MOST_ROUNDS, _REFIT = 40, Precision(40, 1e-5)
 _CLOSE = 0.01  # a share of t; from there a straight line gives the end

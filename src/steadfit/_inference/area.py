@@ -11,12 +11,12 @@ import numpy as np
 import pandas as pd
 from numpy.polynomial.legendre import leggauss
 
-from steadfit._arrays import Floats
+from steadfit._arrays import Flags, Floats
 from steadfit._columns.columns import Cells, FeatureValues, NumericColumn
 from steadfit._errors import SteadfitError, SteadfitWarning
 from steadfit._expression.derivatives import Gradient, differentiate
 from steadfit._expression.operators import evaluate
-from steadfit._expression.tree import Expression, Label, Symbol, features_in
+from steadfit._expression.tree import Call, Expression, Label, Symbol, features_in, walk
 from steadfit._inference.curve import Curve, places_between, repeated
 from steadfit._inference.quantities import (
     UNDEFINED,
@@ -29,7 +29,7 @@ from steadfit._inference.quantities import (
 _PANELS, _NODES = 120, 5
 # Towards an infinite end, panels grow by ratio up to this many training ranges.
 _FURTHEST = 1e12
-# An area is finite where a finer rule, and the outermost panels, change that of |curve| by less.
+# An area exists only if a finer rule, and the outermost panels, change that of |curve| by less.
 _SETTLED = 1e-2
 _LEVELS_AT_ONCE = 64
 
@@ -50,10 +50,27 @@ class _Rule:
         slopes = {s: (slope * self.weights).sum(axis=-1) for s, slope in gradient.items()}
         return (heights * self.weights).sum(axis=-1), slopes
 
-    def sizes(self, values: dict[Symbol, Floats]) -> Floats:
-        """What each node adds to the area under the curve's absolute value."""
-        with np.errstate(all="ignore"):
-            return np.abs(evaluate(self.expression, self._with(values)) * self.weights)
+    def heights(self, values: dict[Symbol, Floats], part: Expression | None = None) -> Floats:
+        """Of the expression, or of a part of it, in shape (levels, nodes)."""
+        found = evaluate(part or self.expression, self._with(values))
+        return np.broadcast_to(found, next(iter(self.features.values())).shape)
+
+    def crosses_a_pole(self, values: dict[Symbol, Floats]) -> Flags:
+        """Whether a divisor passes through zero where what it divides does not."""
+
+        def changes_sign(part: Expression) -> Flags:
+            match part:
+                case Call("pow" | "abs", (base, *_)):
+                    return changes_sign(base)
+            signs = np.sign(self.heights(values, part))
+            return signs[:, 1:] * signs[:, :-1] < 0
+
+        found = np.zeros(len(self.heights(values)), bool)
+        for node in walk(self.expression):
+            if isinstance(node, Call) and node.operator == "div":
+                above, below = map(changes_sign, node.arguments)
+                found |= (below & ~above).any(axis=1)
+        return found
 
 
 def area(curve: Curve, name: str, start: Any, end: Any, at: Mapping[str, Any]) -> pd.DataFrame:
@@ -124,34 +141,47 @@ def _area(
         return _Rule(estimates.expression, features, weights if ends[0] <= ends[1] else -weights)
 
     plain, values = rule(_NODES), constants.at(constants.places(levels))
-    sizes, finer = plain.sizes(values), rule(2 * _NODES).sizes(values)
-    tails = [
-        sizes[:, :_NODES] * (min(ends) == -math.inf),
-        sizes[:, -_NODES:] * (max(ends) == math.inf),
-    ]
-    with np.errstate(all="ignore"):
-        doubt = np.abs(finer.sum(axis=1) - sizes.sum(axis=1)) + np.hstack(tails).sum(axis=1)
-        is_finite = doubt <= _SETTLED * sizes.sum(axis=1)
-    found = estimated("area", partial(_where, is_finite, plain), constants, levels)
-    is_undefined = np.isnan(sizes).any(axis=1)
-    reasons = np.where(is_undefined, "the curve is undefined", "the curve has a pole")
-    reasons = np.char.add(reasons, " in this range").astype(object)
-    reasons[np.hstack(tails).sum(axis=1) >= _SETTLED / 2 * sizes.sum(axis=1)] = (
-        "the area has no end"
-    )
+    heights = plain.heights(values)
+    is_printed_alike = estimates.kind != "refit" and (equation.low, equation.high) == (None, None)
+    if not is_printed_alike:  # the printed formula is the model, and the other gives only the error
+        places = _nodes(borders, _NODES)[0]
+        heights = equation.predict(cells(places), len(levels) * len(places)).reshape(
+            len(levels), -1
+        )
+    reasons = _reasons_for_none(plain, rule(2 * _NODES), heights, values, ends)
+    found = estimated("area", partial(_where, reasons == "", plain), constants, levels)
     found = replace(found, notes=np.where(found.notes == UNDEFINED, reasons, found.notes))
     (found,) = with_profiles([found], constants) or [found]
-    if estimates.kind != "refit" and (equation.low, equation.high) == (None, None):
+    if is_printed_alike:
         return found
-    # The printed formula is the model, and here it is not quite the one that has the errors.
-    places = _nodes(borders, _NODES)[0]
-    printed = equation.predict(cells(places), len(levels) * len(places))
-    shifts = printed.reshape(len(levels), -1) @ plain.weights - found.values
+    shifts = heights @ plain.weights - found.values
     return replace(found, values=found.values + shifts, ends=found.ends + shifts[:, None])
 
 
-def _where(
-    is_finite: np.ndarray, rule: _Rule, values: dict[Symbol, Floats]
-) -> tuple[Any, Gradient]:
+def _reasons_for_none(
+    rule: _Rule,
+    finer: _Rule,
+    heights: Floats,
+    values: dict[Symbol, Floats],
+    ends: tuple[float, float],
+) -> np.ndarray:
+    """For each level, why it has no area; or no text."""
+    with np.errstate(all="ignore"):
+        sizes = np.abs(heights * rule.weights)
+        tails = (min(ends) == -math.inf) * sizes[:, :_NODES] + (max(ends) == math.inf) * sizes[
+            :, -_NODES:
+        ]
+        plain, fine = (np.abs(x.heights(values) * x.weights).sum(axis=1) for x in (rule, finer))
+        faults = {
+            "the curve is undefined in this range": np.isnan(plain),
+            "the curve has a pole in this range": rule.crosses_a_pole(values),
+            "the area has no end": tails.sum(axis=1) > _SETTLED * sizes.sum(axis=1),
+            "the curve has a pole or no bound in this range": ~np.isclose(plain, fine, _SETTLED, 0)
+            | np.isinf(plain),
+        }
+    return np.select(list(faults.values()), list(faults), "")
+
+
+def _where(is_finite: Flags, rule: _Rule, values: dict[Symbol, Floats]) -> tuple[Any, Gradient]:
     value, gradient = rule.area(values)
     return np.where(is_finite, value, np.nan), gradient

@@ -44,7 +44,7 @@ def with_profiles_kept(formula: AssessedFormula) -> AssessedFormula:
         return formula
     constants = Constants(estimates)
     found = with_profiles(_defined(constants), constants) or []
-    kept = tuple(row for each in found for row in each.rows())
+    kept = tuple(row for each in found for row in each.profiled())
     return replace(formula, estimates=replace(estimates, profiled=kept))
 
 
@@ -69,6 +69,8 @@ def expression_of(text: str, constants: Constants) -> Estimated:
         raise SteadfitError(f"In {text!r}, ... cannot stand for a constant.")
     quantity = partial(_with_gradient, expression, definitions)
     found = estimated(text.strip(), quantity, constants, constants.levels)
+    if found.name in definitions and definitions[found.name].is_positive:
+        found = replace(found, least=0.0)
     saved = {each.level: each for each in estimates.profiled if each.name == found.name}
     if not (kept := [saved[level] for level in found.levels if level in saved]):
         return found

@@ -4,7 +4,8 @@ A function of one constant takes over that constant's interval. One of several g
 own while the rows are at hand, and else the delta method, in logs where it cannot change sign.
 """
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeAlias
@@ -39,32 +40,26 @@ class Estimated:
     notes: np.ndarray
     inputs: tuple[Symbol, ...]  # the constants with an error on which it depends
     quantity: Quantity
+    least: float = -math.inf  # that it can be, which an open end stops at
 
     @property
     def needs_profile(self) -> Flags:
         return (len(self.inputs) > 1) & (lengths(self.root) > 0)
 
-    def rows(self) -> list[Parameter]:
-        """For a model file, which cannot hold NaN or infinity."""
-        errors, ends = lengths(self.root).tolist(), np.where(np.isinf(self.ends), None, self.ends)  # type: ignore[call-overload]
-        return [
-            Parameter(self.name, value, level, error=error, note=note, interval=(low, high))
-            for value, level, error, note, (low, high), is_wanted in zip(
-                self.values.tolist(),
-                self.levels,
-                errors,
-                self.notes,
-                ends,
-                self.needs_profile,
-                strict=True,
+    def profiled(self) -> Iterator[Parameter]:
+        """The levels that need a profile, as a model file keeps them."""
+        errors = lengths(self.root)
+        for row in np.flatnonzero(self.needs_profile):
+            low, high = (end if math.isfinite(end) else None for end in self.ends[row].tolist())
+            named = Parameter(self.name, float(self.values[row]), self.levels[row])
+            yield replace(
+                named, error=float(errors[row]), note=self.notes[row], interval=(low, high)
             )
-            if is_wanted
-        ]
 
     def with_ends(self, rows: np.ndarray, ends: Any, is_open: Any) -> "Estimated":
         found, notes = self.ends.copy(), self.notes.copy()
         found[rows], notes[rows] = ends, np.where(is_open, NOT_SETTLED, "").tolist()
-        return replace(self, ends=found, notes=notes)
+        return replace(self, ends=np.maximum(found, self.least), notes=notes)
 
 
 def quantity_table(quantities: Sequence[Estimated]) -> pd.DataFrame:
@@ -88,11 +83,8 @@ def estimated(
         values = np.where(np.isfinite(value), value, np.full(count, np.nan))
         gradient = {s: np.where(np.isnan(values), 0.0, slope) for s, slope in gradient.items()}
         inputs = tuple(s for s, x in gradient.items() if x[constants.has_error[places[s]]].any())
-        root, notes = (
-            constants.root_of(gradient, places, count),
-            _notes(gradient, constants, places, count),
-        )
-        is_blank = np.isnan(values) | ~(lengths(root) > 0)
+        root = constants.root_of(gradient, places, count)
+        is_blank = np.isnan(values) | ~(lengths(root) > 0) | np.isinf(lengths(root))
         for symbol, slope in gradient.items():
             is_blank |= (slope != 0) & constants.is_unknown[places[symbol]]
         reach = errors_spanned(constants.estimates) * lengths(root)[:, None] * [-1, 1]
@@ -102,6 +94,7 @@ def estimated(
         elif inputs:
             in_logs = _is_one_signed_curve(quantity, inputs, constants, places)
             ends[in_logs] = (values[:, None] * np.exp(reach / values[:, None]))[in_logs]
+    notes = _notes(gradient, constants, places, count)
     notes[np.isinf(ends).any(axis=1) & ~is_blank] = NOT_SETTLED
     notes[np.isnan(values)] = UNDEFINED
     for own in places.values():
@@ -121,28 +114,20 @@ def _notes(gradient: Gradient, constants: Constants, places: Places, count: int)
     return notes
 
 
-def _along(
-    quantity: Quantity, symbol: Symbol, shares: Floats, constants: Constants, places: Places
-) -> tuple[Floats, Floats]:
-    """The quantity and its slope as one constant moves towards each end of its interval, in shape
-    (2, shares, levels)."""
-    own, values = places[symbol], constants.at(places)
-    gaps = np.array([constants.low[own], constants.high[own]])[:, None] - values[symbol]
-    path = values[symbol] + np.where(
-        (shares[:, None] == 0) | np.isnan(gaps), 0, gaps * shares[:, None]
-    )
-    found, gradient = quantity(values | {symbol: path})
-    return np.broadcast_to(found, path.shape), np.broadcast_to(gradient[symbol], path.shape)
-
-
 def _carried_over(
     quantity: Quantity, symbol: Symbol, constants: Constants, places: Places
 ) -> Floats:
-    """The range of the quantity over one constant's interval. At a pole, or where it ceases to
-    exist while moving away from zero, that range is open."""
-    values, slopes = _along(quantity, symbol, _PATH, constants, places)
-    rises = np.sign(slopes) * np.array([-1, 1])[:, None, None]
-    steps = np.diff(values, axis=1)
+    """The range of the quantity over one constant's interval.
+
+    It is followed from the estimate to each end. Where it jumps at a pole, or ceases to exist, it
+    is taken to go on as it was going: to zero, or to infinity.
+    """
+    own, at_best = places[symbol], constants.at(places)
+    gaps = np.array([constants.low[own], constants.high[own]])[:, None] - at_best[symbol]
+    moves = gaps * _PATH[:, None]  # (ends, steps, levels)
+    path = at_best[symbol] + np.where(np.isnan(moves), 0, moves)
+    values, gradient = quantity(at_best | {symbol: path})
+    rises, steps = np.sign(gradient[symbol] * gaps) * np.ones(path.shape), np.diff(values, axis=1)
     jumps = (steps * rises[:, :-1] < 0) & (steps * rises[:, 1:] < 0)
     is_past = np.cumsum(jumps | np.isnan(values[:, 1:]), axis=1) > 0
     last = (~is_past).sum(axis=1, keepdims=True)

@@ -30,6 +30,10 @@ class Widening(NamedTuple):
 class Dependence(Protocol):
     name: ClassVar[Literal["groups", "time"]]
 
+    @property
+    def units(self) -> np.ndarray:
+        """Each row's group, or its time."""
+
     def take(self, rows: np.ndarray) -> Self: ...
 
     def widening(self, basis: Floats, residuals: Floats) -> Widening | None:
@@ -47,6 +51,10 @@ class Groups:
     correlation: float = 0.0  # between two rows of a subject; only a draw needs it
 
     name: ClassVar[Literal["groups", "time"]] = "groups"
+
+    @property
+    def units(self) -> np.ndarray:
+        return self.codes
 
     def take(self, rows: np.ndarray) -> Self:
         return replace(self, codes=self.codes[rows])
@@ -83,6 +91,10 @@ class Serial:
     correlation: float = 0.0  # from one time to the next; only a draw needs it
 
     name: ClassVar[Literal["groups", "time"]] = "time"
+
+    @property
+    def units(self) -> np.ndarray:
+        return self.times
 
     def take(self, rows: np.ndarray) -> Self:
         return replace(self, times=self.times[rows])
