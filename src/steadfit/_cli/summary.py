@@ -6,6 +6,7 @@ from typing import Any
 
 from steadfit._cli.answers import quantities_text
 from steadfit._cli.console import wrapped
+from steadfit._cli.repeated import plate_text, random_text
 from steadfit._cli.tables import comparison_text, constants_text, records, sizes_text
 from steadfit._errors import listed
 from steadfit._export.text import Text, equation_lines, printable, to_text
@@ -19,6 +20,7 @@ from steadfit._model.equation import Equation
 from steadfit._model.error_basis import error_basis
 from steadfit._model.estimates import Estimates
 from steadfit._model.family import FAMILIES
+from steadfit._model.levels_table import levels_table, random_table
 from steadfit._model.model_file import SavedModel
 from steadfit._model.result import Result
 from steadfit._report.wording import stability_sentence
@@ -38,6 +40,8 @@ def as_json(result: Result) -> str:
             "comparison": records(comparison_table(found)),
             "derived": records(derived_table(found)),
             "tests": records(tests_table(found)),
+            "levels": records(levels_table(found)),
+            "random": records(random_table(found)),
         }
     if result.model.classes:
         figures["event"] = result.model.classes[1]
@@ -68,7 +72,10 @@ def summary(result: Result) -> str:
     if (found := chosen.estimates) and (found.kind != "refit" or family.is_discrete):
         if found.parameters:
             remarks = wrapped([error_basis(found, family), caveat(found)])
-            parts.append(f"{constants_text(found, family)}\n{remarks}".rstrip())
+            table = plate_text(found, family) if found.is_plate else constants_text(found, family)
+            parts.append(f"{table}\n{remarks}".rstrip())
+        if found.random:
+            parts.append(random_text(found))
         parts += filter(None, [_derived(found), wrapped(list(conclusions(found)))])
         if found.kind != "refit" and len(found.comparison) > 1:
             parts.append(comparison_text(found, family))
@@ -77,7 +84,7 @@ def summary(result: Result) -> str:
 
 def _derived(estimates: Estimates) -> str:
     table = derived_table(estimates)
-    if len(table) > _MOST_DERIVED:
+    if len(table) > _MOST_DERIVED or (estimates.is_plate and len(table)):
         return f"steadfit derive lists each level's {listed(table['name'].unique())}."
     return quantities_text(table, estimates.by, "Derived") if len(table) else ""
 

@@ -122,8 +122,8 @@ def parse_form(
         if name in declared or (column := _misspelt(name, columns, words)) is None:
             return None
         return (
-            f"there is no column {name!r}. Did you mean {column!r}? If it is a constant, list it "
-            "in `start` or `constants` (--start, --constant)."
+            f"there is no column {name!r}. Did you mean {column!r}? If it is a constant, give it "
+            "a starting or a fixed value."
         )
 
     macros = {name: partial(expand, name) for name in CURVES}

@@ -251,7 +251,7 @@ class PlateFit(FormFit):
             *(found.basis, found.residuals, self.means(), data.target, self.options.by),
             levels=data.levels,
             blocks=plate.blocks,
-            rank=int(found.ranks.sum() + plate.is_shared.sum()),
+            rank=int(found.ranks.sum()),
         )
 
     def on(self, rows: np.ndarray, rng: np.random.Generator) -> FormFit:

@@ -1,5 +1,6 @@
 """The measured points along one column of numbers, and a formula's line for each level."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 from steadfit._arrays import Floats
 from steadfit._columns.columns import Cells, NumericColumn
 from steadfit._design.headers import words_of
-from steadfit._errors import SteadfitError, unknown
+from steadfit._errors import SteadfitError, listed, unknown
 from steadfit._expression.tree import Label
 from steadfit._inference.curve import Curve
 from steadfit._model.constants_table import CONFIDENCE
@@ -19,6 +20,7 @@ from steadfit._notes import Mention
 from steadfit._report import wording
 from steadfit._report.drawing import level_name
 from steadfit._report.figure_settings import FigureSettings
+from steadfit._report.subject_lines import SubjectLine, subject_lines, traits
 
 _GRID, _MOST_LEVELS = 200, 20
 # More bands than this would hide one another.
@@ -44,6 +46,7 @@ class Line:
     fitted: Floats | None = None  # at the rows
     curve: Floats | None = None  # on the grid
     band: Band | None = None
+    subjects: Sequence[SubjectLine] = ()  # their own curves, where constants vary between them
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,7 @@ class Curves:
     levels: int  # of which only some may have a line
     is_yes_or_no: bool
     band_kind: str = "none"
+    held: Sequence[NumericColumn] = ()  # the subjects' traits, which the formula has at their fills
 
     @property
     def is_fitted(self) -> bool:
@@ -64,10 +68,14 @@ class Curves:
     @property
     def caption(self) -> str:
         text = "The measured points" + " and the formula" * self.is_fitted
+        if self.held:
+            text += f" at {listed(f'{each.name} = {each.shown(each.fill)}' for each in self.held)}"
         if any(line.band for line in self.lines):
             text += _BAND_WORDS[self.band_kind]
         if self.levels > len(self.lines):
             text += f", for {len(self.lines)} of {self.levels:,} levels"
+        if any(line.subjects for line in self.lines):
+            text += ". Thin lines are single groups' own curves"
         return f"{text}."
 
 
@@ -121,9 +129,11 @@ def _codes_of(wanted: tuple[Label, ...], levels: list[Label | None]) -> list[int
     return [codes[level_name(each)] for each in wanted]
 
 
-def curve_columns(equation: Equation) -> tuple[NumericColumn, str | None] | None:
-    """Its one column of numbers, and any one of levels. None if it has more."""
-    inputs = [each for each in equation.columns if each.name != equation.exposure]
+def curve_columns(
+    equation: Equation, held: Sequence[NumericColumn] = ()
+) -> tuple[NumericColumn, str | None] | None:
+    """Its one column of numbers beside those `held`, and any one of levels. None if it has more."""
+    inputs = [x for x in equation.columns if x.name != equation.exposure and x not in held]
     numeric = [each for each in inputs if isinstance(each, NumericColumn)]
     others = [each.name for each in inputs if not isinstance(each, NumericColumn)]
     return (numeric[0], next(iter(others), None)) if len(numeric) == 1 >= len(others) else None
@@ -132,7 +142,7 @@ def curve_columns(equation: Equation) -> tuple[NumericColumn, str | None] | None
 def curves(model: SavedModel, rows: Rows, settings: FigureSettings) -> Curves:
     """Of a formula that has `curve_columns`. With an exposure, the points and lines are rates."""
     equation, exposure = model.equation, model.equation.exposure
-    columns = curve_columns(equation)
+    columns = curve_columns(equation, held := traits(model, rows))
     assert columns is not None
     column, by = columns
     if exposure is not None:
@@ -144,17 +154,21 @@ def curves(model: SavedModel, rows: Rows, settings: FigureSettings) -> Curves:
 
     def cells_at(x: Floats, level: Label | None) -> Cells:
         cells = {column.name: x} | ({} if by is None else {by: np.full(len(x), level, object)})
+        cells |= {each.name: np.full(len(x), each.fill) for each in held}
         return cells | ({} if exposure is None else {exposure: np.ones(len(x))})
 
-    lines = []
+    lines, subjects = [], subject_lines(model, rows, column.name, found.grid)
     for line in found.lines:
         on_grid, count = cells_at(found.grid, line.level), len(found.grid)
-        fitted = equation.predict(cells_at(line.x, line.level), len(line.x))
+        own = {each.name: line.rows.cells[each.name] for each in held}
+        fitted = equation.predict({**cells_at(line.x, line.level), **own}, len(line.x))
         band = _band(model, band_kind, on_grid, count)
-        lines.append(
-            replace(line, fitted=fitted, curve=equation.predict(on_grid, count), band=band)
+        curve, thin = (
+            equation.predict(on_grid, count),
+            [x for x in subjects if x.level == line.level],
         )
-    return replace(found, lines=lines, band_kind=band_kind)
+        lines.append(replace(line, fitted=fitted, curve=curve, band=band, subjects=thin))
+    return replace(found, lines=lines, band_kind=band_kind, held=held)
 
 
 def _band(model: SavedModel, kind: str, cells: Cells, count: int) -> Band | None:

@@ -67,8 +67,11 @@ def _draw(found: Curves, y_title: str, settings: FigureSettings, axes: Any) -> N
             axes.errorbar(at(bars["x"].to_numpy()), bars["y"], reaches, fmt=marker, **style)
         own, x = rows.take(is_alone), at(line.x[is_alone])
         dots(axes, x, own.target, colour, own.censored, own.labels, marker)
+        for subject in line.subjects:
+            axes.plot(at(subject.x), subject.curve, color=colour, linewidth=0.5, alpha=0.5)
         if line.curve is not None:
-            axes.plot(at(found.grid), line.curve, color=colour, linewidth=1.4, linestyle=dashes)
+            width = 2.2 if line.subjects else 1.4
+            axes.plot(at(found.grid), line.curve, color=colour, linewidth=width, linestyle=dashes)
         if line.band is not None:
             axes.fill_between(at(found.grid), *line.band, color=colour, alpha=0.15, linewidth=0)
         shown = {"marker": marker if settings.points != "none" else "", "markersize": 4.5}

@@ -12,7 +12,6 @@ from steadfit._likelihood.blocks import Blocks
 from steadfit._model.equation import Equation
 from steadfit._model.estimates import Estimates
 from steadfit._model.levels_table import LEVEL_NOTES, levels_table, note_counts
-from steadfit._model.result import Result
 from steadfit._model.rows import Rows
 from steadfit._report.curve import least_dose_of
 
@@ -29,24 +28,24 @@ class SmallPlot(NamedTuple):
     curve: str
 
 
-def plate_values(result: Result, estimates: Estimates | None) -> dict[str, Any] | None:
+def plate_values(
+    equation: Equation, estimates: Estimates | None, rows: Rows | None
+) -> dict[str, Any] | None:
     """What the page shows of a plate, with the doubtful levels first. None for few levels."""
     if estimates is None or not estimates.is_plate:
         return None
-    plots = {}
-    if result.rows is not None:
-        plots = _small_plots(result.model.equation, result.rows, str(estimates.by))
+    plots = {} if rows is None else _small_plots(equation, rows, str(estimates.by))
     names = list(dict.fromkeys(each.name for each in estimates.parameters))
     own = {each.name for each in estimates.parameters if each.level is not None}
-    rows = []
+    listed = []
     for level, count, *figures, rss, note in levels_table(estimates).itertuples(index=False):
         by_name = zip(names, np.reshape(figures, (-1, 4)).tolist(), strict=True)
         constants = [each for name, each in by_name if name in own]
         row = {"level": level, "rows": count, "constants": constants, "rss": rss, "note": note}
-        rows.append(row | {"plot": plots.get(level)})
+        listed.append(row | {"plot": plots.get(level)})
     return {
         "names": [name for name in names if name in own],
-        "rows": sorted(rows, key=lambda row: not row["note"]),
+        "rows": sorted(listed, key=lambda row: not row["note"]),
         "notes": {note: LEVEL_NOTES[note] for note in note_counts(estimates)},
         "has_plots": bool(plots),
         "size": (WIDTH, HEIGHT),

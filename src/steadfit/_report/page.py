@@ -3,6 +3,7 @@
 from importlib.metadata import version
 from typing import Any
 
+import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from steadfit._columns.columns import Column, NumericColumn
@@ -29,9 +30,11 @@ from steadfit._model.family import FAMILIES
 from steadfit._model.intervals import Intervals
 from steadfit._model.model_file import SavedModel
 from steadfit._model.result import Result
+from steadfit._model.rows import Rows
 from steadfit._report import wording
 from steadfit._report.constants_for_print import figure_text, with_digits
 from steadfit._report.drawing import Panel, figure
+from steadfit._report.levels import plate_values
 from steadfit._report.plots import Plots
 from steadfit._report.printing import image_file, svg_address
 from steadfit._report.timeline import as_typed, has_clock, known_range, latest, slack
@@ -87,6 +90,11 @@ def _calculator(model: SavedModel) -> dict[str, Any]:
     }
 
 
+def _listed(table: pd.DataFrame, estimates: Estimates) -> list[dict[Any, Any]]:
+    """Of a plate only what all levels share, since the levels have a table of their own."""
+    return with_digits(table[table["level"].isna()] if estimates.is_plate else table)
+
+
 def _pairs(estimates: Estimates) -> dict[str, list[dict[Any, Any]]]:
     """Each tested constant's pairs of levels, where those are few enough to read."""
     if len({each.level for each in estimates.parameters} - {None}) > _MOST_COMPARED_LEVELS:
@@ -131,7 +139,7 @@ def to_page(result: Result) -> str:
     return environment.get_template("page.html").render(page_values(result))
 
 
-def constants_values(model: SavedModel) -> dict[str, Any]:
+def constants_values(model: SavedModel, rows: Rows | None = None) -> dict[str, Any]:
     """What the templates show of the constants, and of what follows from them."""
     estimates = None if model.ladder is None else model.ladder.chosen.estimates
     family = FAMILIES[model.equation.family]
@@ -140,8 +148,9 @@ def constants_values(model: SavedModel) -> dict[str, Any]:
         "ratio": wording.ratio_name(model),
         "formula": to_html(model.equation, has_table=estimates is not None),
         "estimates": estimates,
-        "constants": [] if estimates is None else with_digits(constants_table(estimates)),
-        "derived": [] if estimates is None else with_digits(derived_table(estimates)),
+        "constants": [] if estimates is None else _listed(constants_table(estimates), estimates),
+        "derived": [] if estimates is None else _listed(derived_table(estimates), estimates),
+        "plate": plate_values(model.equation, estimates, rows),
         "conclusions": [] if estimates is None else list(conclusions(estimates)),
         "pairs": {} if estimates is None else _pairs(estimates),
         "named_form": "" if estimates is None else form_text(estimates.expression),
@@ -156,7 +165,7 @@ def page_values(result: Result) -> dict[str, Any]:
     calculators = {terms or 0: _calculator(model.with_terms(terms)) for terms in sizes}
     chosen = ladder.chosen_terms if ladder else 0
     return {
-        **constants_values(model),
+        **constants_values(model, result.rows),
         **calculators[chosen],
         "calculators": calculators,
         "chosen_terms": chosen,

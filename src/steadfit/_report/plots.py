@@ -33,6 +33,7 @@ from steadfit._report.drawing import (
 )
 from steadfit._report.effects import Effect, effects
 from steadfit._report.figure_settings import FigureSettings
+from steadfit._report.subject_lines import traits
 from steadfit._report.timeline import Timeline, timeline
 
 _CAPTIONS = {
@@ -76,7 +77,8 @@ class Plots:
         result, has_rows = self._result, self._result.rows is not None
         available = {
             "time": has_rows and self._timeline is not None,
-            "curve": has_rows and curve_columns(self._equation) is not None,
+            "curve": result.rows is not None
+            and curve_columns(self._equation, traits(result.model, result.rows)) is not None,
             "effects": has_rows and self._equation.columns,
             "predictions": has_rows and not self._is_yes_or_no,
             "residuals": has_rows and not self._is_yes_or_no,

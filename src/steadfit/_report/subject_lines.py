@@ -9,8 +9,8 @@ from steadfit._arrays import Floats
 from steadfit._columns.columns import FeatureValues, NumericColumn
 from steadfit._expression.operators import evaluate
 from steadfit._expression.tree import Label, Symbol
-from steadfit._model.equation import Equation
 from steadfit._model.estimates import Estimates
+from steadfit._model.model_file import SavedModel
 from steadfit._model.rows import Rows
 
 _MOST_SUBJECTS = 60  # more lines would be one blot
@@ -22,25 +22,30 @@ class SubjectLine(NamedTuple):
     curve: Floats
 
 
-def traits(equation: Equation, estimates: Estimates | None, rows: Rows) -> list[NumericColumn]:
-    """The columns of numbers, such as a dose, that stay the same throughout each subject's rows."""
-    if estimates is None or not estimates.subjects:
+def _mixed_estimates(model: SavedModel) -> Estimates | None:
+    estimates = None if model.ladder is None else model.ladder.chosen.estimates
+    return estimates if estimates is not None and estimates.subjects else None
+
+
+def traits(model: SavedModel, rows: Rows) -> list[NumericColumn]:
+    """The columns of numbers, such as a dose, that stay the same throughout each subject's rows.
+    There are none unless the model has random constants, and another column varies."""
+    if _mixed_estimates(model) is None:
         return []
-    return [
+    numeric = [each for each in model.equation.columns if isinstance(each, NumericColumn)]
+    found = [
         column
-        for column in equation.columns
-        if isinstance(column, NumericColumn)
-        and pd.Series(rows.cells[column.name]).groupby(rows.groups).nunique().max() <= 1
+        for column in numeric
+        if pd.Series(rows.cells[column.name]).groupby(rows.groups).nunique().max() <= 1
     ]
+    return found if len(found) < len(numeric) else []
 
 
-def subject_lines(
-    equation: Equation, estimates: Estimates | None, rows: Rows, along: str, grid: Floats
-) -> list[SubjectLine]:
+def subject_lines(model: SavedModel, rows: Rows, along: str, grid: Floats) -> list[SubjectLine]:
     """Over the part of the grid that a subject's rows span, with its other columns as they are."""
-    if estimates is None:
+    if (estimates := _mixed_estimates(model)) is None:
         return []
-    columns, lines = {column.name: column for column in equation.columns}, []
+    columns, lines = {column.name: column for column in model.equation.columns}, []
     typical = {(each.name, each.level): each.estimate for each in estimates.parameters}
     for number, own in list(estimates.subjects.items())[:_MOST_SUBJECTS]:
         theirs = rows.take(np.asarray(rows.groups == number))

@@ -12,6 +12,7 @@ from steadfit._errors import SteadfitError, listed, refusal, unknown
 from steadfit._export.form_text import to_form
 from steadfit._export.formats import FORMATS
 from steadfit._files import made_folder, write_together
+from steadfit._model.levels_table import levels_table, subjects_table
 from steadfit._model.model_file import SavedModel, model_text
 from steadfit._model.result import Result
 from steadfit._notes import Mention, as_note
@@ -57,10 +58,24 @@ def table_file(
     return ResultFile(name, content, partial(own_files.has_header, header), is_expected)
 
 
+def _levels(result: Result) -> pd.DataFrame | None:
+    estimates = result.model.ladder and result.model.ladder.chosen.estimates
+    return levels_table(estimates) if estimates and estimates.levels else None
+
+
+def _subjects(result: Result) -> pd.DataFrame | None:
+    estimates = result.model.ladder and result.model.ladder.chosen.estimates
+    if not (estimates and estimates.subjects) or result.rows is None:
+        return None
+    return subjects_table(estimates, result.rows)
+
+
 RESULT_FILES = (
     ResultFile("model.json", lambda result, _: model_text(result.model), own_files.is_model),
     ResultFile("report.html", _report, own_files.is_report),
     ResultFile("formula.xlsx", _workbook, own_files.is_workbook),
+    table_file("levels.csv", "level,rows,.*,rss,note", _levels, lambda x: x.by is not None),
+    table_file("subjects.csv", "group,name,estimate", _subjects, lambda x: bool(x.random)),
 )
 
 
