@@ -14,8 +14,8 @@ from steadfit._expression.tree import symbols_in
 from steadfit._inference.comparisons import comparison_table, tests_table
 from steadfit._inference.conclusions import conclusions
 from steadfit._inference.derived import derived_table
-from steadfit._model.assessment import Assessment
-from steadfit._model.constants_table import caveat, constants_table
+from steadfit._model.assessment import SPREAD_MEANING, Assessment
+from steadfit._model.constants_table import caveat, constants_table, refit_advice, shown_estimates
 from steadfit._model.equation import Equation
 from steadfit._model.error_basis import error_basis
 from steadfit._model.estimates import Estimates
@@ -23,6 +23,7 @@ from steadfit._model.family import FAMILIES
 from steadfit._model.levels_table import levels_table, random_table
 from steadfit._model.model_file import SavedModel
 from steadfit._model.result import Result
+from steadfit._options.typed import as_flag
 from steadfit._report.wording import stability_sentence
 
 # Of a plate, the derived quantities would bury the rest.
@@ -69,7 +70,7 @@ def summary(result: Result) -> str:
     parts = [_formula(model.equation)]
     if family.is_discrete:
         parts.append(wrapped([_meaning(model)]))
-    if (found := chosen.estimates) and (found.kind != "refit" or family.is_discrete):
+    if found := shown_estimates(chosen.estimates):
         if found.parameters:
             remarks = wrapped([error_basis(found, family), caveat(found)])
             table = plate_text(found, family) if found.is_plate else constants_text(found, family)
@@ -77,7 +78,7 @@ def summary(result: Result) -> str:
         if found.random:
             parts.append(random_text(found))
         parts += filter(None, [_derived(found), wrapped(list(conclusions(found)))])
-        if found.kind != "refit" and len(found.comparison) > 1:
+        if found.kind != "shape" and len(found.comparison) > 1:
             parts.append(comparison_text(found, family))
     return "\n\n".join([*parts, _assessment(model)])
 
@@ -132,5 +133,9 @@ def _assessment(model: SavedModel) -> str:
         lines.insert(1, line)
     if not model.classes:
         lines.insert(1, f"Expect {ladder.chosen.intervals}.")
+    if "±" in score:
+        lines.insert(1, SPREAD_MEANING)
+    if not assessment.transfer and (advice := refit_advice(ladder.chosen.estimates)):
+        lines.append(advice.reworded(as_flag))
     text = f"{score}\n{wrapped(lines)}"
     return text if len(ladder.formulas) == 1 else f"{text}\n\n{sizes_text(ladder)}"
