@@ -21,8 +21,8 @@ from steadfit._expression.digits import roughly
 from steadfit._inference.comparisons import SAME, compare_levels
 from steadfit._inference.conclusions import conclusions, p_text
 from steadfit._inference.derived import derived_table
-from steadfit._model.assessment import two_places
-from steadfit._model.constants_table import caveat, constants_table
+from steadfit._model.assessment import SPREAD_MEANING, two_places
+from steadfit._model.constants_table import caveat, constants_table, refit_advice
 from steadfit._model.equation import Equation
 from steadfit._model.error_basis import error_basis
 from steadfit._model.estimates import Estimates
@@ -148,6 +148,8 @@ def constants_values(model: SavedModel, rows: Rows | None = None) -> dict[str, A
         "ratio": wording.ratio_name(model),
         "formula": to_html(model.equation, has_table=estimates is not None),
         "estimates": estimates,
+        "refit_advice": refit_advice(estimates),
+        "spread_meaning": SPREAD_MEANING,
         "constants": [] if estimates is None else _listed(constants_table(estimates), estimates),
         "derived": [] if estimates is None else _listed(derived_table(estimates), estimates),
         "plate": plate_values(model.equation, estimates, rows),
