@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from steadfit import FormulaRegressor, SteadfitError, load
+from steadfit import FormulaRegressor, SteadfitError, TLGPRegressor, load
 
 
 def site(rows, seed, levels="ab"):
@@ -73,3 +73,92 @@ def test_a_related_source_is_kept_and_said_to_help_only_if_the_error_is_lower(se
     assert found.rmse == found.transfer.rmse_with_source
     assert found.transfer.verdict == ("helped" if is_lower else "unclear")
     assert ("show no gain" in str(found)) != is_lower
+
+
+def plant(rows, seed, offset=0.0, slope=1.5):
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(rng.uniform(1, 5, (rows, 4)), columns=["pressure", "feed", "speed", "other"])
+    mean = offset + slope * X.pressure + 4 * np.log(X.feed) - X.speed
+    return X, mean + rng.normal(0, 0.5, rows)
+
+
+def test_a_second_plant_gets_a_short_formula_and_is_told_what_differs(tmp_path):
+    model = FormulaRegressor(effort=0.1, random_state=0)
+    model.fit(*plant(25, 0, offset=3, slope=3), source=plant(600, 1))
+    found = model.assessment_.transfer.differences.set_index("term")
+    assert list(found.columns) == ["difference", "low", "high"]
+    assert list(found.index) == ["offset", "pressure"]
+    assert found.difference["pressure"] == pytest.approx(1.5, abs=0.3)
+    assert "times as steep in pressure" in str(model.assessment_)
+    assert len(model.formula_.terms) <= 5
+    assert model.source_weights_.min() > 0.9
+    model.save(tmp_path / "model.json")
+    saved = load(tmp_path / "model.json")
+    pd.testing.assert_frame_equal(saved.assessment_.transfer.differences, found.reset_index())
+    assert not hasattr(saved, "source_weights_")
+
+
+def test_only_the_rows_that_agree_are_borrowed_and_their_mark_is_named():
+    X, y = plant(400, 5)
+    is_spoilt = np.arange(400) % 2 == 1
+    y = y.where(~is_spoilt, 2 * y.mean() - y)
+    y[0] = np.nan
+    source = X.assign(shift=np.where(is_spoilt, "night", "day")), y
+    model = FormulaRegressor(effort=0.1, random_state=0).fit(*plant(20, 6), source=source)
+    weights = model.source_weights_
+    assert (len(weights), weights[0]) == (400, 0)
+    assert weights[~is_spoilt].mean() > 0.7 > 0.3 > weights[is_spoilt].mean()
+    assert 'of those where shift is "night"' in str(model.assessment_)
+    assert model.assessment_.transfer.verdict != "did not help"
+
+
+def test_a_source_that_lacks_the_column_that_matters_most_still_helps():
+    def with_load(table, seed):
+        X, y = table
+        loads = np.random.default_rng(seed).normal(size=len(y))
+        return X.assign(load=loads), y + 6 * loads
+
+    own, (X, y) = with_load(site(40, 0), 6), with_load(NEW, 7)
+    with_source, without = (
+        FormulaRegressor(effort=0.1, random_state=0).fit(*own, source=source)
+        for source in (site(500, 8), None)
+    )
+    assert with_source.assessment_.transfer.verdict != "did not help"
+    errors = [np.mean((each.formula_.predict(X) - y) ** 2) for each in (with_source, without)]
+    assert errors[0] < 0.7 * errors[1]
+    assert "load" not in set(with_source.assessment_.transfer.differences.term)
+
+
+@pytest.fixture(scope="module")
+def older():
+    return FormulaRegressor(effort=0.1, random_state=0).fit(*site(300, 9))
+
+
+def test_a_saved_model_lends_without_its_rows(alone, older, tmp_path):
+    older.save(tmp_path / "older.json")
+    model = fit(older)
+    assert unexplained(model) < (2 * unexplained(older) + unexplained(alone)) / 3
+    assert fit(tmp_path / "older.json").formula_ == model.formula_
+    assert len(model.source_weights_) == 0
+
+
+def test_a_model_that_does_not_suit_the_table_is_refused(older):
+    with pytest.raises(SteadfitError, match="needs the column 'p'"):
+        FormulaRegressor().fit(OWN[0].drop(columns="p"), OWN[1], source=older)
+    with pytest.raises(SteadfitError, match="gaussian model, and this fit is poisson"):
+        FormulaRegressor(family="poisson").fit(OWN[0], OWN[1].abs().round(), source=older)
+    with pytest.raises(SteadfitError, match="is a model, but this method weighs"):
+        TLGPRegressor().fit(*OWN, source=older)
+
+
+def test_a_form_is_brought_up_to_date_and_keeps_its_curve():
+    def enzyme(rows, top, seed):
+        rng = np.random.default_rng(seed)
+        X = pd.DataFrame({"s": rng.uniform(0.1, 10, rows)})
+        return X, top * X.s / (1.5 + X.s) + rng.normal(0, 0.1, rows)
+
+    old = FormulaRegressor(form="v * s / (k + s)").fit(*enzyme(200, 8, 0))
+    new = FormulaRegressor(effort=0.1, random_state=0).fit(*enzyme(15, 12, 1), source=old)
+    X, y = enzyme(200, 12, 2)
+    assert np.mean((new.formula_.predict(X) - y) ** 2) < 0.2**2
+    assert "times as steep" in str(new.assessment_)

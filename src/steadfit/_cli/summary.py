@@ -10,7 +10,7 @@ from steadfit._cli.repeated import plate_text, random_text
 from steadfit._cli.tables import comparison_text, constants_text, records, sizes_text
 from steadfit._errors import listed
 from steadfit._export.text import Text, equation_lines, printable, to_text
-from steadfit._expression.tree import symbols_in
+from steadfit._expression.tree import Numeric, symbols_in
 from steadfit._inference.comparisons import comparison_table, tests_table
 from steadfit._inference.conclusions import conclusions
 from steadfit._inference.derived import derived_table
@@ -55,6 +55,8 @@ def _figures(assessment: Assessment) -> dict[str, Any]:
     """Its fields, with its tables under the names that the library has for them."""
     figures = asdict(assessment)
     del figures["cutoffs"], figures["confusions"]
+    if assessment.transfer is not None:
+        figures["transfer"]["differences"] = records(assessment.transfer.differences)
     if assessment.cutoffs is not None:
         figures["thresholds"] = records(assessment.cutoffs.table())
     if (found := assessment.confusions) is not None:
@@ -99,7 +101,9 @@ def _formula(equation: Equation) -> str:
     them, and without the fills and guards that its full text has."""
     if not _has_named_constants(equation):
         return to_text(equation)
-    clauses = Text(replace(equation, limits=(), is_bare=True)).clauses()
+    held = (x for x in equation.limits if None not in (x.low, x.high) and not x.against_overflow)
+    limits = tuple(each for each in held if isinstance(each.subject, Numeric))
+    clauses = Text(replace(equation, limits=limits, is_bare=True)).clauses()
     return wrapped([*equation_lines(equation), *clauses])
 
 

@@ -12,17 +12,19 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from steadfit._arrays import Floats
 from steadfit._columns.cells import has_names
 from steadfit._columns.columns import Cells, new_cells
-from steadfit._errors import SteadfitError, SteadfitWarning, counted, listed
+from steadfit._errors import SteadfitError, SteadfitWarning, counted, listed, unknown
 from steadfit._estimators.checks import check_number
+from steadfit._estimators.forms import per_row
 from steadfit._estimators.formula import Formula
 from steadfit._estimators.refusals import refusing
-from steadfit._estimators.training import as_table
+from steadfit._estimators.training import as_table, as_target, as_weights
 from steadfit._export.text import term_names
 from steadfit._files import PathLike, write_whole
 from steadfit._model.equation import Equation
 from steadfit._model.model_file import SavedModel, model_text
 from steadfit._model.result import Result
 from steadfit._model.rows import Rows
+from steadfit._transfer.check import Check, check
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -47,6 +49,18 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
         """The formula's value on each row. Rows unlike any in training give one warning."""
         cells, rows = self._read(X)
         return self._equation.predict(cells, rows)
+
+    def check(self, X: Any, y: Any, sample_weight: Any = None, *, sigma: Any = None) -> Check:
+        """Whether the model does as well on these new rows as it stated.
+
+        The result has `r2`, `rmse`, `coverage`, `shifted` and `holds`. `sample_weight` and `sigma`
+        mean what they do in `fit`. Rows with a blank target are left out.
+        """
+        frame, model = self._table(X), self._saved()
+        cells, count = new_cells(frame, self._equation.columns), len(frame)
+        target = as_target(_as_events(y, model.classes) if model.classes else y, count)[1]
+        deviations = None if sigma is None else per_row("sigma", sigma, count)
+        return check(model, cells, target, as_weights(sample_weight, count), deviations)
 
     def transform(self, X: Any) -> Floats:
         """One column for each term, without its coefficient."""
@@ -176,6 +190,14 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
             model.feature_names_in_ = np.array(saved.inputs, dtype=object)
         model.formula_ = Formula(saved.equation)
         return model
+
+
+def _as_events(y: Any, classes: tuple[Any, ...]) -> pd.Series:
+    """Labels as their places among `classes`, with blanks kept."""
+    labels = pd.Series(np.asarray(y, object).ravel())
+    if strange := labels[labels.notna() & ~labels.isin(classes)].tolist():
+        raise unknown("class", strange[0], map(str, classes), "the model")
+    return labels.map({label: place for place, label in enumerate(classes)}).astype(float)
 
 
 def _plain(value: Any, inputs: list[str]) -> Any:

@@ -29,6 +29,7 @@ from steadfit._expression.tree import (
     features_in,
     plus,
     rewrite,
+    symbols_in,
     walk,
 )
 from steadfit._model.equation import Equation, Term
@@ -108,6 +109,13 @@ def _with_inner(node: Expression, change: Callable[[float], Expression]) -> Expr
         case Call(operator, arguments):
             return Call(operator, tuple(_with_inner(each, change) for each in arguments))
     return node
+
+
+def has_searched_names(form: Expression) -> bool:
+    """Whether some constant is named after a column as `with_named_constants` names them, which
+    shows that the form came from a searched formula."""
+    stems = tuple(_stem(prefix, each) for prefix in _PREFIXES for each in features_in(form))
+    return any(symbol.name.startswith(stems) for symbol in symbols_in(form))
 
 
 def _stem(prefix: str, term: Expression) -> str:

@@ -143,14 +143,20 @@ class Options:
         place="command", methods=EVERY_METHOD,
     )
     source: Any = option(
-        None, kinds.Files(metavar="TABLE"), "A larger, related table to borrow from",
-        "A related table to borrow from.",
+        None, kinds.Files(metavar="FILE"), "A larger, related table to borrow from",
+        "A related table, or a saved model, to borrow from.",
         place="fit", methods=(*DEFAULT_METHOD, TLGP),
         conflicts={
             "time": "a source's later rows would leak into the score",
             "form": _BIASED,
             "by": _BIASED,
         },
+    )
+
+    source_target: str | None = option(
+        None, kinds.Kind(metavar="COLUMN"), "The related table's name for the target",
+        "The source's name for the target.",
+        place="command", methods=(*DEFAULT_METHOD, TLGP), needs={"source": "it names a column there"},
     )
 
     # The columns

@@ -5,7 +5,7 @@ from dataclasses import replace
 from steadfit._columns.columns import NumericColumn
 from steadfit._expression.digits import round_within
 from steadfit._expression.tree import Numeric
-from steadfit._model.clipping import Bounds, bounds
+from steadfit._model.clipping import bounds
 from steadfit._model.equation import Equation, Limit
 from steadfit._model.rows import Sample
 from steadfit._model.spans import Spans
@@ -59,7 +59,21 @@ def rebounded(equation: Equation, sample: Sample, settings: Settings) -> Equatio
     return equation.clipped(line.low, line.high)
 
 
-def _rounded_outwards(low: float, high: float) -> Bounds:
+def held_near(equation: Equation, sample: Sample) -> Equation:
+    """With its predictions no further beyond the targets than half of their range."""
+    least, most = float(sample.target.min()), float(sample.target.max())
+    low, high = _rounded_outwards(least - (most - least) / 2, most + (most - least) / 2)
+    if equation.low is not None and equation.high is not None:
+        low, high = max(low, equation.low), min(high, equation.high)
+    return equation.clipped(*(end if _is_possible(end, sample) else None for end in (low, high)))
+
+
+def _is_possible(mean: float, sample: Sample) -> bool:
+    least, most = sample.family.possible
+    return (least is None or mean > least) and (most is None or mean < most)
+
+
+def _rounded_outwards(low: float, high: float) -> tuple[float, float]:
     """Short numbers just outside the range. An end that is not zero keeps its sign."""
     margin = _PRECISION * (high - low)
     below, above = (min(margin, abs(end) / 4) for end in (low, high))

@@ -21,10 +21,12 @@ from steadfit._estimators.forms import (
     named_columns,
     parsed_forms,
 )
+from steadfit._model.model_file import read_model
 from steadfit._notes import Note, as_note
 from steadfit._options.checking import with_column_names
 from steadfit._options.kinds import Column
 from steadfit._options.table import NOT_INPUTS, OPTIONS, Options
+from steadfit._service.own_files import is_model
 from steadfit._service.replicates import stack_again, stack_targets, without_replicates
 from steadfit._service.targets import Target, chosen_family, read_source_target, read_target
 from steadfit._tables.table import Hints, Sheet, idle_columns
@@ -98,7 +100,10 @@ def read_inputs(path: Path, options: Options, on_note: OnNote) -> Inputs:
     unused = _unused_columns(sheet, options, {*frame, *stacked}) if is_closed_form else []
     left_out = list(map(sheet.numbers.index, sheet.left_out))
     inputs = Inputs(frame[names], target.values, options, sheet.notes, stacked, unused, left_out)
-    sources = [_read_source(each, inputs, target, on_note) for each in options.source or ()]
+    sources = [
+        read_model(each) if is_model(each) else _read_source(each, inputs, target, on_note)
+        for each in options.source or ()
+    ]
     for_estimator = _with_values(options, frame, names, target)
     return replace(inputs, options=replace(for_estimator, source=sources or None))
 
@@ -205,16 +210,19 @@ def _read_source(
     # The hints that describe a file's layout are the table's own.
     hints = Hints(decimal=options.decimal, day_first=options.day_first)
     with _opened_source(path, hints, on_note) as sheet:
-        target = stack_again(sheet, options.target, inputs.stacked)
+        target = stack_again(sheet, options.source_target or options.target, inputs.stacked)
         find = sheet.name if options.method == "tlgp" else sheet.find
         theirs = {other: name for name in own if (other := find(name)) is not None}
         is_text = {name: isinstance(own[name].dtype, pd.CategoricalDtype) for name in own}
         y = read_source_target(sheet, target, outcome, options)
         kinds = {other: not is_text[name] for other, name in theirs.items()}
         frame = sheet.frame(kinds, codes=theirs).loc[y.index]
+        others = _unused_columns(sheet, options, {*theirs, *own, target})
     X = frame[list(theirs)].rename(columns=theirs)
     for name in filter(is_text.get, X):
         X[name] = respelled(X[name], own[name].cat.categories)
+    if options.method == "formula":  # these may mark out the rows that do not follow the user's
+        X = X.join(others)
     inputs.notes.extend(sheet.notes)
     return X, respelled(y, inputs.y.unique()) if isinstance(outcome.event, str) else y
 

@@ -70,12 +70,21 @@ def _subjects(result: Result) -> pd.DataFrame | None:
     return subjects_table(estimates, result.rows)
 
 
+def _source_weights(result: Result) -> pd.DataFrame | None:
+    """The rows of all sources in turn, numbered from 1."""
+    weights = result.source_weights
+    if weights is None or not len(weights):
+        return None
+    return pd.DataFrame({"row": range(1, len(weights) + 1), "weight": weights.round(4)})
+
+
 RESULT_FILES = (
     ResultFile("model.json", lambda result, _: model_text(result.model), own_files.is_model),
     ResultFile("report.html", _report, own_files.is_report),
     ResultFile("formula.xlsx", _workbook, own_files.is_workbook),
     table_file("levels.csv", "level,rows,.*,rss,note", _levels, lambda x: x.by is not None),
     table_file("subjects.csv", "group,name,estimate", _subjects, lambda x: bool(x.random)),
+    table_file("source_weights.csv", "row,weight", _source_weights, lambda x: bool(x.source)),
 )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
+from steadfit._model.model_file import SavedModel
 from steadfit._service.fitting import estimator_for
 from steadfit._service.inputs import Inputs
 from steadfit._service.replicates import conditions
@@ -36,10 +37,8 @@ def python_script(
         lines.append(f"y = table.assign(y={inputs.y.tolist()!r})['y'].rename(y.name)")
         of_fit["censored"] = repr(options.censored.tolist())
     if sources:
-        shared = {name: value for name, value in hints.items() if name in ("decimal", "day_first")}
-        read = f"steadfit.read_table({_arguments('name', values=shared)})"
-        lines.append(f"sources = [{read}.frame.dropna(subset={target}) for name in {sources!r}]")
-        of_fit["source"] = f"[(each.filter(X.columns), each{target}) for each in sources]"
+        lines += _reading_sources(sources, inputs)
+        of_fit["source"] = "sources"
 
     model = estimator_for(options)
     usual = type(model)().get_params() | {"n_jobs": options.n_jobs}
@@ -55,6 +54,22 @@ def python_script(
         kind, settings = plot
         lines.append(f"model.plot({_arguments(repr(kind), values=settings)}).savefig('{kind}.svg')")
     return "\n".join(lines) + "\n"
+
+
+def _reading_sources(files: Sequence[str], inputs: Inputs) -> list[str]:
+    options, lines = inputs.options, ["sources = []"]
+    hints = {
+        name: x for name, x in options.at("reading").items() if name in ("decimal", "day_first")
+    }
+    target = f"[{options.source_target or options.target!r}]"
+    for name, source in zip(files, options.source, strict=True):
+        if isinstance(source, SavedModel):
+            lines.append(f"sources.append(steadfit.load({name!r}))")
+        else:
+            read = f"steadfit.read_table({_arguments(repr(name), values=hints)})"
+            lines.append(f"related = {read}.frame.dropna(subset={target})")
+            lines.append(f"sources.append((related.filter(X.columns), related{target}))")
+    return lines
 
 
 def _rows_used(read: str, inputs: Inputs) -> list[str]:

@@ -72,6 +72,8 @@ def check(
     """`weights` are the trials of shares. Rows with no target or no weight are left out."""
     if model.ladder is None:
         raise SteadfitError("This model stated no score to check. Fit it with assess=True.")
+    if len(model.classes) > 2:
+        raise SteadfitError("A check compares typical errors, which three or more classes lack.")
     stated, family = model.ladder.chosen, FAMILIES[model.equation.family]
     predictions, level = stated.equation.predict(cells, len(target)), stated.intervals.usual_level
     kept = ~np.isnan(target + predictions) & (weights > 0)

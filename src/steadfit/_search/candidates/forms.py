@@ -22,9 +22,10 @@ from steadfit._fitting.levels import fit_by_level
 from steadfit._fitting.mirrors import as_named
 from steadfit._fitting.objective import Observations
 from steadfit._model.clipping import bounds
+from steadfit._model.equation import Equation
 from steadfit._model.estimates import Estimates, Parameter
 from steadfit._model.family import Scale
-from steadfit._model.naming import in_numbers
+from steadfit._model.naming import has_searched_names, in_numbers
 from steadfit._model.rows import Rows
 from steadfit._notes import Mention
 from steadfit._search.candidates.base import Candidate, FormulaPath
@@ -32,6 +33,7 @@ from steadfit._search.candidates.context import SearchContext
 from steadfit._search.candidates.laws import PowerLaw, bounded_law
 from steadfit._search.candidates.mean import mean_path
 from steadfit._search.constraints import ConstraintCheck
+from steadfit._search.extrapolation import held_near
 from steadfit._search.forms.curve_search import LIKE_A_LOGARITHM, beats_the_mean, criterion
 from steadfit._search.forms.fitting import compared, equation_of, observations, refitted_on
 from steadfit._search.forms.open_forms import completed
@@ -78,7 +80,9 @@ class FormCandidate(Candidate):
         equation = equation_of(short, training, named=is_typed or fit.options.by is not None)
         if not ConstraintCheck(settings.constraints, training.sample).accepts(list(equation.terms)):
             return mean_path(training.sample)
-        if is_typed:
+        if is_typed and has_searched_names(fit.form.expression):
+            equation = _bounded_refit(equation, _relative_error(fit), training)
+        elif is_typed:
             clip = bounds(settings.clip, training.rows.target, extrapolates=True)
             equation = equation.clipped(*clip)
         else:
@@ -93,6 +97,15 @@ class FormCandidate(Candidate):
             for p, q in zip(self.estimates.parameters, short.parameters, strict=True)
         )
         return replace(path, estimates=replace(self.estimates, parameters=tuple(parameters)))
+
+
+def _bounded_refit(equation: Equation, error: float, training: TrainingSet) -> Equation:
+    """A searched formula's form, with the limits that the search would give it. Its constants are
+    no longer shrunk, so unless it is clean, its predictions are also held near the targets."""
+    equation, settings = bounded_law(equation, error, training), training.settings
+    if settings.clip is not None or settings.time is not None or error <= CLEAN:
+        return equation
+    return held_near(equation, training.sample)
 
 
 def _relative_error(fit: FormFit) -> float:

@@ -5,23 +5,27 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
-import pandas as pd
 from scipy.special import expit
+from scipy.stats import rankdata
 
 from steadfit._arrays import Floats
+from steadfit._columns.columns import spread
+from steadfit._evolution.features import Data
+from steadfit._evolution.mixture import correlation
 from steadfit._model.transfer import SourceComparison, Transfer
 from steadfit._search.selection.model_selection import Selection, select_model
 from steadfit._search.settings import Settings
 from steadfit._search.teachers.sources import Source, prepare_sources
+from steadfit._search.teachers.transfer_strategies import clear_effects
 from steadfit._search.validation.comparison import Comparison
-from steadfit._search.validation.plan import CrossValidation
+from steadfit._search.validation.plan import CrossValidation, TrainingSet
 from steadfit._search.validation.scores import score
 from steadfit._transfer.differences import differences
 from steadfit._transfer.given import GivenSource, SourceTable
 from steadfit._transfer.marks import rows_sentence
 
 # A source is related if its own model, which has seen none of the user's rows, correlates with
-# their targets by this many standard errors; or if it improves the teachers by as many.
+# their targets by this many standard errors.
 _RELATED = 2.0
 
 
@@ -33,7 +37,7 @@ class Borrowing(NamedTuple):
 
 
 def with_sources(alone: Selection, given: Sequence[GivenSource], settings: Settings) -> Borrowing:
-    """The sources are kept if one is related, and the formula's risk is lower with them."""
+    """The sources are kept if one is related, unless they add a standard error to the risk."""
     plan, rows = alone.plan, alone.plan.rows
     rng = np.random.default_rng([plan.seed, 1])
     sources, notes = prepare_sources(given, rows, settings.scales, rng)
@@ -48,10 +52,9 @@ def with_sources(alone: Selection, given: Sequence[GivenSource], settings: Setti
     comparison = Comparison(plan)
     losses = (comparison.loss(x.context.teachers.blended_held_out()) for x in (alone, helped))
     gain = comparison.gap(*losses)
-    evidence = _correlations(sources, plan)
-    if evidence.max() <= _RELATED:  # a source that lacks a column may show its worth only so
-        evidence = np.maximum(evidence, gain.in_errors)
-    is_kept = evidence.max() > _RELATED and helped.chosen.risk - gain.size < alone.chosen.risk
+    evidence = [_correlation(source, plan.final) for source in sources]
+    added_risk = helped.chosen.risk - alone.chosen.risk - gain.size
+    is_kept = max(evidence) > _RELATED and added_risk < gain.error
 
     compared = []
     for source, sign in zip(sources, evidence, strict=True):
@@ -68,9 +71,14 @@ def with_sources(alone: Selection, given: Sequence[GivenSource], settings: Setti
     return Borrowing(helped if is_kept else alone, transfer, np.concatenate(weights), notes)
 
 
-def _correlations(sources: list[Source], plan: CrossValidation) -> Floats:
-    """The size of each source's rank correlation with the user's targets, in standard errors."""
-    rows, scale = plan.rows, plan.settings.scales[0]
-    ranks = pd.DataFrame([rows.target, *(x.predict(rows.cells, scale) for x in sources)]).T.rank()
-    # A constant prediction has no correlation.
-    return ranks.corr().fillna(0).abs().to_numpy()[0, 1:] * math.sqrt(len(rows) - 1)
+def _correlation(source: Source, own: TrainingSet) -> float:
+    """The size of a source's rank correlation with the user's targets, in standard errors. The
+    clear effects of any columns that it lacks are taken off the targets first."""
+    sample, theirs = own.sample, source.predict(own.rows.cells, own.settings.scales[0])
+    target = sample.target / spread(sample.target)
+    is_lacking = np.array([each.column not in source.rows.cells for each in sample.values])
+    if is_lacking.any():
+        columns = own.scaler()(own.rows.cells)[is_lacking]
+        target = target - clear_effects(theirs, Data(columns, target, sample.weights)) @ columns
+    ranks = Data(theirs[None], rankdata(target), sample.weights)
+    return abs(correlation(rankdata(theirs), ranks)) * math.sqrt(len(target) - 1)

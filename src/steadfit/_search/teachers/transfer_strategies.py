@@ -1,7 +1,6 @@
 """Strategies for using a source. Each is a teacher, weighed on the user's own rows."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,11 +8,12 @@ import numpy as np
 from steadfit._arrays import Floats
 from steadfit._evolution.features import Data
 from steadfit._fitting.least_squares import regress
+from steadfit._search.criterion import misfit_of, penalised
 from steadfit._search.teachers.models import Predictor, Teacher, boost, gaussian_process, weigh
 
 # In a pooled table, a source row counts this much, and at most so many take part.
 _SOURCE_WEIGHT, _POOLED_ROWS = 0.3, 400
-# Keeps the rescaling steady where two sources say the same.
+# Keeps the rescaling steady where the source's predictions hardly vary.
 _RIDGE = 1e-3
 # A related table in the same units has about the same slopes, give or take this share.
 _SLOPE_DOUBT = 0.15
@@ -31,68 +31,90 @@ class _Composed(NamedTuple):
     predict: Callable[[Floats], Floats]
 
 
-def _rescaling(predictions: Floats, data: Data, expected: float) -> tuple[float, float]:
-    """An intercept and a slope. Few rows give a poor slope, so it is drawn to the `expected` one
-    as far as they allow."""
-    intercept, (slope,) = regress(predictions[None], *data[1:], ridge=_RIDGE)
-    misses = data.target - intercept - slope * predictions
-    variance = np.mean(data.weights * misses**2) / (len(misses) * (predictions.var() + _RIDGE))
-    doubt = max((_SLOPE_DOUBT * expected) ** 2, (slope - expected) ** 2 - 2 * variance)
-    slope += (expected - slope) * variance / (variance + doubt)
-    return float(np.average(data.target - slope * predictions, weights=data.weights)), slope
+class _Conversion(NamedTuple):
+    """From a source's target to the user's."""
+
+    offset: float
+    slope: float
+    effects: Floats  # of the columns
+
+    def __call__(self, theirs: Floats, columns: Floats) -> Floats:
+        return self.offset + self.slope * theirs + self.effects @ columns[: len(self.effects)]
 
 
-def _in_own_units(sources: list[SourceRows], data: Data, rng: np.random.Generator) -> Data:
-    parts = []
-    for predictions, (rows, expected) in zip(data.columns[-len(sources) :], sources, strict=True):
-        intercept, slope = _rescaling(predictions, data, expected)
-        parts.append(rows._replace(target=intercept + slope * rows.target))
-    return Data(*(np.hstack(field) for field in zip(*parts, strict=True))).sample(_POOLED_ROWS, rng)
+def clear_effects(theirs: Floats, data: Data) -> Floats:
+    """Each column's slope beside a source's predictions, or 0 where it is not clear: by forward
+    selection. That finds the columns which the source lacks, or in which it is less steep."""
+    columns, target, weights = data
+    chosen, effects, least = list[int](), np.zeros(len(columns)), np.inf
+    trials = theirs[None, None]  # (trials, columns, rows)
+    while True:
+        offsets, slopes = regress(trials, target, weights, ridge=_RIDGE)
+        errors = (offsets[:, None] + (slopes[:, None] @ trials)[:, 0] - target) ** 2 @ weights
+        best, size, count = int(errors.argmin()), trials.shape[1] - 1, len(target)
+        criterion = penalised(misfit_of(errors[best], count), size, count, size)
+        if criterion >= least:
+            return effects
+        chosen, least = [*chosen, best][:size], criterion
+        effects[chosen] = slopes[best, 1:]
+        trials = np.hstack([np.tile(trials[best], (len(columns), 1, 1)), columns[:, None]])
 
 
-def rescaled(sources: list[SourceRows], data: Data, _: np.random.Generator) -> Predictor:
-    """The sources' own models, on the target's scale and offset."""
-    count = len(sources)
-    theirs = data.columns[-count:]
-    offsets, slopes = np.transpose(
-        [_rescaling(p, data, s.slope) for p, s in zip(theirs, sources, strict=True)]
-    )
-    shares = weigh(offsets[:, None] + slopes[:, None] * theirs - data.target, data.weights)
-    return _Composed(lambda columns: shares @ offsets + (shares * slopes) @ columns[-count:])
+def _conversions(sources: list[SourceRows], data: Data) -> list[_Conversion]:
+    """Few rows give a poor slope, so each is drawn to that of equal units, as far as they allow."""
+    found, own = [], data._replace(columns=data.columns[: -len(sources)])
+    for theirs, (_, expected) in zip(data.columns[-len(sources) :], sources, strict=True):
+        effects = clear_effects(theirs, own)
+        target = own.target - effects @ own.columns
+        offset, (slope,) = regress(theirs[None], target, own.weights, ridge=_RIDGE)
+        residuals = target - offset - slope * theirs
+        variance = np.mean(own.weights * residuals**2) / (len(target) * (theirs.var() + _RIDGE))
+        doubt = max((_SLOPE_DOUBT * expected) ** 2, (slope - expected) ** 2 - 2 * variance)
+        slope += (expected - slope) * variance / (variance + doubt)
+        offset = np.average(target - slope * theirs, weights=own.weights)
+        found.append(_Conversion(float(offset), slope, effects))
+    return found
+
+
+def converted(sources: list[SourceRows], data: Data, _: np.random.Generator) -> Predictor:
+    """The sources' own models, converted to the user's target, and weighted by their errors."""
+    conversions = _conversions(sources, data)
+
+    def each(columns: Floats) -> Floats:
+        pairs = zip(conversions, columns[-len(sources) :], strict=True)
+        return np.array([convert(theirs, columns) for convert, theirs in pairs])
+
+    shares = weigh(each(data.columns) - data.target, data.weights)
+    return _Composed(lambda columns: shares @ each(columns))
 
 
 def corrected(sources: list[SourceRows], data: Data, rng: np.random.Generator) -> Predictor:
-    """That, plus a smooth model of what it leaves."""
-    base = rescaled(sources, data, rng)
+    """The sources' converted models, plus a Gaussian process on what they leave."""
+    base = converted(sources, data, rng)
     left = data.target - base.predict(data.columns)
     unit = float(left.std()) or 1.0
     rest = gaussian_process(data._replace(target=left / unit), rng)
     return _Composed(lambda columns: base.predict(columns) + unit * rest.predict(columns))
 
 
-def pooled(
-    learn: Callable[[Data, np.random.Generator], Predictor],
-    sources: list[SourceRows],
-    data: Data,
-    rng: np.random.Generator,
-) -> Predictor:
-    """One model of both tables, with a column that tells them apart."""
-    borrowed = _in_own_units(sources, data, rng)
+def pooled(sources: list[SourceRows], data: Data, rng: np.random.Generator) -> Predictor:
+    """Boosted trees on both tables, with a column that tells them apart."""
+    parts = (
+        rows._replace(target=convert(rows.target, rows.columns))
+        for convert, (rows, _) in zip(_conversions(sources, data), sources, strict=True)
+    )
+    borrowed = Data(*map(np.hstack, zip(*parts, strict=True))).sample(_POOLED_ROWS, rng)
 
     def marked(columns: Floats, mark: float) -> Floats:
         return np.vstack([columns, np.full(columns.shape[1], mark)])
 
     columns = np.hstack([marked(data.columns[: -len(sources)], 0), marked(borrowed.columns, 1)])
     weights = np.concatenate([data.weights, _SOURCE_WEIGHT * borrowed.weights])
-    model = learn(Data(columns, np.concatenate([data.target, borrowed.target]), weights), rng)
+    model = boost(Data(columns, np.concatenate([data.target, borrowed.target]), weights), rng)
     return _Composed(lambda new: model.predict(marked(new[: -len(sources)], 0)))
 
 
 QUICK_STRATEGIES = [
-    Teacher("rescaled", rescaled, uses_sources=True),
-    Teacher("corrected", corrected, uses_sources=True),
+    Teacher(each.__name__, each, uses_sources=True) for each in (converted, corrected)
 ]
-SLOW_STRATEGIES = [
-    Teacher("pooled kernel", partial(pooled, gaussian_process), uses_sources=True),
-    Teacher("pooled boosting", partial(pooled, boost), uses_sources=True),
-]
+SLOW_STRATEGIES = [Teacher("pooled", pooled, uses_sources=True)]
