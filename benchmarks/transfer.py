@@ -6,9 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from sklearn.metrics import roc_auc_score
 
 from benchmarks.runner import Case, Options, grid, run
-from benchmarks.transfer_tasks import TASKS, Task, rse, shuffled, xy
+from benchmarks.suites import pair, suite
+from benchmarks.transfer_tasks import TASKS, Task, half_mirrored, rse, shuffled, xy
 from steadfit import FormulaRegressor
 from steadfit._estimators.sources import source_table
 from steadfit._estimators.training import as_table, training_rows
@@ -21,6 +23,7 @@ from steadfit._search.validation.plan import CrossValidation
 from steadfit._search.validation.splits import random_splits
 
 _OWN_ROWS = 30
+_SOURCES = ("none", "half mirrored", "right rows", "their model", "shuffled")
 
 
 def real_pair(
@@ -73,6 +76,41 @@ def main(options: Options) -> pd.DataFrame:
     """Median test RSE of the default method, alone and with a source."""
     cases = grid(seed=range(options.seeds or 10), name=options.methods or PAIRS)
     return summary(run("transfer", score, cases, options))
+
+
+def score_source(data: Path, seed: int, name: str, source: str) -> Case:
+    task = half_mirrored(pair(data, name, seed))
+    (X, y), figures = task.source, {}
+    given = {
+        "none": lambda: None,
+        "half mirrored": lambda: (X, y),
+        "right rows": lambda: (X[::2], y[::2]),
+        "their model": lambda: FormulaRegressor(random_state=seed).fit(X[::2], y[::2]),
+        "shuffled": lambda: (X, np.random.default_rng(seed).permutation(y)),
+    }[source]()
+    model = FormulaRegressor(random_state=seed).fit(*task.train, source=given)
+    if source == "half mirrored":
+        figures["auc"] = roc_auc_score(np.arange(len(y)) % 2 == 0, model.source_weights_)
+    return {"rse": rse(model, *task.test), "terms": len(model.formula_.terms), **figures}
+
+
+def source_summary(results: pd.DataFrame) -> pd.DataFrame:
+    table = results.pivot_table("rse", "name", "source", "median")
+    table = table[[each for each in _SOURCES if each in table]]
+    if "auc" in results:
+        table["AUC"] = results.groupby("name")["auc"].median()
+    table.loc["mean"] = table.mean()
+    return table
+
+
+def each_source(options: Options) -> pd.DataFrame:
+    """Test RSE on the ten real pairs, with sources of several kinds."""
+    cases = grid(
+        seed=range(options.seeds or 4),
+        name=suite(options.data, "pairs"),
+        source=options.methods or _SOURCES,
+    )
+    return source_summary(run("sources", score_source, cases, options))
 
 
 def score_strategies(data: Path, name: str, seed: int) -> Case:

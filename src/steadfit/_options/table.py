@@ -156,7 +156,8 @@ class Options:
     source_target: str | None = option(
         None, kinds.Kind(metavar="COLUMN"), "The related table's name for the target",
         "The source's name for the target.",
-        place="command", methods=(*DEFAULT_METHOD, TLGP), needs={"source": "it names a column there"},
+        place="command", methods=(*DEFAULT_METHOD, TLGP),
+        needs={"source": "it names a column there"},
     )
 
     # The columns

@@ -45,7 +45,7 @@ _CAPTIONS = {
     "ladder": "Held-out {measure} of the best formula of each size. The ring marks this one.",
     "history": "The result so far in each generation, in standardised units.",
     "front": "The last generation's best trade-offs.",
-    "source_weights": "The weight of each source row, from 0 to 1. Rows that agree with this table count most.",
+    "source_weights": "The weight of each source row: how well it agrees with this table.",
 }
 KINDS = (*_CAPTIONS, "effects", "curve", "time")
 _MOST_EFFECTS = 12
