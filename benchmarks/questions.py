@@ -19,11 +19,12 @@ from steadfit._columns.columns import describe
 from steadfit._expression.operators import evaluate
 from steadfit._expression.tree import Numeric, Symbol
 from steadfit._fitting.answers import with_answers
-from steadfit._fitting.confidence import with_intervals
+from steadfit._fitting.confidence import has_profile, with_intervals
 from steadfit._fitting.curves import curve_expression
 from steadfit._fitting.form_fit import FormFit
 from steadfit._fitting.forms import FormOptions, curve_form
 from steadfit._fitting.objective import Observations
+from steadfit._fitting.uncertainty import standard_errors
 from steadfit._inference.area import area
 from steadfit._inference.comparisons import LACK_OF_FIT, compare_levels
 from steadfit._inference.curve import Curve
@@ -34,11 +35,13 @@ from steadfit._likelihood.dependence import Groups, Serial
 from steadfit._likelihood.dispersion import Known, Quasi
 from steadfit._likelihood.likelihood import Likelihood
 from steadfit._model.equation import Equation, Term
-from steadfit._model.estimates import Parameter
+from steadfit._model.estimates import Estimates, Parameter
 from steadfit._model.family import FAMILIES, GAUSSIAN
 from steadfit._model.noise import Noise
 
-_FITS_A_SEED, _X, _TRIALS = 50, Numeric("x"), 30
+# All fits are tested. Intervals take several times as long, so only some fits get them.
+_FITS_A_SEED, _WITH_INTERVALS = 50, 8
+_X, _TRIALS = Numeric("x"), 30
 
 
 @dataclass(frozen=True)
@@ -164,7 +167,7 @@ DESIGNS: dict[str, Callable[[np.random.Generator], Design]] = {
 }
 
 
-def fitted(design: Design, rng: np.random.Generator) -> Curve:
+def fitted(design: Design, rng: np.random.Generator, *, is_profiled: bool) -> Curve:
     truth, cells = design.truth, {"x": design.x, "g": design.levels}
     drawn = design.likelihood.draw(truth(design.x), design.deviation, rng)
     data = Observations({_X: design.x}, replace(drawn, noise_factors=None), design.levels)
@@ -174,7 +177,9 @@ def fitted(design: Design, rng: np.random.Generator) -> Curve:
         for level in dict.fromkeys(design.levels)
     ]
     fit = FormFit.solved(curve_form(truth.curve, _X), FormOptions(by="g"), data, start)
-    fit, estimates = with_intervals(fit, "form")
+    estimates = standard_errors(fit, "form")
+    if is_profiled or not has_profile(fit, estimates):
+        fit, estimates = with_intervals(fit, "form")
     columns, family = tuple(describe(cells).values()), drawn.family.name
     equation = Equation("y", 0.0, (Term(1.0, fit.expression()),), columns, family=family)
     return Curve(equation, with_answers(fit, estimates))
@@ -199,8 +204,8 @@ def _share_held(table: pd.DataFrame, truth: float | pd.Series) -> float:
     return float(((table["low"] <= truth) & (truth <= table["high"])).mean())
 
 
-def one_fit(design: Design, rng: np.random.Generator) -> Case:
-    truth, curve, count = design.truth, fitted(design, rng), int(rng.choice((1, 3)))
+def _coverage(design: Design, curve: Curve, rng: np.random.Generator) -> Case:
+    truth, count = design.truth, int(rng.choice((1, 3)))
     estimates, ends = curve.constants.estimates, (truth.doses[0], truth.doses[-1])
     wanted = tuple(each for each in estimates.definitions if each.name in truth.derived)
     derived = derived_table(replace(estimates, definitions=wanted))
@@ -215,22 +220,37 @@ def one_fit(design: Design, rng: np.random.Generator) -> Case:
     reading, measured = _reading(design, count, rng), Readings(count, design.unit)
     if len(found := solve(curve, "x", reading, first, measured)):
         figures["read-back"] = _share_held(found.tail(1), truth.unknown)
-    chances = pd.Series({each.name: each.p for each in estimates.tests})
-    if LACK_OF_FIT in chances:
-        figures["lack of fit"] = float(chances.pop(LACK_OF_FIT) < 0.05)
-    figures["same constant"] = float((chances < 0.05).mean())
-    figures["any pair"] = float((compare_levels(estimates, [*truth.derived][-1])["p"] < 0.05).any())
     return figures
+
+
+def _rejections(truth: Truth, estimates: Estimates) -> Case:
+    rejects = {each.name: each.p < 0.05 for each in estimates.tests}
+    figures = {LACK_OF_FIT: float(rejects.pop(LACK_OF_FIT, math.nan))}
+    pairs = compare_levels(estimates, [*truth.derived][-1])
+    return figures | {
+        "same constant": float(np.mean([*rejects.values()])),
+        "any pair": float((pairs["p"] < 0.05).any()),
+    }
+
+
+def one_fit(design: Design, rng: np.random.Generator, *, has_intervals: bool) -> Case:
+    curve = fitted(design, rng, is_profiled=has_intervals)
+    figures = _coverage(design, curve, rng) if has_intervals else {}
+    return figures | _rejections(design.truth, curve.constants.estimates)
 
 
 def score(_: Path, seed: int, name: str) -> Case:
     rng = np.random.default_rng([seed, *name.encode()])
-    fits = pd.DataFrame([one_fit(DESIGNS[name](rng), rng) for _ in range(_FITS_A_SEED)])
+    fits = pd.DataFrame(
+        one_fit(DESIGNS[name](rng), rng, has_intervals=done < _WITH_INTERVALS)
+        for done in range(_FITS_A_SEED)
+    )
     return {"fits": _FITS_A_SEED, **fits.mean().to_dict()}
 
 
 def summary(results: pd.DataFrame) -> pd.DataFrame:
-    by_name = results.drop(columns="seed").groupby("name", sort=False)
+    both = pd.concat([results, results.assign(name="all")])
+    by_name = both.drop(columns="seed").groupby("name", sort=False)
     return by_name.mean().assign(fits=by_name["fits"].sum())
 
 

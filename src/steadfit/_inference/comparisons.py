@@ -10,6 +10,7 @@ from steadfit._arrays import Floats
 from steadfit._errors import SteadfitError, refusal
 from steadfit._inference.constants import Constants, lengths
 from steadfit._inference.derived import expression_of
+from steadfit._inference.quantities import Estimated
 from steadfit._model.constants_table import errors_spanned
 from steadfit._model.estimates import ComparedForm, Estimates
 from steadfit._notes import Mention
@@ -59,7 +60,10 @@ def compare_levels(estimates: Estimates, name: str) -> pd.DataFrame:
     with np.errstate(all="ignore"):
         errors, ratios = lengths(above - below), a / np.where(b == 0, np.nan, b)
         ratio_ends = _fieller(ratios, spanned * above / b[:, None], spanned * below / b[:, None])
-        chances = _holm(chance_of_f(((a - b) / errors) ** 2, 1, estimates.freedom))
+        scores = (a - b) / errors
+        if _is_skewed(found):
+            scores = np.log(ratios) / lengths(above / a[:, None] - below / b[:, None])
+        chances = _holm(chance_of_f(scores**2, 1, estimates.freedom))
     tested = {each.name: each.p for each in estimates.tests}
     if len(first) == 1 and len(found.inputs) == 1:  # then the fit has tested this very question
         chances[0] = tested.get(SAME + found.inputs[0].name, chances[0])
@@ -77,6 +81,13 @@ def compare_levels(estimates: Estimates, name: str) -> pd.DataFrame:
             "p": np.nan if estimates.is_searched else chances,
         }
     )
+
+
+def _is_skewed(found: Estimated) -> bool:
+    """Whether it is positive and its intervals lean upwards, so that its log is nearer normal."""
+    low, high = found.ends.T
+    reaches_up = high - found.values > 1.001 * (found.values - low)
+    return bool(((low >= 0) & reaches_up)[~np.isnan(low)].all())
 
 
 def _fieller(ratios: Floats, above: Floats, below: Floats) -> tuple[Floats, Floats]:
