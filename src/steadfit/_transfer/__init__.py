@@ -1,1 +1,1 @@
-"""What is said of a source beside the user's table, and rows that stand in for a saved model."""
+"""Carrying a fit to other rows: comparing it with a source, borrowing from it, and checking it."""
