@@ -1,57 +1,115 @@
 """A saved model beside its table again, so that plots can show the rows."""
 
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import permutations
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
+from steadfit._columns.columns import Cells, Column, NumericColumn, new_cells
 from steadfit._columns.numerals import text_of
 from steadfit._columns.spelling import spelling_key
-from steadfit._errors import SteadfitError
+from steadfit._errors import SteadfitError, listed
 from steadfit._estimators.classifier import event_name
-from steadfit._model.family import FAMILIES
+from steadfit._expression.digits import roughly
+from steadfit._expression.tree import Label
+from steadfit._model.family import FAMILIES, GAUSSIAN
 from steadfit._model.model_file import SavedModel
 from steadfit._model.result import Result
 from steadfit._model.rows import Rows
 from steadfit._options.table import Options
+from steadfit._service.inputs import Inputs
 from steadfit._service.predicting import model_cells
 from steadfit._service.replicates import stack_again
-from steadfit._service.targets import read_target, share_name
+from steadfit._service.targets import Target, read_target, share_name
 from steadfit._tables.table import SERIES, Hints, Sheet
+
+# A formula seldom misses its own rows by more than it missed held-out ones, let alone twice that.
+_WORSE = 2
+
+
+def as_rows(name: str, cells: Cells, target: Target, classes: Sequence[Label] = ()) -> Rows:
+    """`cells` are those of the rows that have a target. Several classes become their places."""
+    values = target.values
+    if target.event is not None:
+        values = values == target.event
+    elif len(classes) > 2 or not pd.api.types.is_numeric_dtype(values):
+        values = pd.Series(pd.Categorical(values, classes or None).codes, values.index)
+    trials = None if target.trials is None else target.trials.to_numpy(float)
+    return Rows(
+        name,
+        cells,
+        values.to_numpy(float),
+        np.ones(len(values)) if trials is None else trials,
+        np.arange(len(values)),
+        values.index.to_numpy(object),
+        family=GAUSSIAN if target.event is None else FAMILIES["binomial"],
+        censored=None if target.censored is None else target.censored.to_numpy(int),
+        trials=trials,
+    )
+
+
+def _columns_of(model: SavedModel) -> list[Column]:
+    equation = model.equation
+    time = [] if equation.horizon is None else [equation.horizon.column]
+    return list({each.name: each for each in (*equation.columns, *time)}.values())
+
+
+def _for_model(model: SavedModel, cells: Cells, target: Target) -> Rows:
+    equation = model.equation
+    rows = as_rows(equation.target, cells, target, model.classes)
+    times = None if equation.horizon is None else cells[equation.horizon.column.name]
+    return replace(rows, family=FAMILIES[equation.family], times=times)
+
+
+def rows_in(model: SavedModel, sheet: Sheet) -> Rows:
+    """The rows of a sheet that have the model's target, with the model's columns."""
+    options, columns = _target_options(model, sheet), _columns_of(model)
+    series = [x for c in columns if c.name == SERIES for x in getattr(c, "labels", ())]
+    target = read_target(sheet, stack_again(sheet, options.target, series), options)
+    places = np.flatnonzero(pd.Index(sheet.numbers).isin(target.values.index))
+    cells = {name: column[places] for name, column in model_cells(sheet, columns).items()}
+    return replace(_for_model(model, cells, target), positions=places)
+
+
+def with_own_rows(model: SavedModel, inputs: Inputs, unfitted: Collection[int]) -> Result:
+    """A model beside the inputs that it was fitted to, less the rows at those positions."""
+    options, event = inputs.options, model.classes[1] if len(model.classes) == 2 else None
+    trials = options.sample_weight if model.equation.family == "binomial" else None
+    target = Target(inputs.y, event, trials, options.censored)
+    rows = _for_model(model, new_cells(inputs.table, _columns_of(model)), target)
+    return Result(model, rows.take(~np.isin(rows.positions, list(unfitted))), table_rows=len(rows))
 
 
 def with_rows(model: SavedModel, path: Path, hints: Hints) -> Result:
-    sheet, equation = Sheet(path, hints), model.equation
-    options = _target_options(model, sheet)
-    series = [x for c in equation.columns if c.name == SERIES for x in getattr(c, "labels", ())]
-    target = read_target(sheet, stack_again(sheet, options.target, series), options)
-    time = [] if equation.horizon is None else [equation.horizon.column]
-    cells = model_cells(sheet, list({c.name: c for c in (*equation.columns, *time)}.values()))
-    places = np.flatnonzero(np.isin(sheet.numbers, target.values.index))
-    values = target.values if target.event is None else target.values == target.event
-    weights = np.ones(len(places)) if target.trials is None else target.trials.to_numpy(float)
-    kept = {name: column[places] for name, column in cells.items()}
-    rows = Rows(
-        equation.target,
-        kept,
-        values.to_numpy(float),
-        weights,
-        places,
-        values.index.to_numpy(object),
-        {},
-    )
-    rows = replace(
-        rows,
-        family=FAMILIES[equation.family],
-        censored=None if target.censored is None else target.censored.to_numpy(int),
-        times=kept[time[0].name] if time else None,
-    )
-    note = (
-        "The points are from a table that was opened beside the saved model. The scores are the "
-        "saved ones."
-    )
-    return Result(model, rows, table_notes=[*sheet.notes, note])
+    """A model beside a table that may or may not be its own. The first note says which."""
+    orders = {column.written.day_first for column in _columns_of(model)} - {None}
+    if hints.day_first is None and len(orders) == 1:
+        hints = replace(hints, day_first=orders.pop())
+    rows = rows_in(model, sheet := Sheet(path, hints))
+    note = "The points are from a table that was opened beside the saved model."
+    if signs := list(_signs_of_another_table(model, rows)):
+        note = f"This does not look like the table that the model was fitted to: {listed(signs)}."
+    notes = [f"{note} The constants and the scores are the saved ones.", *sheet.notes]
+    return Result(model, rows, table_notes=notes, is_beside_a_table=True)
+
+
+def _signs_of_another_table(model: SavedModel, rows: Rows) -> Iterator[str]:
+    for column in _columns_of(model):
+        cells = pd.Series(rows.cells[column.name]).dropna()
+        if isinstance(column, NumericColumn):
+            if not np.allclose([cells.min(), cells.max()], [column.low, column.high], 1e-9, 0):
+                ends = f"{column.shown(column.low)} to {column.shown(column.high)}"
+                yield f"{column.name} ran from {ends} there"
+        elif set(cells) != set(column.labels):
+            yield f"{column.name} had other levels there"
+    if model.ladder is not None and len(model.classes) <= 2:
+        misses = rows.target - model.equation.predict(rows.cells, len(rows))
+        error, stated = float(np.sqrt(np.mean(misses**2))), model.ladder.chosen.rmse
+        if error > _WORSE * stated:
+            yield f"the typical error is {roughly(error)} here, and was {roughly(stated)}"
 
 
 def _target_options(model: SavedModel, sheet: Sheet) -> Options:
@@ -62,6 +120,8 @@ def _target_options(model: SavedModel, sheet: Sheet) -> Options:
     """
     name = model.equation.target
     key = spelling_key(name)
+    if len(model.classes) > 2:
+        return Options(target=name, family=model.equation.family)
     if model.classes:
         event = model.classes[1]
         for column in sheet.names:
