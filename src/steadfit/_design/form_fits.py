@@ -49,7 +49,7 @@ def _with_other_rows(rest: FormFit, data: Observations, kept: Flags) -> Fit:
     for row in np.flatnonzero(~kept):
         with_row = data.take(kept | (np.arange(len(data)) == row))
         after = min(
-            FormFit.solved(each.form, each.options, with_row, each.parameters).residual_norm
+            replace(each, data=with_row).restarted(each.parameters).residual_norm
             for each in (rest, whole or rest)
         )
         added = math.sqrt(max(after - before, 0)) * math.sqrt(after + before)

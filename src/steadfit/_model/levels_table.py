@@ -16,7 +16,7 @@ NOT_CONVERGED = "not converged"
 # Every note that a level can have, with its meaning.
 LEVEL_NOTES = {
     TOO_FEW_ROWS: "fewer different inputs than constants",
-    FLAT: "no clearly better than the level's mean",
+    FLAT: "not clearly better than the level's mean",
     INCOMPLETE: "the rows stop short of the midpoint or of a plateau",
     NOT_SETTLED: "the rows leave a constant open",
     NOT_CONVERGED: "the constants were still moving",
