@@ -55,7 +55,9 @@ def fitted(case):
     kind = FormulaClassifier if "pos_label" in options else FormulaRegressor
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)
-        return kind(**options, effort=0.05, random_state=0).fit(X, pd.Series(y, name="y"))
+        return kind(**options, refit=case != "searched rate", effort=0.05, random_state=0).fit(
+            X, pd.Series(y, name="y")
+        )
 
 
 def agrees(found, model, rows=NEW):

@@ -21,7 +21,7 @@ class FormulaRegressor(Regressor, SearchingEstimator):
     """Finds one short formula, and says how far to trust it.
 
     The mean, a straight line, a law and a sum of readable terms compete on held-out rows, and the
-    simplest that is not clearly worse wins. docs/reference.md describes every parameter.
+    one of least expected error wins. docs/reference.md describes every parameter.
 
     After `fit`: `formula_`, `assessment_` and `ladder_`.
     """

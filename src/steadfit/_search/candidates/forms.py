@@ -86,7 +86,7 @@ class FormCandidate(Candidate):
             clip = bounds(settings.clip, training.rows.target, extrapolates=True)
             equation = equation.clipped(*clip)
         else:
-            equation = bounded_law(equation, _relative_error(fit), training)
+            equation = bounded_law(equation, training)
         path = FormulaPath.of(equation)
         if fit.data.family.is_discrete and not fit.data.is_linked:
             path = FormulaPath.of(equation.clipped(*fit.data.family.possible))

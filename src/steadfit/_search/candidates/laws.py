@@ -19,6 +19,7 @@ from steadfit._search.laws.products import fit_product, law_sample
 from steadfit._search.laws.sample import CLEAN, NOISY, Law
 from steadfit._search.laws.tuning import polished
 from steadfit._search.validation.plan import TrainingSet
+from steadfit._search.validation.scores import root_mean_square
 
 if TYPE_CHECKING:
     from steadfit._search.laws.fold_search import Laws
@@ -61,10 +62,12 @@ class SearchedLaw(Candidate):
         return _law_path([law for law in laws if law.error < NOISY], training, self.scale)
 
 
-def bounded_law(equation: Equation, error: float, training: TrainingSet) -> Equation:
-    """A law or a curve with its limits. By default it goes on beyond the rows if its `error`, a
-    share of the target's spread, is small. With one column to choose from, it may be larger."""
-    sample, settings = training.sample, training.settings
+def bounded_law(equation: Equation, training: TrainingSet) -> Equation:
+    """A law or a curve with its limits. By default it goes on beyond the rows if its error, as a
+    share of the target's spread, is small. With one column to choose from, that may be larger."""
+    sample, settings, rows = training.sample, training.settings, training.rows
+    residuals = equation.predict(rows.cells, len(rows)) - sample.target
+    error = root_mean_square(residuals, sample.weights) / (spread(sample.target) or 1.0)
     if settings.clip is None and error > (NOISY if training.has_one_column else CLEAN):
         equation = bounded(equation, sample, settings)
     else:
@@ -86,7 +89,5 @@ def _law_path(laws: list[Law], training: TrainingSet, scale: Scale) -> FormulaPa
         largest = max((spread(t.coefficient * rows.output(t.expression)) for t in terms), default=0)
         cancels = largest > _LARGEST_TERM * spread(sample.target) and not law.is_exact
         if 0 < len(terms) <= most and not cancels and check.accepts(terms):
-            return FormulaPath.of(
-                bounded_law(sample.equation(intercept, terms), law.error, training)
-            )
+            return FormulaPath.of(bounded_law(sample.equation(intercept, terms), training))
     return mean_path(sample)

@@ -69,7 +69,7 @@ def _round(fold: TrainingSet, scale: Scale, start: Law | None, number: int) -> L
 
 
 def _leaves_only_noise(law: Law, sample: LawSample, rng: np.random.Generator) -> bool:
-    """In ranks, since an approximation's misses have long tails."""
+    """Whether a Gaussian process finds no pattern in the ranks of a law's residuals."""
     output = sample.output(law.expression)
     ranks = pd.DataFrame([sample.misses(output), output, *sample.values.values()]).rank(axis=1)
     misses, *columns = (ranks.fillna(0).to_numpy() / len(sample) - 0.5) * math.sqrt(12)
@@ -100,7 +100,7 @@ class LawSearch:
         )
 
     def run(self, curves: Mapping[Scale, FormFit]) -> None:
-        """`curves` has the best named one on each scale, if there is any."""
+        """Search, and set `found` and `is_settled`. `curves` are the best named ones by scale."""
         folds, effort, noise = self._plan.folds, self._plan.settings.effort, self._noise
         rival = min(noise, math.inf if self._product is None else self._product.error)
         pair, others = folds[:2], folds[2:]
@@ -138,7 +138,7 @@ class LawSearch:
         return self._plan.settings.deadline.has_spent(_TIME_SHARE)
 
     def _is_whole(self, scale: Scale, curve: FormFit, rival_error: float) -> bool:
-        """Its misses show no pattern, and the other columns do not cut them."""
+        """Whether a curve is exact, or leaves no pattern and about the error of its best rival."""
         sample = law_sample(self._plan.final, scale)
         error = sample.score(in_core_operators(curve.expression()), searched=False).error
         is_exact = error < EXACT and len(curve.data) > 2 * curve.count

@@ -61,7 +61,7 @@ def _damped_step(jacobians: Floats, residuals: Floats, dampings: Floats) -> Floa
 
 
 def product_sums(sample: LawSample, rng: np.random.Generator) -> Iterator[Expression]:
-    """The best that is found for each number of products."""
+    """Laws in which a power of the target is a sum of two, then three, products of powers."""
     if not (sample.target.all() and len(sample.logs)):
         return
     centres = sample.logs.mean(axis=1)

@@ -73,7 +73,7 @@ class LawSample:
 
     @cached_property
     def ratio_weights(self) -> Floats:
-        """For a fit to the target's logarithm or inverse, which noise swamps near zero."""
+        """Row weights for fitting the target's logarithm or inverse: small near zero."""
         if self.scale == "log":
             return self.weights
         squares = (self.target / self._unit) ** 2
@@ -82,7 +82,7 @@ class LawSample:
 
     @cached_property
     def sign(self) -> int:
-        """That of the target, but for noise; or 0 if it takes both."""
+        """The target's sign, apart from a few noisy rows; or 0 if it takes both."""
         mean = np.average(np.sign(self.target), weights=self.ratio_weights)
         return int(np.sign(mean)) if abs(mean) > 1 - 2 * _STRAY_SHARE else 0
 
@@ -92,7 +92,7 @@ class LawSample:
 
     @cached_property
     def logs(self) -> Floats:
-        """Of the positive columns."""
+        """The logarithms of the positive columns, in shape (columns, rows)."""
         return np.log([self.values[x] for x in self.positive_columns]).reshape(-1, len(self))
 
     def monomial(self, exponents: Floats) -> Expression:
@@ -100,7 +100,7 @@ class LawSample:
         return product([call("pow", x, exponent) for x, exponent in pairs if exponent])
 
     def misses(self, predictions: Floats) -> Floats:
-        """Scaled so that their sum of squares is the share of the variance left unexplained."""
+        """Residuals, scaled so that their squares add up to the share of variance unexplained."""
         with np.errstate(all="ignore"):
             plain = (
                 np.log(predictions / self.target)
@@ -119,7 +119,7 @@ class LawSample:
         return bool(self.output(expression).min() > 0)
 
     def scaled(self, shape: Expression) -> Expression:
-        """Times the factor that typically takes it to the target."""
+        """The shape, multiplied by the median ratio of the target to it."""
         with np.errstate(all="ignore"):
             ratios = (self.target / self.output(shape))[self.ratio_weights >= self.weights / 2]
         return call("mul", float(np.median(ratios)), shape)

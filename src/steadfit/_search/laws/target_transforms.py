@@ -111,7 +111,7 @@ TargetTransform = AsSum | AsProduct
 
 
 def target_transforms(sample: LawSample, rng: np.random.Generator) -> Iterator[TargetTransform]:
-    """One round's worth. Products come up most, since most laws are one."""
+    """The transforms for one round of search. Products come up most, as most laws are one."""
     y = sample.target
     found: list[TargetTransform] = [AsSum(sample)]
     with np.errstate(all="ignore"):

@@ -74,7 +74,7 @@ class Tuner:
                 refused.add(options[0])
 
     def _snaps(self) -> Iterator[tuple[int, float, int, float]]:
-        """Those that the curvature of the error suggests will be allowed, simplest first."""
+        """Simple values within reach of each constant: denominator, distance, place and value."""
         solver, sample = self.solver, self._sample
         if not solver.free.any() or (variances := solver.variances()) is None:
             return
@@ -130,7 +130,7 @@ def tuned(
 
 
 def polished(law: Law, sample: LawSample) -> Law:
-    """Tuned, snapped and simplified."""
+    """The law with its constants fitted and snapped to simple values, and then simplified."""
     expression = law.expression
     for _ in range(2):  # simplifying may bring constants together that can then snap
         tuner = Tuner(expression, sample)

@@ -80,7 +80,7 @@ _NEARLY_EQUAL = 0.5
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Factor:
-    """A vocabulary makes each one once, so that they compare quickly, by identity."""
+    """One readable function of a column. A vocabulary makes each once, so identity compares."""
 
     feature: Feature
     shape: Shape = "plain"
@@ -133,7 +133,7 @@ def trend_factor(time: NumericColumn) -> Factor:
 
 
 class Vocabulary:
-    """The factors that suit some real rows."""
+    """The factors that suit each column, given its values in the training rows."""
 
     def __init__(
         self,
@@ -193,7 +193,7 @@ class Vocabulary:
     def _with_knots(
         self, feature: Numeric, ordered: Floats, centres: list[float]
     ) -> Iterator[Factor]:
-        """Only a few are proposed. The rest are tried once one of those is chosen."""
+        """Squares, steps and kinks at a few first knots. `moved` offers the other knots."""
         low, high, size = float(ordered[0]), float(ordered[-1]), bulk_spread(ordered)
         quantiles = ordered[(_KNOTS * len(ordered)).astype(int)].tolist()
         knots, beyond = (
@@ -222,7 +222,8 @@ class Vocabulary:
         )
 
     def moved(self, factor: Factor) -> list[Factor]:
-        """The same shape at each knot or width, or a smooth one for a kink; or one more level."""
+        """Factors to try in place of a chosen one: its shape at other knots or widths, smooth
+        shapes for a kink, or its levels with one more."""
         if not isinstance(factor.feature, Level):
             shapes = [factor.shape, *(_CURVED if factor.shape in HINGES else ())]
             return [

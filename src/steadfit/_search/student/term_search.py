@@ -155,7 +155,7 @@ class TermSearch:
         )
 
     def _reprice(self) -> None:
-        """A product pays for each column that lacks a term of its own, and that term earns it."""
+        """Charge a product for each column with no term of its own, and credit such a term."""
         chosen = [_columns([term]) for term in self._chosen()]
         alone = Counter(name for names in chosen if len(names) == 1 for name in names)
         joint = {name for names in chosen if len(names) > 1 for name in names}
@@ -165,7 +165,7 @@ class TermSearch:
         self._selection.set_costs(self._costs + self._reading * _ORPHAN_COST * counts)
 
     def _is_allowed(self, chosen: list[int], slopes: Floats) -> bool:
-        """Signs are as they must be, no required column is lost, and no level has two terms."""
+        """Whether these terms have the right signs and required columns, and no level twice."""
         terms = [self._offered[index][0] for index in chosen]
         levels = [
             x
@@ -182,7 +182,7 @@ class TermSearch:
         )
 
     def _output(self, factor: Factor) -> tuple[Floats32, float]:
-        """Scaled to at most one, and the unit that undoes this."""
+        """A factor's values divided by the largest of them, and that divisor."""
         if factor not in self._outputs:
             values = evaluate(factor.expression, self._rows.values)
             unit = float(np.abs(values).max()) or 1.0
@@ -200,7 +200,7 @@ class TermSearch:
         return [self._offered[index][0] for index in self._selection.chosen]
 
     def _promising(self, residuals: Floats, price: float) -> Iterator[Product]:
-        """Each part of a chosen term, times each factor, by its likely gain."""
+        """The new terms of most likely gain, among parts of chosen terms times any factor."""
         parents: dict[Product, None] = {(): None}
         for term in [] if self._vocabulary.straight else self._chosen():
             for length in range(1, _MOST_FACTORS):
@@ -239,7 +239,7 @@ class TermSearch:
         return (t for t in pairs if _is_readable(t, self._vocabulary.scale) and self._is_new(t))
 
     def _own_variances(self, parent: Product, output: Floats32) -> Floats:
-        """Of the parent times each factor: what the parent and the intercept leave of it."""
+        """For each factor, the variance of `parent` times it that `parent` does not explain."""
         if parent not in self._variances:
             centred = output - self._weights @ output
             direction = centred / (np.sqrt(self._weights @ centred**2) + 1e-20)
@@ -350,7 +350,7 @@ def _columns(terms: list[Product]) -> set[str]:
 
 
 def _is_readable(term: Product, scale: Scale) -> bool:
-    """One factor for each column, and only simple ones in a product."""
+    """Whether a term has one factor for each column, and only simple ones if it is a product."""
     if len(term) == 1:
         return True
     numeric = [factor.shape for factor in term if isinstance(factor.feature, Numeric)]
@@ -365,7 +365,8 @@ def _is_readable(term: Product, scale: Scale) -> bool:
 
 
 def _exclusion_key(term: Product) -> object:
-    """x, √x, log x and 1/x would only offset one another; so would two hinges that face one way."""
+    """A key shared by terms that may not stand together, since they would offset one another:
+    x, √x, log x and 1/x; or two kinks that face one way."""
     if len(term) > 1 or term[0].shape in {"difference", "either"}:
         return term
     return term[0].feature, term[0].shape in HINGES, term[0].shape in {"above", "square"}
