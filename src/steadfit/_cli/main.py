@@ -19,6 +19,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "app": starting.open_app,
     "fit": fitting.fit,
     "predict": using.predict,
+    "check": using.check,
     "ladder": questions.ladder,
     "curves": starting.curves,
     "derive": questions.derive,

@@ -1,8 +1,8 @@
-"""The commands that put a saved model to use: `predict` and `export`."""
+"""The commands that put a saved model to use: `predict`, `check` and `export`."""
 
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Exit, Option
 
 from steadfit._cli.console import deliver, refuse_to_overwrite, warn
 from steadfit._cli.flags import (
@@ -50,6 +50,31 @@ def predict(
         require_no_users_workbook(out)
     saved, hints = read_model(model).with_terms(terms), hints_of(options_from(flags))
     deliver(written(predict_file(saved, table, hints, level, warn, threshold)), out)
+
+
+@with_flags_of(READING)
+def check(
+    model: ModelFile,
+    table: TableFile,
+    terms: Terms = None,
+    json: Annotated[bool, Option("--json", help="Print the result as one JSON object.")] = False,
+    **flags: Any,
+) -> None:
+    """Test a model on new rows that have their targets.
+
+    It ends with status 1 if the error is clearly larger than the model stated.
+    """
+    from pydantic_core import to_json
+
+    from steadfit._model.model_file import read_model
+    from steadfit._service.inputs import hints_of
+    from steadfit._service.saved_rows import check_file
+
+    saved, hints = read_model(model).with_terms(terms), hints_of(options_from(flags))
+    found = check_file(saved, table, hints, warn)
+    print(to_json(found, inf_nan_mode="null").decode() if json else found)
+    if not found.holds:
+        raise Exit(1)
 
 
 def export(

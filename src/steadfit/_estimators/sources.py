@@ -107,7 +107,7 @@ def source_table(
 
 def _other_cells(frame: pd.DataFrame) -> dict[str, np.ndarray]:
     """The columns that can be read and encoded. No fit needs them, so the rest are passed over."""
-    found = {}
+    found: dict[str, np.ndarray] = {}
     for name in frame:
         with suppress(SteadfitError):
             cells = training_cells(frame[[name]])

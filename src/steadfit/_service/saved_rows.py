@@ -1,4 +1,4 @@
-"""A saved model beside its table again, so that plots can show the rows."""
+"""A saved model beside a table, so that plots can show the rows, and a check can score them."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
@@ -11,7 +11,7 @@ import pandas as pd
 from steadfit._columns.columns import Cells, Column, NumericColumn, new_cells
 from steadfit._columns.numerals import text_of
 from steadfit._columns.spelling import spelling_key
-from steadfit._errors import SteadfitError, listed
+from steadfit._errors import SteadfitError, listed, rows_named, unknown
 from steadfit._estimators.classifier import event_name
 from steadfit._expression.digits import roughly
 from steadfit._expression.tree import Label
@@ -20,11 +20,12 @@ from steadfit._model.model_file import SavedModel
 from steadfit._model.result import Result
 from steadfit._model.rows import Rows
 from steadfit._options.table import Options
-from steadfit._service.inputs import Inputs
+from steadfit._service.inputs import Inputs, OnNote, opened
 from steadfit._service.predicting import model_cells
 from steadfit._service.replicates import stack_again
 from steadfit._service.targets import Target, read_target, share_name
 from steadfit._tables.table import SERIES, Hints, Sheet
+from steadfit._transfer.check import Check, check
 
 # A formula seldom misses its own rows by more than it missed held-out ones, let alone twice that.
 _WORSE = 2
@@ -68,7 +69,8 @@ def rows_in(model: SavedModel, sheet: Sheet) -> Rows:
     """The rows of a sheet that have the model's target, with the model's columns."""
     options, columns = _target_options(model, sheet), _columns_of(model)
     series = [x for c in columns if c.name == SERIES for x in getattr(c, "labels", ())]
-    target = read_target(sheet, stack_again(sheet, options.target, series), options)
+    name = stack_again(sheet, options.target, series)
+    target = _labels(model, sheet, name) if model.classes else read_target(sheet, name, options)
     places = np.flatnonzero(pd.Index(sheet.numbers).isin(target.values.index))
     cells = {name: column[places] for name, column in model_cells(sheet, columns).items()}
     return replace(_for_model(model, cells, target), positions=places)
@@ -85,15 +87,45 @@ def with_own_rows(model: SavedModel, inputs: Inputs, unfitted: Collection[int]) 
 
 def with_rows(model: SavedModel, path: Path, hints: Hints) -> Result:
     """A model beside a table that may or may not be its own. The first note says which."""
-    orders = {column.written.day_first for column in _columns_of(model)} - {None}
-    if hints.day_first is None and len(orders) == 1:
-        hints = replace(hints, day_first=orders.pop())
-    rows = rows_in(model, sheet := Sheet(path, hints))
+    rows = rows_in(model, sheet := Sheet(path, _with_date_order(hints, model)))
     note = "The points are from a table that was opened beside the saved model."
     if signs := list(_signs_of_another_table(model, rows)):
         note = f"This does not look like the table that the model was fitted to: {listed(signs)}."
     notes = [f"{note} The constants and the scores are the saved ones.", *sheet.notes]
     return Result(model, rows, table_notes=notes, is_beside_a_table=True)
+
+
+def check_file(model: SavedModel, path: Path, hints: Hints, on_note: OnNote) -> Check:
+    """Whether the model does as well on a file's rows as it stated."""
+    with opened(path, _with_date_order(hints, model), on_note) as sheet:
+        rows, sigma = rows_in(model, sheet), None
+        known = model.ladder and model.ladder.chosen.intervals.sigma
+        if known and known.column and (name := sheet.find(known.column)):
+            sigma = sheet.frame({name: True})[name].to_numpy(float)[rows.positions]
+    is_value = np.ones(len(rows), bool) if rows.censored is None else rows.censored == 0
+    if not is_value.all():
+        on_note(f"Left out {rows_named(rows.labels[~is_value])}: a check needs values, not limits.")
+    return check(model, rows.cells, rows.target, rows.weights * is_value, sigma)
+
+
+def _with_date_order(hints: Hints, model: SavedModel) -> Hints:
+    """Unless the hints say, dates have the day or the month first as they had in training."""
+    orders = {column.written.day_first for column in _columns_of(model)} - {None}
+    is_remembered = hints.day_first is None and len(orders) == 1
+    return replace(hints, day_first=orders.pop()) if is_remembered else hints
+
+
+def _labels(model: SavedModel, sheet: Sheet, name: str) -> Target:
+    """A column of classes, spelt as the model's are. It need not have them all."""
+    classes = {spelling_key(text_of(label)): label for label in model.classes}
+
+    def known(cell: Label) -> Label:
+        if (key := spelling_key(text_of(cell))) not in classes:
+            raise unknown("class", text_of(cell), map(text_of, model.classes), "the model")
+        return classes[key]
+
+    cells = sheet.frame({name: None})[name].dropna().astype(object)
+    return Target(cells.map(known), model.classes[1] if len(classes) == 2 else None)
 
 
 def _signs_of_another_table(model: SavedModel, rows: Rows) -> Iterator[str]:

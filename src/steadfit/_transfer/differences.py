@@ -94,10 +94,11 @@ class _Correction(NamedTuple):
         least = stdtrit(self.freedom, 1 - level / 2) * self.errors[place]
         return bool(abs(self.estimates[place]) > least)
 
-    def figures(self, place: int, factor: float = 1.0) -> list[float]:
+    def figures(self, place: int, factor: float = 1.0) -> tuple[float, float, float]:
         """The estimate and the ends of its 95% interval, times `factor`."""
-        reach = abs(factor) * stdtrit(self.freedom, 0.975) * self.errors[place]
-        return [float(factor * self.estimates[place] + side * reach) for side in (0, -1, 1)]
+        reach = float(abs(factor) * stdtrit(self.freedom, 0.975) * self.errors[place])
+        estimate = float(factor * self.estimates[place])
+        return estimate, estimate - reach, estimate + reach
 
 
 class _Tables:

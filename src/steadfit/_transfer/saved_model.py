@@ -9,7 +9,7 @@ import pandas as pd
 from steadfit._arrays import Floats
 from steadfit._columns.columns import CategoryColumn, Cells, Column, spread
 from steadfit._expression.tree import call, symbols_in
-from steadfit._model.equation import Equation
+from steadfit._model.equation import Equation, Term
 from steadfit._model.model_file import SavedModel
 from steadfit._model.naming import in_numbers
 from steadfit._model.rows import Rows
@@ -38,7 +38,7 @@ class SourceFormula:
     @cached_property
     def equation(self) -> Equation:
         """The formula in numbers, where a form has named constants."""
-        intercept, terms = self._rate.intercept, []
+        intercept, terms = self._rate.intercept, list[Term]()
         for term in self._rate.terms:
             if symbols_in(term.expression):
                 constant, parts = in_numbers(call("mul", term.coefficient, term.expression))

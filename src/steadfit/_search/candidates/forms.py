@@ -25,6 +25,7 @@ from steadfit._model.clipping import bounds
 from steadfit._model.equation import Equation
 from steadfit._model.estimates import Estimates, Parameter
 from steadfit._model.family import Scale
+from steadfit._model.limits import with_limits
 from steadfit._model.naming import has_searched_names, in_numbers
 from steadfit._model.rows import Rows
 from steadfit._notes import Mention
@@ -33,7 +34,7 @@ from steadfit._search.candidates.context import SearchContext
 from steadfit._search.candidates.laws import PowerLaw, bounded_law
 from steadfit._search.candidates.mean import mean_path
 from steadfit._search.constraints import ConstraintCheck
-from steadfit._search.extrapolation import held_near
+from steadfit._search.extrapolation import bounded, held_near
 from steadfit._search.forms.curve_search import LIKE_A_LOGARITHM, beats_the_mean, criterion
 from steadfit._search.forms.fitting import compared, equation_of, observations, refitted_on
 from steadfit._search.forms.open_forms import completed
@@ -80,8 +81,8 @@ class FormCandidate(Candidate):
         equation = equation_of(short, training, named=is_typed or fit.options.by is not None)
         if not ConstraintCheck(settings.constraints, training.sample).accepts(list(equation.terms)):
             return mean_path(training.sample)
-        if is_typed and has_searched_names(fit.form.expression):
-            equation = _bounded_refit(equation, _relative_error(fit), training)
+        if is_typed and settings.clip is None and _needs_limits(fit):
+            equation = _with_searched_limits(equation, training)
         elif is_typed:
             clip = bounds(settings.clip, training.rows.target, extrapolates=True)
             equation = equation.clipped(*clip)
@@ -99,13 +100,20 @@ class FormCandidate(Candidate):
         return replace(path, estimates=replace(self.estimates, parameters=tuple(parameters)))
 
 
-def _bounded_refit(equation: Equation, error: float, training: TrainingSet) -> Equation:
-    """A searched formula's form, with the limits that the search would give it. Its constants are
-    no longer shrunk, so unless it is clean, its predictions are also held near the targets."""
-    equation, settings = bounded_law(equation, error, training), training.settings
-    if settings.clip is not None or settings.time is not None or error <= CLEAN:
-        return equation
-    return held_near(equation, training.sample)
+def _needs_limits(fit: FormFit) -> bool:
+    """Whether the form came from a searched formula, and is not clean enough to be a law."""
+    spare_share = max(len(fit.data) - fit.count, 0) / len(fit.data)
+    is_clean = _relative_error(fit) < CLEAN * math.sqrt(spare_share)
+    return has_searched_names(fit.form.expression) and not is_clean
+
+
+def _with_searched_limits(equation: Equation, training: TrainingSet) -> Equation:
+    """With the limits that the search would give it. Its constants are not shrunk, as the search's
+    are, so its predictions are also held near the targets, unless they are forecasts."""
+    equation = bounded(equation, training.sample, training.settings)
+    if training.settings.time is None:
+        equation = held_near(equation, training.sample)
+    return with_limits(equation, equation.values(training.rows.cells))
 
 
 def _relative_error(fit: FormFit) -> float:

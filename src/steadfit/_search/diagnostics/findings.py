@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from steadfit._arrays import Floats
-from steadfit._model.assessment import Transfer
 from steadfit._model.rows import Rows, Sample
+from steadfit._model.transfer import Transfer
 from steadfit._search.selection.final_formula import FinalFormula
 from steadfit._search.selection.model_selection import Selection
 from steadfit._search.validation.scores import score
