@@ -19,7 +19,6 @@ _DECAY = {"initial": 80.0, "rate": 0.3}
 _TREATMENT = 10.0  # what it adds to `initial`
 _DOSES = np.geomspace(0.001, 100, 8).repeat(2)
 _FLAT_SHARE, _NOISE = 0.2, 5.0
-_FOR_LMFIT = 96  # curves, since it is slow
 
 
 def _decays(
@@ -142,14 +141,14 @@ def _plate(_: Path, levels: int) -> Case:
     with warnings.catch_warnings(action="ignore"):
         starts = [list(_careful_start(y).values()) for y in curves]
         loop, theirs = _cpu_time(lambda: list(map(_scipy_rss, curves, starts)))
-        lmfit, _ = _cpu_time(lambda: _lmfit_loop(curves[:_FOR_LMFIT]))
+        lmfit, _ = _cpu_time(lambda: _lmfit_loop(curves))
         best = np.array(list(map(_scipy_rss, curves[is_active], truth.T[is_active])))
     active = table[is_active]
     midpoints = pd.Series(truth[2])[is_active]
     return {
         "ms a curve": 1000 * seconds / levels,
         "times curve_fit": seconds / loop,
-        "times lmfit": seconds / levels / (lmfit / _FOR_LMFIT),
+        "times lmfit": seconds / lmfit,
         "peak MB": megabytes,
         "fail": float(table["rss"].isna().mean()),
         "curve_fit fails": float(np.isinf(theirs).mean()),

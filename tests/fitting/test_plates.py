@@ -11,6 +11,7 @@ from scipy.optimize import curve_fit
 import steadfit
 from steadfit import FormulaRegressor, SteadfitError
 from steadfit._fitting import levels
+from steadfit._fitting.solver import Precision, SumOfSquares, descend
 from steadfit._progress import Monitor
 from tests.printed import from_python
 
@@ -143,3 +144,17 @@ def test_flat_curves_with_wild_constants_spoil_neither_predictions_nor_the_score
     assert (
         np.sqrt(np.mean((model.predict(pd.DataFrame({"dose": dose, "well": well})) - y) ** 2)) < 2
     )
+
+
+def test_a_typed_form_finds_each_level_from_blind_guesses():
+    found, named = fit(plate()[0], "a + (b - a) / (1 + (dose / c) ^ h)").levels_, fitted().levels_
+    is_sound = named["note"] == ""
+    assert list(found["rss"][is_sound]) == pytest.approx(named["rss"][is_sound], rel=1e-3)
+
+
+def test_a_constant_that_the_rows_leave_open_stays_finite():
+    def residuals(sets):
+        return 1 / np.log(np.abs(sets))
+
+    found = descend(SumOfSquares(residuals), np.array([[1e200]]), Precision(200, 1e-14))
+    assert 1e200 < abs(found.constants[0, 0]) < np.inf

@@ -7,7 +7,7 @@ the levels that then fit worse than the rest get a longer search.
 import numpy as np
 from scipy.special import chdtri
 
-from steadfit._arrays import Floats, Integers
+from steadfit._arrays import Flags, Floats, Integers
 from steadfit._fitting.forms import Form
 from steadfit._fitting.global_search import ConstantSearch, Effort
 from steadfit._fitting.plate import Batch, Plate
@@ -15,11 +15,13 @@ from steadfit._fitting.solver import Precision, descend
 from steadfit._progress import Deadline
 
 _FIRST, _LONGER = Effort(6, 1, 0), Effort(60, 4, 0)
-# A level is doubtful if its scatter would exceed the usual level's so far by this chance. At most
-# so many, or this share of all, get the longer search.
-_UNLIKELY, _MOST_DOUBTFUL, _DOUBTFUL_SHARE = 0.02, 50, 0.05
+# A level is doubtful if its scatter would exceed the usual level's so far by this chance.
+_UNLIKELY = 0.02
+# The worst so many get the longer search. Twice as many follow, for as long as this share of them
+# is mended, which is to have its loss fall to that share.
+_FIRST_DOUBTFUL, _WORTH_MORE, _MENDED = 40, 0.02, 0.8
 # The longer search also tries the optima of so many other levels.
-_BORROWED = 60
+_BORROWED = 100
 # A start must lower a level's loss by this share to replace the one before, so that where two
 # optima fit alike, the levels keep to the pooled fit's.
 _GAIN = 1e-3
@@ -34,12 +36,23 @@ def searched_levels(
         search = _BatchSearch(form, plate, batch, rng, deadline)
         own = search.best(table[batch.levels], search.guesses(_FIRST), _FIRST.followed)
         table[batch.levels], losses[batch.levels] = own
-    doubtful = _doubtful(plate, losses)
-    borrowed = rng.permutation(np.delete(table, doubtful, axis=0))[:_BORROWED]
-    for batch in () if deadline.has_spent() else plate.batches(doubtful):
-        search = _BatchSearch(form, plate, batch, rng, deadline)
-        guesses = np.vstack([search.guesses(_LONGER), borrowed[:, search.nonlinear]])
-        table[batch.levels], _ = search.best(table[batch.levels], guesses, _LONGER.followed)
+    is_tried, most = np.zeros(len(table), bool), _FIRST_DOUBTFUL
+    while len(doubtful := _doubtful(plate, losses, is_tried)[:most]) and not deadline.has_spent():
+        before, borrowed = losses[doubtful], rng.permutation(table)[:_BORROWED]
+        for batch in plate.batches(doubtful):
+            search = _BatchSearch(form, plate, batch, rng, deadline)
+            guesses = np.vstack([search.guesses(_LONGER), borrowed[:, search.nonlinear]])
+            own = search.best(table[batch.levels], guesses, _LONGER.followed)
+            table[batch.levels], losses[batch.levels] = own
+        is_mended = losses[doubtful] < _MENDED * before
+        if is_mended.mean() < _WORTH_MORE:
+            break
+        is_tried[doubtful[~is_mended]], most = True, 2 * most
+    # A blind guess often ends as a step between two rows, which has no slope to lead away from it.
+    quartiles = np.quantile(table, [0.25, 0.5, 0.75], axis=0)
+    for batch in () if form.hints or deadline.has_spent() else plate.batches():
+        search, own = _BatchSearch(form, plate, batch, rng, deadline), table[batch.levels]
+        table[batch.levels], _ = search.best(own, search.recombined(own, quartiles), 2)
     return table
 
 
@@ -49,16 +62,16 @@ def _by_typical_input(plate: Plate) -> Integers:
     return np.argsort(plate.blocks.ranges(np.abs(column))[1], kind="stable")
 
 
-def _doubtful(plate: Plate, losses: Floats) -> Integers:
-    """The levels that fit much worse than the median one, worst first."""
+def _doubtful(plate: Plate, losses: Floats, is_tried: Flags) -> Integers:
+    """The untried levels that fit much worse than the better ones do, worst first."""
     spare = plate.blocks.sizes - sum(each.level is not None for each in plate.named)
     (levels,) = np.nonzero(spare > 0)
     if not len(levels):
         return levels
-    variance = np.median(losses[levels] / chdtri(spare[levels], 0.5))
+    variance = np.quantile(losses[levels] / chdtri(spare[levels], 0.75), 0.25)
     excess = losses[levels] / chdtri(spare[levels], _UNLIKELY)
-    worst = np.argsort(-excess)[: max(_MOST_DOUBTFUL, int(_DOUBTFUL_SHARE * len(losses)))]
-    return levels[worst[excess[worst] > variance]]
+    worst = np.argsort(-excess)
+    return levels[worst[(excess[worst] > variance) & ~is_tried[levels[worst]]]]
 
 
 class _BatchSearch:
@@ -81,12 +94,20 @@ class _BatchSearch:
         pooled = self._plate.start[0, self.nonlinear]
         return np.vstack([search.draw(count), search.varied(pooled, count // 3)])
 
+    def recombined(self, table: Floats, usual: Floats) -> Floats:
+        """Each level's nonlinear constants, with one at a time taken from a set of `usual`."""
+        is_taken = np.eye(len(self.nonlinear), dtype=bool)[:, None]
+        sets = np.where(is_taken, usual[:, self.nonlinear], table[:, None, None, self.nonlinear])
+        return sets.reshape(len(table), len(usual) * len(self.nonlinear), len(self.nonlinear))
+
     def best(self, table: Floats, guesses: Floats, followed: int) -> tuple[Floats, Floats]:
         """Each level's constants and loss, after steps from `table` and from its best guesses."""
         table = self._descended(self._completed(table[:, None, self.nonlinear], 1)[:, 0])
         losses = self._batch.losses(table[:, None])[:, 0]
-        starts = self._completed(np.broadcast_to(guesses, (len(table), *guesses.shape)), followed)
-        for start in starts.swapaxes(0, 1) if self.nonlinear else ():
+        if not self.nonlinear:
+            return table, losses
+        guesses = np.broadcast_to(guesses, (len(table), *guesses.shape[-2:]))
+        for start in self._completed(guesses, followed).swapaxes(0, 1):
             other = self._descended(start)
             theirs = self._batch.losses(other[:, None])[:, 0]
             is_better = theirs < (1 - _GAIN) * losses
@@ -109,7 +130,7 @@ class _BatchSearch:
         """The mirror image in place of a curve whose `bottom` is above its `top`, or the like."""
         names = (each.name for each in self._batch.parameters)
         is_disordered = self._search.disordered(dict(zip(names, table.T, strict=True)))
-        if not (self.nonlinear and np.any(is_disordered)):
+        if not np.any(is_disordered):
             return table
         other = self._completed(self._search.mirrors(table[:, self.nonlinear]), 1)
         is_alike = self._batch.losses(other)[:, 0] <= (1 + _GAIN) * losses

@@ -22,6 +22,8 @@ MOST_STEPS = 25
 _DAMPINGS = np.array([1e-14, 1e-9, 1e-6, 1e-4, 1e-2, 1.0, 1e2, 1e4])
 _USUAL_TOLERANCE = 1e-4
 _NEGLIGIBLE = 1e-7  # a fit whose last step gained no larger a share has converged
+# A step in logs stays within these, or a constant that the rows leave open would reach infinity.
+_LOG_RATIOS = (-30.0, 30.0)
 _NUDGE = 1e-7  # for the finite differences
 
 
@@ -67,6 +69,7 @@ def descend(
             losses, jacobian, residuals = problem.linearise(now, active)
             trials = _trials(problem, now, active, jacobian, residuals, bounds, precision)
             found = np.fmin(problem.evaluate(trials, active)[0], np.inf)
+            found[~np.isfinite(trials).all(axis=2)] = np.inf
             gains = losses - found.min(axis=1)
             shares = gains / (residuals**2).sum(axis=1)
         ends[active[gains > 0]] = trials[np.arange(len(now)), found.argmin(axis=1)][gains > 0]
@@ -101,7 +104,7 @@ def _trials(
     # A long step leaves a curved valley, and a second with the same Jacobian returns to it. Many
     # valleys, like that of a rate's factor against its activation energy, are straight in logs.
     corrected = trials + moves(problem.evaluate(trials, which)[1])
-    by_ratio = np.where(now == 0, first, now * np.exp(first / now))
+    by_ratio = np.where(now == 0, first, now * np.exp(np.clip(first / now, *_LOG_RATIOS)))
     return np.clip(np.concatenate([trials, corrected, by_ratio], axis=1), *bounds)
 
 
