@@ -21,6 +21,8 @@ from benchmarks.transfer_tasks import TASKS, Task, half_mirrored, rse
 from steadfit import TLGPRegressor
 
 METHODS = ("svr", "gp-tar", "gp-comb", "random", "informed", "mixture")
+# A source that is of use throughout, one that is of none, and one that is half of each.
+_READ_ON = ["friedman", "unrelated", "split"]
 _COMPARISONS = (
     *(("test", baseline) for baseline in ("svr", "gp-tar", "gp-comb")),
     ("train", "gp-tar"),
@@ -91,14 +93,15 @@ def reading_summary(results: pd.DataFrame) -> pd.DataFrame:
     """On the seeds that the readings have."""
     seeds = results.loc[results["method"].isin(READINGS), "seed"]
     runs = results[results["seed"].isin(seeds)]
-    table = runs.pivot_table("test", "method", "name", "median")[list(TASKS)]
+    table = runs.pivot_table("test", "method", "name", "median")[_READ_ON]
     order = pd.Index(["gp-tar", "gp-comb", "random", *READINGS, "mixture"], name="method")
     return table.assign(auc_on_split=runs.groupby("method")["auc"].mean()).reindex(order)
 
 
 def readings(options: Options) -> pd.DataFrame:
     """TLGP under other readings of its paper."""
-    cases = grid(seed=range(options.seeds or 8), method=options.methods or READINGS, name=TASKS)
+    seeds, methods = range(options.seeds or 8), options.methods or READINGS
+    cases = grid(seed=seeds, method=methods, name=_READ_ON)
     return reading_summary(run("tlgp", score, cases, options))
 
 
@@ -120,7 +123,7 @@ def pairs(options: Options) -> pd.DataFrame:
     cases = grid(
         seed=range(options.seeds or 4),
         source=("as it is", "half mirrored"),
-        method=options.methods or ("gp-tar", "gp-comb", "informed", "mixture"),
+        method=options.methods or ("gp-tar", "gp-comb", "mixture"),
         name=suite(options.data, "pairs"),
     )
     return pair_summary(run("tlgp-pairs", _score_pair, cases, options))

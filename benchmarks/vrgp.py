@@ -87,9 +87,7 @@ def _score_automatic(data: Path, seed: int, tables: str, name: str, method: str)
 def automatic(options: Options) -> pd.DataFrame:
     """Automatic noise and generations beside the paper's: on real tables, and for the time."""
     methods, names = options.methods or ("auto", "variance"), suite(options.data, "tables")
-    cases = grid(
-        seed=range(options.seeds or FEW_SEEDS), tables=["tables"], name=names, method=methods
-    )
+    cases = grid(seed=range(options.seeds or 4), tables=["tables"], name=names, method=methods)
     cases += grid(seed=[0, 1], tables=["pmlb"], name=set_names(options.data), method=methods)
     return _medians(run("vrgp-auto", _score_automatic, cases, options))
 
