@@ -179,7 +179,6 @@ def test_limits_are_fitted_as_tobin_did(form):
         (regressor(exposure="t"), [1, 2, 3, 4, 5, 6], "needs `family='poisson'"),
         (regressor(family="poisson", scale="log"), [1, 2, 3, 4, 5, 6], "needs `family='gaussian'"),
         (classifier(), ["a"] * 6, r"only one class \('a'\)"),
-        (classifier(), [*"abcabc"], "3 classes \\('a', 'b' and 'c'\\)"),
     ],
 )
 def test_an_impossible_target_is_refused(model, y, message):

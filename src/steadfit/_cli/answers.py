@@ -6,10 +6,11 @@ from typing import Any
 
 import pandas as pd
 
-from steadfit._cli.tables import aligned, figure_cells
+from steadfit._cli.tables import figure_cells
 from steadfit._columns.cells import name_order
 from steadfit._columns.dates import iso_text
 from steadfit._columns.numerals import text_of
+from steadfit._export.aligning import aligned
 from steadfit._expression.digits import roughly
 from steadfit._fitting.curves import CURVES, LD50
 from steadfit._inference.conclusions import p_text

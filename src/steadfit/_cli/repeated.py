@@ -3,7 +3,8 @@
 import numpy as np
 
 from steadfit._cli.console import wrapped
-from steadfit._cli.tables import aligned, constants_text
+from steadfit._cli.tables import constants_text
+from steadfit._export.aligning import aligned
 from steadfit._expression.digits import roughly
 from steadfit._model.estimates import Estimates
 from steadfit._model.family import Family

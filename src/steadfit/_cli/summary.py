@@ -8,7 +8,9 @@ from steadfit._cli.answers import quantities_text
 from steadfit._cli.console import wrapped
 from steadfit._cli.repeated import plate_text, random_text
 from steadfit._cli.tables import comparison_text, constants_text, records, sizes_text
+from steadfit._columns.numerals import text_of
 from steadfit._errors import listed
+from steadfit._export.aligning import aligned
 from steadfit._export.text import Text, equation_lines, printable, to_text
 from steadfit._expression.tree import Numeric, symbols_in
 from steadfit._inference.comparisons import comparison_table, tests_table
@@ -16,6 +18,7 @@ from steadfit._inference.conclusions import conclusions
 from steadfit._inference.derived import derived_table
 from steadfit._model.assessment import SPREAD_MEANING, Assessment
 from steadfit._model.constants_table import caveat, constants_table, refit_advice, shown_estimates
+from steadfit._model.decisions import Confusion
 from steadfit._model.equation import Equation
 from steadfit._model.error_basis import error_basis
 from steadfit._model.estimates import Estimates
@@ -44,7 +47,7 @@ def as_json(result: Result) -> str:
             "levels": records(levels_table(found)),
             "random": records(random_table(found)),
         }
-    if result.model.classes:
+    if len(result.model.classes) == 2:
         figures["event"] = result.model.classes[1]
     return json.dumps(
         {"formula": to_text(equation), "rows": result.table_rows, "columns": columns, **figures}
@@ -70,7 +73,7 @@ def summary(result: Result) -> str:
         return f"{to_text(model.equation)}\n\nIt has not been scored on rows that it had not seen."
     chosen, family = model.ladder.chosen, FAMILIES[model.equation.family]
     parts = [_formula(model.equation)]
-    if family.is_discrete:
+    if family.is_discrete and len(model.classes) <= 2:
         parts.append(wrapped([_meaning(model)]))
     if found := shown_estimates(chosen.estimates):
         if found.parameters:
@@ -124,6 +127,12 @@ def _meaning(model: SavedModel) -> str:
     return f"{text}."
 
 
+def _confusion(confusion: Confusion) -> str:
+    names = [printable(text_of(label)) for label in confusion.classes]
+    rows = [[name, *map(str, counts)] for name, counts in zip(names, confusion.counts, strict=True)]
+    return aligned([["True class, taken for", *names], *rows], "<" + ">" * len(names))
+
+
 def _assessment(model: SavedModel) -> str:
     ladder = model.sizes()
     assessment = ladder.chosen.assessment
@@ -142,4 +151,6 @@ def _assessment(model: SavedModel) -> str:
     if not assessment.transfer and (advice := refit_advice(ladder.chosen.estimates)):
         lines.append(advice.reworded(as_flag))
     text = f"{score}\n{wrapped(lines)}"
+    if (confusion := assessment.confusions) is not None:
+        text += f"\n\n{_confusion(confusion)}"
     return text if len(ladder.formulas) == 1 else f"{text}\n\n{sizes_text(ladder)}"

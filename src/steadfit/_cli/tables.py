@@ -1,13 +1,13 @@
 """Constants, competing forms and answers, as tables for the terminal."""
 
 import math
-from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
 
 from steadfit._columns.cells import name_order
 from steadfit._columns.numerals import text_of
+from steadfit._export.aligning import aligned
 from steadfit._export.text import headline
 from steadfit._expression.digits import roughly
 from steadfit._inference.conclusions import p_text
@@ -22,20 +22,6 @@ _DIGITS = 6
 # A double shows no more than this many.
 _MOST_DIGITS = 12
 _MOST_CURVES = 5
-
-
-def aligned(rows: Sequence[Sequence[str]], sides: str) -> str:
-    """Rows of cells as lines of even columns. `sides` has < or > for each column.
-
-    A column that is empty below the first row is left out.
-    """
-    columns = [
-        [f"{cell:{side}{width}}" for cell in cells]
-        for side, cells in zip(sides, zip(*rows, strict=True), strict=True)
-        if any(cells[1:] or cells)
-        for width in [max(map(len, cells))]
-    ]
-    return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))
 
 
 def _beside(value: float, error: float) -> str:

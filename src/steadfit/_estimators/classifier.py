@@ -1,6 +1,8 @@
-"""The default method for a target of two classes."""
+"""The default method for a target of classes."""
 
+import warnings
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -16,8 +18,13 @@ from steadfit._columns.spelling import spelling_key
 from steadfit._errors import SteadfitError, listed, unknown
 from steadfit._estimators.refusals import refusing
 from steadfit._estimators.searching import SearchingEstimator
+from steadfit._estimators.several_classes import require_suited, with_classes
 from steadfit._estimators.sources import Pair, as_sources
+from steadfit._estimators.training import as_weights
+from steadfit._model.class_equation import MOST_CLASSES
+from steadfit._model.family import Multinomial
 from steadfit._model.model_file import SavedModel
+from steadfit._options.table import Options
 from steadfit._options.values import check_choice
 
 
@@ -25,7 +32,8 @@ from steadfit._options.values import check_choice
 class FormulaClassifier(ClassifierMixin, SearchingEstimator):
     """Finds one short formula for the log odds of one class, and says how far to trust it.
 
-    That class is `pos_label`, or else the later of the two, whatever their letter case.
+    Of two classes, that is `pos_label`, or else the later, whatever their letter case. Of three to
+    twelve, each gets its log odds against the commonest, in terms that all share.
     docs/reference.md describes every parameter.
     """
 
@@ -36,7 +44,11 @@ class FormulaClassifier(ClassifierMixin, SearchingEstimator):
     ) -> Self:
         """As for `FormulaRegressor`. A source's target has the same two labels."""
         labels = _as_labels(y)
-        classes = self._classes(labels)
+        classes = _classes(labels)
+        if len(classes) > 2:
+            given = {"sample_weight": sample_weight, "source": source, "groups": groups}
+            return self._fit_several(X, labels, classes, self._options(family="binomial", **given))
+        classes = self._with_event_last(classes, str(labels.name))
         sources = [_with_events(each, classes) for each in as_sources(source)]
         options = self._options(
             family="binomial", sample_weight=sample_weight, source=sources or None, groups=groups
@@ -45,16 +57,35 @@ class FormulaClassifier(ClassifierMixin, SearchingEstimator):
         self.classes_, self._event = np.sort(classes), classes.tolist()[1]
         return self
 
+    def _fit_several(
+        self, X: Any, labels: pd.Series, classes: np.ndarray, options: Options
+    ) -> Self:
+        require_suited(options)
+        places = pd.Index(classes).get_indexer(pd.Index(labels.infer_objects()))
+        weights = as_weights(options.sample_weight, len(labels))
+        commonest = int(np.bincount(places[places >= 0], weights[places >= 0]).argmax())
+        family = Multinomial(tuple(classes.tolist()), commonest)
+        is_commonest = pd.Series(
+            np.where(places < 0, np.nan, places == commonest), name=labels.name
+        )
+        self._fit(X, is_commonest, options, partial(with_classes, family=family, places=places))
+        self.classes_ = classes
+        return self
+
     def predict_proba(self, X: Any) -> Floats:
         """A column for each of `classes_`."""
         cells, count = self._read(X)
         chances = self._equation.predict(cells, count)
+        if len(self.classes_) > 2:
+            return chances
         return np.where(self.classes_ == self._event, chances[:, None], 1 - chances[:, None])
 
     def predict(self, X: Any) -> np.ndarray:
-        """The likelier class of each row."""
+        """The likeliest class of each row."""
         cells, count = self._read(X)
         chances = self._equation.predict(cells, count)
+        if len(self.classes_) > 2:
+            return self.classes_[chances.argmax(axis=1)]
         return self._event_last()[(chances > 0.5).astype(int)]
 
     def predict_interval(
@@ -67,33 +98,19 @@ class FormulaClassifier(ClassifierMixin, SearchingEstimator):
     def _event_last(self) -> np.ndarray:
         return self.classes_[np.argsort(self.classes_ == self._event)]
 
-    def _classes(self, labels: pd.Series) -> np.ndarray:
-        """The two classes, with the one that the formula is to model last."""
-        with refusing():
-            check_classification_targets(known := labels.dropna().infer_objects().to_numpy())
-        classes = np.unique(known)
-        names = listed(map(repr, classes.tolist()))
-        if len(classes) > 2:
-            raise SteadfitError(
-                f"Only binary classification is supported. {labels.name} has {len(classes)} "
-                "classes "
-                f"({names}), and one formula gives one chance. Fit one class against the rest."
-            )
-        if len(classes) < 2:
-            raise SteadfitError(f"{labels.name} has only one class ({names}), and it takes two.")
+    def _with_event_last(self, classes: np.ndarray, target: str) -> np.ndarray:
+        """Two classes, with the one that the formula is to model last."""
         event = self.pos_label
         if event is None:
             event = max(classes[::-1], key=lambda x: spelling_key(x) if isinstance(x, str) else x)
         elif event not in classes.tolist():
-            raise unknown("class", event, map(str, classes), str(labels.name))
+            raise unknown("class", event, map(str, classes), target)
         return classes[::-1] if event == classes[0] else classes
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
-        return tags
-
     def _saved(self) -> SavedModel:
+        if len(self.classes_) > 2:
+            classes = tuple(self.classes_.tolist())
+            return replace(super()._saved(), classes=classes, classes_sorted=True)
         classes, is_sorted = tuple(self._event_last().tolist()), self.classes_[0] < self.classes_[1]
         return replace(super()._saved(), classes=classes, classes_sorted=bool(is_sorted))
 
@@ -126,6 +143,29 @@ def _with_events(source: Pair | SavedModel, classes: np.ndarray) -> Pair | Saved
         theirs, own = (f"{x[-1]!r} against {x[0]!r}" for x in (source.classes, classes.tolist()))
         raise SteadfitError(f"The source models {theirs}, and this fit models {own}.")
     return source
+
+
+def _classes(labels: pd.Series) -> np.ndarray:
+    """In sorted order."""
+    known = labels.dropna().infer_objects().to_numpy()
+    with refusing(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The number of unique classes")  # we say so ourselves
+        check_classification_targets(known)
+        classes = np.unique(known)
+    require_class_count(str(labels.name), classes.tolist())
+    return classes
+
+
+def require_class_count(target: str, classes: list[Any]) -> None:
+    names = listed(map(repr, classes))
+    if len(classes) < 2:
+        raise SteadfitError(f"{target} has only one class ({names}), and it takes two.")
+    if len(classes) > MOST_CLASSES:
+        raise SteadfitError(
+            f"{target} has {len(classes):,} different labels ({names}), and a formula can tell at "
+            f"most {MOST_CLASSES} classes apart. Is it an identifier, or a measurement? If these "
+            "are classes, merge the rare ones."
+        )
 
 
 def _events(labels: pd.Series, classes: np.ndarray) -> pd.Series:

@@ -1,5 +1,6 @@
 """The public face of an equation."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,15 +14,19 @@ from steadfit._export.latex import to_latex
 from steadfit._export.python import to_python
 from steadfit._export.sql import to_sql
 from steadfit._export.text import Text, to_text
+from steadfit._model.class_equation import ClassEquation
 from steadfit._model.equation import Equation
 from steadfit._model.family import Scale
 
 
 @dataclass(frozen=True)
 class FormulaTerm:
-    """`str` gives the term without its coefficient, as `transform` names and computes it."""
+    """`str` gives the term without its coefficient, as `transform` names and computes it.
 
-    coefficient: float
+    For three or more classes, `coefficient` has one for each class.
+    """
+
+    coefficient: float | tuple[float, ...]
     _text: str
 
     def __str__(self) -> str:
@@ -43,13 +48,20 @@ class Formula:
     @property
     def terms(self) -> tuple[FormulaTerm, ...]:
         """The terms, without the intercept."""
-        text = Text(self._equation)
-        return tuple(FormulaTerm(t.coefficient, text.term(t)) for t in self._equation.terms)
+        texts = map(Text(self._equation).term, self._equation.terms)
+        return tuple(map(FormulaTerm, self._constants[1:], texts))
 
     @property
-    def intercept(self) -> float:
+    def _constants(self) -> Sequence[Any]:
+        """The intercept, then each term's coefficient."""
+        if isinstance(equation := self._equation, ClassEquation):
+            return list(zip(*equation.coefficients, strict=True))
+        return [equation.intercept, *(term.coefficient for term in equation.terms)]
+
+    @property
+    def intercept(self) -> float | tuple[float, ...]:
         """On the log scale, the logarithm of the factor that is printed first."""
-        return self._equation.intercept
+        return self._constants[0]
 
     @property
     def scale(self) -> Scale:
@@ -67,7 +79,10 @@ class Formula:
         return [column.name for column in self._equation.columns]
 
     def predict(self, X: Any) -> Floats:
-        """Evaluate on a table that has the formula's columns, in any order, with no warnings."""
+        """Evaluate on a table that has the formula's columns, in any order, with no warnings.
+
+        For three or more classes, it gives a column of chances for each.
+        """
         with refusing("X is not a table: "):
             frame = as_frame(X)
         return self._equation.predict(new_cells(frame, self._equation.columns), len(frame))

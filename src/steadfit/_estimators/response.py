@@ -10,7 +10,7 @@ from steadfit._arrays import Integers
 from steadfit._columns.cells import as_numbers
 from steadfit._errors import SteadfitError, refusal, rows_named
 from steadfit._estimators.sources import matched
-from steadfit._model.family import FAMILIES, GAUSSIAN, Family
+from steadfit._model.family import FAMILIES, GAUSSIAN, Family, Multinomial
 from steadfit._model.rows import Rows
 from steadfit._notes import as_note
 from steadfit._options.table import Options
@@ -21,6 +21,8 @@ _LEAST_MEASURED = 3
 def with_family(rows: Rows, frame: pd.DataFrame, options: Options) -> Rows:
     """Rows of `frame` with their family and censoring. Counts over an exposure become rates."""
     family = FAMILIES[options.family] if options.family else GAUSSIAN
+    if isinstance(family, Multinomial):
+        raise SteadfitError("A regressor predicts a number. For classes, use FormulaClassifier.")
     _require_possible(rows, family)
     rows = replace(rows, family=family, censored=_sides(options.censored, rows, len(frame)))
     if options.exposure is None:

@@ -1,7 +1,7 @@
 """What the default method's regressor and classifier share: parameters, the fit and the ladder."""
 
 import copy
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -10,6 +10,7 @@ import pandas as pd
 from sklearn.base import is_classifier
 
 from steadfit._arrays import Floats
+from steadfit._design.design import Design
 from steadfit._estimators.checks import check_seed
 from steadfit._estimators.formula import Formula
 from steadfit._estimators.inference import InferenceMixin
@@ -52,7 +53,10 @@ class SearchingEstimator(InferenceMixin):
     def _options(self, **fit_arguments: Any) -> Options:
         return checked_options({**self.get_params(deep=False), **fit_arguments})
 
-    def _fit(self, X: Any, y: Any, options: Options) -> Self:
+    def _fit(
+        self, X: Any, y: Any, options: Options, amended: Callable[[Design], Design] = lambda x: x
+    ) -> Self:
+        """`amended` may change the table's design before the search."""
         from steadfit._search.search import find_formulas
         from steadfit._search.workers import one_thread
 
@@ -60,7 +64,7 @@ class SearchingEstimator(InferenceMixin):
         seed = int(check_seed(options.random_state).integers(2**63))
         with one_thread(), monitored(verbose=options.verbose) as monitor:
             deadline = Deadline(options.max_time, stop=monitor.stop)
-            design = table_design(table, options, deadline)
+            design = amended(table_design(table, options, deadline))
             options = replace(options, time=design.time)
             rows = with_weights_explained(design.rows, options, are_classes=is_classifier(self))
             rows, settings = search_settings(table, rows, options)

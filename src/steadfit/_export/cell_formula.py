@@ -49,6 +49,8 @@ class _OneCell(Excel):
 
 def cell_formula(equation: Equation) -> tuple[str, str]:
     """The bare equation's formula, and a sentence on where it expects its inputs."""
+    if len(equation.outputs) > 1:
+        raise SteadfitError("Several classes do not fit in one cell. The live workbook has them.")
     notation = _OneCell(equation)
     # The prefix belongs in a file, and not in what is typed.
     formula = "=" + notation.write(equation.bare().checked_prediction).replace("_xlfn.", "")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import partial, reduce
 from typing import ClassVar, NamedTuple
 
 from steadfit._columns.columns import CategoryColumn, Column, NumericColumn
@@ -22,6 +23,7 @@ from steadfit._expression.tree import (
     substituted,
     symbols_in,
 )
+from steadfit._model.class_equation import ClassEquation
 from steadfit._model.equation import Equation
 from steadfit._model.intervals import PREDICTION, Intervals
 
@@ -72,14 +74,21 @@ class Steps:
 
     def __init__(self, equation: Equation) -> None:
         self._named = named_constants(equation)
-        self._found: dict[Expression, Step] = {}
+        self._found: dict[Expression | str, Step] = {}
 
     def __iter__(self) -> Iterator[Step]:
         """Those set aside so far. Each uses only earlier ones."""
         return iter(self._found.values())
 
-    def prediction(self, equation: Equation, name: str) -> Step:
-        return self.last(_with_names_alone(equation).checked_prediction, name)
+    def prediction(self, equation: Equation, prefix: str = "") -> Step:
+        """For several classes it is the greatest chance, and each chance is a named step."""
+        outputs = _with_names_alone(equation).outputs
+        found = [self.last(expression, prefix + name) for name, expression in outputs.items()]
+        if not isinstance(equation, ClassEquation):
+            return found[0]
+        self._found.update({step.cell.column: step for step in found})
+        cells: list[Expression] = [step.cell for step in found]
+        return Step(Numeric(f"{prefix}prediction"), reduce(partial(call, "max"), cells))
 
     def last(self, expression: Expression, name: str, at: Numeric | None = None) -> Step:
         """The step that is left of the expression. `at` is the cell of its `PREDICTION`."""
@@ -100,7 +109,7 @@ class Steps:
 def steps(equation: Equation) -> list[Step]:
     """The features and named constants, then any large parts, then the prediction."""
     parts = Steps(equation)
-    prediction = parts.prediction(equation, "prediction")
+    prediction = parts.prediction(equation)
     return [*parts, prediction]
 
 
@@ -115,7 +124,7 @@ def all_steps(equation: Equation, intervals: Intervals | None) -> list[Step]:
     )
     ends = {} if intervals is None else interval_ends(equation, intervals)
     for prefix, version in versions.items():
-        prediction = parts.prediction(version, f"{prefix}prediction")
+        prediction = parts.prediction(version, prefix)
         found += [*parts, prediction]
         for name, end in ends.items():
             last = parts.last(end, prefix + name, prediction.cell)

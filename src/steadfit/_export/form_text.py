@@ -5,6 +5,7 @@ import re
 from typing import ClassVar
 
 from steadfit._columns.numerals import text_of
+from steadfit._errors import SteadfitError
 from steadfit._export.notation import (
     Binding,
     Notation,
@@ -28,6 +29,7 @@ from steadfit._expression.tree import (
     Symbol,
     rewrite,
 )
+from steadfit._model.class_equation import ClassEquation
 from steadfit._model.equation import Equation
 from steadfit._model.naming import with_named_constants
 
@@ -75,4 +77,6 @@ def form_text(expression: Expression) -> str:
 
 
 def to_form(equation: Equation) -> str:
+    if isinstance(equation, ClassEquation):
+        raise SteadfitError("A form is one formula, and this model has one for each class.")
     return equation.form or form_text(with_named_constants(equation))

@@ -9,6 +9,7 @@ from steadfit._export.notation import Binding, Piece, Spelling, comparisons
 from steadfit._export.text import Text, printable, to_text
 from steadfit._expression.digits import number
 from steadfit._expression.tree import Call, Expression, walk
+from steadfit._model.class_equation import ClassEquation
 from steadfit._model.equation import Equation
 
 # Unseen, but part of the text when it is copied, which would otherwise turn x² into x2.
@@ -56,17 +57,30 @@ def log_remark(equation: Equation) -> list[str]:
     )
 
 
-def to_html(equation: Equation, *, has_table: bool = False) -> str:
-    """Where a table of the named constants follows, they and the fills for blanks are left out."""
-    html = Html(equation)
+def _rows(html: Html) -> list[str]:
+    """The table's: a line of the equation each; or for several classes, a term each."""
+    if isinstance(html.equation, ClassEquation):
+        header, *body = html.table()
+        cell = '<{0} style="text-align:right;padding-left:1.2em">{1}</{0}>'
+        return [f'<caption style="text-align:left">{html.left_side()}</caption>'] + [
+            f'<tr><{tag} style="text-align:left">{name}</{tag}>'
+            f"{''.join(cell.format(tag, x) for x in rest)}</tr>"
+            for tag, (name, *rest) in [("th", header), *(("td", row) for row in body)]
+        ]
     (_, first), *rest = html.lines()
     rows = [(html.left_side(), "=", first), *(("", *line) for line in rest)]
     cells = '<tr><td>{}</td><td>{}</td><td style="text-align:left">{}</td></tr>'
+    return [cells.format(*row) for row in rows]
+
+
+def to_html(equation: Equation, *, has_table: bool = False) -> str:
+    """Where a table of the named constants follows, they and the fills for blanks are left out."""
+    html = Html(equation)
     small_print = [f"{name} = {meaning}" for name, meaning in html.definitions()] + html.clauses()
     if has_table and named_constants(equation):
         small_print = Html(replace(equation, limits=(), is_bare=True)).clauses()
     small_print += log_remark(equation)
     return (
-        f'<table class="formula">{"".join(cells.format(*row) for row in rows)}</table>'
+        f'<table class="formula">{"".join(_rows(html))}</table>'
         f'<p class="limits">{"<br>".join(small_print)}</p>'
     )

@@ -3,8 +3,8 @@
 from typing import ClassVar
 
 from steadfit._columns.columns import CategoryColumn
-from steadfit._export.calendar_steps import CalendarSteps
 from steadfit._export.interval_ends import interval_ends
+from steadfit._export.named_steps import NamedSteps
 from steadfit._export.notation import Notation, Piece, arithmetic, comparisons, functions
 from steadfit._expression.tree import (
     Blank,
@@ -77,7 +77,9 @@ def interval_in_javascript(equation: Equation, intervals: Intervals) -> str:
 
 
 def to_javascript(equation: Equation) -> str:
-    script, calendar = JavaScript(equation), CalendarSteps(equation)
-    steps = "".join(f"const {name} = {script.write(x)}; " for name, x in calendar.steps.items())
-    prediction = script.write(calendar.shortened(equation.checked_prediction))
+    """The prediction, or an array with the chance of each class."""
+    script, named = JavaScript(equation), NamedSteps(equation)
+    steps = "".join(f"const {name} = {script.write(x)}; " for name, x in named.steps.items())
+    outputs = [script.write(named.shortened(x)) for x in equation.outputs.values()]
+    prediction = f"[{', '.join(outputs)}]" if outputs[1:] else outputs[0]
     return f"(() => {{ {steps}return {prediction}; }})()" if steps else prediction

@@ -18,6 +18,7 @@ from steadfit._export.notation import (
 from steadfit._export.text import Text, printable
 from steadfit._expression.digits import number
 from steadfit._expression.tree import Call, Constant, Expression, Symbol
+from steadfit._model.class_equation import ClassEquation
 from steadfit._model.equation import Equation
 
 _IN_TEXT = {
@@ -168,11 +169,16 @@ class Latex(Text):
 def to_latex(equation: Equation, *, unicode: bool = False) -> str:
     """With `unicode`, letters of any script stand as they are, which pdfLaTeX cannot take."""
     latex = Latex(equation, unicode=unicode)
-    (_, first), *rest = latex.lines()
-    rows = [
-        f"{latex.left_side()} &= {first}",
-        *(rf"&\quad {{}} {sign} {part}" for sign, part in rest),
-    ]
+    if isinstance(equation, ClassEquation):
+        header, *lines = (" & ".join(row) for row in latex.table())
+        body = r" \\ {}".join(lines)
+        columns = "l" + "r" * len(equation.classes)
+        table = rf"\begin{{array}}{{{columns}}} {header} \\ \hline {body} \end{{array}}"
+        rows = [f"& {latex.left_side()}", f"& {table}"]
+    else:
+        (_, first), *rest = latex.lines()
+        rows = [f"{latex.left_side()} &= {first}"]
+        rows += [rf"&\quad {{}} {sign} {part}" for sign, part in rest]
     rows += [f"{name} &= {meaning}" for name, meaning in latex.definitions()]
     rows += [f"& {clause}" for clause in latex.clauses()]
     return "\\begin{aligned}\n" + " \\\\\n".join(rows) + "\n\\end{aligned}"

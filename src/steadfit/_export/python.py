@@ -7,8 +7,8 @@ from typing import Any, ClassVar
 from steadfit._columns.columns import CategoryColumn
 from steadfit._columns.numerals import text_of
 from steadfit._columns.writing import NUMBER, TRUTHS
-from steadfit._export.calendar_steps import CalendarSteps
 from steadfit._export.expectations import expectations
+from steadfit._export.named_steps import NamedSteps
 from steadfit._export.notation import Notation, Piece, arithmetic, functions
 from steadfit._export.text import term_names, to_text
 from steadfit._expression.tree import (
@@ -21,6 +21,7 @@ from steadfit._expression.tree import (
     Symbol,
     symbols_in,
 )
+from steadfit._model.class_equation import ClassEquation
 from steadfit._model.equation import Equation
 
 _HELPERS = f"""
@@ -168,16 +169,23 @@ def to_python(equation: Equation, *, features: bool = False) -> str:
         variables[constant] = f"c{place}"
         values = _by_label(constant, equation)
         lines.append(f"    c{place} = np.array({values!r})[{variables[constant.labels]}]")
-    calendar = CalendarSteps(equation)
-    variables |= {Numeric(name): name for name in calendar.steps}
-    lines += [f"    {name} = {Python(variables).write(x)}" for name, x in calendar.steps.items()]
-    parts = map(calendar.shortened, equation.limited_terms)
+    named = NamedSteps(equation)
+    variables |= {Numeric(name): name for name in named.steps}
+    lines += [f"    {name} = {Python(variables).write(x)}" for name, x in named.steps.items()]
+    parts = map(named.shortened, equation.limited_terms)
     terms = {Numeric(f"term{place}"): part for place, part in enumerate(parts, 1)}
-    lines += [f"    {x.column} = {Python(variables).write(part)}" for x, part in terms.items()]
+    term_lines = [f"    {x.column} = {Python(variables).write(part)}" for x, part in terms.items()]
     if features:
+        lines += term_lines
         lines.append(f"    terms = [{', '.join(term.column for term in terms) or 1}]")
         lines.append("    return np.column_stack([np.full(rows, term, float) for term in terms])")
         return "\n".join([*lines, f"\n\nNAMES = {term_names(equation)!r}\n"])
+    if isinstance(equation, ClassEquation):
+        chances = (Python(variables).write(named.shortened(x)) for x in equation.outputs.values())
+        lines += ["    chances = [", *(f"        {chance}," for chance in chances), "    ]"]
+        lines.append("    return np.column_stack([np.full(rows, x, float) for x in chances])")
+        return "\n".join([*lines, f"\n\nCLASSES = {list(equation.classes)!r}  # the columns\n"])
+    lines += term_lines
     # The terms' stand-ins have names that an exposure could have too.
     rate = replace(equation, exposure=None).total(tuple(terms))
     total = Python({term: term.column for term in terms}).write(rate)

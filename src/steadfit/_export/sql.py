@@ -9,9 +9,9 @@ from steadfit._columns.numerals import text_of
 from steadfit._columns.spelling import level_key
 from steadfit._columns.writing import ISO_DAY, NUMBER, TRUTHS
 from steadfit._errors import SteadfitError, listed, unknown
-from steadfit._export.calendar_steps import CalendarSteps
 from steadfit._export.expectations import expectations
 from steadfit._export.level_sums import with_level_sums
+from steadfit._export.named_steps import NamedSteps
 from steadfit._export.notation import (
     Binding,
     Notation,
@@ -191,18 +191,18 @@ class Sql(Notation):
         return expression
 
     def _in_steps(self, expression: Expression) -> str:
-        """With seasons it is a subquery, since an expression alone can name none of its parts."""
-        calendar, source = CalendarSteps(self._equation), ""
+        """With steps it is a subquery, since an expression alone can name none of its parts."""
+        named, source = NamedSteps(self._equation), ""
 
         def written(part: Expression) -> str:
             return self.write(part if self._equation.is_bare else self.guarded(part))
 
         tables = []
-        for name, step in calendar.steps.items():
+        for name, step in named.steps.items():
             row = f"{'*, ' if source else ''}{written(step)} AS {name}{source}"
             tables.append(f"with_{name} AS (SELECT {row}{self.fence})")
             source = f" FROM with_{name}"
-        text = written(shortened := calendar.shortened(expression))
+        text = written(shortened := named.shortened(expression))
         if shortened == expression:
             return text
         return f"(WITH {', '.join(tables)} SELECT {text}{source})"
@@ -281,7 +281,8 @@ DIALECTS = {"sqlite": Sqlite, "postgres": Postgres, "duckdb": DuckDb}
 
 
 def to_sql(equation: Equation, dialect: str, *, features: bool = False) -> str:
-    """The prediction; or with `features`, a named column for each term, to follow SELECT."""
+    """The prediction; or to follow SELECT, a named column for each class's chance, or with
+    `features` for each term."""
     if dialect not in DIALECTS:
         raise unknown("SQL dialect", dialect, DIALECTS)
     _require_expressible(equation, dialect)
@@ -289,11 +290,13 @@ def to_sql(equation: Equation, dialect: str, *, features: bool = False) -> str:
     # With no asterisk, a name can neither close the comment nor open another inside it.
     lines = [line.replace("*", r"\x2a") for line in expectations(equation)]
     comments = "".join(f"/* {line} */\n" for line in lines)
-    if not features:
+    named = list(equation.outputs.items())
+    if features:
+        named = list(zip(term_names(equation), equation.limited_terms or (ONE,), strict=True))
+    elif len(named) == 1:
         return comments + sql.value(equation.checked_prediction)
-    named = zip(equation.limited_terms or (ONE,), term_names(equation), strict=True)
     return comments + ",\n".join(
-        f"{sql.value(x)} AS {_quoted(name, sql.quote)}" for x, name in named
+        f"{sql.value(x)} AS {_quoted(name, sql.quote)}" for name, x in named
     )
 
 

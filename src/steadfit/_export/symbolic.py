@@ -25,6 +25,7 @@ from steadfit._expression.tree import (
     call,
     rewrite,
 )
+from steadfit._model.class_equation import ClassEquation
 from steadfit._model.equation import Equation
 from steadfit._model.limits import stated_limits
 
@@ -103,6 +104,9 @@ def to_sympy(equation: Equation) -> Any:
 
     # SymPy's numbers do not overflow, so the guards that the text leaves out would be clutter.
     stated = replace(equation, limits=stated_limits(equation))
+    if isinstance(stated, ClassEquation):
+        odds = [sympy.exp(convert(each)) for each in stated.shared_parts]
+        return sympy.Tuple(*(each / sympy.Add(*odds) for each in odds))
     parts = [
         convert(Constant(term.coefficient))
         * convert(rewrite(with_level_sums(feature, "SymPy"), _mid_step))

@@ -8,6 +8,7 @@ from typing import ClassVar
 
 from steadfit._columns.columns import NumericColumn
 from steadfit._columns.numerals import text_of
+from steadfit._export.aligning import aligned
 from steadfit._export.notation import (
     Binding,
     Notation,
@@ -36,6 +37,7 @@ from steadfit._expression.tree import (
     Constant,
     Expression,
     Feature,
+    Label,
     Labels,
     Level,
     Numeric,
@@ -51,6 +53,7 @@ from steadfit._expression.tree import (
     times,
     walk,
 )
+from steadfit._model.class_equation import ClassEquation
 from steadfit._model.equation import Equation, Limit, Term
 from steadfit._model.family import FAMILIES
 from steadfit._model.limits import stated_limits
@@ -60,6 +63,8 @@ _ONE_LINE = 64
 # Likewise the clauses below it.
 _ONE_LINE_OF_CLAUSES = 100
 
+_CHANCE_RULE = "a class's chance is exp of its log odds, over the total of those for all classes"
+
 _POWERS = {2.0: "²", 3.0: "³"}
 
 
@@ -68,8 +73,7 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
-def _label(level: Level) -> str:
-    label = level.label
+def _label(label: Label) -> str:
     return f'"{printable(label)}"' if isinstance(label, str) else text_of(label).lower()
 
 
@@ -176,7 +180,9 @@ class Text(Notation):
             has_twin = alike.count((node.column, node.cycle.parts)) > 1
             words = season_words(node, self._numeric[node.column], with_period=has_twin)
             return self.name(node.column) + self.words(f" {words}")
-        states = (_label(each) if isinstance(each, Level) else "blank" for each in (node, *others))
+        states = (
+            _label(each.label) if isinstance(each, Level) else "blank" for each in (node, *others)
+        )
         return self.name(node.column) + self.words(f" is {' or '.join(states)}")
 
     @property
@@ -186,6 +192,8 @@ class Text(Notation):
 
     def left_side(self) -> str:
         equation, target = self.equation, self.title(self.equation.target)
+        if isinstance(equation, ClassEquation):
+            target += self.words(f", against {_label(equation.classes[equation.reference])}")
         if equation.exposure is not None:
             target += self.words(" / ") + self.title(equation.exposure)
         if equation.scale == "linear" and FAMILIES[equation.family].scale == "logit":
@@ -214,6 +222,15 @@ class Text(Notation):
             needs = Binding.PRODUCT if sign or conditions else Binding.SUM
             lines.append((sign, self.write(plus(None, coefficient, amount), needs) + conditions))
         return lines
+
+    def table(self) -> list[list[str]]:
+        """For three or more classes: their names, the intercepts, and then a row for each term."""
+        equation = self.equation
+        assert isinstance(equation, ClassEquation)
+        names = [self.words("constant"), *map(self.term, equation.terms)]
+        rows = zip(names, *equation.coefficients, strict=True)
+        header = [self.words("term"), *(self.title(text_of(x)) for x in equation.classes)]
+        return [header, *([name, *map(self.constant, numbers)] for name, *numbers in rows)]
 
     def _factor(self, term: Term) -> str:
         amount, conditions = self._split(term.expression)
@@ -273,6 +290,8 @@ class Text(Notation):
             self.name(name) + self.words(f" {cycle_words(cycle, self._numeric[name])}")
             for name, cycle in self._periods
         ]
+        if isinstance(equation, ClassEquation):
+            found.append(self.words(_CHANCE_RULE))
         if any(map(self._elapsed, self._nodes)):
             found.append(self.words(LEAP_RULE))
         if equation.low is not None or equation.high is not None:
@@ -354,7 +373,10 @@ def term_names(equation: Equation) -> list[str]:
 
 
 def headline(equation: Equation) -> str:
-    """The equation alone, on one line."""
+    """The equation alone, on one line. For several classes, only their terms."""
+    if isinstance(equation, ClassEquation):
+        terms = "; ".join(term_names(equation)) if equation.terms else "no column"
+        return f"log odds of {printable(equation.target)} from {terms}"
     parts = (f"{sign} {part}".strip() for sign, part in Text(equation).lines())
     return f"{Text(equation).left_side()} = {' '.join(parts)}"
 
@@ -362,6 +384,9 @@ def headline(equation: Equation) -> str:
 def equation_lines(equation: Equation) -> list[str]:
     """The equation alone, with a line for each term unless it is short and has no condition."""
     text = Text(equation)
+    if isinstance(equation, ClassEquation):
+        table = aligned(text.table(), "<" + ">" * len(equation.classes))
+        return [f"{text.left_side()}:", *table.split("\n")]
     nodes = (node for term in equation.terms for node in walk(term.expression))
     has_conditions = any(isinstance(node, Level | Blank | Season) for node in nodes)
     if len(line := headline(equation)) <= _ONE_LINE and not has_conditions:

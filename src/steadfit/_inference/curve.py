@@ -17,6 +17,7 @@ from steadfit._errors import SteadfitError, SteadfitWarning, listed, refusal, un
 from steadfit._expression.derivatives import Gradient, differentiate
 from steadfit._expression.tree import Call, Expression, Numeric, Symbol, features_in
 from steadfit._inference.constants import Constants, Places, lengths
+from steadfit._model.class_equation import ClassEquation
 from steadfit._model.constants_table import errors_spanned
 from steadfit._model.equation import Equation
 from steadfit._model.estimates import Estimates
@@ -28,10 +29,21 @@ LACKS_ESTIMATES = (
 )
 
 
+class NoCurveError(SteadfitError, AttributeError):
+    """An AttributeError too, so that `hasattr` can tell."""
+
+
 @dataclass(frozen=True)
 class Curve:
     equation: Equation
     estimates: Estimates | None
+
+    def __post_init__(self) -> None:
+        if isinstance(self.equation, ClassEquation):
+            raise NoCurveError(
+                "A model of three or more classes is not one curve, and its constants have no "
+                "errors. For those, and for bands and answers, fit one class against the rest."
+            )
 
     @cached_property
     def constants(self) -> Constants:

@@ -1,6 +1,7 @@
 """The model that every method returns: an intercept plus coefficients times expressions."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -40,6 +41,15 @@ def inverse_link(total: Expression, scale: Scale) -> Expression:
     if scale == "logit":
         return call("div", 1, call("add", 1, call("exp", call("neg", total))))
     return call("exp", total) if scale == "log" else total
+
+
+def linear_sum(intercept: float, parts: Iterable[tuple[float, Expression]]) -> Expression:
+    """The intercept plus each coefficient times its part."""
+    total: Expression = Constant(intercept)
+    for coefficient, part in parts:
+        operator = "add" if coefficient >= 0 else "sub"
+        total = call(operator, total, call("mul", abs(coefficient), part))
+    return total
 
 
 @dataclass(frozen=True)
@@ -185,11 +195,8 @@ class Equation:
 
     def total(self, parts: tuple[Expression, ...]) -> Expression:
         """The prediction, given expressions that stand for the `limited_terms`."""
-        total: Expression = Constant(self.intercept)
-        for term, part in zip(self.terms, parts, strict=True):
-            operator = "add" if term.coefficient >= 0 else "sub"
-            total = call(operator, total, call("mul", abs(term.coefficient), part))
-        return self.from_sum(total)
+        coefficients = (term.coefficient for term in self.terms)
+        return self.from_sum(linear_sum(self.intercept, zip(coefficients, parts, strict=True)))
 
     def from_sum(self, total: Expression) -> Expression:
         if self.scale != "linear" and not self.is_bare:
@@ -208,6 +215,16 @@ class Equation:
         if self.exposure is None:
             return self.prediction
         return call("ifelse", call("lt", Numeric(self.exposure), 0), math.nan, self.prediction)
+
+    @property
+    def outputs(self) -> dict[str, Expression]:
+        """What an export gives, by name."""
+        return {"prediction": self.checked_prediction}
+
+    @property
+    def shared_parts(self) -> list[Expression]:
+        """What several outputs have in common, and an export should work out once."""
+        return []
 
     def clipped(self, low: float | None, high: float | None) -> "Equation":
         return replace(self, low=low, high=high)
@@ -261,4 +278,5 @@ class Equation:
             return np.zeros(0, bool)
         rows = len(cells[self.columns[0].name])
         limited, free = self.predict(cells, rows), self.unlimited(cells, rows)
-        return ~np.isclose(limited, free, atol=0, equal_nan=True)
+        is_moved = ~np.isclose(limited, free, atol=0, equal_nan=True)
+        return is_moved if is_moved.ndim == 1 else np.any(is_moved, axis=1)

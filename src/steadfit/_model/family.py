@@ -14,7 +14,7 @@ from scipy.special import expit, logit, ndtr, xlogy
 from steadfit._arrays import Floats
 
 Scale: TypeAlias = Literal["linear", "log", "logit"]
-FamilyName: TypeAlias = Literal["gaussian", "poisson", "binomial"]
+FamilyName: TypeAlias = Literal["gaussian", "poisson", "binomial", "multinomial"]
 
 # No chance or rate is taken to be nearer than this to its end, so that every deviance is finite.
 _TINY = 1e-15
@@ -49,6 +49,14 @@ class Family:
     def residuals(self, target: Floats, means: Any) -> Floats:
         """Their squares add up to the deviance."""
         return means - target
+
+    def constant_prediction(self, target: Floats, shares: Floats) -> Any:
+        """The best without any input, for rows whose weights are these `shares` of one."""
+        return shares @ target
+
+    def contrasts(self, target: Floats) -> list[Floats]:
+        """The numbers that a column may predict: the target, or an indicator of each class."""
+        return [target]
 
     def pearson_residuals(self, target: Floats, means: Floats) -> Floats:
         return self.residuals(target, means)
@@ -222,5 +230,27 @@ class Binomial(_Discrete):
         return least, round(1 - least, 15)
 
 
+@dataclass(frozen=True)
+class Multinomial(_Discrete):
+    """A target is its row's place among `classes`, and a mean is the chance of that class."""
+
+    classes: tuple[Any, ...] = ()
+    reference: int = 0  # the place of the class that the others' log odds are against
+
+    name, scale, possible = "multinomial", "logit", (0.0, None)
+
+    def residuals(self, target: Floats, means: Any) -> Floats:
+        return np.sqrt(-2 * np.log(np.clip(means, _TINY, 1))) * np.ones_like(target)
+
+    def constant_prediction(self, target: Floats, shares: Floats) -> Any:
+        places = target.astype(int)
+        return np.bincount(places, shares)[places]
+
+    def contrasts(self, target: Floats) -> list[Floats]:
+        return [(target == place).astype(float) for place in range(len(self.classes))]
+
+
 GAUSSIAN = Family()
-FAMILIES: dict[str, Family] = {each.name: each for each in (GAUSSIAN, Poisson(), Binomial())}
+FAMILIES: dict[str, Family] = {
+    each.name: each for each in (GAUSSIAN, Poisson(), Binomial(), Multinomial())
+}

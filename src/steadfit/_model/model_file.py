@@ -29,7 +29,7 @@ class SavedModel:
     inputs_named: bool  # False for an array's x0, x1, ...
     equation: Equation
     ladder: Ladder | None = None  # an assessed model has one, and the equation is on it
-    classes: tuple[Any, ...] = ()  # of a classifier; the formula gives the chance of the second
+    classes: tuple[Any, ...] = ()  # of a classifier; of two, the formula gives the second's chance
     classes_sorted: bool = False  # whether `classes_` is sorted, or in the order above
 
     def with_terms(self, terms: int | None) -> Self:
@@ -107,6 +107,9 @@ def _saved(entry: ModelEntry) -> SavedModel:
     equations = [equation, *(each.equation for each in formulas)]
     if any(column.name not in entry.inputs for each in equations for column in each.columns):
         raise ValueError("a formula uses a column that is not among the inputs")
+    expected = entry.classes if len(entry.classes) > 2 else ()
+    if len(entry.classes) == 1 or any(getattr(x, "classes", ()) != expected for x in equations):
+        raise ValueError("the classes are not those of the formula")
     return SavedModel(
         entry.method,
         entry.parameters,

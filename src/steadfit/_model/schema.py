@@ -2,13 +2,15 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Annotated, Any, Literal, Self, TypeAlias
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag
 
 from steadfit._columns.columns import CategoryColumn, NumericColumn
 from steadfit._expression.tree import Expression
 from steadfit._model.assessment import Assessment
+from steadfit._model.class_equation import MOST_CLASSES, ClassEquation
+from steadfit._model.decisions import ClassLabel
 from steadfit._model.equation import Equation, Horizon, Limit, Term
 from steadfit._model.estimates import (
     ComparedForm,
@@ -39,9 +41,6 @@ _Column = Annotated[
     Annotated[NumericColumn, Tag("numeric")] | Annotated[CategoryColumn, Tag("category")],
     Discriminator(_kind),
 ]
-
-
-_Class: TypeAlias = bool | int | float | str
 
 
 class LimitEntry(Entry):
@@ -78,6 +77,10 @@ class FormulaEntry(Entry):
     family: FamilyName = "gaussian"
     exposure: str | None = None
     horizon: Horizon | None = None
+    # For three or more classes.
+    classes: tuple[ClassLabel, ...] = ()
+    reference: int = 0
+    coefficients: tuple[tuple[float, ...], ...] = ()
 
     @classmethod
     def of(cls, equation: Equation) -> Self:
@@ -91,7 +94,11 @@ class FormulaEntry(Entry):
         limits = tuple(entry.limit(parse) for entry in self.limits)
         if self.exposure is not None:
             parse(["number", self.exposure])
-        return Equation(**{**vars(self), "terms": terms, "limits": limits})
+        fields = {**vars(self), "terms": terms, "limits": limits}
+        of_classes = {name: fields.pop(name) for name in ("classes", "reference", "coefficients")}
+        if self.family == "multinomial":
+            return ClassEquation(**fields, **of_classes)
+        return Equation(**fields)
 
 
 class EstimatesEntry(Entry):
@@ -162,7 +169,7 @@ class ModelEntry(Header):
     parameters: dict[str, Any]
     inputs: tuple[str, ...]
     inputs_named: bool
-    classes: tuple[()] | tuple[_Class, _Class] = ()
+    classes: tuple[ClassLabel, ...] = Field((), max_length=MOST_CLASSES)
     classes_sorted: bool = False
     formula: FormulaEntry
     ladder: list[LadderEntry] = Field(default_factory=list)

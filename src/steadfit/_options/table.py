@@ -25,7 +25,12 @@ from steadfit._options.option import (
 )
 from steadfit._options.values import Range
 
-_FAMILIES = {"gaussian": "A measurement", "poisson": "A count", "binomial": "Yes or no, or a share"}
+_FAMILIES = {
+    "gaussian": "A measurement",
+    "poisson": "A count",
+    "binomial": "Yes or no, or a share",
+    "multinomial": "One of several classes",
+}
 _SCALES = {"auto": "Add or multiply", "linear": "Add", "log": "Multiply"}
 _VARIANCES = {
     "auto": "As the rows show",
@@ -64,7 +69,8 @@ class Options:
     )
     family: str | None = option(
         None, kinds.Choice(choices=_FAMILIES), "The target is",
-        "gaussian, poisson for counts, or binomial for yes or no and for shares.",
+        "gaussian, poisson for counts, or binomial for yes or no and for shares. For a file, also "
+        "multinomial, where numbers stand for classes.",
         parameter_default="gaussian", methods=(REGRESSOR,),
     )
     exposure: str | None = option(

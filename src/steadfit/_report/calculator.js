@@ -5,6 +5,7 @@ function shown(value, reach) {
   const digits = Math.min(15, Math.max(4, 3 + Math.ceil(Math.log10(size || 1))));
   return String(Number(value.toPrecision(Math.max(digits, Math.min(15, Math.abs(value).toFixed().length)))));
 }
+const byClass = chances => chances.map((chance, place) => `${classes[place]} ${chance.toFixed(3)}`).join(", ");
 const say = (id, text) => { document.getElementById(id).textContent = text; };
 
 // A comma is a decimal mark, unless it could also set thousands apart.
@@ -41,15 +42,16 @@ function update() {
   const typed = fields.map(field => field.value.trim() === "" ? null : numberIn(field));
   const x = typed.map((value, place) => inputs[place].missing?.includes(value) ? null : value);
   const unreadable = fields.findIndex((field, place) => field.validity.badInput || !Number.isFinite(x[place] ?? 0));
-  const y = unreadable < 0 ? predict(x) : NaN;
-  const free = unlimited(x), isHeld = Number.isFinite(free) && Math.abs(y - free) > 1e-5 * Math.abs(free);
+  // Of several classes, the prediction is the greatest chance.
+  const outputs = [unreadable < 0 ? predict(x) : NaN].flat(), y = Math.max(...outputs);
+  const free = Math.max(...[unlimited(x)].flat()), isHeld = Number.isFinite(free) && Math.abs(y - free) > 1e-5 * Math.abs(free);
   const held = isHeld ? "A limit holds the prediction back." : "";
   const doubts = unreadable < 0 ? inputs.map((input, place) => doubt(input, x[place])).join("") + held
                                 : `${inputs[unreadable].name} is not a ${inputs[unreadable].type === "text" ? "number. Write it without a mark between thousands" : "date"}.`;
-  document.getElementById("prediction").dataset.value = y;
+  document.getElementById("prediction").dataset.value = outputs;
   const [low, high] = interval && !Number.isNaN(y) ? around(x, y, free) : [];
   const reach = (high - low) / 2;
-  say("prediction", Number.isNaN(y) ? "?" : shown(y, reach));
+  say("prediction", Number.isNaN(y) ? "?" : outputs.length > 1 ? byClass(outputs) : shown(y, reach));
   say("warning", doubts);
   say("interval", low === undefined ? "" : `(${Math.round(100 * interval.level)}% interval: ${shown(low, reach)} to ${shown(high, reach)})`);
 }

@@ -19,25 +19,29 @@ _AGREEMENT = 0.8
 
 @dataclass(frozen=True)
 class Effect:
-    """The mean prediction, were every row to have each value on the grid."""
+    """The mean prediction, were every row to have each value on the grid.
+
+    For three or more classes a curve has a column for each class, and there are no points.
+    """
 
     column: Column
     grid: np.ndarray
     curve: Floats
     fold_curves: list[Floats]
     # Of some rows: the value, and the curve there plus the row's residual.
-    points: tuple[np.ndarray, Floats]
+    points: tuple[np.ndarray, Floats] | None
     sides: Integers | None  # of those rows, where some are censored
     labels: np.ndarray  # of those rows
 
     @property
     def size(self) -> float:
-        return float(np.ptp(self.curve))
+        return float(np.ptp(self.curve, axis=0).max())
 
     @property
     def agreeing_folds(self) -> int:
         def shape(curve: Floats) -> Floats:
-            return (curve - curve.mean()) / (spread(curve) or np.inf)
+            centred = (curve - curve.mean(axis=0)).ravel()
+            return centred / (spread(centred) or np.inf)
 
         return sum(
             bool(np.mean(shape(fold) * shape(self.curve)) > _AGREEMENT) for fold in self.fold_curves
@@ -60,27 +64,35 @@ def _grid_of_times(times: Floats) -> Floats:
 def _curve(equation: Equation, rows: Rows, name: str, grid: np.ndarray) -> Floats:
     cells = {c.name: np.tile(rows.cells[c.name], len(grid)) for c in equation.columns}
     cells[name] = np.repeat(grid, len(rows))
-    return equation.predict(cells, len(cells[name])).reshape(len(grid), -1).mean(axis=1)
+    predictions = equation.predict(cells, len(cells[name]))
+    return np.mean(np.split(predictions, len(grid)), axis=1)
 
 
 def effects(equation: Equation, rows: Rows, folds: Sequence[Equation] = ()) -> list[Effect]:
     """The largest first."""
     some = rows.take(np.random.default_rng(0).permutation(len(rows))[:_MOST_ROWS])
-    residuals = some.target - equation.predict(some.cells, len(some))
     found = []
     for column in equation.columns:
-        name, cells = column.name, some.cells[column.name]
+        name = column.name
         grid = _grid(column, rows.cells[name])
         if rows.times is not None and equation.horizon and equation.horizon.column.name == name:
             grid = _grid_of_times(rows.times)
         few = some.take(np.arange(min(len(some), _MOST_ROWS * _GRID // len(grid))))
         curve, *fold_curves = (_curve(each, few, name, grid) for each in (equation, *folds))
-        if isinstance(column, NumericColumn):
-            places, heights = cells, np.interp(cells, grid, curve)
-        else:
-            known = {label: place for place, label in enumerate(grid)}
-            places = np.array([known.get(cell, np.nan) for cell in cells])
-            heights = np.interp(places, np.arange(len(grid)), curve)
-        points = places, heights + residuals
+        points = None if curve.ndim > 1 else _points(equation, some, column, grid, curve)
         found.append(Effect(column, grid, curve, fold_curves, points, some.censored, some.labels))
     return sorted(found, key=lambda effect: -effect.size)
+
+
+def _points(
+    equation: Equation, rows: Rows, column: Column, grid: np.ndarray, curve: Floats
+) -> tuple[np.ndarray, Floats]:
+    cells, residuals = (
+        rows.cells[column.name],
+        rows.target - equation.predict(rows.cells, len(rows)),
+    )
+    if isinstance(column, NumericColumn):
+        return cells, np.interp(cells, grid, curve) + residuals
+    known = {label: place for place, label in enumerate(grid)}
+    places = np.array([known.get(cell, np.nan) for cell in cells])
+    return places, np.interp(places, np.arange(len(grid)), curve) + residuals

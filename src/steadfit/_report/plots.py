@@ -4,6 +4,7 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from sklearn.metrics import roc_curve
@@ -51,6 +52,11 @@ KINDS = (*_CAPTIONS, "effects", "curve", "time")
 _MOST_EFFECTS = 12
 
 
+def _name_levels(axes: Any, levels: np.ndarray) -> None:
+    slant = {"rotation": 40, "ha": "right"} if len(levels) > 3 else {}
+    axes.set_xticks(range(len(levels)), list(map(level_name, levels)), parse_math=False, **slant)
+
+
 class Plots:
     """The panels of each kind that a result has what it takes for."""
 
@@ -60,6 +66,7 @@ class Plots:
         self._ladder = result.model.ladder
         self._held_out = None if self._ladder is None else self._ladder.chosen.held_out
         self._is_yes_or_no = wording.is_yes_or_no(result.model)
+        self._classes = result.model.classes if len(result.model.classes) > 2 else ()
         self._predicted = wording.predicted(result.model)
         self._measure = FAMILIES[self._equation.family].measure
 
@@ -78,12 +85,13 @@ class Plots:
         available = {
             "time": has_rows and self._timeline is not None,
             "curve": result.rows is not None
+            and not self._classes
             and curve_columns(self._equation, traits(result.model, result.rows)) is not None,
             "effects": has_rows and self._equation.columns,
             "predictions": has_rows and not self._is_yes_or_no,
             "residuals": has_rows and not self._is_yes_or_no,
             "calibration": has_rows and self._is_yes_or_no,
-            "roc": has_rows and self._is_yes_or_no,
+            "roc": has_rows and self._is_yes_or_no and not self._classes,
             "ladder": self._ladder is not None,
             "history": result.history is not None,
             "front": result.front is not None and len(result.front),
@@ -101,7 +109,8 @@ class Plots:
         rows = self._result.rows
         if kind == "effects":
             shown = self.effects[:_MOST_EFFECTS]
-            return [Panel(printable(e.column.name), partial(self._draw_effect, e)) for e in shown]
+            draw = self._draw_class_effect if self._classes else self._draw_effect
+            return [Panel(printable(e.column.name), partial(draw, e)) for e in shown]
         if kind == "time" and (series := self._timeline):
             return [Panel(series.caption, partial(self._draw_time, series), WIDE_PANEL)]
         if kind == "curve" and rows is not None:
@@ -122,6 +131,10 @@ class Plots:
     def figure(self, kind: str) -> Figure:
         if kind not in KINDS:
             raise unknown("plot", kind, KINDS)
+        if self._classes and kind in {"residuals", "roc", "curve"}:
+            raise SteadfitError(
+                f'Several classes have no {kind} plot. Try plot("calibration") or plot("effects").'
+            )
         if self._is_yes_or_no and kind == "predictions":
             kind = "calibration"
         if self._is_yes_or_no and kind == "residuals":
@@ -162,9 +175,12 @@ class Plots:
         dots(axes, x, y, **known)
 
     def _outcomes(self) -> tuple[Floats, Floats, Floats]:
-        """The events, their chances and their weights."""
+        """The events, their chances and their weights. Each class of a row counts as one."""
         rows, (events, chances) = self._scored_rows(), self._observed_and_predicted()
-        return events, chances, np.ones(len(events)) if rows is None else rows.weights
+        weights = np.ones(len(events)) if rows is None else rows.weights
+        if count := len(self._classes):
+            return np.eye(count)[events.astype(int)].ravel(), chances.ravel(), weights.repeat(count)
+        return events, chances, weights
 
     def _draw_calibration(self, axes: Any) -> None:
         bins = calibration(*self._outcomes())
@@ -209,6 +225,7 @@ class Plots:
         label(axes, found.column.name, self._predicted)
 
     def _draw_effect(self, effect: Effect, axes: Any) -> None:
+        assert effect.points is not None
         at, (x, y) = along(axes, effect.column), effect.points
         if self._is_yes_or_no:
             is_known = ~np.isnan(x)
@@ -222,13 +239,26 @@ class Plots:
             for curve in effect.fold_curves:
                 axes.hlines(curve, places - 0.3, places + 0.3, INK, linewidth=0.7, alpha=0.4)
             axes.hlines(effect.curve, places - 0.3, places + 0.3, ACCENT, linewidth=2.2, zorder=3)
-            names = list(map(level_name, effect.grid))
-            slant = {"rotation": 40, "ha": "right"} if len(names) > 3 else {}
-            axes.set_xticks(places, names, parse_math=False, **slant)
+            _name_levels(axes, effect.grid)
         else:
             for curve in effect.fold_curves:
                 axes.plot(at(effect.grid), curve, color=INK, linewidth=0.7, alpha=0.4)
             axes.plot(at(effect.grid), effect.curve, color=ACCENT, linewidth=2.2)
+        label(axes, effect.column.name, self._predicted)
+
+    def _draw_class_effect(self, effect: Effect, axes: Any) -> None:
+        """The classes' chances, stacked, since they add up to one."""
+        chances, shades = effect.curve.T, colormaps["tab20"](np.r_[0:20:2, 1:20:2])
+        if effect.grid.dtype == object:
+            places, bottoms = np.arange(len(effect.grid)), chances.cumsum(axis=0) - chances
+            bars = zip(chances, bottoms, shades, strict=False)
+            handles = [axes.bar(places, x, bottom=below, color=shade) for x, below, shade in bars]
+            _name_levels(axes, effect.grid)
+        else:
+            at = along(axes, effect.column)
+            handles = axes.stackplot(at(effect.grid), chances, colors=shades)
+        axes.margins(0)
+        name_in_legend(axes, handles, list(map(level_name, self._classes)))
         label(axes, effect.column.name, self._predicted)
 
     def _draw_ladder(self, axes: Any) -> None:

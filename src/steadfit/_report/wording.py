@@ -10,6 +10,7 @@ from steadfit._model.result import Result
 
 
 def is_yes_or_no(model: SavedModel) -> bool:
+    """Whether it gives the chances of single outcomes: of an event, or of several classes."""
     has_auc = model.ladder is not None and model.ladder.chosen.assessment.auc is not None
     return has_auc or bool(model.classes)
 
@@ -17,6 +18,8 @@ def is_yes_or_no(model: SavedModel) -> bool:
 def predicted(model: SavedModel) -> str:
     """What a prediction is. A classifier's target is named after its event."""
     target = model.equation.target
+    if len(model.classes) > 2:
+        return f"chances of {target}"
     if model.classes:
         return f"chance that {target}"
     return f"chance of {target}" if is_yes_or_no(model) else target
@@ -41,7 +44,7 @@ def ratio_name(model: SavedModel) -> str:
 def stability_sentence(formula: AssessedFormula) -> str:
     """Empty where the columns were given, not searched."""
     shares, own = formula.assessment.stability, [each.name for each in formula.equation.columns]
-    if not (shares and own) or formula.estimates is None or formula.estimates.kind == "form":
+    if not (shares and own) or (formula.estimates and formula.estimates.kind == "form"):
         return ""
     used = ", ".join(f"{printable(name)} {shares[name]:.0%}" for name in own if name in shares)
     rivals = ", ".join(

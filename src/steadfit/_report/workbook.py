@@ -13,6 +13,7 @@ from xlsxwriter.utility import xl_col_to_name, xl_rowcol_to_cell
 from steadfit._arrays import Floats
 from steadfit._columns.columns import CategoryColumn, Cells, Column, FeatureValues, NumericColumn
 from steadfit._columns.dates import iso_text, to_datetime
+from steadfit._columns.numerals import text_of
 from steadfit._errors import SteadfitError
 from steadfit._export.excel import (
     ConstantCells,
@@ -240,10 +241,13 @@ class _Writer:
         places = max(0, 3 - math.floor(math.log10(usual)))  # four digits, or all the whole ones
         digits = {"num_format": f"{0:.{places}f}" if 1e-4 < usual < 1e10 else "0.000E+00"}
         plain, bold = (self._book.add_format(digits | {"bold": bold}) for bold in (False, True))
-        sheet.write_string(row, 0, "Prediction", self._bold)
-        if wording.is_yes_or_no(self._model):
-            put(sheet, row, 2, f" the {wording.predicted(self._model)}", self._faint)
-        sheet.write_formula(row, 1, f"={cells['prediction']}", bold, example["prediction"])
+        if len(self._model.classes) > 2:
+            row = self._chances(sheet, row, cells, example)
+        else:
+            sheet.write_string(row, 0, "Prediction", self._bold)
+            if wording.is_yes_or_no(self._model):
+                put(sheet, row, 2, f" the {wording.predicted(self._model)}", self._faint)
+            sheet.write_formula(row, 1, f"={cells['prediction']}", bold, example["prediction"])
         if (intervals := self._intervals) is not None:
             for name, outer in (("low", "MIN"), ("high", "MAX")):
                 end = cells[name]
@@ -259,6 +263,24 @@ class _Writer:
         verdict = f'=IF(OR({",".join(doubts)}),"yes: trust it less","no")'
         sheet.write_formula(row, 1, verdict, right, "no")
         return row
+
+    def _chances(
+        self, sheet: Any, row: int, cells: Mapping[str, str], example: Mapping[str, float]
+    ) -> int:
+        """As `_results`: each class with its chance, and then the likeliest of them."""
+        names, first = list(self._equation.outputs), row + 2
+        digits = self._book.add_format({"num_format": "0.0000"})
+        sheet.write_row(row, 0, ["Class", "Chance"], self._bold)
+        for label, name in zip(self._model.classes, names, strict=True):
+            sheet.write_string(row := row + 1, 0, text_of(label))
+            sheet.write_formula(row, 1, f"={cells[name]}", digits, example[name])
+        labels, chances = (f"{letter}{first}:{letter}{row + 1}" for letter in "AB")
+        likeliest = self._model.classes[np.argmax([example[name] for name in names])]
+        formula = f"=INDEX({labels},MATCH(MAX({chances}),{chances},0))"
+        style = self._book.add_format({"bold": True, "align": "right"})
+        sheet.write_string(row + 1, 0, "Likeliest class", self._bold)
+        sheet.write_formula(row + 1, 1, formula, style, text_of(likeliest))
+        return row + 1
 
     def training_rows(self, rows: Rows) -> None:
         sheet, names = (
@@ -283,8 +305,11 @@ class _Writer:
         places = [*range(live + 2, live + 2 + len(helpers)), live]
         values = self._step_values(found, rows.cells, len(rows))
         predictions = self._equation.predict(rows.cells, len(rows))
+        targets = list(rows.target)
+        if len(classes := self._model.classes) > 2:
+            targets, predictions = [classes[int(x)] for x in targets], predictions.max(axis=1)
         for row in range(1, len(rows) + 1):
-            for place, column in enumerate([*shown, list(rows.target)]):
+            for place, column in enumerate([*shown, targets]):
                 put(sheet, row, place, column[row - 1], styles.get(place))
             cell = partial(xl_rowcol_to_cell, row)
             inputs = {name: cell(place) for place, name in enumerate(names)}

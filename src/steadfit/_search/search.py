@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from steadfit._export.text import headline
+from steadfit._model.family import Multinomial
 from steadfit._model.ladder import Ladder
 from steadfit._model.rows import Rows
 from steadfit._search.candidates.response_surface import design_factors
@@ -28,15 +29,23 @@ _ALONE = 0.4
 def find_formulas(
     table: Rows, related: Sequence[GivenSource], settings: Settings, seed: int
 ) -> Ladder:
-    findings, notes = _search(table, related, settings, seed), []
+    plan, notes = _plan(table, settings, seed, _ALONE if related else 1.0), []
+    if isinstance(table.family, Multinomial):
+        # This brings in Numba, which a form does not need.
+        from steadfit._search.classes.ladder import class_findings, class_ladder
+
+        findings, assess = class_findings(plan, table), class_ladder
+    else:
+        findings, assess = _search(plan, table, related, settings), assessed_ladder
     if settings.monitor.stop.is_set():
         notes.append("The search was stopped early. A whole one may find a better formula.")
-    ladder = assessed_ladder(findings, notes)
+    ladder = assess(findings, notes)
     settings.monitor.report("Done", 1.0, headline(ladder.chosen.equation))
     return replace(ladder, source_weights=findings.source_weights)
 
 
-def _search(table: Rows, related: Sequence[GivenSource], settings: Settings, seed: int) -> Findings:
+def _plan(table: Rows, settings: Settings, seed: int, share: float) -> CrossValidation:
+    """The rows to search and their splits, with that `share` of the time."""
     searched = searched_rows(len(table), settings.deadline, np.random.default_rng([seed, 2]))
     searched |= bool(settings.forms) and not any(form.is_open for form in settings.forms)
     rows = table.take(searched)
@@ -55,7 +64,14 @@ def _search(table: Rows, related: Sequence[GivenSource], settings: Settings, see
         splits = forward_splits(
             rows.times, rows.groups, max([0, *(s.period for s in settings.seasons)]), rng
         )
-    plan = CrossValidation(rows, splits, settings.part(0.0, _ALONE if related else 1.0), seed)
+    return CrossValidation(rows, splits, settings.part(0.0, share), seed)
+
+
+def _search(
+    plan: CrossValidation, table: Rows, related: Sequence[GivenSource], asked: Settings
+) -> Findings:
+    """The plan has only a part of the time and the progress that were `asked` for."""
+    settings = replace(plan.settings, deadline=asked.deadline, monitor=asked.monitor)
     selection, transfer, weights, notes = select_model(plan), None, None, list[str]()
     if related:
         # This brings in Numba, which a form does not need.
@@ -67,6 +83,6 @@ def _search(table: Rows, related: Sequence[GivenSource], settings: Settings, see
     # A plain refit to all rows would lose what a source taught, what limits say, or which rows
     # are recent.
     is_plain = not (selection.plan.sources or settings.time) and table.censored is None
-    whole = table.encoded() if is_plain and not searched.all() else None
+    whole = table.encoded() if is_plain and len(plan.rows) < len(table) else None
     formula = final_formula(selection.chosen, selection.plan, table, whole)
     return Findings(selection, formula, table, transfer, notes, whole, weights)

@@ -48,8 +48,9 @@ def fit_inputs(inputs: Inputs, monitor: Monitor) -> Result:
 def estimator_for(options: Options) -> Any:
     """The unfitted estimator for the options of some `Inputs`."""
     model = ESTIMATORS[options.method]()
-    if options.pos_label is not None:
-        require_taken_by(options, [CLASSIFIER], "a target of yes or no")
+    if options.pos_label is not None or options.family == "multinomial":
+        kind = "yes or no" if options.family is None else "classes"
+        require_taken_by(replace(options, family=None), [CLASSIFIER], f"a target of {kind}")
         model = FormulaClassifier()
     taken, further = model.get_params(), options.parameters or {}
     for name in further:

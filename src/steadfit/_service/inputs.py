@@ -21,6 +21,8 @@ from steadfit._estimators.forms import (
     named_columns,
     parsed_forms,
 )
+from steadfit._estimators.several_classes import require_suited
+from steadfit._model.family import FAMILIES
 from steadfit._model.model_file import read_model
 from steadfit._notes import Note, as_note
 from steadfit._options.checking import with_column_names
@@ -100,6 +102,8 @@ def read_inputs(path: Path, options: Options, on_note: OnNote) -> Inputs:
     unused = _unused_columns(sheet, options, {*frame, *stacked}) if is_closed_form else []
     left_out = list(map(sheet.numbers.index, sheet.left_out))
     inputs = Inputs(frame[names], target.values, options, sheet.notes, stacked, unused, left_out)
+    if target.has_several_classes:
+        require_suited(options)
     sources = [
         read_model(each) if is_model(each) else _read_source(each, inputs, target, on_note)
         for each in options.source or ()
@@ -160,7 +164,7 @@ def _with_values(
     per_row = {name: frame[c] for name in options.at("fit") for c in options.columns(name)}
     if target.trials is not None:
         per_row["sample_weight"] = target.trials
-    family = chosen_family(options)
+    family = FAMILIES["multinomial"] if target.has_several_classes else chosen_family(options)
     return replace(
         options,
         **per_row,

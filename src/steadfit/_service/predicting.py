@@ -31,7 +31,7 @@ _ADDED = ["prediction", "low", "high", "note"]
 
 class PredictedTable(NamedTuple):
     headers: list[str]
-    # The cells as typed, then the prediction, its interval, a note and any class.
+    # The cells as typed, then the prediction, its interval, a note, and any class and chances.
     rows: list[list[Cell]]
 
 
@@ -64,6 +64,9 @@ def predict_file(
             f"Read dates with the {'day' if hints.day_first else 'month'} first, as in training."
         )
     predictions = model.equation.predict(cells, len(sheet.numbers))
+    classes = _class_columns(model, predictions, threshold)
+    if len(model.classes) > 2:
+        predictions = predictions.max(axis=1)
     low = high = np.full(len(predictions), np.nan)
     if model.ladder is not None and not model.classes:
         intervals = model.ladder.chosen.intervals
@@ -81,7 +84,6 @@ def predict_file(
     if doubts:
         count = counted(len(doubts), "row")
         on_note(f"Warning: trust the prediction less on {count}; see the note column.")
-    classes = _class_columns(model, predictions, threshold)
     headers, skipped = [*_ADDED, *classes], ["", "", "", "Not a row of data", *[""] * len(classes)]
     for results, *decided in zip(added.values(), *classes.values(), strict=True):
         results += decided
@@ -96,7 +98,7 @@ def predict_file(
 
 def _require_suited(model: SavedModel, level: float | None, threshold: float | None) -> None:
     if model.classes and level is not None:
-        reason = " does not go with yes or no, whose chance has no interval."
+        reason = " does not go with classes, whose chances have no interval."
         raise refusal(Mention("level"), reason, kind="conflict")
     if threshold is not None and len(model.classes) != 2:
         reason = " decides between two classes, and this model is not one of yes or no."
@@ -112,8 +114,10 @@ def _class_columns(
     if not model.classes:
         return {}
     labels = [inert(text_of(label)) for label in model.classes]
-    places = chances > (threshold or USUAL_THRESHOLD)
-    return {"class": [labels[place] for place in places.tolist()]}
+    if len(labels) == 2:
+        return {"class": [labels[x] for x in (chances > (threshold or USUAL_THRESHOLD)).tolist()]}
+    by_class = zip(model.equation.outputs, chances.T.tolist(), strict=True)
+    return {"class": [labels[place] for place in chances.argmax(axis=1)], **dict(by_class)}
 
 
 def _row_figures(sheet: Sheet, model: SavedModel, on_note: OnNote) -> dict[str, Floats]:

@@ -8,8 +8,9 @@ import pandas as pd
 
 from steadfit._columns.numerals import text_of
 from steadfit._columns.spelling import spelling_key
-from steadfit._errors import SteadfitError, listed, refusal, rows_named, unknown
-from steadfit._model.family import FAMILIES, GAUSSIAN, Family
+from steadfit._errors import SteadfitError, refusal, rows_named, unknown
+from steadfit._estimators.classifier import require_class_count
+from steadfit._model.family import FAMILIES, GAUSSIAN, Family, Multinomial
 from steadfit._notes import Mention, Note, Part
 from steadfit._options.checking import require_taken_by
 from steadfit._options.option import CLASSIFIER
@@ -25,6 +26,7 @@ _SMALL_COUNT = 10
 class Target:
     values: pd.Series  # by row number, for the rows that have one
     event: Any = None  # the label whose chance is fitted, for yes or no
+    has_several_classes: bool = False
     trials: pd.Series | None = None
     censored: pd.Series | None = None
 
@@ -49,10 +51,13 @@ def chosen_family(options: Options) -> Family | None:
 def read_target(sheet: Sheet, name: str, options: Options) -> Target:
     family, is_default = chosen_family(options), options.method == "formula"
     may_be_classes = is_default and family in (None, _SHARES) and options.trials is None
-    if may_be_classes and sheet.columns[name].holds_labels:
-        return _yes_or_no(_present(sheet, name, numbers=None).astype(object), options.pos_label)
+    are_classes = isinstance(family, Multinomial)
+    if (may_be_classes or are_classes) and sheet.columns[name].holds_labels:
+        return _classes(_present(sheet, name, numbers=None).astype(object), options.pos_label)
     target = _numbers(sheet, name, options)
     values, sides = target.values, target.censored
+    if are_classes:
+        return _numbered_classes(values, None)
     if sides is not None:
         if not is_default:
             method = Mention("method", options.method)
@@ -107,7 +112,7 @@ def _zeros_and_ones(sheet: Sheet, values: pd.Series, options: Options) -> Target
 
 
 def _numbered_classes(values: pd.Series, event: str | None) -> Target:
-    return _yes_or_no(values.map(text_of) if (values % 1).any() else values.map(int), event)
+    return _classes(values.map(text_of) if (values % 1).any() else values.map(int), event)
 
 
 def likely_family(values: pd.Series) -> str | None:
@@ -175,16 +180,11 @@ def share_name(successes: str, trials: str) -> str:
     return f"{successes} / {trials}"
 
 
-def _yes_or_no(labels: pd.Series, event: str | None) -> Target:
+def _classes(labels: pd.Series, event: str | None) -> Target:
     classes = {spelling_key(str(label)): label for label in labels.unique().tolist()}
-    names = listed(repr(classes[key]) for key in sorted(classes))
-    if len(classes) == 1:
-        raise SteadfitError(f"{labels.name!r} has only one class ({names}), and it takes two.")
+    require_class_count(repr(labels.name), [classes[key] for key in sorted(classes)])
     if len(classes) > 2:
-        raise SteadfitError(
-            f"{labels.name!r} has {len(classes):,} classes ({names}), and one formula gives one "
-            "chance. It must be numeric, or have two classes: fit one against the rest."
-        )
+        return Target(labels, has_several_classes=True)
     key = max(classes) if event is None else spelling_key(event)
     if key not in classes:
         raise unknown("class", event, map(str, classes.values()), repr(labels.name))

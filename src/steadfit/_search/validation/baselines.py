@@ -33,13 +33,13 @@ def _predictions(fold: TrainingSet, held_out: Rows, *, has_forest: bool) -> Floa
             line = RidgeCV(_RIDGE_PENALTIES).fit(columns.T, target, sample.weights).predict(new.T)
         predictions[1] = line
         if has_forest:
-            predictions[2] = _forest(fold, columns, target, new)
+            predictions[2] = forest_predictions(fold, columns, target, new)
     predictions = mean + unit * predictions
     predictions[2] = family.softened(predictions[2], mean)
     return predictions
 
 
-def _forest(fold: TrainingSet, columns: Floats, target: Floats, new: Floats) -> Floats:
+def forest_predictions(fold: TrainingSet, columns: Floats, target: Floats, new: Floats) -> Floats:
     weights, rng = fold.sample.weights, fold.rng("forest")
     if fold.settings.fits_forms and columns.size <= _MOST_UNCOMPILED_CELLS:
         from sklearn.ensemble import RandomForestRegressor

@@ -3,7 +3,9 @@
 import numpy as np
 from scipy.special import fdtrc
 
+from steadfit._arrays import Floats
 from steadfit._fitting.forward_selection import normalised
+from steadfit._model.rows import Sample
 from steadfit._search.validation.plan import CrossValidation
 from steadfit._search.validation.subjects import RandomOffsets
 
@@ -16,8 +18,14 @@ def plain_p_value(plan: CrossValidation) -> float:
     sample = rows.encoded()  # the search's own columns may have been screened
     if len(sample.values) >= len(rows) - 1:
         return 1.0
-    roots = np.sqrt(sample.weights)
-    table = [normalised(each, sample.weights) for each in (*sample.values.values(), sample.target)]
+    # Several classes are tested one by one, with Bonferroni's correction.
+    found = [_p_value(plan, sample, x) for x in rows.family.contrasts(sample.target) if np.ptp(x)]
+    return min([1.0, *(len(found) * each for each in found)])
+
+
+def _p_value(plan: CrossValidation, sample: Sample, predicted: Floats) -> float:
+    rows, roots = plan.rows, np.sqrt(sample.weights)
+    table = [normalised(each, sample.weights) for each in (*sample.values.values(), predicted)]
     offsets = RandomOffsets.of(plan.splits.groups, table[-1], sample.weights)
     *columns, target = offsets.whitened(np.array([roots / len(rows) ** 0.5, *table]))
     deviances = []

@@ -25,7 +25,7 @@ def score(rows: Rows, splits: Splits, predictions: Floats) -> Score:
     )
     if not np.ptp(rows.target if splits.times is not None else target):
         return Score(0.0, 0.0, 0.0)
-    mean = weights @ target
+    mean = family.constant_prediction(target, weights)
     if splits.times is not None:  # the mean of later rows could not have been known
         means = (
             float(np.average(rows.target[s.training], weights=rows.weights[s.training]))

@@ -27,7 +27,8 @@ _DEGREE_PRICE = 3.0
 def screened(rows: Rows, required: Collection[str] = ()) -> Sample:
     """Encoded, with only the features that are worth a search: none if the target is constant."""
     sample = rows.encoded()
-    kept = _screen(sample.values, sample.target) if spread(sample.target) else []
+    targets = filter(spread, rows.family.contrasts(sample.target))
+    kept = [feature for target in targets for feature in _screen(sample.values, target)]
     kept += [feature for feature in sample.values if feature.column in required]
     return replace(sample, values={feature: sample.values[feature] for feature in kept})
 

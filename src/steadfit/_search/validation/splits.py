@@ -45,9 +45,14 @@ class Splits:
         return float(1 / (totals @ totals))
 
     def gather(self, predictions: Iterable[Floats | float]) -> Floats:
-        """From each fold's values for its held-out rows, one for every row; NaN if not scored."""
-        gathered = np.full(len(self.groups), np.nan)
-        for split, values in zip(self.folds, predictions, strict=True):
+        """From each fold's values for its held-out rows, one for every row; NaN if not scored.
+
+        A row's value may itself be an array, such as the chances of several classes.
+        """
+        by_fold = list(predictions)
+        each_row = max(np.shape(values)[1:] for values in by_fold)
+        gathered = np.full((len(self.groups), *each_row), np.nan)
+        for split, values in zip(self.folds, by_fold, strict=True):
             gathered[split.held_out] = values
         return gathered
 

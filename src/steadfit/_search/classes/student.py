@@ -1,0 +1,106 @@
+"""The student of several classes: terms that they share, fitted to the teachers' chances."""
+
+import math
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+from scipy.sparse.csgraph import minimum_spanning_tree
+
+from steadfit._arrays import Floats
+from steadfit._expression.operators import Values
+from steadfit._expression.tree import Expression
+from steadfit._model.equation import Equation
+from steadfit._search.candidates.base import FormulaPath
+from steadfit._search.candidates.student import Student, term_price
+from steadfit._search.classes.lines import outcomes
+from steadfit._search.classes.shared_terms import SharedTerms, class_equation
+from steadfit._search.classes.teachers import excess_deviance, shares
+from steadfit._search.constraints import ConstraintCheck, Constraints
+from steadfit._search.extrapolation import bounded
+from steadfit._search.student.factors import Vocabulary
+from steadfit._search.student.term_search import LabelledRows, TermSearch
+from steadfit._search.teachers.ensemble import DistillationSet
+from steadfit._search.validation.plan import TrainingSet
+
+# Each pair of classes proposes the terms of its own sums, up to this length.
+_PROPOSED_TERMS = 5
+# The path goes this far past its best size, in case the error falls again.
+_SPARE_TERMS = 2
+# A term must take this much more off the total deviance. AIC asks for 2 for each constant, but the
+# teachers have smoothed the noise away.
+_DOUBT_PRICE = 1.0
+
+
+def doubt_price(teaching: DistillationSet, training: TrainingSet) -> float:
+    """What a term costs beyond the usual. Only rows whose class is in doubt can support it, and
+    the teachers' total deviance says how many those are."""
+    return _DOUBT_PRICE / (teaching.noise**2 * training.support)
+
+
+class ClassStudent(Student):
+    def fit(self, training: TrainingSet) -> FormulaPath:
+        if training.is_empty:
+            return FormulaPath.of(constant_chances(training))
+        sample, settings = training.sample, training.settings
+        teaching = self.distillation_sets[training.split]
+        price = term_price(1, training) + doubt_price(teaching, training)
+        search, mean_deviance = self._search(training), teaching.noise**2
+        by_size, risks = {}, {}
+        for fit in search.path(training, bend_price=price * mean_deviance):
+            size = len(fit.chosen) - 1
+            by_size[size] = bounded(search.equation(fit, sample), sample, settings)
+            risks[size] = (
+                excess_deviance(teaching.labels, fit.chances, mean_deviance) + size * price
+            )
+            best = min(risks, key=risks.__getitem__)
+            if settings.max_terms is None and size >= best + _SPARE_TERMS:
+                break
+        return FormulaPath(by_size) if by_size else FormulaPath.of(constant_chances(training))
+
+    def _search(self, training: TrainingSet) -> SharedTerms:
+        cells, labels, *_ = self.distillation_sets[training.split]
+        by_class = zip(labels.T, outcomes(training.rows).T, strict=True)
+        mixed = [self._mixed(training, *each) for each in by_class]
+        targets, weights = np.transpose([each[0] for each in mixed]), mixed[0][1]
+        values = training.values(cells)
+        vocabulary = Vocabulary(
+            training.sample.values, self.scale, training.settings, straight=True
+        )
+        plain = [factor.expression for factor in vocabulary.factors]
+        bent = [] if self.straight else list(_proposals(training, values, labels, weights))
+        return SharedTerms(plain, bent, values, targets, weights)
+
+
+class ClassLine(ClassStudent):
+    """The student, with plain columns only."""
+
+    straight = True
+
+
+def constant_chances(training: TrainingSet) -> Equation:
+    """The formula of no terms, which gives each class its share of the rows."""
+    intercepts = np.log(shares(training.rows))
+    return class_equation(training.sample, [], intercepts[None], np.zeros(0), np.zeros(0))
+
+
+def _proposals(
+    training: TrainingSet, values: Values, labels: Floats, weights: Floats
+) -> Iterator[Expression]:
+    """The terms that the usual student finds for the log odds between two classes.
+
+    The pairs are those most easily confused that together link all classes.
+    """
+    settings = training.settings
+    vocabulary = Vocabulary(training.sample.values, "logit", settings)
+    check = ConstraintCheck(Constraints(), training.sample)
+    chances = labels + 1e-12
+    tree = minimum_spanning_tree(1 / (chances.T @ chances))
+    for first, second in zip(*tree.nonzero(), strict=True):
+        a, b = chances[:, first], chances[:, second]
+        information = weights * a * b / (a + b)
+        noise = math.sqrt(weights.sum() / information.sum())
+        rows = LabelledRows(values, np.log(a / b), information, training.support, noise)
+        path = TermSearch(rows, vocabulary, check).path(settings, training.support)
+        for _, terms, _ in islice(path, _PROPOSED_TERMS):
+            yield from (term.expression for term in terms)
