@@ -131,3 +131,9 @@ def test_a_twin_that_no_sign_or_swap_reaches_is_named_until_a_bound_chooses():
 def test_a_variance_that_cannot_weight_the_fit_is_refused(options, reason):
     with pytest.raises(SteadfitError, match=reason):
         fit({"x": np.arange(1.0, 9)}, np.arange(1.0, 9), **options)
+
+
+def test_a_refit_that_stalls_does_not_close_a_derived_interval():
+    x, y = 0.1 * 2.0 ** np.arange(8), [0.2, 0.25, 0.1, 0.4, 0.8, 1.85, 3.1, 5.7]
+    derived = fit({"x": x}, y, "log_logistic(x)").derived_
+    assert np.isinf(derived["high"]).all()

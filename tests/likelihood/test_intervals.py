@@ -137,3 +137,10 @@ def test_on_the_log_scale_the_band_is_worked_out_in_logs():
     assert (least < low).all()
     assert (high < most).all()
     assert np.sqrt(low * high) == pytest.approx(model.predict(X))
+
+
+def test_the_true_form_is_not_blamed_for_noise_in_proportion():
+    x = np.geomspace(0.1, 300, 8).repeat(2)
+    for seed in range(4):
+        y = 10 * x * np.random.default_rng(seed).normal(1, 0.05, 16)
+        assert "does not quite fit" not in str(fit({"x": x}, y, "a + b * x").assessment_)

@@ -27,7 +27,7 @@ from steadfit._model.levels_table import levels_table, random_table
 from steadfit._model.model_file import SavedModel
 from steadfit._model.result import Result
 from steadfit._options.typed import as_flag
-from steadfit._report.wording import stability_sentence
+from steadfit._report.wording import is_yes_or_no, stability_sentence
 
 # Of a plate, the derived quantities would bury the rest.
 _MOST_DERIVED = 48
@@ -139,12 +139,14 @@ def _assessment(model: SavedModel) -> str:
     if _has_named_constants(model.equation):  # whoever fits a form has no use for a forest
         baselines = {name: r2 for name, r2 in assessment.baselines.items() if "forest" not in name}
         assessment = replace(assessment, baselines=baselines)
-    score, *lines = str(assessment).split("\n")
-    if (dispersion := ladder.chosen.assessment.dispersion) is not None:
+    score, *lines = assessment.lines()
+    if (dispersion := assessment.dispersion) is not None and not _has_named_constants(
+        model.equation
+    ):
         lines.insert(1, f"Dispersion {dispersion:.2f}, where chance alone would give 1.")
     if line := stability_sentence(ladder.chosen):
         lines.insert(1, line)
-    if not model.classes:
+    if not (model.classes or is_yes_or_no(model)):
         lines.insert(1, f"Expect {ladder.chosen.intervals}.")
     if "±" in score:
         lines.insert(1, SPREAD_MEANING)

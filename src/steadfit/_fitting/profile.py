@@ -16,13 +16,14 @@ from steadfit._model.estimates import Quantities
 from steadfit._progress import Deadline
 
 _MOST_ROUNDS, _REFIT = 40, Precision(40, 1e-5)
+_PLAIN_ROUNDS = 4  # of interpolation alone; later rounds take turns with slower, surer moves
 _CLOSE = 0.01  # a share of t; from there a straight line gives the end
 _GROWTH = 4.0  # the most that one round multiplies the distance from the estimate
 # An end is open once such a round, so many times the estimate away, closes less than this share of
 # the gap to t.
 _FAR, _FLAT = 100.0, 0.01
 # A quantity is held by a penalty whose width is this share of the step.
-_SLACK = 0.01
+_SLACK = 0.03
 # Before a quantity changes sign it stops at this share of its estimate. A longer step might land
 # on the curve's mirror image, and miss the ridge between.
 _NEAR_ZERO = 1e-3
@@ -100,14 +101,17 @@ class _Ends:
         self.distances = np.full(len(self._own), np.nan)  # of the ends that are found
         self.better: Floats | None = None
 
-    def next_distances(self, *, bisecting: bool) -> Floats:
+    def next_distances(self, turn: int) -> Floats:
         inner, outer, gap = self._inner, self._outer, 1 - self._inner_height
         reach = np.maximum(_GROWTH * inner, self._wald)
         onward = np.minimum(inner + gap / np.maximum(self._steepness, 0), reach)
         share = np.clip(gap / (self._outer_height - self._inner_height), 0.01, 0.99)
         between = inner + np.where(np.isfinite(self._outer_height), share, 0.2) * (outer - inner)
-        if bisecting:
+        if turn > _PLAIN_ROUNDS and turn % 2:
             between = np.where(inner > 0, np.sqrt(inner) * np.sqrt(outer), between)
+        if turn > _PLAIN_ROUNDS and turn % 4 == 2:
+            # A refit from afar may have stalled, so the outer point is tried again from nearby.
+            between = np.where(2 * inner > outer, outer, between)
         found = np.where(np.isinf(outer), onward, between)
         to_zero = -self.sides * self.estimates * (1 - _NEAR_ZERO)
         return np.where((inner < to_zero * (1 - _SLACK)) & (to_zero < found), to_zero, found)
@@ -141,6 +145,8 @@ class _Ends:
         is_inside = heights < 1
         # A bound, or the edge of where the form is defined, has stopped it short.
         is_stopped = is_inside & (moved < (1 - 10 * _SLACK) * (asked - inner))
+        was_inside = which[is_inside & ~is_stopped & (asked >= self._outer[which])]
+        self._outer[was_inside] = self._outer_height[was_inside] = np.inf
         far = np.max([_GROWTH * inner, self._wald[which], _FAR * abs(self.estimates[which])], 0)
         is_far = np.isinf(self._outer[which]) & (asked >= far)
         self._outer[which] = np.where(
@@ -192,7 +198,7 @@ def profiles(
             (which,) = np.isnan(ends.distances).nonzero()
             if not len(which) or ends.better is not None:
                 break
-            asked = ends.next_distances(bisecting=done > 4 and done % 2 == 1)[which]
+            asked = ends.next_distances(done)[which]
             ends.follow(which, asked, deviation, deadline)
             if deadline.has_spent():
                 return None

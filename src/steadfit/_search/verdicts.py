@@ -20,7 +20,8 @@ def verdict(context: SearchContext, chosen: FinalFormula) -> tuple[Verdict, str]
     comparison, mean = Comparison(plan), context.baselines["mean"]
     over_mean = comparison.lead(chosen.predictions, mean)
     over_line = comparison.lead(chosen.predictions, context.baselines["straight line"])
-    is_useless = over_mean <= 0 or score(plan.rows, plan.splits, chosen.predictions).r2 <= 0
+    stated = score(plan.rows, plan.splits, chosen.predictions)
+    is_useless = over_mean <= 0 or stated.r2 <= 0
     if plan.has_subjects and (is_useless or over_mean <= CLEAR):
         within = Comparison(plan, within_subjects=True).lead(chosen.predictions, mean)
         if within > CLEAR:
@@ -37,7 +38,7 @@ def verdict(context: SearchContext, chosen: FinalFormula) -> tuple[Verdict, str]
         rival, lead = (
             ("the mean", over_mean) if kind == "linear" else ("a straight line", over_line)
         )
-        is_clear = min(lead, over_mean) > CLEAR
+        is_clear = min(lead, over_mean) > CLEAR and stated.r2 > stated.r2_spread
         rival = "the mean" if lead > CLEAR and not is_clear else rival
         return kind, f"This form {'is' if is_clear else 'is not'} clearly better than {rival}."
     if kind == "linear":

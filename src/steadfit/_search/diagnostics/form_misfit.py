@@ -80,6 +80,8 @@ def _chance_of_pattern(column: Floats, slopes: Floats, misses: Floats, factors: 
         return 1.0
     shapes = legvander(2 * stats.rankdata(column) / count - 1, degree).T * factors
     columns = np.vstack([slopes, shapes])
+    if len(slopes):  # a fit that was not weighted leaves some of what its own constants could take
+        misses = misses - regress(slopes, misses, intercept=False)[1] @ slopes
     left = misses - regress(columns, misses, intercept=False)[1] @ columns
     singular = scaled_svd(columns)[2]
     rank = int((singular > 1e-8).sum())

@@ -3,6 +3,7 @@
 from functools import partial
 
 import numpy as np
+from sklearn import config_context
 from sklearn.linear_model import RidgeCV
 
 from steadfit._arrays import Floats
@@ -25,7 +26,9 @@ def _predictions(fold: TrainingSet, held_out: Rows, *, has_forest: bool) -> Floa
     family, mean, unit = sample.family, sample.typical_target(), spread(sample.target)
     if not fold.is_empty:
         scaler, target = fold.scaler(may_log=False), (sample.target - mean) / unit
-        columns, new = scaler(fold.rows.cells), scaler(held_out.cells)
+        # A form goes as far as its inputs do, and so must the line that it is compared with.
+        scaled = scaler.unlimited if fold.settings.forms else scaler
+        columns, new = scaled(fold.rows.cells), scaled(held_out.cells)
         if family.is_discrete:
             intercept, slopes = ridge_in(family, columns, sample.target, sample.weights)
             line = (family.mean(intercept + slopes @ new) - mean) / unit
@@ -42,19 +45,29 @@ def _predictions(fold: TrainingSet, held_out: Rows, *, has_forest: bool) -> Floa
 def forest_predictions(fold: TrainingSet, columns: Floats, target: Floats, new: Floats) -> Floats:
     weights, rng = fold.sample.weights, fold.rng("forest")
     if fold.settings.fits_forms and columns.size <= _MOST_UNCOMPILED_CELLS:
-        from sklearn.ensemble import RandomForestRegressor
-
-        forest = RandomForestRegressor(
-            _TREES // 2,
-            min_samples_leaf=_LEAST_LEAF,
-            max_features=_COLUMN_SHARE,
-            random_state=rng.integers(2**31),
-        )
-        return np.asarray(forest.fit(columns.T, target, weights).predict(new.T))
+        return _uncompiled_forest(columns, target, weights, new, rng)
     from steadfit._engine.decision_trees import Growth, grow
 
     growth = Growth(_TREES, _MOST_DEPTH, _LEAST_LEAF, _COLUMN_SHARE, _ROW_SHARE, learning_rate=0.0)
     return grow(columns, target, weights, growth, rng).predict(new)
+
+
+def _uncompiled_forest(
+    columns: Floats, target: Floats, weights: Floats, new: Floats, rng: np.random.Generator
+) -> Floats:
+    """scikit-learn's trees, bagged here, since its forest's checks would triple a form's time."""
+    from sklearn.tree import DecisionTreeRegressor
+
+    X, X_new = (np.ascontiguousarray(each.T, np.float32) for each in (columns, new))
+    tree = DecisionTreeRegressor(
+        min_samples_leaf=_LEAST_LEAF,
+        max_features=_COLUMN_SHARE,
+        random_state=np.random.RandomState(rng.integers(2**31)),
+    )
+    samples = rng.multinomial(len(X), np.full(len(X), 1 / len(X)), _TREES // 2)
+    with config_context(skip_parameter_validation=True):
+        fits = (tree.fit(X, target, weights * drawn, check_input=False) for drawn in samples)
+        return np.mean([each.predict(X_new, check_input=False) for each in fits], axis=0)
 
 
 def baseline_predictions(plan: CrossValidation) -> dict[str, Floats]:

@@ -58,5 +58,8 @@ class Scaler:
 
     def __call__(self, cells: Cells) -> Floats:
         """An array of shape (features, rows)."""
+        return np.clip(self.unlimited(cells), -_FARTHEST, _FARTHEST)
+
+    def unlimited(self, cells: Cells) -> Floats:
         placed = [axis.place(read(axis.feature, self._columns, cells)) for axis in self._axes]
-        return np.clip((np.array(placed) - self._centres) / self._spreads, -_FARTHEST, _FARTHEST)
+        return (np.array(placed) - self._centres) / self._spreads
