@@ -28,7 +28,8 @@ def test_it_finds_the_terms_that_made_the_table(model):
 
 @pytest.mark.parametrize("name", honesty.TRIALS)
 def test_a_known_answer(name):
-    assert honesty.TRIALS[name](quick(), np.random.default_rng(0))["right"]
+    effort = 1 if name == "multiplicative noise" else 0.1  # a product needs the VR-GP teachers
+    assert honesty.TRIALS[name](quick(effort=effort), np.random.default_rng(0))["right"]
 
 
 def test_one_seed_gives_one_formula_on_any_number_of_cores(model, trial):

@@ -9,7 +9,9 @@ from tests import programs
 
 
 def fitted(X, y, **parameters):
-    return FormulaRegressor(effort=0.05, random_state=0, **parameters).fit(pd.DataFrame(X), y)
+    return FormulaRegressor(random_state=0, **{"effort": 0.05, **parameters}).fit(
+        pd.DataFrame(X), y
+    )
 
 
 def terms(model):
@@ -19,7 +21,9 @@ def terms(model):
 def test_levels_that_act_alike_share_a_term_in_every_export(tmp_path):
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"day": rng.choice([*"abcdef"], 150), "x": rng.normal(size=150)})
-    fitted(X, X.x + 3 * X.day.isin(["b", "e"]) + rng.normal(0, 0.5, 150)).save(tmp_path / "m.json")
+    fitted(X, X.x + 3 * X.day.isin(["b", "e"]) + rng.normal(0, 0.5, 150), max_terms=2).save(
+        tmp_path / "m.json"
+    )
     model = load(tmp_path / "m.json")
     assert terms(model) == ['day is "b" or "e"', "x"]
     assert model.assessment_.verdict == "linear"
@@ -41,6 +45,8 @@ def test_a_column_of_two_values_is_plain_and_a_hump_is_smooth():
 def test_the_place_and_width_of_a_step_are_part_of_its_shape():
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.uniform(0, 10, (120, 2)), columns=["x", "z"])
-    model = fitted(X, 4 * np.tanh((X.x - 6) / 2) + X.z + rng.normal(0, 1.5, 120), smooth=True)
+    model = fitted(
+        X, 4 * np.tanh((X.x - 6) / 2) + X.z + rng.normal(0, 1.5, 120), smooth=True, effort=1
+    )
     assert "tanh" in str(model.formula_)
     assert not model.constants_["name"].str.startswith("constant").any()

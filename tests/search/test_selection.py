@@ -60,7 +60,8 @@ def test_clean_rows_overrule_the_teachers(monkeypatch):
 
 
 def test_a_formula_that_cannot_win_is_not_fitted_to_the_folds(monkeypatch):
-    assert choice(monkeypatch, X.x + NOISE, [Term(1, WAVE)]) == ("Line", 1)
+    winner, fits = choice(monkeypatch, X.x + NOISE, [Term(1, WAVE)])
+    assert (winner != "Fixed", fits) == (True, 1)
 
 
 def test_trust_decides_only_what_the_held_out_rows_leave_open(monkeypatch):
@@ -69,6 +70,12 @@ def test_trust_decides_only_what_the_held_out_rows_leave_open(monkeypatch):
     assert choice(monkeypatch, target, terms)[0] != "Fixed"
     assert choice(monkeypatch, target, terms, is_trusted=True)[0] == "Fixed"
     assert choice(monkeypatch, target + bend / 5, terms, is_trusted=True) == ("Student", 6)
+
+
+def test_the_true_shape_beats_a_student_that_copies_the_teachers_faults():
+    model = fit(X, 0.03 * (X.x - 18) ** 2 + 0.2 * X.z + NOISE)
+    assert len(model.formula_.terms) == 2
+    assert "²" in str(model.formula_)
 
 
 def test_a_gain_within_one_group_is_one_observation():

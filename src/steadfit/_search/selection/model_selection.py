@@ -56,8 +56,10 @@ def select_model(plan: CrossValidation) -> Selection:
     context, settings = SearchContext(plan), plan.settings
     kinds = (TypedForm,) if settings.fits_forms else CANDIDATES
     candidates = [each for kind in kinds for each in kind.applicable(context)]
-    risk = Risk(context, has_teachers=any(each.is_distilled for each in candidates))
-    options = _contenders(candidates, context, risk)
+    paths = list(zip(candidates, _paths(candidates, [plan.final]), strict=True))
+    students = [e for each, path in paths if each.is_distilled for e in path.by_size.values()]
+    risk = Risk(context, has_teachers=bool(students), students=students)
+    options = _contenders(paths, context, risk)
     credible = [each for each in options if context.is_credible(each.predictions)]
     best = min(credible or options, key=lambda each: each.risk, default=None)
     required = settings.constraints.required
@@ -77,13 +79,13 @@ def select_model(plan: CrossValidation) -> Selection:
 
 
 def _contenders(
-    candidates: list[Candidate], context: SearchContext, risk: Risk
+    paths: list[tuple[Candidate, FormulaPath]], context: SearchContext, risk: Risk
 ) -> list[ScoredCandidate]:
     """Candidates are cross-validated from the most promising, until no other could win. The most
     promising student always is, since its path gives the formulas of other sizes."""
     plan, monitor = context.plan, context.settings.monitor
     waiting = []
-    for candidate, path in zip(candidates, _paths(candidates, [plan.final]), strict=True):
+    for candidate, path in paths:
         if formulas := {size: each for size, each in path.by_size.items() if size}:
             hope = min(risk.at_best(candidate, each) for each in formulas.values())
             waiting.append((hope, candidate, replace(path, by_size=formulas)))

@@ -3,10 +3,13 @@
 A formula's risk is the logarithm of its expected squared error on new rows, over the teachers' own,
 plus a price for its length. The teachers estimate that error from the formula's distance to them,
 which on few rows is far steadier than its held-out error. But they may be wrong, so their estimate
-is held to within a few standard errors of the held-out one.
+is held to within a few standard errors of the held-out one. They also know better which columns
+matter than what shape each has. So a fit to the real rows is credited with its held-out loss, down
+to the estimate for the best student with no other columns.
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -31,7 +34,10 @@ _PLAINLY_RELATIVE, _SUM_PRICE = 3.0, 0.03
 class Risk:
     """Without teachers, and in time, where they cannot forecast, held-out rows alone decide."""
 
-    def __init__(self, context: SearchContext, *, has_teachers: bool) -> None:
+    def __init__(
+        self, context: SearchContext, *, has_teachers: bool, students: Sequence[Equation] = ()
+    ) -> None:
+        """`students` are the formulas for all rows that were fitted to the teachers."""
         plan = self._plan = context.plan
         self._comparison = Comparison(plan, within_subjects=plan.has_subjects)
         self._latitude = _SUBJECTS_LATITUDE if plan.has_subjects else _LATITUDE
@@ -41,6 +47,7 @@ class Risk:
         if self._teachers is None:
             self._in_own_units = self._likeliest = loss(context.baselines["mean"])
         else:
+            self._students = [(set(e.columns), self._teachers.excess_error(e)) for e in students]
             self._in_own_units = loss(self._teachers.blended_held_out())
             by_scale = (loss(self._teachers.held_out(scale), scale) for scale in context.scales)
             self._likeliest = min(self._in_own_units, *by_scale, key=np.mean)
@@ -51,22 +58,31 @@ class Risk:
         if self._teachers is None:
             return gap.size + self._price(equation)
         room = self._latitude * gap.error
-        expected = np.clip(self._estimate(candidate, equation), gap.size - room, gap.size + room)
+        expected = np.clip(
+            self._estimate(candidate, equation, gap), gap.size - room, gap.size + room
+        )
         return float(expected) + self._price(equation)
 
     def at_best(self, candidate: Candidate, equation: Equation) -> float:
         """The least risk that a formula can hope for, known before any fold is fitted."""
         if self._teachers is None or self._plan.has_subjects:
             return -math.inf
-        hope, rows = self._estimate(candidate, equation), self._plan.rows
-        if not candidate.is_distilled:  # it will do no better on new rows than on its own
-            gap = self._gap(candidate, equation.predict(rows.cells, len(rows)))
-            hope = min(hope, gap.size + self._latitude * gap.error)
+        if candidate.is_distilled:
+            return self._teachers.excess_error(equation) + self._price(equation)
+        rows = self._plan.rows  # it will do no better on new rows than on its own
+        gap = self._gap(candidate, equation.predict(rows.cells, len(rows)))
+        hope = min(self._estimate(candidate, equation, gap), gap.size + self._latitude * gap.error)
         return hope + self._price(equation)
 
-    def _estimate(self, candidate: Candidate, equation: Equation) -> float:
+    def _estimate(self, candidate: Candidate, equation: Equation, gap: Gap) -> float:
         assert self._teachers is not None
-        return 0.0 if candidate.is_trusted else self._teachers.excess_error(equation)
+        if candidate.is_trusted:
+            return 0.0
+        estimate = self._teachers.excess_error(equation)
+        if candidate.is_distilled:
+            return estimate
+        alike = (excess for columns, excess in self._students if columns <= set(equation.columns))
+        return min(estimate, max(gap.size, min(alike, default=math.inf)))
 
     def _gap(self, candidate: Candidate, predictions: Floats) -> Gap:
         """How far the predictions trail the teachers'. Students aim at squared error whatever their

@@ -15,8 +15,6 @@ from steadfit._evolution.controls import Noise, Variance
 from steadfit._evolution.features import Data, Population
 from steadfit._evolution.gaussian_process import fit_gaussian_process
 
-# A teacher's weight is its held-out squared error to the power of minus this.
-_SHARPNESS = 3
 # The settings below are for this many rows. More rows can bear less smoothing and more search.
 _USUAL_ROWS = 100
 # VR-GP's noise levels, each with whether it sees skewed columns logged. The data choose among
@@ -119,7 +117,8 @@ def evolved_teachers(effort: float) -> list[Teacher]:
 
 
 def weigh(misses: Floats, row_weights: Floats) -> Floats:
-    """Each teacher's weight, given its row of misses."""
+    """Each teacher's weight, given its row of held-out residuals: its squared error to the power
+    −log(rows). More rows tell teachers apart more surely, so the poor ones then get less."""
     errors = (misses / (np.abs(misses).max() or 1.0)) ** 2 @ row_weights + 1e-30
-    weights = (errors.min() / errors) ** _SHARPNESS
+    weights = (errors.min() / errors) ** np.log(len(row_weights))
     return weights / weights.sum()
