@@ -68,7 +68,7 @@ class _ClassRisk(Risk):
             return super()._price(equation)
         final = self._plan.final
         teaching = self._teachers.distillation_sets(equation.scale)[final.split]
-        return super()._price(equation) + len(equation.terms) * doubt_price(teaching, final)
+        return super()._price(equation) + doubt_price(len(equation.terms), teaching, final)
 
 
 def held_out_chances(plan: CrossValidation, fold_equations: list[Equation]) -> Floats:

@@ -27,15 +27,15 @@ from steadfit._search.validation.plan import TrainingSet
 _PROPOSED_TERMS = 5
 # The path goes this far past its best size, in case the error falls again.
 _SPARE_TERMS = 2
-# A term must take this much more off the total deviance. AIC asks for 2 for each constant, but the
-# teachers have smoothed the noise away.
-_DOUBT_PRICE = 1.0
+# A term must take this much more off the total deviance: about the usual price for each of two
+# constants. Charging for all that it has with many classes would cost them real terms.
+_DOUBT_PRICE = 1.6
 
 
-def doubt_price(teaching: DistillationSet, training: TrainingSet) -> float:
-    """What a term costs beyond the usual. Only rows whose class is in doubt can support it, and
-    the teachers' total deviance says how many those are."""
-    return _DOUBT_PRICE / (teaching.noise**2 * training.support)
+def doubt_price(terms: int, teaching: DistillationSet, training: TrainingSet) -> float:
+    """What so many terms cost beyond the usual. Only rows whose class is in doubt can support them,
+    so here the teachers' total deviance stands for the number of rows."""
+    return terms * _DOUBT_PRICE / max(teaching.noise**2 * training.support - terms - 2, 1)
 
 
 class ClassStudent(Student):
@@ -44,15 +44,15 @@ class ClassStudent(Student):
             return FormulaPath.of(constant_chances(training))
         sample, settings = training.sample, training.settings
         teaching = self.distillation_sets[training.split]
-        price = term_price(1, training) + doubt_price(teaching, training)
-        search, mean_deviance = self._search(training), teaching.noise**2
-        by_size, risks = {}, {}
-        for fit in search.path(training, bend_price=price * mean_deviance):
+
+        def price(terms: int) -> float:
+            return term_price(terms, training) + doubt_price(terms, teaching, training)
+
+        search, by_size, risks = self._search(training), {}, {}
+        for fit in search.path(training, bend_price=price(1) * teaching.noise**2):
             size = len(fit.chosen) - 1
             by_size[size] = bounded(search.equation(fit, sample), sample, settings)
-            risks[size] = (
-                excess_deviance(teaching.labels, fit.chances, mean_deviance) + size * price
-            )
+            risks[size] = excess_deviance(teaching, fit.chances) + price(size)
             best = min(risks, key=risks.__getitem__)
             if settings.max_terms is None and size >= best + _SPARE_TERMS:
                 break

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize_scalar
-from scipy.special import log_expit, log_softmax, rel_entr, softmax
+from scipy.special import entr, log_expit, log_softmax, rel_entr, softmax
 
 from steadfit._arrays import Floats
 from steadfit._evolution.features import Data
@@ -37,11 +37,16 @@ def own_chances(rows: Rows, chances: Floats) -> Floats:
     return (outcomes(rows) * chances).sum(axis=1)
 
 
-def excess_deviance(labels: Floats, chances: Floats, mean_deviance: float) -> float:
-    """The logarithm of a formula's expected deviance over the teachers' `mean_deviance`, if the
-    divergence of its chances from their labels adds to that."""
+def excess_deviance(teaching: DistillationSet, chances: Floats) -> float:
+    """The logarithm of a formula's expected deviance over the teachers' own, if the divergence of
+    its chances from their labels adds to that.
+
+    Synthetic rows lie between classes more often than real ones, so the teachers' own is at least
+    what their labels lead them to expect there.
+    """
+    labels = teaching.labels
     divergence = 2 * rel_entr(labels, chances + 1e-300).sum(axis=1).mean()
-    return math.log1p(divergence / mean_deviance)
+    return math.log1p(divergence / max(teaching.noise**2, 2 * entr(labels).sum(axis=1).mean()))
 
 
 class _Blend(NamedTuple):
@@ -80,10 +85,8 @@ class ClassTeachers(TeacherEnsemble):
         }
 
     def excess_error(self, equation: Equation) -> float:
-        final = self._plan.final
-        labels, _, mean_deviance = self._blends[final]
-        chances = equation.predict(self._cells[final], len(labels))
-        return excess_deviance(labels, chances, mean_deviance)
+        teaching = self.distillation_sets(equation.scale)[self._plan.final.split]
+        return excess_deviance(teaching, equation.predict(teaching.cells, len(teaching.labels)))
 
     @cached_property
     def _blends(self) -> dict[TrainingSet, _Blend]:
