@@ -74,7 +74,7 @@ def choice_summary(results: pd.DataFrame) -> pd.DataFrame:
 def choices(options: Options) -> pd.DataFrame:
     """How often random="auto" chooses just the constants that vary, among 12 subjects."""
     kinds = ["none", "initial", "rate", "initial and rate"]
-    cases = grid(seed=range(options.seeds or 25), varying=kinds)
+    cases = grid(seed=range(options.seeds or 15), varying=kinds)
     return choice_summary(run("random-auto", _choice, cases, options))
 
 
