@@ -74,6 +74,8 @@ def with_sources(alone: Selection, given: Sequence[GivenSource], settings: Setti
 def _correlation(source: Source, own: TrainingSet) -> float:
     """The size of a source's rank correlation with the user's targets, in standard errors. The
     clear effects of any columns that it lacks are taken off the targets first."""
+    if not source.formula.terms:  # a model of noise is still a function of the columns
+        return 0.0
     sample, theirs = own.sample, source.predict(own.rows.cells, own.settings.scales[0])
     target = sample.target / spread(sample.target)
     is_lacking = np.array([each.column not in source.rows.cells for each in sample.values])
