@@ -27,15 +27,14 @@ from steadfit._search.validation.plan import TrainingSet
 _PROPOSED_TERMS = 5
 # The path goes this far past its best size, in case the error falls again.
 _SPARE_TERMS = 2
-# A term must take this much more off the total deviance: about the usual price for each of two
-# constants. Charging for all that it has with many classes would cost them real terms.
-_DOUBT_PRICE = 1.6
+# A term must take this much more off the total deviance. Twice as much costs real terms.
+_DOUBT_PRICE = 0.8
 
 
 def doubt_price(terms: int, teaching: DistillationSet, training: TrainingSet) -> float:
     """What so many terms cost beyond the usual. Only rows whose class is in doubt can support them,
     so here the teachers' total deviance stands for the number of rows."""
-    return terms * _DOUBT_PRICE / max(teaching.noise**2 * training.support - terms - 2, 1)
+    return terms * _DOUBT_PRICE / (teaching.noise**2 * training.support)
 
 
 class ClassStudent(Student):
