@@ -6,6 +6,7 @@ from pathlib import Path
 
 from benchmarks import (
     calibration,
+    classes,
     compare,
     cores,
     coverage,
@@ -40,6 +41,7 @@ STUDIES = {
     "stability": suites.stability,
     "pairs": suites.pairs,
     "families": families.main,
+    "classes": classes.main,
     "series": series.main,
     "time": series.trials,
     "honesty": honesty.main,

@@ -9,6 +9,7 @@ import pandas as pd
 
 from benchmarks import (
     calibration,
+    classes,
     coverage,
     defaults,
     differences,
@@ -65,6 +66,7 @@ TABLES: dict[str, Summary] = {
     "random-auto": repeated.choice_summary,
     "plates": _by("levels"),
     "families": families.summary,
+    "classes": classes.summary,
     "series": series.summary,
     "time": series.trial_summary,
     "transfer": transfer.summary,
