@@ -25,16 +25,13 @@ def bounded(
 
     By default no prediction inside the columns' ranges is moved. A line is kept to what it gives
     over those ranges, unless the share of the variance that it leaves `unexplained` is small. Any
-    other formula has its inputs held to them.
+    other formula has its inputs held to them. With a `clip`, or in time, they get more room.
     """
     is_line = equation.is_straight and equation.scale == "linear"
     if settings.clip is not None or settings.time is not None:
         time = settings.time and Numeric(settings.time.name)
-        limits = (
-            ()
-            if equation.is_straight
-            else tuple(x for x in input_limits(sample) if x.subject != time)
-        )
+        wide = () if equation.is_straight else input_limits(sample)
+        limits = tuple(limit for limit in wide if limit.subject != time)
         clip = bounds(settings.clip, sample.target, extrapolates=True)
         if settings.clip is None:  # a season may have had no event yet, which is no certainty
             clip = sample.family.credible(sample.weights)
@@ -47,7 +44,8 @@ def bounded(
         spans = Spans([], lambda x: (ranges[x].low, ranges[x].high))
         ends = (*spans.span(equation.prediction), *sample.target.tolist())
         return equation.clipped(*_rounded_outwards(min(ends), max(ends)))
-    held = (Limit(x, *_rounded_outwards(c.low, c.high)) for x, c in ranges.items())
+    used = equation.features  # of some columns, it may ask only whether they are blank
+    held = (Limit(x, *_rounded_outwards(c.low, c.high)) for x, c in ranges.items() if x in used)
     return replace(equation, limits=tuple(held))
 
 

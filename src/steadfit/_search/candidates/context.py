@@ -15,7 +15,7 @@ from steadfit._search.forms.curve_search import (
     ranked_curves,
 )
 from steadfit._search.laws.products import fit_product
-from steadfit._search.laws.sample import Law
+from steadfit._search.laws.sample import NOISY, Law
 from steadfit._search.time.spurious import is_more_than_drift
 from steadfit._search.validation.baselines import BASELINES, LAST_VALUE, baseline_predictions
 from steadfit._search.validation.comparison import Comparison
@@ -121,25 +121,22 @@ class SearchContext:
     def named_curves(self) -> dict[Scale, list[FormFit]]:
         """Named curves fitted to all rows, best first; none unless one column explains most."""
         final, by = self.plan.final, self.settings.form_options.by
-        x, r2 = (
-            likeliest_column(final, by)
-            if self.allows_curves
-            or (by and not (final.rows.family.is_discrete or self.settings.time))
-            else (None, 0.0)
-        )
+        found: dict[Scale, list[FormFit]] = {scale: [] for scale in self.settings.scales}
+        allows_by = by and not (final.rows.family.is_discrete or self.settings.time)
+        x, r2 = likeliest_column(final, by) if self.allows_curves or allows_by else (None, 0.0)
         is_alone = by or final.has_one_column
-        if x is None or (
-            not is_alone
-            and (
-                r2 < 1 - self._quick_teachers.error() ** 2 - _SHORTFALL
-                or other_columns_matter(final, x)
-            )
-        ):
-            return {scale: [] for scale in self.settings.scales}
+        if x is None or not (is_alone or self._explains_most(x, r2)):
+            return found
         self.settings.monitor.report("Trying named curves", 0.2)
-        scales = self.settings.scales
+        scales = self.settings.scales if is_alone else self.scales
         jobs = [partial(ranked_curves, final, x, scale) for scale in scales]
-        return dict(zip(scales, run_jobs(jobs, self.settings), strict=True))
+        return found | dict(zip(scales, run_jobs(jobs, self.settings), strict=True))
+
+    def _explains_most(self, x: Numeric, r2: float) -> bool:
+        """Whether a curve in `x` alone, with about that R², could beat a sum in all columns."""
+        error = self._quick_teachers.error()
+        is_close = error < NOISY and r2 > 1 - error**2 - _SHORTFALL
+        return is_close and not other_columns_matter(self.plan.final, x)
 
     @cached_property
     def laws(self) -> "LawSearch":
