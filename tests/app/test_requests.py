@@ -1,187 +1,219 @@
-"""The app without a browser: what it refuses, what it keeps, and that it is the command."""
+"""The app without a browser: what it refuses, what it guesses, and that it is the command."""
 
 import io
+import json
 import shlex
-import threading
 
 import numpy as np
-import openpyxl
 import pandas as pd
 import pytest
 
-from steadfit._app import workspace
+from steadfit._app import jobs
+from steadfit._app.controls import CHOICE_FLAGS, PLACES
+from steadfit._app.downloads import EXPORTS, command_line
 from steadfit._app.examples import EXAMPLES
-from steadfit._cli.main import main
+from steadfit._app.screen import Screen
 from steadfit._export.text import to_text
-from steadfit._report import page
+from steadfit._options.table import OPTIONS
+from steadfit._service.gallery import sketches
+from tests.app.conftest import line
 
-QUICK = {"effort": "0.05"}
-
-
-def upload(client, address, name, content, **fields):
-    data = {"file": (io.BytesIO(content), name), **fields}
-    return client.post(f"/secret/{address}", data=data, follow_redirects=True)
+PANELS = ("", "table", "ask", "figure", "take")
 
 
-def finish(client, space):
-    while space.is_fitting:
-        threading.Event().wait(0.02)
-    return client.get("/secret/progress", follow_redirects=True).text
-
-
-def fit(client, space, **fields):
-    client.post("/secret/table", data={**space.fields, **QUICK, **fields, "action": "fit"})
-    return finish(client, space)
-
-
-def line(mistyped=False):
-    x = np.arange(30.0)
-    y = 5 + 2 * x + np.random.default_rng(0).normal(size=30)
-    y[10] *= 10 if mistyped else 1
-    return pd.DataFrame({"x": x, "y": y.round(2)}).to_csv(index=False).encode()
-
-
-def test_only_our_own_page_is_answered(client):
-    assert client.get("/secret/").status_code == 200
-    assert [client.get(path).status_code for path in ("/", "/guess/", "/static/app.js")] == [
-        404
-    ] * 3
+def test_only_our_own_page_is_answered(tab):
+    client = tab.client
+    assert "default-src 'self';" in client.get("/secret/").headers["Content-Security-Policy"]
+    for path in ("/", "/guess/", "/static/main.js"):
+        assert client.get(path).status_code == 404
     assert client.get("/secret/", headers={"Host": "other.invalid"}).status_code == 400
-    foreign = {"Origin": "http://127.0.0.1:1"}
-    assert (
-        client.post("/secret/example", data={"name": "water"}, headers=foreign).status_code == 403
-    )
+    foreign = {"data": {"example": "water"}, "headers": {"Origin": "http://127.0.0.1:1"}}
+    assert client.post("/secret/projects", **foreign).status_code == 403
+    with client.get("/secret/static/main.js") as script:
+        assert script.mimetype == "text/javascript"
 
 
-def test_a_file_name_is_never_a_path(client, space, tmp_path):
-    upload(client, "open", "../../outside.csv", line())
-    assert space.table.path.parent.parent == tmp_path
-    assert space.table.path.name == "table.csv"
+def test_no_request_names_a_path(tab, tmp_path):
+    tab.open("../../outside.csv", line())
+    bench = tab.bench
+    assert bench.path(bench.project.table).parent == tmp_path / "projects" / tab.id
+    assert [each.name for each in tmp_path.iterdir()] == ["projects"]
+    for flag in ("source", "scheduler", "jobs"):
+        assert "There is no choice" in tab.do("set", flag, "other.csv")
+    assert tab.client.post("/secret/projects/../delete").status_code == 400
+    assert tab.space.store.has(tab.id)
+
+
+def test_every_option_has_a_control(tab):
+    tab.open("line.csv", line())
+    page = tab.page()
+    assert [flag for flag in CHOICE_FLAGS if f'name="{flag}"' not in page] == ["constant"]
+    flagged = {name for name, option in OPTIONS.items() if option.flags}
+    assert flagged - PLACES == {"n_jobs", "scheduler"}
+
+
+def test_every_curve_has_a_picture():
+    assert all((min(each.heights), max(each.heights)) == (0, 1) for each in sketches())
+
+
+@pytest.mark.parametrize(
+    ("header", "targets", "by"),
+    [
+        ("dose,Y1,Y2,Y3,Y4", ["Y1", "Y2", "Y3", "Y4"], ""),
+        ("dose,drug 1,drug 2,control 1,control 2", None, "condition"),
+        ("dose,Wild,,Mutant,", ["Wild", "Mutant"], "series"),
+        ("dose,wind,rain,crop,sd", ["crop"], ""),
+    ],
+)
+def test_the_guess_at_y_x_and_levels(tab, header, targets, by):
+    dose, noise = np.arange(1.0, 9), np.random.default_rng(0).normal(0, 1, (8, 4))
+    table = pd.DataFrame(np.column_stack([dose, 5 * dose[:, None] + noise]).round(2))
+    tab.open("t.csv", f"{header}\n{table.to_csv(index=False, header=False)}".encode())
+    fit = tab.bench.fit
+    assert fit.choices["target"] == (targets or header.split(",")[1:])
+    assert (fit.x, fit.first("by")) == ("dose", by)
+    assert len(Screen(tab.bench).easel.picture.points) == (8 if targets == ["crop"] else 32)
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_the_command_and_the_script_repeat_each_example(
-    client, space, name, tmp_path, monkeypatch, capsys
+    tab, name, command, tmp_path, monkeypatch, capsys
 ):
-    client.post("/secret/example", data={"name": name})
-    assert "Take it away" in fit(client, space)
-    (found,), files = space.fits, "/secret/fits/1/files"
+    tab.open_example(name)
+    if not tab.bench.fit.is_asked:
+        tab.set(effort="0.05")
+        tab.do("search")
+    assert all("Take away" in tab.page(panel) for panel in PANELS)
+    bench = tab.bench
     monkeypatch.chdir(tmp_path)
-    (tmp_path / found.name).write_bytes(client.get(f"{files}/table").data)
-    with pytest.raises(SystemExit):
-        main([*shlex.split(found.command)[1:], "--jobs", "1"])
-    exec(found.script, {})
-    assert capsys.readouterr().out.count(to_text(found.result.model.equation)) == 2
+    (tmp_path / bench.project.table.name).write_bytes(tab.download("table"))
+    formula, screen = to_text(bench.result.model.equation), Screen(bench)
+    printed = command(*shlex.split(screen.command)[1:], "--jobs", "1")[1]
+    assert formula.splitlines()[0] in printed
+    exec(screen.script, {})
+    assert formula in capsys.readouterr().out
+    assert (tmp_path / f"{screen.easel.kind}.svg").exists()
 
-    upload(client, "open", "model.json", client.get(f"{files}/model.json").data)
-    upload(client, "fits/2/rows", found.name, (tmp_path / found.name).read_bytes())
-    assert np.array_equal(space.fits[1].result.rows.target, found.result.rows.target)
-
-
-def test_a_bad_form_gives_the_message_and_loses_no_choice(client, space):
-    upload(client, "open", "line.csv", line())
-    page = fit(client, space, **{"part:y": "target", "form": "a * (x", "seed": "7"})
-    assert 'role="alert"' in page
-    assert all(kept in page for kept in (">a * (x</textarea>", 'value="7"', '"target" selected'))
-    assert not space.fits
-
-
-def test_a_doubtful_row_is_left_out_and_the_first_fit_kept(client, space):
-    upload(client, "open", "line.csv", line(mistyped=True))
-    fields = {"part:y": "target", "switch:keep_all": "keep-all"}
-    assert "Leave out doubtful row 12" in fit(client, space, **fields)
-    client.post("/secret/fits/1/again", data={"row": "12"})
-    assert "Left out row 12, as asked" in finish(client, space)
-    assert [len(each.result.rows) for each in space.fits] == [30, 29]
-    assert "--skip-row 12" in space.fits[1].command
-
-
-def test_a_slip_is_set_aside_and_the_page_names_the_control_that_keeps_it(client, space):
-    upload(client, "open", "line.csv", line(mistyped=True))
-    page = fit(client, space, **{"part:y": "target"})
-    assert "Set aside row 12" in page
-    assert "set “Keep slips, and codes such as −999”" in page
-
-
-def test_a_stopped_fit_keeps_a_formula(client, space, monkeypatch):
-    def hear(job, progress):
-        client.post("/secret/stop")
-
-    monkeypatch.setattr(workspace.Job, "hear", hear)
-    upload(client, "open", "line.csv", line())
-    assert "stopped early" in fit(client, space, **{"part:y": "target"})
-    assert space.fits[0].result.model.equation.terms
-
-
-def test_answers_and_files(client, space):
-    upload(client, "open", "line.csv", line())
-    fit(client, space, **{"part:y": "target", "form": "a + b * x"})
-    assert "x = 10." in client.get("/secret/fits/1?ask=solve&for=x&equals=26").text
-    assert "x: 29" in client.get("/secret/fits/1?ask=max").text
-    assert client.get("/secret/fits/1/figures/curve.png").data.startswith(b"\x89PNG")
-    book = openpyxl.load_workbook(
-        io.BytesIO(client.get("/secret/fits/1/files/constants.xlsx").data)
-    )
-    assert [book.active[cell].value for cell in ("A4", "B4")] == ["b", pytest.approx(2, abs=0.1)]
-    upload(client, "fits/1/predict", "new.csv", b"x,id\n10,a\n", **{"as": "csv"})
-    found = pd.read_csv(io.BytesIO(client.get("/secret/fits/1/files/predictions").data))
-    assert found.prediction[0] == pytest.approx(25, abs=1)
-
-
-def test_a_second_table_has_reading_settings_that_start_from_the_fits(client, space):
-    upload(client, "open", "line.csv", line())
-    shown = fit(client, space, **{"part:y": "target", "form": "a + b * x", "decimal": "."})
-    assert '<option value="." selected>' in shown
-    for mark, expected in ((",", 8), (".", 3005)):
-        upload(
-            client, "fits/1/predict", "new.csv", b"x;id\n1,500;a\n", decimal=mark, **{"as": "csv"}
-        )
-        found = pd.read_csv(io.BytesIO(client.get("/secret/fits/1/files/predictions").data))
-        assert found.prediction[0] == pytest.approx(expected, rel=0.1)
-
-
-def test_plots_are_drawn_once_and_again_when_a_saved_model_gets_rows(client, space, monkeypatch):
-    upload(client, "open", "line.csv", line())
-    fit(client, space, **{"part:y": "target", "form": "a + b * x"})
-    upload(client, "open", "model.json", client.get("/secret/fits/1/files/model.json").data)
-    drawn, draw = [], page.figure
-    monkeypatch.setattr(page, "figure", lambda panels: drawn.append(panels) or draw(panels))
-    assert "needs a number" in client.get("/secret/fits/1?ask=solve&for=x&equals=many").text
-    assert not drawn
-    shown = upload(client, "fits/2/rows", "line.csv", b"a,b\n" + line(), **{"header-row": "2"})
-    assert "The points are from a table" in shown.text
-    assert drawn
+    tab.open("model.json", tab.download("model.json"))
+    tab.attach("table", "t.csv", (tmp_path / bench.project.table.name).read_bytes())
+    assert "opened beside the saved model" in tab.words()
+    assert np.array_equal(tab.bench.result.rows.target, bench.result.rows.target)
 
 
 @pytest.mark.parametrize(
-    "fields",
+    "choices",
     [
-        {"part:y": "target", "part:n": "sigma", "constant": "a=0..3", "switch:clip": "no-clip"},
-        {"part:y": "target", "part:n": "weight", "part:site": "group by", "clip": "-1..40"},
-        {"part:y": "target", "part:n": "trials", "skip-row": "5\n9", "switch:smooth": "smooth"},
+        {"sigma": "n", "constant": "a=0..3", "no_clip": "on"},
+        {"weight": "n", "group": "site", "by": "site", "clip": "-1..40"},
+        {"trials": "n", "skip_row": "5\n9", "smooth": "on"},
     ],
 )
-def test_the_command_and_the_script_repeat_what_the_controls_ask(
-    client, space, fields, command, tmp_path, monkeypatch, capsys
-):
+def test_the_script_repeats_the_choices_and_the_figure(tab, choices, tmp_path, monkeypatch):
     rng, x = np.random.default_rng(0), np.arange(24)
-    table = pd.DataFrame({"x": x, "y": rng.poisson(5 + x), "n": 50 + x, "site": [*"pqrs"] * 6})
+    table = pd.DataFrame({"x": x, "n": 50 + x, "site": [*"pqrs"] * 6, "y": rng.poisson(5 + x)})
     monkeypatch.chdir(tmp_path)
     table.to_csv("sites.csv", index=False)
-    upload(client, "open", "sites.csv", (tmp_path / "sites.csv").read_bytes())
-    fit(client, space, form="a + b * x", **fields)
-    (found,) = space.fits
-    formula = to_text(found.result.model.equation)
-    assert formula in command(*shlex.split(found.command)[1:])[1]
-    exec(found.script, {})
-    assert formula in capsys.readouterr().out
+    tab.open("sites.csv", (tmp_path / "sites.csv").read_bytes())
+    tab.set(**{"by": "", "form": "a + b * x"} | choices)
+    tab.do("figure", "curve:y_range:high", "60,5")
+    tab.do("figure", "curve:title", "Sites")
+    tab.page()
+    names = {}
+    exec(Screen(tab.bench).script, names)
+    assert str(names["model"].formula_) == to_text(tab.bench.result.model.equation)
+    assert "title='Sites', y_range=(None, 60.5), residuals=True" in Screen(tab.bench).script
+    assert b">Sites<" in (tmp_path / "curve.svg").read_bytes()
 
-    upload(client, "open", "model.json", client.get("/secret/fits/1/files/model.json").data)
-    upload(client, "fits/2/rows", "sites.csv", (tmp_path / "sites.csv").read_bytes())
-    assert set(found.result.rows.target) <= set(space.fits[1].result.rows.target)
+
+def test_windows_gets_its_own_quotes():
+    words = ["steadfit", "fit", "my table.csv", "--form", 'a*x^2+b*(site=="p")']
+    expected = 'steadfit fit "my table.csv" --form "a*x^2+b*(site==""p"")"'
+    assert command_line(words, for_windows=True) == expected
 
 
-def test_a_refusal_names_controls_and_no_flag(client, space):
-    upload(client, "open", "line.csv", line())
-    shown = fit(client, space, **{"part:y": "target", "shared": "a"})
-    assert "“Constants that levels share” needs “By: a curve for each level”" in shown
+def test_a_slip_is_set_aside_and_one_click_keeps_it(tab):
+    tab.open("line.csv", line(mistyped=True))
+    tab.do("curve", value="line")
+    assert "Set aside row 12" in tab.words()
+    assert [each.row for each in Screen(tab.bench).easel.picture.left_out] == ["12"]
+    (remedy,) = Screen(tab.bench).notes[0].remedies
+    tab.do("remedy", value=json.dumps(remedy.choices))
+    assert "Leave out row 12" in tab.words()
+    assert len(tab.bench.result.rows) == 30
+
+
+def test_a_stopped_search_keeps_a_formula(tab, monkeypatch):
+    monkeypatch.setattr(jobs.Job, "hear", lambda *_: tab.do("stop"))
+    tab.open("line.csv", line())
+    tab.do("search")
+    assert "stopped early" in tab.words()
+    assert tab.bench.result.model.equation.terms
+    tab.do("curve", value="line")
+    assert [fit.is_search for fit in tab.bench.project.fits] == [True, False]
+
+
+def test_changes_are_made_once_and_in_order(tab):
+    tab.open("line.csv", line())
+    first = {"do": "toggle", "fit": 1, "number": 1, "name": "skip-row", "value": "5"}
+    second = first | {"number": 2, "is_on": False}
+    for late in ([first, second], [first]):
+        tab.client.post(f"/secret/projects/{tab.id}/changes", json={"tab": "t", "changes": late})
+    assert "skip-row" not in tab.bench.fit.choices
+
+
+def test_answers_and_files(tab):
+    tab.open("line.csv", line())
+    tab.set(form="a + b * x", decimal=".")
+    tab.page()
+
+    def answer(question, **fields):
+        assert tab.do("ask", question, fields=fields) is None
+        return pd.read_csv(io.BytesIO(tab.download(f"answer-{len(tab.bench.fit.questions)}.csv")))
+
+    assert answer("predict", **{"at:x": "2,5"}).y[0] == pytest.approx(10, abs=1)
+    assert answer("solve", column="x", equals="25; 45").x.tolist() == pytest.approx([10, 20], 0.03)
+    assert answer("optimum", goal="max").x[0] == 29
+    assert answer("derive", expression="10 * b").estimate[0] == pytest.approx(20, abs=0.5)
+    assert answer("area", column="x", start="0", end="10").estimate[0] == pytest.approx(150, 0.03)
+    assert "between thousands" in tab.do("ask", "predict", fields={"at:x": "1,500"})
+    for mark, expected in (({"decimal": ","}, 8), ({}, 3005)):
+        tab.attach("predict table", "new.csv", b"x;id\n1,500;a\n", **mark)
+        found = pd.read_csv(io.BytesIO(tab.download(f"answer-{len(tab.bench.fit.questions)}.csv")))
+        assert found.prediction[0] == pytest.approx(expected, rel=0.1)
+    assert tab.attach("read back", "unknowns.csv", b"id,y\na,25\nb,45\n", column="x") is None
+    assert "x, read back unknowns.csv" in tab.words("ask")
+    tab.attach("check", "later.csv", line(slope=3))
+    assert "The model does not hold" in tab.words("ask")
+    assert all(map(tab.download, [*EXPORTS, "formula.xlsx", "constants.xlsx"]))
+    assert tab.download("figure.png").startswith(b"\x89PNG")
+
+
+def test_a_constant_can_be_made_random_where_there_are_subjects(tab):
+    rng, day = np.random.default_rng(0), np.tile(np.arange(6.0), 8)
+    mass = np.repeat(rng.normal(20, 4, 8), 6) + 2 * day + rng.normal(0, 0.5, 48)
+    table = pd.DataFrame({"mouse": np.repeat([*"abcdefgh"], 6), "day": day, "mass": mass})
+    tab.open("mice.csv", table.to_csv(index=False).encode())
+    tab.do("curve", value="line")
+    assert 'name="random:intercept"' in tab.page()
+    tab.do("assign", "random:intercept", "linear")
+    assert "How the groups differ" in tab.words()
+    tab.do("curve", value="power")
+    assert "random" not in tab.bench.fit.choices
+
+
+@pytest.mark.parametrize(
+    ("change", "place", "words"),
+    [
+        (("set", "shared", "a"), "shared", "needs “A curve for each”"),
+        (("set", "form", "a * (x"), "form", "at character 7"),
+        (("set", "max-terms", "3, 5"), "max_terms", "“Most terms” needs a whole number"),
+        (("figure", "curve:width", "2"), "width", "“Width, mm” must be a number from 40"),
+    ],
+)
+def test_a_refusal_stands_beside_its_control(tab, change, place, words):
+    tab.open("line.csv", line())
+    tab.do(*change)
+    page = tab.page()
+    assert page.count('class="fault" role') == 1
+    assert words in page.partition(f'id="fault-{place}"')[2].partition("</div>")[0]
+    assert 'id="canvas"' in page

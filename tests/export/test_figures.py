@@ -106,7 +106,9 @@ def test_the_constants_are_fit_to_print(model):
     title, headers, first, *_, last = sheet.values
     assert "top × dose / (half + dose)" in title[0]
     assert headers[:4] == ("Quantity", "strain", "Estimate", "Standard error")
-    assert first[2] == float(f"{first[2]:.5g}") == pytest.approx(model.constants_.estimate[0], 1e-3)
+    top = model.constants_.iloc[0]
+    assert 1 <= top.error < 10
+    assert first[2:4] == (round(top.estimate, 1), round(top.error, 1))
     assert last[0].startswith("Fitted to 36 rows.")
     assert sheet.column_dimensions["B"].width > len(STRAINS[0])
 

@@ -1,1 +1,1 @@
-"""`steadfit app`: a local page over the service layer. It holds no statistics."""
+"""`steadfit app`: one screen over the service layer. It holds no statistics."""

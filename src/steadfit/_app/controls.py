@@ -1,95 +1,82 @@
-"""The page's controls, which follow from the table of options, and what their fields ask for."""
+"""The screen's controls, which follow from the tables of options and of a figure's settings."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Literal, NamedTuple, TypeAlias
+from collections.abc import Iterator, Mapping
+from typing import Literal, NamedTuple
 
-from steadfit._errors import SteadfitError, listed
-from steadfit._options.kinds import Column, Switch
-from steadfit._options.option import Option
+from steadfit._options.kinds import Column, Kind, Switch
 from steadfit._options.table import OPTIONS
-from steadfit._options.typed import FLAGS, Texts
+from steadfit._options.typed import FLAGS
+from steadfit._report.figure_settings import SETTINGS
 
-Fields: TypeAlias = Mapping[str, str]
+# Sources are files of the project. The app fits on one core, and on no cluster.
+_NOT_CHOICES = ("source", "n_jobs", "scheduler")
+# These have places of their own on the screen.
+_PLACED = ("target", "by", "form", "constants")
+# The options from each of these on stand under that heading.
+_HEADINGS = {
+    "family": "The target",
+    "groups": "The rows",
+    "exclude": "The columns",
+    "start": "The formula",
+    "method": "The search",
+    "sheet": "Reading the file",
+}
+
+# The name of the option that each flag sets.
+OPTION_OF = {flag.name: name for name, option in OPTIONS.items() for flag in option.flags}
+CHOICE_FLAGS = {flag for flag, name in OPTION_OF.items() if name not in _NOT_CHOICES}
+READING_FLAGS = {flag for flag, name in OPTION_OF.items() if OPTIONS[name].place == "reading"}
+COLUMN_FLAGS = {name for name, flag in FLAGS.items() if isinstance(flag.kind, Column)}
 
 
 class Control(NamedTuple):
-    field: str
+    name: str  # of its flag or setting
     label: str
-    widget: Literal["text", "lines", "select", "checkbox"]
-    choices: Mapping[str, str]  # the words for each value of a select; a checkbox has one
+    widget: Literal["text", "lines", "select", "checkbox", "column", "columns", "range"]
+    choices: Mapping[str, str]  # the words for each value of a select
     example: str = ""
+    help: str = ""
 
 
-def _switch_field(option: Option) -> str:
-    """The name of the field that an option's switches share, since they exclude each other."""
-    return f"switch:{option.name}"
+def _control(name: str, kind: Kind, label: str, default: object, help: str = "") -> Control:
+    if kind.choices:
+        usual = kind.choices.get(str(default), "As found")
+        others = {value: words for value, words in kind.choices.items() if words != usual}
+        return Control(name, label, "select", {"": usual, **others}, help=help)
+    if isinstance(kind, Switch):
+        return Control(name, label, "checkbox", {}, help=help)
+    if isinstance(kind, Column):
+        return Control(name, label, "columns" if kind.repeats else "column", {}, help=help)
+    if name.endswith("_range"):
+        return Control(name, label, "range", {})
+    return Control(name, label, "lines" if kind.repeats else "text", {}, kind.example, help)
 
 
-def _controls(option: Option) -> Iterator[Control]:
-    """An option's controls. One that names columns has none: see `PARTS` and `KNOWN`."""
-    for name, kind, label, _ in option.flags:
-        if kind.choices:
-            usual = kind.choices.get(option.default, "As found")
-            others = {value: words for value, words in kind.choices.items() if words != usual}
-            yield Control(name, label, "select", {"": usual, **others})
-        elif not isinstance(kind, Switch | Column):
-            yield Control(name, label, "lines" if kind.repeats else "text", {}, kind.example)
-    switches = {flag.name: flag.label for flag in option.flags if isinstance(flag.kind, Switch)}
-    if len(switches) == 1:
-        yield Control(_switch_field(option), next(iter(switches.values())), "checkbox", switches)
-    elif switches:
-        yield Control(_switch_field(option), option.label, "select", {"": "As found", **switches})
+def _controls(name: str) -> Iterator[Control]:
+    option = OPTIONS[name]
+    # A switch among several says only the end of a sentence that the option's label begins.
+    is_one_of_several = sum(isinstance(flag.kind, Switch) for flag in option.flags) > 1
+    for flag in option.flags:
+        label = f"{option.label} {flag.label}" if is_one_of_several else flag.label
+        yield _control(flag.name, flag.kind, label, option.default, flag.help)
 
 
-# By the option's name.
-CONTROLS = {name: list(_controls(option)) for name, option in OPTIONS.items()}
-READING = [name for name, option in OPTIONS.items() if option.place == "reading"]
-# The rest have places of their own on the page, or are not for the app.
-MORE = [
-    name
-    for name in OPTIONS
-    if name not in (*READING, "family", "form", "source", "n_jobs", "scheduler")
-]
+def _sections() -> dict[str, dict[str, list[Control]]]:
+    sections: dict[str, dict[str, list[Control]]] = {}
+    heading = ""
+    for name, option in OPTIONS.items():
+        heading = _HEADINGS.get(name, heading)
+        if option.flags and name not in (*_NOT_CHOICES, *_PLACED):
+            sections.setdefault(heading, {})[name] = list(_controls(name))
+    return sections
 
-# What a column can be set to, by the flags that this stands for.
-KNOWN = {"": "Nothing"} | {name: FLAGS[name].label for name in ("rising", "falling", "require")}
-PARTS = {
-    "": "Input",
-    **{
-        name: flag.label
-        for name, flag in FLAGS.items()
-        if isinstance(flag.kind, Column) and name not in KNOWN
-    },
-    "group by": "Group and by",
+
+# What is folded away: by heading, each option's controls.
+SECTIONS = _sections()
+READING = _HEADINGS["sheet"]
+# A message about one of these stands beside its control.
+PLACES = {*_PLACED, "source", "table", *SETTINGS, *(x for own in SECTIONS.values() for x in own)}
+FIGURE_CONTROLS = {
+    name: _control(name, each.metadata["kind"], each.metadata["label"], each.default)
+    for name, each in SETTINGS.items()
 }
-
-
-def field_texts(fields: Fields, names: Sequence[str]) -> dict[str, list[str]]:
-    """What the fields say for the options of those names, as `typed_options` takes it."""
-    texts = {}
-    for control in (each for name in names for each in CONTROLS[name]):
-        text = fields.get(control.field, "").strip()
-        if control.field in FLAGS:
-            texts[control.field] = [line.strip() for line in text.splitlines() if line.strip()]
-        elif text and text in control.choices:
-            texts[text] = ["on"]
-    return texts
-
-
-def fit_texts(fields: Fields, columns: Sequence[str]) -> Texts:
-    """All that the fields say of a fit, but for its files."""
-    by_flag = defaultdict(list)
-    for column in columns:
-        for prefix, choices in (("part", PARTS), ("known", KNOWN)):
-            if (choice := fields.get(f"{prefix}:{column}", "")) in choices:
-                for name in choice.split():
-                    by_flag[name].append(column)
-    for name, chosen in by_flag.items():
-        if len(chosen) > 1 and not FLAGS[name].kind.repeats:
-            raise SteadfitError(
-                f"Only one column can have the part {name}, but {listed(map(repr, chosen))} do."
-            )
-    if "target" not in by_flag:
-        raise SteadfitError("Choose the column to predict: set its part to Target.")
-    return {**by_flag, **field_texts(fields, [*READING, "family", "form", *MORE])}

@@ -7,13 +7,21 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from steadfit._options.typed import typed_options
+from steadfit._progress import Monitor
+from steadfit._report.plots import Plots
+from steadfit._report.printing import image_file
 from steadfit._service.demo_table import demo_table
+from steadfit._service.fitting import fit_inputs
+from steadfit._service.inputs import Inputs
+
+_SATURATION = {"form": ["saturation(dose)"]}
 
 
 class Example(NamedTuple):
     title: str
     table: Callable[[], pd.DataFrame]
-    fields: dict[str, str]
+    choices: dict[str, list[str]]  # beyond the guess at y, x and levels
 
 
 def _enzyme() -> pd.DataFrame:
@@ -43,16 +51,15 @@ def _sales() -> pd.DataFrame:
 
 
 EXAMPLES = {
-    "water": Example(
-        "A formula: water use and the weather", demo_table, {"part:water_use": "target"}
-    ),
-    "enzyme": Example(
-        "A curve by groups: two strains of an enzyme",
-        _enzyme,
-        {"part:rate": "target", "part:strain": "by", "form": "saturation(dose)"},
-    ),
-    "risk": Example("Yes or no: who falls ill", _risk, {"part:ill": "target"}),
-    "sales": Example(
-        "A series: monthly sales", _sales, {"part:sales": "target", "part:month": "time"}
-    ),
+    "water": Example("Find a formula: water use and the weather", demo_table, {}),
+    "enzyme": Example("Compare curves: two strains of an enzyme", _enzyme, _SATURATION),
+    "risk": Example("Yes or no: who falls ill", _risk, {}),
+    "sales": Example("Forecast: monthly sales", _sales, {"time": ["month"]}),
 }
+
+
+def rehearse() -> None:
+    """Fit and draw a small table, which loads the code and the fonts that the user's will need."""
+    table, options = _enzyme(), typed_options(_SATURATION | {"jobs": ["1"]})
+    result = fit_inputs(Inputs(table[["dose"]], table["rate"], options), Monitor())
+    image_file(Plots(result).figure("curve"), "svg")

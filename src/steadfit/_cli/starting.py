@@ -42,17 +42,21 @@ def demo() -> None:
 
 def open_app(
     table: Annotated[
-        Path | None, Argument(metavar="[TABLE]", help="A table or a saved model.")
+        Path | None, Argument(metavar="[TABLE]", help="A table, a project or a saved model.")
     ] = None,
     port: Annotated[int, flag("N", "The port; the usual is any free one.", min=0, max=65535)] = 0,
     browser: Annotated[bool, Option("--browser/--no-browser", help="Open the page.")] = True,
+    projects: Annotated[
+        Path | None, flag("DIR", "Keep projects here, and not in your data folder.")
+    ] = None,
 ) -> None:
     """Do it all in the browser: open a table, fit it, explore the result and take it away."""
-    if find_spec("flask") is None:
-        raise SteadfitError('The app needs Flask. In a clone, run: pip install ".[app]"')
+    if not all(map(find_spec, ("flask", "platformdirs"))):
+        needs = "The app needs Flask and platformdirs."
+        raise SteadfitError(f'{needs} In a clone, run: pip install ".[app]"')
     from steadfit._app.server import serve
 
-    serve(table, port, opens_browser=browser)
+    serve(table, port, projects, opens_browser=browser)
 
 
 def curves() -> None:

@@ -19,12 +19,13 @@ from steadfit._model.result import Result
 from steadfit._report.sheet_cells import put
 
 _WIDEST_COLUMN = 40  # letters
+_MOST_PLACES = 6  # a number that needs more has an exponent
 
 
 class PrintedTable(NamedTuple):
     title: str
     headers: list[str]
-    rows: list[list[str | float]]  # with each number rounded to the digits that its error allows
+    rows: list[list[str]]
     remark: str
 
 
@@ -34,11 +35,27 @@ def figure_text(value: float | None, digits: int = 4) -> str:
     return roughly(value, digits).replace("inf", "∞")
 
 
+class Numeral(str):
+    """A number as it is to be printed."""
+
+
+def to_its_doubt(value: float, doubt: float) -> Numeral:
+    """To the place of the doubt's second digit, as a paper prints an estimate and its error."""
+    if not (math.isfinite(value) and 0 < doubt < math.inf):
+        return Numeral(figure_text(value))
+    places = 1 - math.floor(math.log10(doubt))
+    if 0 <= places <= _MOST_PLACES and abs(value) < 1e9:
+        return Numeral(f"{round(value, places) + 0.0:.{places}f}".replace("-", "−"))
+    digits = places + 1 + math.floor(math.log10(abs(value) or doubt))
+    return Numeral(figure_text(value, min(max(digits, 2), 12)))
+
+
 def with_digits(table: pd.DataFrame) -> list[dict[Any, Any]]:
     """With digits enough to show each error, as a year or a narrow peak's place needs."""
     records = table.to_dict("records")
     for each, doubt in zip(records, map(uncertainty, table.itertuples()), strict=True):
         ratio = abs(each["estimate"]) / doubt if doubt > 0 else 1.0
+        each["doubt"] = doubt
         each["digits"] = 2 + math.ceil(math.log10(min(max(ratio, 100.0), 1e10)))
     return records
 
@@ -48,11 +65,11 @@ def printed_constants(result: Result) -> PrintedTable:
     equation, estimates = result.model.equation, result.model.sizes().chosen.estimates
     assert estimates is not None
     headers = ["Quantity", estimates.by or "", "Estimate", "Standard error", "95% low", "95% high"]
-    rows: list[list[str | float]] = []
+    rows: list[list[str]] = []
     for each in with_digits(constants_table(estimates)) + with_digits(derived_table(estimates)):
-        digits = {"estimate": each["digits"], "error": 2, "low": each["digits"]}
-        digits["high"] = each["digits"]
-        figures = [_rounded(each[name], count) for name, count in digits.items()]
+        figures = [
+            to_its_doubt(each[x], each["doubt"]) for x in ("estimate", "error", "low", "high")
+        ]
         level = "all" if each["level"] is None else text_of(each["level"])
         rows.append([each["name"], level * bool(estimates.by), *figures, each["note"]])
     used = [place for place in range(len(headers) + 1) if any(row[place] != "" for row in rows)]
@@ -67,8 +84,12 @@ def printed_constants(result: Result) -> PrintedTable:
     )
 
 
-def _rounded(value: float, digits: int) -> str | float:
-    return "" if math.isnan(value) else float(f"{value:.{digits}g}")
+def _as_number(book: Any, text: Numeral) -> tuple[float, Any]:
+    """The number, and a format that shows it with the same places."""
+    places = 0 if "e" in text else len(text.partition(".")[2])
+    shown = {"num_format": f"0.{'0' * places}"} if places else {}
+    value = float(text.replace("−", "-").replace("∞", "inf"))
+    return value, book.add_format({"align": "right", **shown})
 
 
 def constants_workbook(table: PrintedTable) -> bytes:
@@ -82,8 +103,11 @@ def constants_workbook(table: PrintedTable) -> bytes:
         for column, (header, *cells) in enumerate(zip(table.headers, *table.rows, strict=True)):
             put(sheet, 1, column, header, heading)
             for row, cell in enumerate(cells, 2):
-                put(sheet, row, column, cell, right)
-            width = min(3 + max(len(text_of(x)) for x in (header, *cells)), _WIDEST_COLUMN)
+                if isinstance(cell, Numeral) and cell:
+                    put(sheet, row, column, *_as_number(book, cell))
+                else:
+                    put(sheet, row, column, cell, right)
+            width = min(3 + max(len(x) for x in (header, *cells)), _WIDEST_COLUMN)
             sheet.set_column(column, column, width)
             total += width
         for row, text in ((0, table.title), (len(table.rows) + 3, table.remark)):

@@ -63,7 +63,7 @@ def _draw(found: Curves, y_title: str, settings: FigureSettings, axes: Any) -> N
             bars, is_in_a_bar = _bars(line, settings.points, is_yes_or_no=found.is_yes_or_no)
             is_alone &= ~is_in_a_bar | (settings.points == "all")
             reaches = np.maximum([bars["y"] - bars["low"], bars["high"] - bars["y"]], 0)
-            style = {"color": colour, "markersize": 6, "elinewidth": 1, "capsize": 2}
+            style = {"color": colour, "markersize": 5, "elinewidth": 1, "capsize": 2}
             axes.errorbar(at(bars["x"].to_numpy()), bars["y"], reaches, fmt=marker, **style)
         own, x = rows.take(is_alone), at(line.x[is_alone])
         dots(axes, x, own.target, colour, own.censored, own.labels, marker)

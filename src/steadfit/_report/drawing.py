@@ -53,7 +53,9 @@ def figure(panels: Sequence[Panel], settings: FigureSettings | None = None) -> F
     across = min(len(panels), 2 if len(panels) <= 4 else 3)
     down, (each_width, each_height) = -(-len(panels) // across), panels[0].size
     width = settings.width or min(each_width * across, _PAGE)
-    height = settings.height or width / across * each_height / each_width * down
+    # A narrow panel's text takes as much room as a wide one's, so it is less flat.
+    each_height *= (width / across / each_width) ** 0.6
+    height = settings.height or each_height * down * (1.2 if panels[0].beneath else 1)
     with own_style(settings.font_size):
         result = OwnStyleFigure(figsize=(width / _INCH, height / _INCH), layout="constrained")
         result.font_size = settings.font_size
@@ -189,7 +191,7 @@ def dots(
     """A limit is a triangle. With the labels of their `rows`, `row_places` can find the points."""
     some = np.sort(np.random.default_rng(0).permutation(len(x))[:_MOST_POINTS])
     is_cloud = len(some) > _MOST_SHAPES
-    size = 2.5 if is_cloud else 3.5 if len(some) > 100 else 4.5
+    size = 2.5 if is_cloud else 3.5 if len(some) > 100 else 4
     styles: dict[int, dict[str, Any]] = {
         0: {"marker": marker, "markersize": size, "markeredgewidth": 0, "alpha": 0.7}
     }
