@@ -21,6 +21,9 @@ def verdict(context: SearchContext, chosen: FinalFormula) -> tuple[Verdict, str]
     over_mean = comparison.lead(chosen.predictions, mean)
     over_line = comparison.lead(chosen.predictions, context.baselines["straight line"])
     stated = score(plan.rows, plan.splits, chosen.predictions)
+    line = score(plan.rows, plan.splits, context.baselines["straight line"])
+    if two_places(stated.r2) == two_places(line.r2):  # however steady, that lead does not show
+        over_line = 0.0
     is_useless = over_mean <= 0 or stated.r2 <= 0
     if plan.has_subjects and (is_useless or over_mean <= CLEAR):
         within = Comparison(plan, within_subjects=True).lead(chosen.predictions, mean)
