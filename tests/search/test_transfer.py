@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from steadfit import FormulaRegressor, SteadfitError, TLGPRegressor, load
+from steadfit import FormulaClassifier, FormulaRegressor, SteadfitError, TLGPRegressor, load
 
 
 def site(rows, seed, levels="ab"):
@@ -162,3 +162,40 @@ def test_a_form_is_brought_up_to_date_and_keeps_its_curve():
     X, y = enzyme(200, 12, 2)
     assert np.mean((new.formula_.predict(X) - y) ** 2) < 0.2**2
     assert "times as steep" in str(new.assessment_)
+
+
+def claims(rows, seed, rate=1.0):
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame({"age": rng.normal(size=rows), "years": rng.uniform(1, 4, rows)})
+    return X, rng.poisson(rate * X.years * np.exp(0.6 * X.age))
+
+
+def test_counts_in_groups_are_compared_with_a_model_as_rates():
+    options = {"family": "poisson", "exposure": "years", "effort": 0.1, "random_state": 0}
+    old = FormulaRegressor(form="a + b * age", **options).fit(*claims(300, 0))
+    new = FormulaRegressor(**options)
+    new.fit(*claims(40, 1, rate=2), source=old, groups=np.arange(40) // 4)
+    (offset,) = new.assessment_.transfer.differences.itertuples()
+    assert (offset.term, offset.low < np.log(2) < offset.high) == ("offset", True)
+    assert "times as high" in str(new.assessment_)
+
+
+def test_a_classifier_borrows_only_from_a_model_of_the_same_event():
+    def failures(rows, seed):
+        X, y = plant(rows, seed)
+        return X[["pressure"]], np.where(y > 5, "fail", "pass")
+
+    old = FormulaClassifier(form="a + b * pressure").fit(*failures(300, 0))
+    new = FormulaClassifier(effort=0.1, random_state=0).fit(*failures(40, 1), source=old)
+    assert new.assessment_.transfer.differences.empty
+    assert new.assessment_.transfer.verdict != "did not help"
+    with pytest.raises(SteadfitError, match="models 'pass' against 'fail', and this fit"):
+        FormulaClassifier(pos_label="fail").fit(*failures(40, 1), source=old)
+
+
+def test_a_source_of_pure_noise_is_not_taken_for_related():
+    X, y = plant(200, 2)
+    model = FormulaRegressor(effort=0.1, random_state=0)
+    model.fit(*plant(30, 3), source=(X, y.to_numpy()[::-1]))
+    assert model.assessment_.transfer.verdict == "did not help"
+    assert model.source_weights_.max() < 0.2

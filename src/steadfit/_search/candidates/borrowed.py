@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from steadfit._expression.tree import Call, walk
+from steadfit._expression.tree import Call, Standardised, walk
 from steadfit._model.equation import Equation
 from steadfit._model.limits import with_limits
 from steadfit._search.candidates.base import FormulaPath
@@ -17,6 +17,7 @@ from steadfit._search.candidates.student import Student
 from steadfit._search.constraints import ConstraintCheck
 from steadfit._search.extrapolation import bounded
 from steadfit._search.path_evaluation import Evaluator, unbiased, with_coefficients
+from steadfit._search.settings import Settings
 from steadfit._search.validation.plan import TrainingSet
 
 
@@ -28,17 +29,9 @@ class Borrowed(Student):
 
     @classmethod
     def applicable(cls, context: SearchContext) -> Iterator[Self]:
-        settings = context.settings
         for formula in (source.formula for source in context.plan.sources):
-            nodes = (node for term in formula.terms for node in walk(term.expression))
-            has_kink = any(
-                isinstance(n, Call) and n.operator in {"max", "min", "abs"} for n in nodes
-            )
-            if len(formula.terms) > (settings.max_terms or math.inf) or (
-                settings.smooth and has_kink
-            ):
-                continue
-            if context.has_teachers and formula.scale in context.scales:
+            is_taught = context.has_teachers and formula.scale in context.scales
+            if is_taught and _is_allowed(formula, context.settings):
                 sets = context.teachers.distillation_sets(formula.scale)
                 yield cls(formula.scale, sets, formula)
 
@@ -60,3 +53,12 @@ class Borrowed(Student):
         return FormulaPath.of(
             with_limits(bounded(equation, known, settings), training.pooled.values)
         )
+
+
+def _is_allowed(formula: Equation, settings: Settings) -> bool:
+    """Whether a formula is as short and as smooth as was asked, and holds no evolved tree."""
+    nodes = [node for term in formula.terms for node in walk(term.expression)]
+    has_kink = any(isinstance(n, Call) and n.operator in {"max", "min", "abs"} for n in nodes)
+    is_evolved = any(isinstance(node, Standardised) for node in nodes)
+    is_short = 0 < len(formula.terms) <= (settings.max_terms or math.inf)
+    return is_short and not is_evolved and not (settings.smooth and has_kink)

@@ -147,14 +147,21 @@ def prepare_sources(
                 f"{label} repeats this table in {counted(repeats.sum(), 'row')}. Repeats would "
                 "flatter the score, so they were left out of it."
             )
-        if len(rows) < _LEAST_ROWS or not screened(rows).values:
-            notes.append(f"{label} has too few rows, or too little variation, to learn from.")
-        elif isinstance(each, SourceFormula):
-            sources.append(Source(number, rows, each.equation, rng, saved=each))
-        else:
+        chances = None
+        if isinstance(each, SourceTable) and _can_teach(rows):
             chances = np.full(each.length, np.nan)
             chances[rows.positions] = found = _agreement(rows, own, rng)
             likely = rng.permutation(np.flatnonzero(found > _LEAST_CHANCE * found.max()))
             rows = replace(rows, weights=rows.weights * found).take(likely[:_MOST_ROWS])
-            sources.append(Source(number, rows, best_sum(rows, scales), rng, chances=chances))
+        if not _can_teach(rows):
+            notes.append(f"{label} has too few rows, or too little variation, to learn from.")
+        elif isinstance(each, SourceFormula):
+            sources.append(Source(number, rows, each.equation, rng, saved=each))
+        else:
+            formula = best_sum(rows.take(np.arange(len(rows))[:_MOST_SHARED]), scales)
+            sources.append(Source(number, rows, formula, rng, chances=chances))
     return sources, notes
+
+
+def _can_teach(rows: Rows) -> bool:
+    return len(rows) >= _LEAST_ROWS and bool(screened(rows).values)
