@@ -28,6 +28,7 @@ from benchmarks import (
     tlgp,
     transfer,
     untuned,
+    vrgp,
     vrgp_tables,
 )
 from benchmarks.runner import read
@@ -81,7 +82,12 @@ TABLES: dict[str, Summary] = {
     "size": _by("task"),
     "tlgp": tlgp.summary,
     "tlgp significance": tlgp.significance,
+    "tlgp readings": tlgp.reading_summary,
+    "tlgp-pairs": tlgp.pair_summary,
+    "definitions": vrgp.definition_summary,
     "vrgp": vrgp_tables.overview,
+    "vrgp automatic": vrgp_tables.automatic,
+    "vrgp-auto": vrgp_tables.automatic_in_turns,
     "vrgp test": partial(vrgp_tables.tallies, "test"),
     "vrgp train": partial(vrgp_tables.tallies, "train"),
     "vrgp further": vrgp_tables.further,
