@@ -11,7 +11,7 @@ from steadfit._errors import SteadfitError, counted, refusal, rows_named
 from steadfit._export.form_text import form_text
 from steadfit._expression.digits import is_simple
 from steadfit._expression.operators import evaluate
-from steadfit._expression.tree import Call, Constant, constants, symbols_in, walk
+from steadfit._expression.tree import Constant, constants, symbols_in, walk
 from steadfit._fitting.answers import with_answers
 from steadfit._fitting.confidence import with_intervals
 from steadfit._fitting.curves import HEIGHTS, RARE
@@ -31,14 +31,14 @@ from steadfit._model.rows import Rows
 from steadfit._notes import Mention
 from steadfit._search.candidates.base import Candidate, FormulaPath
 from steadfit._search.candidates.context import SearchContext
-from steadfit._search.candidates.laws import PowerLaw, bounded_law
+from steadfit._search.candidates.laws import PowerLaw, bounded_law, is_offered
 from steadfit._search.candidates.mean import mean_path
 from steadfit._search.constraints import ConstraintCheck
 from steadfit._search.extrapolation import bounded, held_near
-from steadfit._search.forms.curve_search import LIKE_A_LOGARITHM, beats_the_mean, criterion
+from steadfit._search.forms.curve_search import beats_the_mean, criterion
 from steadfit._search.forms.fitting import compared, equation_of, observations, refitted_on
 from steadfit._search.forms.open_forms import completed
-from steadfit._search.laws.sample import CLEAN, NOISY, Law
+from steadfit._search.laws.sample import CLEAN, Law
 from steadfit._search.validation.plan import CrossValidation, TrainingSet
 from steadfit._search.validation.splits import Split
 
@@ -207,7 +207,7 @@ class NamedCurveCandidate(FormCandidate):
             if ranked := [fit for fit in fits if len(in_numbers(fit.expression())[1]) <= most]:
                 options.append((criterion(ranked[0]), scale, ranked, False))
                 law = context.products[scale] if context.allows_laws else None
-                if law is not None and law.error < NOISY:
+                if law is not None and is_offered(law):
                     value = _power_law_criterion(law, ranked[0], plan.final, scale)
                     options.append((value, scale, ranked, True))
         if not options:
@@ -223,17 +223,6 @@ class NamedCurveCandidate(FormCandidate):
 def _power_law_criterion(law: Law, curve: FormFit, final: TrainingSet, scale: Scale) -> float:
     """The criterion of a product of powers, on the same rows and scale as a curve's. It wins a tie,
     since it may have snapped to simple powers."""
-    powers = [
-        node.arguments[1]
-        for node in walk(law.expression)
-        if isinstance(node, Call) and node.operator == "pow"
-    ]
-    if (
-        curve.form.curve == "logarithm"
-        and len(powers) == 1
-        and abs(evaluate(powers[0], {})) < LIKE_A_LOGARITHM
-    ):
-        return math.inf
     form = Form("", law.expression)
     data = observations(final.rows, final.sample, [form], scale)
     count = sum(not is_simple(value) for value in constants(law.expression))

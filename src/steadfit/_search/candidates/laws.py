@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
 from steadfit._columns.columns import spread
+from steadfit._expression.operators import evaluate
 from steadfit._expression.simplify import as_sum, from_powers
+from steadfit._expression.tree import Call, features_in, walk
 from steadfit._model.clipping import bounds
 from steadfit._model.equation import Equation, Term
 from steadfit._model.family import Scale
@@ -15,6 +17,7 @@ from steadfit._search.candidates.context import SearchContext
 from steadfit._search.candidates.mean import mean_path
 from steadfit._search.constraints import ConstraintCheck
 from steadfit._search.extrapolation import bounded
+from steadfit._search.forms.curve_search import LIKE_A_LOGARITHM
 from steadfit._search.laws.products import fit_product, law_sample
 from steadfit._search.laws.sample import CLEAN, NOISY, Law
 from steadfit._search.laws.tuning import polished
@@ -36,7 +39,7 @@ class PowerLaw(Candidate):
     @classmethod
     def applicable(cls, context: SearchContext) -> Iterator[Self]:
         for scale, law in context.products.items() if context.allows_laws else ():
-            if law is not None and law.error < NOISY:
+            if law is not None and is_offered(law):
                 yield cls(scale)
 
     def fit(self, training: TrainingSet) -> FormulaPath:
@@ -60,6 +63,14 @@ class SearchedLaw(Candidate):
         found = [self.laws[split]] if split in self.laws else dict.fromkeys(self.laws.values())
         laws = [polished(law, rows) for law in found if law and rows.has_columns_of(law)]
         return _law_path([law for law in laws if law.error < NOISY], training, self.scale)
+
+
+def is_offered(law: Law) -> bool:
+    """Whether a product of powers leaves little noise, and is no mere imitation of a logarithm."""
+    powers = [n for n in walk(law.expression) if isinstance(n, Call) and n.operator == "pow"]
+    is_one_power = len(powers) == len(set(features_in(law.expression))) == 1
+    is_slight = is_one_power and abs(evaluate(powers[0].arguments[1], {})) < LIKE_A_LOGARITHM
+    return law.is_exact or (law.error < NOISY and not is_slight)
 
 
 def bounded_law(equation: Equation, training: TrainingSet) -> Equation:

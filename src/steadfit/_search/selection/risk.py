@@ -58,10 +58,10 @@ class Risk:
         if self._teachers is None:
             return gap.size + self._price(equation)
         room = self._latitude * gap.error
-        expected = np.clip(
-            self._estimate(candidate, equation, gap), gap.size - room, gap.size + room
-        )
-        return float(expected) + self._price(equation)
+        expected = max(self._estimate(candidate, equation, gap), gap.size - room)
+        if not candidate.is_distilled:  # a student beats its teachers only by luck
+            expected = min(expected, gap.size + room)
+        return expected + self._price(equation)
 
     def at_best(self, candidate: Candidate, equation: Equation) -> float:
         """The least risk that a formula can hope for, known before any fold is fitted."""
