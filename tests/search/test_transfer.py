@@ -3,6 +3,8 @@ import pandas as pd
 import pytest
 
 from steadfit import FormulaClassifier, FormulaRegressor, SteadfitError, TLGPRegressor, load
+from steadfit._evolution.features import Data
+from steadfit._evolution.mixture import agreeing_rows
 
 
 def site(rows, seed, levels="ab"):
@@ -199,3 +201,10 @@ def test_a_source_of_pure_noise_is_not_taken_for_related():
     model.fit(*plant(30, 3), source=(X, y.to_numpy()[::-1]))
     assert model.assessment_.transfer.verdict == "did not help"
     assert model.source_weights_.max() < 0.2
+
+
+def test_skewed_noise_is_not_divided_into_two_relations():
+    rng = np.random.default_rng(0)
+    columns, noise = rng.normal(size=(3, 330)), rng.lognormal(0, 1, 300)
+    own = Data(columns[:, :30], columns[0, :30], np.ones(30))
+    assert agreeing_rows(own, Data(columns[:, 30:], noise, np.ones(300)), rng).chances.min() == 1

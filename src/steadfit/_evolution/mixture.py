@@ -32,6 +32,8 @@ _FREEDOM = 4
 _LEAST_SCALE = 0.02
 # Two groups must explain held-out rows better than one by so many standard errors.
 _CLEAR = 2.0
+# Two levels that ignore the columns must not explain them better than that by so many.
+_LEVELS_LEAD = 1.0
 # Uneven noise alone makes two such groups, but then both follow the user's rows. So their
 # correlations with those must also differ by this much.
 _LEAST_GAP = 0.3
@@ -83,9 +85,19 @@ def _two_groups(own: Data, source: Data, rng: np.random.Generator) -> list[Float
     along = source._replace(columns=_EMPHASIS * expected[None])
     divisions = [_divided(each, start, folds, rng) for each in (source, along)]
     chances, log_densities = max(divisions, key=lambda division: division[1].mean())
-    gains = log_densities - _log_densities(source, folds, rng)
-    is_clear = gains.mean() > _CLEAR * gains.std() / np.sqrt(len(gains))
-    return [chances, 1 - chances] if is_clear else []
+    if _lead(log_densities, _log_densities(source, folds, rng)) <= _CLEAR:
+        return []
+    # A target of pure noise makes two groups too, if it is skewed or flat. The columns then add
+    # nothing to two plain levels, and any pattern in the groups is only that of the start.
+    plain = source._replace(columns=np.zeros((1, len(folds))))
+    levels = _divided(plain, np.where(source.target > 0, 0.9, 0.1), folds, rng.spawn(1)[0])[1]
+    return [chances, 1 - chances] if _lead(levels, log_densities) < _LEVELS_LEAD else []
+
+
+def _lead(first: Floats, second: Floats) -> float:
+    """By how many standard errors the first log densities are the higher."""
+    gains = first - second
+    return float(gains.mean() / (gains.std() or np.inf) * np.sqrt(len(gains)))
 
 
 def _divided(

@@ -37,7 +37,7 @@ _LABEL_ROWS = 1500.0
 def term_price(terms: int, training: TrainingSet) -> float:
     """What so many terms must take off the logarithm of the expected squared error.
 
-    A source's rows pay for as many terms as its own formula has, and the user's for the rest.
+    A source's rows pay for the `lent_terms`, and the user's for the rest.
     """
     lent = min(terms, training.lent_terms)
     shares = ((lent, training.support), (terms - lent, len(training.rows)))
