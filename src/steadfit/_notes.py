@@ -11,6 +11,17 @@ class Mention(NamedTuple):
     value: Any = None
 
 
+class Quoted(str):
+    """Text from the user's cells, which may be private, with what a report says in its place."""
+
+    stand_in: str
+
+    def __new__(cls, text: str, stand_in: str = "") -> Self:
+        quoted = super().__new__(cls, text)
+        quoted.stand_in = stand_in
+        return quoted
+
+
 Part: TypeAlias = str | Mention
 # Spells a mention for one kind of user: as a parameter, as a flag, or as a control.
 Voice: TypeAlias = Callable[[Mention], str]
@@ -74,6 +85,13 @@ class Note(str):
             remedy=self.remedy if remedy is None else remedy,
             voice=voice,
         )
+
+
+def unquoted(message: str) -> Note:
+    """A note as it may be passed on: without the text of any cell."""
+    note = as_note(message)
+    parts = (part.stand_in if isinstance(part, Quoted) else part for part in note.parts)
+    return Note(*parts, kind=note.kind, column=note.column, rows=note.rows, remedy=note.remedy)
 
 
 def as_note(message: object) -> Note:

@@ -3,6 +3,7 @@
 import csv
 import io
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -12,6 +13,7 @@ import pytest
 from steadfit import FormulaRegressor, SteadfitError, load
 from steadfit._service import outputs
 
+MODELS = Path(__file__).parents[1] / "models"
 FILES = ["formula.xlsx", "model.json", "report.html"]
 _rng = np.random.default_rng(3)
 TABLE = pd.DataFrame({"dose": _rng.uniform(1, 9, 40).round(5), "who": np.arange(40) // 4})
@@ -129,3 +131,50 @@ def test_a_negative_exposure_has_no_count(command, tmp_path):
     assert (bad["prediction"], bad["low"], bad["high"]) == ("", "", "")
     assert "years is negative" in bad["note"]
     assert float(good["prediction"]) > 0
+
+
+@pytest.mark.parametrize("model", sorted(MODELS.glob("v*.json")), ids=lambda path: path.stem)
+def test_export_replaces_its_own_files(command, model, tmp_path):
+    ways = [[kind] for kind in ("text", "latex", "python", "sql", "form")]
+    ways += [["text", "--bare"], ["sql", "--features"], ["sql", "--dialect", "postgres"], ["text"]]
+    for way in ways:
+        errors = command("export", model, "--format", *way, "--out", tmp_path / "formula")[2]
+        assert "--force" not in errors
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "dose,y\n1e0,2\n",
+        "dose,y\n",
+        "SELECT 2e0 * dose FROM trial\n",
+        "rate = 3\nprint(rate)\n",
+        "Remember the controls\n",
+        (MODELS / "v2-form.json").read_text("utf-8"),
+    ],
+    ids=range(6),
+)
+def test_export_keeps_a_file_of_the_users(command, text, tmp_path):
+    (mine := tmp_path / "mine").write_text(text, "utf-8")
+    export = "export", MODELS / "v1-formula.json", "--format", "sql", "--out", mine
+    assert command(*export)[0] == 2
+    assert mine.read_text("utf-8") == text
+    assert command(*export, "--force")[0] == 0
+
+
+def test_a_report_that_the_user_has_edited_is_theirs(fit, tmp_path):
+    fit()
+    report = tmp_path / "out" / "report.html"
+    report.write_bytes(edited := report.read_bytes().replace(b"</body>", b"<p>Mine</p></body>"))
+    assert (fit()[0], report.read_bytes()) == (2, edited)
+
+
+def test_the_report_quotes_no_cell(command, tmp_path):
+    table = TABLE.astype({"dose": object})
+    table.loc[3, "dose"] = "withdrew, pregnant"
+    table.assign(y=range(len(table))).to_csv(path := tmp_path / "t.csv", index=False)
+    errors = command("fit", path, "--target", "y", "--form", "a + b*dose", "--out", tmp_path)[2]
+    report = (tmp_path / "report.html").read_text("utf-8")
+    assert "pregnant" in errors
+    assert "pregnant" not in report
+    assert "as blank in row 5" in report

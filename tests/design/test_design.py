@@ -200,3 +200,116 @@ def test_no_note_in_the_report_names_a_subject(command, tmp_path):
     X.assign(mass=y).to_csv(path := tmp_path / "rats.csv", index=False)
     command("fit", path, "--target", "mass", "--effort", 0.05, "--out", tmp_path / "out")
     assert "whiskers" not in (tmp_path / "out/report.html").read_text("utf-8").lower()
+
+
+def panel(seed=0, shocks=0.0):
+    rng = np.random.default_rng(seed)
+    unit, year = np.divmod(np.arange(14 * 10), 10)
+    X = pd.DataFrame({"city": [f"C{x}" for x in unit], "year": 2001 + year, "ban": unit % 2})
+    y = rng.normal(0, 4, 14)[unit] + 0.7 * year + rng.normal(0, shocks, 10)[year]
+    return X.assign(wealth=rng.uniform(1, 9, 14)[unit]), y + rng.normal(size=len(X))
+
+
+@pytest.mark.parametrize("trait", ["ban", "wealth"])
+def test_a_form_is_tried_on_the_units_that_its_column_belongs_to(trait):
+    X, y = panel()
+    form = f"a + b * {trait} + c * (year - 2001)"
+    assert taken(X, y, form=form) == {"groups": "city"}
+    assert "groups" not in taken(X, y)
+
+
+def test_labels_of_doses_are_no_groups_though_the_form_misfits():
+    dose = np.arange(1, 11).repeat(3)
+    X = pd.DataFrame({"dose": dose, "dose level": [f"S{x}" for x in dose]})
+    y = 50 * dose / (3 + dose) + np.random.default_rng(0).normal(0, 0.3, 30)
+    assert taken(X, y, form="a + b * dose") == {}
+
+
+def test_errors_that_time_leaves_as_they_were_do_not_claim_to_allow_for_it():
+    X, y = panel()
+    model = FormulaRegressor(form="a + b * ban + c * (year - 2001)", time="year")
+    assert model.fit(X, y, groups=False)._estimates().dependence is None
+
+
+@pytest.mark.parametrize("gap", [np.nan, -999])
+def test_a_gap_among_subjects_is_filled_from_its_neighbours_or_counted_apart(gap):
+    X, y = rats(count=6)
+    X["rat"] = np.repeat(np.arange(1.0, 7), [2, 8, 5, 5, 3, 7])
+    X.loc[[4, 10], "rat"] = gap
+    model = FormulaRegressor(form="a + b * feed").fit(X, y)
+    assert "naming 6 subjects" in notes(model)
+    assert "names none (row 10)" in notes(model)
+    assert taken(X, y)["groups"] == "rat"
+
+
+def test_subjects_that_are_named_only_on_their_first_row(command, tmp_path):
+    X, y = rats()
+    X.assign(rat=X.rat.mask(X.rat.duplicated()), mass=y).to_csv(tmp_path / "t.csv", index=False)
+    printed = command("fit", tmp_path / "t.csv", "--target", "mass", "--effort", 0.05)[1]
+    assert "naming 16 subjects" in printed
+
+
+def test_numbers_that_start_again_in_each_arm():
+    X, y = rats()
+    who = np.arange(80) // 5
+    X = X.assign(rat=who % 8 + 1, arm=np.where(who < 8, "sham", "drug"))
+    model = FormulaRegressor(form="a + b * feed", random="a").fit(X, y)
+    assert "naming 16 subjects" in notes(model)
+    assert model.subjects_["group"].iloc[-1] == "drug 8"
+    crossover = 3 * X.feed + 5 * np.sin(X.rat**2) + np.random.default_rng(0).normal(size=80)
+    assert "whatever their arm" in notes(FormulaRegressor(form="a + b * feed").fit(X, crossover))
+
+
+def test_labels_that_nearly_match_the_subjects_are_no_inputs():
+    X, y = rats()
+    who = np.arange(80) // 5
+    X["owner"], X["diet"] = [f"Keeper{min(x, 13)}" for x in who], np.where(who % 2, "oats", "rye")
+    X.loc[2, "owner"], X.loc[7, "owner"] = "Keeper0 at home", None
+    model = quick().fit(X, y)
+    assert set(model._rows.cells) == {"feed", "diet"}
+    assert "Left out owner" in notes(model)
+
+
+def test_a_code_among_levels_weights_or_exposures_sets_its_row_aside():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"x": rng.uniform(0, 5, 30), "sex": np.arange(30) % 2})
+    X["hours"], y = rng.uniform(2, 6, 30), 2 * X.x + rng.normal(0, 0.3, 30)
+    counts = rng.poisson(X.hours * (1 + X.x))
+    X.loc[3, "sex"], X.loc[8, "hours"] = -9, 999
+    assert taken(X, y, form="a + b * x", by="sex") == {"set_aside": [3]}
+    weighted = FormulaRegressor(form="a + b * x").fit(X, y, X.hours)
+    rates = FormulaRegressor(form="a + b * x", family="poisson", exposure="hours").fit(X, counts)
+    for model in (weighted, rates):
+        assert "999 in hours as missing" in notes(model)
+        assert model.assessment_.design["set_aside"] == [8]
+
+
+def test_a_code_that_the_other_column_bears_out_is_a_value():
+    x = np.append(np.arange(1.0, 12), 9999)
+    y = 500 - 3 * x + np.random.default_rng(0).normal(size=12)
+    assert taken(pd.DataFrame({"x": x}), y, form="a + b * x") == {}
+    assert taken(pd.DataFrame({"y": y}), x, form="a + b * y") == {}
+    y[-1] = 480
+    assert taken(pd.DataFrame({"x": x}), y, form="a + b * x")["set_aside"] == [11]
+
+
+def test_errors_allow_for_the_groups_where_time_matters_more():
+    X, y = panel()
+    y += 12 * np.sin((X.year - 2001) / 3)
+    both, groups = (
+        FormulaRegressor(form="a + b * ban", time=time).fit(X, y).constants_["error"]
+        for time in ("year", False)
+    )
+    assert both[0] > groups[0]
+    assert both[1] >= 0.99 * groups[1]
+
+
+def cross_section(rows):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"year": rng.integers(2000, 2012, rows), "size": rng.uniform(0, 10, rows)})
+    return X, 2 * X["size"] + X.year - 2000 + rng.normal(size=rows)
+
+
+def test_a_few_scattered_rows_are_no_series():
+    assert taken(*cross_section(36)) == {}
+    assert taken(*cross_section(90)) == {"time": "year"}

@@ -165,3 +165,25 @@ def test_zeros_and_ones_are_yes_or_no(inputs):
 def test_limits_on_one_side_are_not_classes(inputs):
     text = "x,y\n" + "".join(f"{row},<{1 + row % 2}\n" for row in range(8))
     assert set(inputs(text, "y").options.censored) == {-1}
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_close_numbered_columns_are_inputs_unless_others_account_for_them(inputs, seed):
+    rng = np.random.default_rng(seed)
+    ability, sleep = rng.normal(60, 10, 30), rng.uniform(5, 9, 30)
+    marks = {f"test {n}": ability + 3 * sleep + rng.normal(0, 3, 30) for n in (1, 2, 3)}
+    table = pd.DataFrame({"sleep": sleep, **marks}).round(1)
+    assert list(inputs(table.to_csv(index=False), "test 3").X) == ["sleep", "test 1", "test 2"]
+    dose = np.geomspace(0.01, 100, 8)
+    for mean in (100 / (1 + dose**2), 100 * dose / (1 + dose) ** 2):
+        table = pd.DataFrame({"dose": dose, **{f"Y{n}": rng.normal(mean, 1) for n in (1, 2, 3)}})
+        assert list(inputs(table.round(2).to_csv(index=False), "Y3").X) == ["dose"]
+
+
+def test_codes_among_zeros_and_ones_or_successes_are_blanks(inputs):
+    text = "x,y\n" + "".join(f"{row},{-9 if row == 4 else row % 2}\n" for row in range(12))
+    assert set(inputs(text, "y").y) == {0, 1}
+    with pytest.raises(SteadfitError, match="changes what a form means"):
+        inputs(text, "y", form="a + b*x")
+    text = "x,k,n\n1,2,9\n2,-999,9\n3,4,8\n4,5,-99\n5,7,9\n6,8,9\n7,8,8\n"
+    assert inputs(text, "k", trials="n").X["x"].tolist() == [1, 3, 5, 6, 7]

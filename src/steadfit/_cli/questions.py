@@ -133,7 +133,8 @@ def solve(
     """
     from steadfit._cli.answers import solutions_text
     from steadfit._service.inputs import hints_of
-    from steadfit._service.outputs import require_no_users_workbook
+    from steadfit._service.outputs import require_ours
+    from steadfit._service.own_files import is_read_back
     from steadfit._service.questions import solved
     from steadfit._service.read_back import read_back_file
     from steadfit._service.table_files import table_writer
@@ -146,8 +147,8 @@ def solve(
     if table is not None:
         refuse_to_overwrite(out, model, table)
         written, hints = table_writer(out), hints_of(options_from(flags))
-        if not force:
-            require_no_users_workbook(out)
+        if out is not None and not force:
+            require_ours(out, is_read_back)
         unknowns = read_back_file(
             saved, column, table, hints, warn, at=held, readings=readings or 1, average=average
         )

@@ -95,7 +95,8 @@ def export(
 ) -> None:
     """Write a model's formula for a paper, a program, a database or a spreadsheet."""
     from steadfit._model.model_file import read_model
-    from steadfit._service.outputs import exported, require_no_users_workbook
+    from steadfit._service.outputs import exported, require_ours
+    from steadfit._service.own_files import is_export
     from steadfit._service.table_files import promises_binary
 
     refuse_to_overwrite(out, model)
@@ -106,7 +107,7 @@ def export(
     ):
         advice = "--format excel writes .xlsx, and the others write text"
         raise SteadfitError(f"--format {kind} cannot write {out.suffix} files: {advice}.")
-    if not force:
-        require_no_users_workbook(out)
+    if out is not None and not force:
+        require_ours(out, is_export)
     saved = read_model(model).with_terms(terms)
     deliver(exported(saved, kind, dialect, bare=bare, features=features), out)

@@ -22,6 +22,7 @@ class Design:
 
     rows: Rows  # to fit: with their groups, and without codes, slips or the names of subjects
     groups: str | None = None
+    subject_labels: np.ndarray | None = None  # of subjects that were found, for every row
     time: str | None = None
     set_aside: tuple[int, ...] = ()
     doubtful: tuple[int, ...] = ()  # positions of rows that look mistyped, but were kept

@@ -1,49 +1,92 @@
 """Reading codes such as −999 as blanks."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from steadfit._columns.missing_codes import missing_codes
+from steadfit._arrays import Flags, Floats
+from steadfit._columns.columns import Cells
+from steadfit._columns.missing_codes import CODES, missing_codes
 from steadfit._design.design import KEEP_ALL, Design
 from steadfit._errors import listed, rows_named
 from steadfit._model.rows import Rows
 from steadfit._notes import Note
 
 _LEAST_ROWS = 5
+# One column can bear out a far value in another if they are this well correlated in other rows.
+_RELATED = 0.7
 
 
 def without_codes(
-    rows: Rows, *, needed: Collection[str] = (), spared: Collection[str] = ()
+    rows: Rows,
+    *,
+    needed: Collection[str] = (),
+    spared: Collection[str] = (),
+    per_row: Cells | None = None,
 ) -> Design:
     """The rows with blanks for codes, less those that then lack the target or a `needed` column.
 
-    The `spared` columns stay as they are. So does all, if too few rows would be left to fit.
+    `per_row` holds weights and their like, which a row needs too. The `spared` columns stay as
+    they are. So does all, if too few rows would be left to fit.
     """
+    inputs = {n: x for n, x in rows.cells.items() if x.dtype != object and n not in spared}
+    in_inputs = {n: codes for n, x in inputs.items() if (codes := _codes(x, [rows.target]))}
+    essential = dict(per_row or {})
+    if rows.by in rows.cells:
+        essential[rows.by] = pd.to_numeric(rows.cells[rows.by], errors="coerce").astype(float)
     found = {
-        name: codes
-        for name, cells in rows.cells.items()
-        if cells.dtype != object and name not in spared and (codes := missing_codes(cells))
+        rows.target_name: _codes(rows.target, inputs.values()),
+        **in_inputs,
+        **{name: _codes(cells, [rows.target]) for name, cells in essential.items()},
     }
-    coded = {name: np.isin(rows.cells[name], codes) for name, codes in found.items()}
-    places = [f"{_shown(codes)} in {name}" for name, codes in found.items()]
-    lacking = np.isin(rows.target, target_codes := missing_codes(rows.target))
-    if target_codes:
-        places.insert(0, f"{_shown(target_codes)} in {rows.target_name}")
-    for name in coded.keys() & needed:
+    found = {name: codes for name, codes in found.items() if codes}
+    essential[rows.target_name] = rows.target
+    coded = {name: np.isin((inputs | essential)[name], codes) for name, codes in found.items()}
+    lacking = np.zeros(len(rows), bool)
+    for name in coded.keys() & {*needed, *essential}:
         lacking |= coded[name]
-    if not places or np.sum(~lacking) < min(len(rows), _LEAST_ROWS):
+    if not found or np.sum(~lacking) < min(len(rows), _LEAST_ROWS):
         return Design(rows)
 
-    blanked = {name: np.where(flags, np.nan, rows.cells[name]) for name, flags in coded.items()}
-    labels = rows.labels[np.any([lacking, *coded.values()], axis=0)]
-    text = f"Read {listed(places)} as missing ({rows_named(labels)})"
-    if lacking.any():
-        text += f", and so set aside {rows_named(rows.labels[lacking])}"
-    note = Note(f"{text}.", kind="missing codes", rows=labels, remedy=KEEP_ALL)
-    read = replace(rows, cells={**rows.cells, **blanked}, missing_codes=found)
+    blanked = {name: np.where(coded[name], np.nan, inputs[name]) for name in in_inputs}
+    read = replace(rows, cells={**rows.cells, **blanked}, missing_codes=in_inputs)
+    note = codes_note(found, rows.labels[np.any([*coded.values()], axis=0)], rows.labels[lacking])
     return Design(read).without(rows.positions[lacking]).noting(note)
+
+
+def codes_note(found: Mapping[str, tuple[float, ...]], rows: Any, set_aside: Any) -> Note:
+    """Names each column's codes, the labels of the rows that have one, and of those set aside."""
+    places = listed(f"{_shown(codes)} in {name}" for name, codes in found.items())
+    text = f"Read {places} as missing ({rows_named(rows)})"
+    if len(set_aside):
+        text += f", and so set aside {rows_named(set_aside)}"
+    return Note(f"{text}.", kind="missing codes", rows=rows, remedy=KEEP_ALL)
+
+
+def _codes(cells: Floats, witnesses: Collection[Floats]) -> tuple[float, ...]:
+    """A column's codes, less any large value that one of the `witnesses` bears out."""
+    codes = missing_codes(cells)
+    return tuple(
+        code
+        for code in codes
+        if code < 0 or not any(_bears_out(other, cells, cells == code) for other in witnesses)
+    )
+
+
+def _bears_out(other: Floats, cells: Floats, large: Flags) -> bool:
+    """Whether the other column lies far out in the `large` rows too, on the side that its relation
+    to the `cells` predicts. Beside a blank it would have been as in any other row."""
+    other = np.where(np.isin(other, CODES), np.nan, other)
+    rest = ~(np.isin(cells, CODES) | np.isnan(cells) | np.isnan(other))
+    if rest.sum() < 3 or not (np.ptp(cells[rest]) and np.ptp(other[rest])):
+        return False
+    correlation = np.corrcoef(cells[rest], other[rest])[0, 1]
+    rising = np.sign(correlation) * other
+    is_far = rising[large] > rising[rest].max() + np.ptp(rising[rest])
+    return bool(abs(correlation) > _RELATED and is_far.all())
 
 
 def _shown(codes: tuple[float, ...]) -> str:

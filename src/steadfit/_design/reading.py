@@ -2,24 +2,30 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
+import pandas as pd
 
-from steadfit._arrays import Integers
+from steadfit._arrays import Floats, Integers
 from steadfit._columns.columns import Cells
+from steadfit._columns.numerals import text_of
 from steadfit._design.design import KEEP_ALL, Design
 from steadfit._design.form_fits import form_fits
+from steadfit._design.plain_fit import likeliest
 from steadfit._design.slips import examined_rows, find_slips
+from steadfit._design.subject_labels import filled_labels, is_typed_once, subject_codes
 from steadfit._design.subjects import (
+    find_clusters,
     find_subjects,
     names_of_subjects,
-    subject_codes,
+    numbered_within,
     traits_of_unnamed_subjects,
 )
-from steadfit._design.time import drifts_along, is_clean_curve, is_clock
+from steadfit._design.time import drifts_along, is_clean_curve, is_clock, is_scattered
 from steadfit._errors import listed, rows_named
 from steadfit._fitting.forms import Form, FormOptions
+from steadfit._model.rows import Rows
 from steadfit._notes import Mention, Note
 from steadfit._search.validation.near_copies import near_copies
 
@@ -48,7 +54,7 @@ def read_design(design: Design, request: Request) -> Design:
         for name, cells in request.free.items()
         if is_clock(name, cells[design.rows.positions], is_date=name in request.dates)
     ]
-    design = _with_subjects(_without_slips(design, request, clocks), request)
+    design = _with_subjects(_without_slips(design, request, clocks), request, clocks)
     if request.seeks_time and design.time is None:
         design = _with_time(design, request, clocks)
     if request.seeks_groups and design.rows.groups is None and design.time is None:
@@ -84,39 +90,93 @@ def _has_groups_to_spare(groups: Integers | None) -> bool:
     return groups is None or len(np.unique(groups)) >= 3
 
 
-def _with_subjects(design: Design, request: Request) -> Design:
+def _with_subjects(design: Design, request: Request, clocks: list[str]) -> Design:
+    labels = {
+        name: filled_labels(cells, keeps_codes=request.keeps_all)
+        for name, cells in request.free.items()
+        if name not in request.dates
+    }
     rows = design.rows
-    free = {n: x[rows.positions] for n, x in request.free.items() if n not in request.dates}
+    free = {name: cells[rows.positions] for name, cells in labels.items()}
     if rows.groups is None and request.seeks_groups:
         name = find_subjects(rows, {**rows.cells, **free}, free)
+        if name is None and request.forms:
+            unused = {n: x for n, x in free.items() if n not in clocks}
+            name = _clusters_of_form(rows, request, unused)
         if name is not None:
-            rows = replace(rows, groups=(groups := subject_codes(free[name])))
-            note = Note(
-                f"Took {name} as naming {groups.max() + 1:,} subjects: it is no input, and the "
-                "score and errors are for new subjects.",
-                kind="subjects",
-                column=name,
-                remedy=("If its levels are no subjects, set ", Mention("groups", False), "."),
-            )
-            design = replace(design, groups=name).noting(note)
+            design = _grouped_by(design, name, labels, request)
+    rows = design.rows
     if rows.groups is None:
         return design
     names = [design.groups, *names_of_subjects(free, rows.groups)]
-    dropped = [name for name in names if name in free]
+    dropped = [name for name in dict.fromkeys(names) if name in free]
     cells = {name: cells for name, cells in rows.cells.items() if name not in dropped}
     groups = np.unique(rows.groups, return_inverse=True)[1]
-    return replace(
+    design = replace(
         design,
         rows=replace(rows, cells=cells, groups=groups),
         groups=design.groups or next(iter(dropped), None),
     )
+    if others := [name for name in dropped if name in rows.cells and name != design.groups]:
+        text = f"Left out {listed(others)}, which would name the subjects."
+        remedy = ("To use one as an input, name it in ", Mention("require"), ".")
+        return design.noting(Note(text, kind="names of subjects", remedy=remedy))
+    return design
+
+
+def _clusters_of_form(rows: Rows, request: Request, unused: Cells) -> str | None:
+    @cache
+    def residuals() -> Floats:
+        fits = form_fits(rows, request.forms, request.form_options, np.ones(len(rows), bool))
+        return likeliest(fits).residuals if fits else np.zeros(len(rows))
+
+    return find_clusters(rows, unused, residuals)
+
+
+def _grouped_by(design: Design, name: str, columns: Cells, request: Request) -> Design:
+    """Takes that one of the `columns`, which have every row of the user's table, as the groups."""
+    rows, labels = design.rows, columns[name]
+    fitted = {other: cells[rows.positions] for other, cells in columns.items()}
+    blank, remarks = pd.isna(fitted[name]), []
+    if is_typed_once(request.free[name]):
+        remarks.append("A blank stands for the subject above it.")
+    elif blank.any():
+        remarks.append(
+            f"A row that names none ({rows_named(rows.labels[blank])}) counts as one more."
+        )
+    outer, are_different = numbered_within(rows, name, {**rows.cells, **fitted})
+    if outer is not None and are_different:
+        levels = {**rows.cells, **fitted}[outer]
+        labels = labels.astype(object)
+        labels[rows.positions[~blank]] = [
+            f"{text_of(level)} {text_of(label)}"
+            for level, label in zip(
+                levels[~blank].tolist(), fitted[name][~blank].tolist(), strict=True
+            )
+        ]
+        remarks.append(f"Each {outer} has its own, though their numbers recur.")
+    groups = subject_codes(labels[rows.positions])
+    count = f"{len(np.unique(groups[~blank])):,} subjects"
+    if outer is not None and not are_different:
+        count = "the subjects"
+        remarks.append(f"Rows with one number are held out together, whatever their {outer}.")
+    note = Note(
+        f"Took {name} as naming {count}: it is no input, and the score and errors are for new "
+        "subjects.",
+        *(f" {remark}" for remark in remarks),
+        kind="subjects",
+        column=name,
+        remedy=("If its levels are no subjects, set ", Mention("groups", False), "."),
+    )
+    grouped = replace(design, rows=replace(rows, groups=groups), groups=name, subject_labels=labels)
+    return grouped.noting(note)
 
 
 def _with_time(design: Design, request: Request, clocks: list[str]) -> Design:
     rows = design.rows
     for name in clocks:
         times = request.free[name][rows.positions]
-        if not drifts_along(rows, times, clocks):
+        if is_scattered(rows, times) or not drifts_along(rows, times, clocks):
             continue
         is_input = name in rows.cells and rows.cells[name].dtype != object
         if is_input and not np.isnan(times).any() and is_clean_curve(rows.target, times):

@@ -18,6 +18,8 @@ from steadfit._model.rows import Rows
 
 # With fewer different times, too few come first to predict the later ones from.
 _LEAST_TIMES = 10
+# With fewer rows than this, a score on later ones mostly shows which happen to come last.
+_FEW_ROWS = 50
 _FIRST_YEAR, _LAST_YEAR = 1600, 2100
 # A pattern must be this unlikely by chance. Six are tried, so about 1% of tables show one falsely.
 _CHANCE = 0.002
@@ -38,6 +40,14 @@ def is_clock(name: str, cells: np.ndarray, *, is_date: bool) -> bool:
     return len(times) >= _LEAST_TIMES and (
         is_date or bool(times[0] >= _FIRST_YEAR and times[-1] <= _LAST_YEAR)
     )
+
+
+def is_scattered(rows: Rows, times: Floats) -> bool:
+    """Whether these are a few rows from a wide cross-section, with several at one time and fewer
+    at another. No series runs through them."""
+    counts = np.unique(times, return_counts=True)[1]
+    is_uneven = counts.mean() >= 2 and counts.max() > 2 * counts.min()
+    return bool(rows.groups is None and len(rows) < _FEW_ROWS and is_uneven)
 
 
 def drifts_along(rows: Rows, times: Floats, clocks: list[str]) -> bool:

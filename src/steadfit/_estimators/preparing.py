@@ -4,9 +4,11 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple, cast
 
+import numpy as np
 import pandas as pd
 
-from steadfit._columns.columns import NumericColumn, describe, require_usable
+from steadfit._columns.cells import as_numbers
+from steadfit._columns.columns import Cells, NumericColumn, describe, require_usable
 from steadfit._columns.dated_columns import with_time_in_years
 from steadfit._design.design import Design
 from steadfit._design.missing_codes import without_codes
@@ -75,7 +77,7 @@ def table_design(table: GivenTable, options: Options, deadline: Deadline) -> Des
     check_random(found.rows, table.forms, options)
     if not options.random:
         return found
-    labels = table.frame[found.groups] if design.rows.groups is None else options.groups
+    labels = found.subject_labels if design.rows.groups is None else options.groups
     return replace(found, rows=with_group_labels(found.rows, labels))
 
 
@@ -106,10 +108,24 @@ def _usable_rows(table: GivenTable, options: Options) -> Design:
     rows = replace(rows, by=options.by)
     design = Design(rows)
     if not options.keep_all:
-        design = without_codes(rows, needed=columns.needed, spared=options.columns("time"))
+        per_row = {name: x[rows.positions] for name, x in _per_row(frame, options).items()}
+        spared = options.columns("time")
+        design = without_codes(rows, needed=columns.needed, spared=spared, per_row=per_row)
     return replace(
         design, rows=with_family(design.rows, frame, options), notes=(*notes, *design.notes)
     )
+
+
+def _per_row(frame: pd.DataFrame, options: Options) -> Cells:
+    """The weights, known deviations and exposure that were given, by the user's names for them."""
+    exposure = None if options.exposure is None else frame[options.exposure]
+    given = {"the weights": options.sample_weight, "sigma": options.sigma}
+    found = {
+        str(getattr(values, "name", None) or role): np.asarray(values, float)
+        for role, values in given.items()
+        if np.shape(values) == (len(frame),)
+    }
+    return found if exposure is None else {**found, str(exposure.name): as_numbers(exposure)}
 
 
 def _with_time_read(table: GivenTable, options: Options) -> pd.DataFrame:

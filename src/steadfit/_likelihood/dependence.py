@@ -104,6 +104,8 @@ class Serial:
         if not (places.max() and residuals.any()):
             return None
         share, carried = _shared_and_carried(places, residuals)
+        if not share:
+            return None
         by_time = np.array([np.bincount(places, row) for row in basis], float)
         onward = by_time @ _carried_over(by_time, carried).T
         covariance = (1 - share) * np.eye(len(basis)) + share * (
@@ -132,7 +134,9 @@ def _shared_and_carried(places: Integers, residuals: Floats) -> tuple[float, flo
     shared = variance
     if pairs >= len(counts):
         within = (totals @ totals - residuals @ residuals) / pairs
-        shared = float(np.clip(within, 1e-9 * variance, variance))
+        if within <= 0:
+            return 0.0, 0.0
+        shared = min(float(within), variance)
     carried = totals[1:] @ totals[:-1] / (counts[1:] @ counts[:-1]) / shared
     # Fitting takes up part of the carry-over: about this much, by Kendall's formula.
     carried += (2 + 4 * carried) / len(counts)
@@ -148,6 +152,16 @@ def _carried_over(series: Floats, correlation: float) -> Floats:
 def widest(
     kinds: Sequence[Dependence], basis: Floats, residuals: Floats
 ) -> tuple[Dependence, Widening] | None:
-    """Of rows that are both in groups and in time, the dependence that widens the errors more."""
+    """Of rows that are both in groups and in time, the dependence that widens the errors more.
+
+    The other still counts for any constants that it widens more.
+    """
     found = [(kind, own) for kind in kinds if (own := kind.widening(basis, residuals))]
-    return max(found, key=lambda pair: np.trace(pair[1].covariance), default=None)
+    if not found:
+        return None
+    *others, (kind, widening) = sorted(found, key=lambda pair: np.trace(pair[1].covariance))
+    for _, other in others:
+        excess, directions = np.linalg.eigh(other.covariance - widening.covariance)
+        added = directions * np.maximum(excess, 0) @ directions.T
+        widening = widening._replace(covariance=widening.covariance + added)
+    return kind, widening

@@ -37,6 +37,7 @@ from steadfit._report.drawing import Panel, figure
 from steadfit._report.levels import plate_values
 from steadfit._report.plots import Plots
 from steadfit._report.printing import image_file, svg_address
+from steadfit._report.seal import sealed
 from steadfit._report.timeline import as_typed, has_clock, known_range, latest, slack
 
 _MOST_COMPARED_LEVELS = 4
@@ -136,7 +137,7 @@ def to_page(result: Result) -> str:
         trim_blocks=True,
     )
     environment.filters.update(FILTERS)
-    return environment.get_template("page.html").render(page_values(result))
+    return sealed(environment.get_template("page.html").render(page_values(result)))
 
 
 def constants_values(model: SavedModel, rows: Rows | None = None) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from steadfit._estimators.classifier import FormulaClassifier
 from steadfit._estimators.loading import ESTIMATORS
 from steadfit._estimators.searching import SearchingEstimator
 from steadfit._model.result import Result
+from steadfit._notes import unquoted
 from steadfit._options.checking import require_taken_by
 from steadfit._options.option import CLASSIFIER
 from steadfit._options.table import Options
@@ -33,15 +34,11 @@ def fit_inputs(inputs: Inputs, monitor: Monitor) -> Result:
     horizon = result.model.equation.horizon
     used = {*inputs.X, *([horizon.column.name] if horizon else [])}
     needed = tuple(name for name in result.model.inputs if name in used)
-    # The reader's notes on a column of subjects may quote their names, and go into the report.
-    ladder = result.model.ladder
-    subjects = ladder and ladder.chosen.assessment.design["groups"]
-    notes = [note for note in inputs.notes if not subjects or repr(subjects) not in note]
     return replace(
         result,
         model=replace(result.model, inputs=needed),
         table_rows=len(inputs.y),
-        table_notes=notes,
+        table_notes=[unquoted(note) for note in inputs.notes],
     )
 
 

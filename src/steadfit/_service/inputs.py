@@ -13,6 +13,7 @@ import pandas as pd
 from steadfit._columns.dates import period_start
 from steadfit._columns.spelling import spelling_key
 from steadfit._columns.writing import recall, remember
+from steadfit._design.subjects import names_subjects_once
 from steadfit._errors import SteadfitError, refusal
 from steadfit._estimators.forms import (
     NamedColumns,
@@ -94,7 +95,7 @@ def read_inputs(path: Path, options: Options, on_note: OnNote) -> Inputs:
         frame = _read_columns(sheet, names, in_forms, options).loc[target.values.index]
         if options.time:
             _require_readable(sheet, options.time, frame.index)
-        doubted = [name for name in names if name not in named and not _holds_months(frame[name])]
+        doubted = [name for name in names if name not in named and not _may_be_design(frame[name])]
         for name, why in idle_columns(frame, doubted).items():
             text = f"Left out column {name!r}, which {why}."
             sheet.notes.append(Note(text, kind="column left out", column=name))
@@ -141,8 +142,11 @@ def _read_columns(
     return sheet.frame(is_numeric, options.categorical)
 
 
-def _holds_months(column: pd.Series) -> bool:
-    """Months and quarters are read as levels. They may never repeat, and yet be the time."""
+def _may_be_design(column: pd.Series) -> bool:
+    """Labels that never repeat may yet be the time, if they are months or quarters; or the
+    subjects, if each is typed only on its first row."""
+    if names_subjects_once(str(column.name), column.to_numpy()):
+        return True
     cells = column.dropna().unique()
     return len(cells) > 1 and all(isinstance(cell, str) and period_start(cell) for cell in cells)
 

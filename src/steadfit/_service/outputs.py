@@ -96,16 +96,17 @@ def require_free_folder(folder: Path, options: Options) -> None:
     """Refuse a folder in which a fit with these options would replace a file of the user's."""
     for file in RESULT_FILES:
         if file.is_expected(options):
-            _require_ours(folder / file.name, file.is_ours)
+            require_ours(folder / file.name, file.is_ours)
 
 
 def require_no_users_workbook(path: Path | None) -> None:
     """Text may be replaced, as with a shell's `>`. A workbook may hold much else."""
     if path is not None and (promises_binary(path) or (path.is_file() and is_zipfile(path))):
-        _require_ours(path, own_files.is_workbook)
+        require_ours(path, own_files.is_workbook)
 
 
-def _require_ours(path: Path, is_ours: Callable[[Path], bool]) -> None:
+def require_ours(path: Path, is_ours: Callable[[Path], bool]) -> None:
+    """Refuse to replace a file that has content, unless steadfit wrote it."""
     # Resolved, because new/../report.html names that file once the folder has been made.
     found = path.resolve()
     if found.is_file() and found.stat().st_size and not is_ours(found):
@@ -129,7 +130,7 @@ def write_result(
             if (content := file.content(result, with_rows)) is None:
                 continue
             if not force:  # it may have appeared during the fit
-                _require_ours(folder / file.name, file.is_ours)
+                require_ours(folder / file.name, file.is_ours)
             contents[folder / file.name] = content
         except Exception as error:
             failures.append((file.name, error))

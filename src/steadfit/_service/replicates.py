@@ -10,7 +10,9 @@ import pandas as pd
 
 from steadfit._columns.cells import MOST_CODES
 from steadfit._columns.spelling import spelling_key
+from steadfit._design.plain_fit import PlainFits, sampled
 from steadfit._errors import listed, refusal
+from steadfit._model.rows import Rows
 from steadfit._notes import Mention, Note, Part
 from steadfit._options.table import Options
 from steadfit._tables.table import CONDITION, SERIES, Sheet
@@ -24,6 +26,9 @@ _SUMMARY = re.compile(r"(?i)mean|average|avg|sd|sem|stdev|std|cv")
 # Replicates typically differ by less than this share of their own standard deviation. Unrelated
 # columns of one scale differ by 1.4 times it.
 _CLOSE = 0.7
+# The other columns leave less than this share of what replicates have in common; and as much
+# more as this many rows hold, since a curve through few rows misses its own ends and peaks.
+_UNEXPLAINED, _MISSED_ROWS = 0.2, 3
 # So many columns show whether a set of them is close.
 _MOST_COMPARED = 12
 # So many wells, in several rows, are a plate, however little their curves are alike.
@@ -182,7 +187,11 @@ def _replicates(sheet: Sheet, name: str, among: Sequence[str]) -> list[str]:
     if name in spanned and len(spanned) > 1:
         return [other for other in others if other in spanned]
     alike = [other for other in others if _stem(other) == _stem(name)]
-    return alike if _SAYS_REPLICATE.fullmatch(_stem(name)) or _are_close(sheet, name, alike) else []
+    if _SAYS_REPLICATE.fullmatch(_stem(name)):
+        return alike
+    return (
+        alike if _are_close(sheet, name, alike) and _are_accounted_for(sheet, name, alike) else []
+    )
 
 
 def _is_plate(sheet: Sheet, name: str, wells: Sequence[str]) -> bool:
@@ -198,6 +207,30 @@ def _are_close(sheet: Sheet, name: str, others: Sequence[str]) -> bool:
     own, sample = sheet.peek(name), others[:_MOST_COMPARED]
     gaps = pd.Series([np.sqrt(((sheet.peek(other) - own) ** 2).mean()) for other in sample])
     return bool(others) and bool(gaps.median() < _CLOSE * own.std())
+
+
+def _are_accounted_for(sheet: Sheet, name: str, alike: Sequence[str]) -> bool:
+    """Whether the table's other columns explain what the `alike` have in common with this one.
+
+    A dose does so for its replicates. Nothing does for the marks of three exams, and so the
+    earlier marks are inputs. Ranks keep a slip or a steep curve from deciding it.
+    """
+    theirs = pd.concat([sheet.peek(other) for other in alike[:_MOST_COMPARED]], axis=1)
+    pair = pd.concat([sheet.peek(name), theirs.median(axis=1)], axis=1).dropna()
+    pair = pair[sampled(len(pair))]
+    if len(pair) < 3:
+        return False
+    places, ranks = pair.index.to_numpy(), pair.rank().to_numpy().T
+    columns = {
+        other: np.array(column.cells, object) if column.holds_labels else sheet.peek(other)
+        for other, column in sheet.columns.items()
+        if other not in {name, *alike} and len(column.cells) == len(theirs)  # it is not stacked
+    }
+    cells = {other: np.asarray(column)[places] for other, column in columns.items()}
+    common = Rows(name, cells, ranks.mean(axis=0), np.ones(len(pair)), places, places)
+    own, others = ranks - PlainFits(common).bent(np.ones(len(pair), bool)).expected
+    share = _UNEXPLAINED + _MISSED_ROWS / len(pair)
+    return bool(np.mean(own * others) < share * np.cov(ranks, bias=True)[0, 1])
 
 
 def _is_in_range(sheet: Sheet, name: str, other: str) -> bool:

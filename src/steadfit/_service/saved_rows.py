@@ -19,6 +19,7 @@ from steadfit._model.family import FAMILIES, GAUSSIAN
 from steadfit._model.model_file import SavedModel
 from steadfit._model.result import Result
 from steadfit._model.rows import Rows
+from steadfit._notes import unquoted
 from steadfit._options.table import Options
 from steadfit._service.inputs import Inputs, OnNote, opened
 from steadfit._service.predicting import model_cells
@@ -91,7 +92,10 @@ def with_rows(model: SavedModel, path: Path, hints: Hints) -> Result:
     note = "The points are from a table that was opened beside the saved model."
     if signs := list(_signs_of_another_table(model, rows)):
         note = f"This does not look like the table that the model was fitted to: {listed(signs)}."
-    notes = [f"{note} The constants and the scores are the saved ones.", *sheet.notes]
+    notes = [
+        f"{note} The constants and the scores are the saved ones.",
+        *map(unquoted, sheet.notes),
+    ]
     return Result(model, rows, table_notes=notes, is_beside_a_table=True)
 
 

@@ -6,8 +6,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from steadfit._columns.missing_codes import missing_codes
 from steadfit._columns.numerals import text_of
 from steadfit._columns.spelling import spelling_key
+from steadfit._design.missing_codes import codes_note
 from steadfit._errors import SteadfitError, refusal, rows_named, unknown
 from steadfit._estimators.classifier import require_class_count
 from steadfit._model.family import FAMILIES, GAUSSIAN, Family, Multinomial
@@ -66,6 +68,9 @@ def read_target(sheet: Sheet, name: str, options: Options) -> Target:
         text = f"Read {name!r} as censored in {rows_named(rows)}, where it is only a limit."
         sheet.notes.append(Note(text, kind="censored", column=name, rows=rows))
         return target
+    if may_be_classes and likely_family(values[~_is_code(values, options)]) == "binomial":
+        values = values.loc[_rows_without_codes(sheet, options, values)]
+        target = Target(values)
     likely = likely_family(values)
     if may_be_classes and (options.pos_label is not None or (likely == "binomial" and family)):
         return _numbered_classes(values, options.pos_label)
@@ -152,12 +157,31 @@ def _numbers(sheet: Sheet, name: str, options: Options) -> Target:
                 "censored."
             )
         return Target(values, censored=sides)
-    return Target(values) if options.trials is None else _shares(sheet, values, options.trials)
+    if options.trials is None:
+        return Target(values)
+    column = sheet.name(options.trials)
+    trials = sheet.frame({column: True})[column][values.index]
+    rows = _rows_without_codes(sheet, options, values, trials)
+    return _shares(sheet, values.loc[rows], trials.loc[rows])
 
 
-def _shares(sheet: Sheet, successes: pd.Series, column: str) -> Target:
-    name, column = successes.name, sheet.name(column)
-    trials = sheet.frame({column: True})[column][successes.index]
+def _is_code(values: pd.Series, options: Options) -> pd.Series:
+    return values.isin(() if options.keep_all else missing_codes(values.to_numpy(float)))
+
+
+def _rows_without_codes(sheet: Sheet, options: Options, *columns: pd.Series) -> pd.Index:
+    """Codes such as −999 must go before the columns become classes or shares, which hide them."""
+    coded = [x[flags] for x in columns if (flags := _is_code(x, options)).any()]
+    rows = columns[0].index
+    lacking = rows.isin([row for x in coded for row in x.index])
+    if coded:
+        found = {str(x.name): tuple(x.unique()) for x in coded}
+        sheet.notes.append(codes_note(found, rows[lacking], rows[lacking]))
+    return rows[~lacking]
+
+
+def _shares(sheet: Sheet, successes: pd.Series, trials: pd.Series) -> Target:
+    name, column = successes.name, str(trials.name)
     as_shares = (
         *("For shares, use ", Mention("family", "binomial")),
         *(", with the trials as ", Mention("sample_weight"), "."),

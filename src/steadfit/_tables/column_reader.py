@@ -36,7 +36,7 @@ from steadfit._columns.numerals import (
 from steadfit._columns.spelling import level_key, spelling_key
 from steadfit._columns.writing import DATES, PLAIN, Writing, is_standard
 from steadfit._errors import SteadfitError, listed, refusal, rows_named
-from steadfit._notes import Mention, Note, Part
+from steadfit._notes import Mention, Note, Part, Quoted
 from steadfit._tables.grid import UNCALCULATED
 
 # So few words are strays, however few the numerals. More than this share are not.
@@ -350,10 +350,8 @@ class ColumnReader:
             )
         if self.unread:
             words = listed(map(repr, dict.fromkeys(self.unread.values())))
-            self.notes.append(
-                f"Counted what is not {kind} in {self.name!r} as blank: {words} in "
-                f"{rows_named(self.unread)}."
-            )
+            text = f"Counted what is not {kind} in {self.name!r} as blank"
+            self.notes.append(Note(text, Quoted(f": {words}"), f" in {rows_named(self.unread)}."))
         if starred := {row: text_of(cell) for row, cell in cells.items() if is_starred(cell)}:
             self.notes.append(
                 f"A star marks a value as excluded, so {self.name!r} is blank in "
@@ -388,6 +386,7 @@ class ColumnReader:
             changes = listed(
                 f"{cell!r} as {label!r}" for cell, label in merged.items() if text_of(cell) != label
             )
-            self.notes.append(f"In {self.name!r}, read {changes}.")
+            merging = Quoted(f"read {changes}", "merged labels that differ only in spelling")
+            self.notes.append(Note(f"In {self.name!r}, ", merging, "."))
         self.written = Writing(standard=all(text_of(c) == merged.get(c, "") for c in counts))
         return pd.Categorical([merged.get(cell) for cell in self.cells])

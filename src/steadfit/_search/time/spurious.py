@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+import pandas as pd
 
 from steadfit._arrays import Floats
 from steadfit._model.assessment import CLEAR
@@ -14,7 +15,10 @@ _CHANGES = 3.0
 
 
 def is_more_than_drift(plan: CrossValidation, predictions: Floats, last_values: Floats) -> bool:
-    """Whether the predictions clearly beat the last known value, or follow the target's steps."""
+    """Whether the predictions clearly beat the last known value, follow the target's steps, or
+    tell the rows of one time apart."""
+    if _explains_rows_of_one_time(plan, predictions):
+        return True
     lead = Comparison(plan).lead(predictions, last_values)
     if lead > CLEAR and _wins_most_folds(plan, predictions, last_values):
         return True
@@ -30,6 +34,21 @@ def is_more_than_drift(plan: CrossValidation, predictions: Floats, last_values: 
         return True
     together = steps * _steps(plan, predicted)
     return bool(together.mean() > _CHANGES * together.std() / math.sqrt(len(together)))
+
+
+def _explains_rows_of_one_time(plan: CrossValidation, predictions: Floats) -> bool:
+    """A drift moves all rows of a time alike, so it cannot explain how they differ."""
+    times, scored = plan.splits.times, plan.splits.scored
+    assert times is not None
+    both = pd.DataFrame({"target": plan.rows.target, "predicted": predictions})[scored]
+    by_time = both.groupby(times[scored])
+    within = (both - by_time.transform("mean")) / np.ptp(plan.rows.target)
+    freedom, left = len(both) - by_time.ngroups, within["target"] - within["predicted"]
+    # The same few series differ again at each time, and those differences may drift too.
+    if by_time.size().nunique() == 1 or plan.rows.groups is not None:
+        freedom = min(freedom, int(by_time.size().max()) - 1)
+    before, after = float(np.sum(within["target"] ** 2)), float(np.sum(left**2))
+    return freedom > 1 and (before - after) * (freedom - 1) > _CHANGES**2 * after
 
 
 def _steps(plan: CrossValidation, values: Floats) -> Floats:
