@@ -185,5 +185,5 @@ def test_codes_among_zeros_and_ones_or_successes_are_blanks(inputs):
     assert set(inputs(text, "y").y) == {0, 1}
     with pytest.raises(SteadfitError, match="changes what a form means"):
         inputs(text, "y", form="a + b*x")
-    text = "x,k,n\n1,2,9\n2,-999,9\n3,4,8\n4,5,-99\n5,7,9\n6,8,9\n7,8,8\n"
+    text = "x,k,n\n1,2,9\n2,-999,9\n3,4,8\n4,5,-99\n5,7,9\n6,8,9\n7,99,100\n"
     assert inputs(text, "k", trials="n").X["x"].tolist() == [1, 3, 5, 6, 7]

@@ -34,26 +34,23 @@ def without_codes(
     """
     inputs = {n: x for n, x in rows.cells.items() if x.dtype != object and n not in spared}
     in_inputs = {n: codes for n, x in inputs.items() if (codes := _codes(x, [rows.target]))}
-    essential = dict(per_row or {})
-    if rows.by in rows.cells:
-        essential[rows.by] = pd.to_numeric(rows.cells[rows.by], errors="coerce").astype(float)
-    found = {
-        rows.target_name: _codes(rows.target, inputs.values()),
-        **in_inputs,
-        **{name: _codes(cells, [rows.target]) for name, cells in essential.items()},
-    }
-    found = {name: codes for name, codes in found.items() if codes}
-    essential[rows.target_name] = rows.target
-    coded = {name: np.isin((inputs | essential)[name], codes) for name, codes in found.items()}
-    lacking = np.zeros(len(rows), bool)
-    for name in coded.keys() & {*needed, *essential}:
+    essential = [(name, x, _codes(x, [rows.target])) for name, x in (per_row or {}).items()]
+    if rows.by is not None and rows.by in rows.cells:
+        levels = pd.to_numeric(rows.cells[rows.by], errors="coerce").astype(float)
+        essential.append((rows.by, levels, missing_codes(levels)))
+    essential.append((rows.target_name, rows.target, _codes(rows.target, inputs.values())))
+    coded = {name: np.isin(inputs[name], codes) for name, codes in in_inputs.items()}
+    lacking = np.any([np.isin(cells, codes) for _, cells, codes in essential], axis=0)
+    for name in coded.keys() & needed:
         lacking |= coded[name]
+    found = {name: codes for name, _, codes in reversed(essential) if codes} | in_inputs
     if not found or np.sum(~lacking) < min(len(rows), _LEAST_ROWS):
         return Design(rows)
 
-    blanked = {name: np.where(coded[name], np.nan, inputs[name]) for name in in_inputs}
+    blanked = {name: np.where(flags, np.nan, inputs[name]) for name, flags in coded.items()}
     read = replace(rows, cells={**rows.cells, **blanked}, missing_codes=in_inputs)
-    note = codes_note(found, rows.labels[np.any([*coded.values()], axis=0)], rows.labels[lacking])
+    labels = rows.labels[np.any([lacking, *coded.values()], axis=0)]
+    note = codes_note(found, labels, rows.labels[lacking])
     return Design(read).without(rows.positions[lacking]).noting(note)
 
 

@@ -147,13 +147,9 @@ def _grouped_by(design: Design, name: str, columns: Cells, request: Request) -> 
     outer, are_different = numbered_within(rows, name, {**rows.cells, **fitted})
     if outer is not None and are_different:
         levels = {**rows.cells, **fitted}[outer]
+        pairs = zip(levels[~blank].tolist(), fitted[name][~blank].tolist(), strict=True)
         labels = labels.astype(object)
-        labels[rows.positions[~blank]] = [
-            f"{text_of(level)} {text_of(label)}"
-            for level, label in zip(
-                levels[~blank].tolist(), fitted[name][~blank].tolist(), strict=True
-            )
-        ]
+        labels[rows.positions[~blank]] = [" ".join(map(text_of, pair)) for pair in pairs]
         remarks.append(f"Each {outer} has its own, though their numbers recur.")
     groups = subject_codes(labels[rows.positions])
     count = f"{len(np.unique(groups[~blank])):,} subjects"

@@ -119,7 +119,9 @@ def _usable_rows(table: GivenTable, options: Options) -> Design:
 def _per_row(frame: pd.DataFrame, options: Options) -> Cells:
     """The weights, known deviations and exposure that were given, by the user's names for them."""
     exposure = None if options.exposure is None else frame[options.exposure]
-    given = {"the weights": options.sample_weight, "sigma": options.sigma}
+    # A share's trials may well be 99, and the share is then a measurement like any other.
+    weights = None if options.family == "binomial" else options.sample_weight
+    given = {"the weights": weights, "sigma": options.sigma}
     found = {
         str(getattr(values, "name", None) or role): np.asarray(values, float)
         for role, values in given.items()

@@ -161,7 +161,8 @@ def _numbers(sheet: Sheet, name: str, options: Options) -> Target:
         return Target(values)
     column = sheet.name(options.trials)
     trials = sheet.frame({column: True})[column][values.index]
-    rows = _rows_without_codes(sheet, options, values, trials)
+    is_possible = (values >= 0) & (values <= trials)  # as 99 of 100 is
+    rows = _rows_without_codes(sheet, options, values, trials, spared=is_possible)
     return _shares(sheet, values.loc[rows], trials.loc[rows])
 
 
@@ -169,9 +170,11 @@ def _is_code(values: pd.Series, options: Options) -> pd.Series:
     return values.isin(() if options.keep_all else missing_codes(values.to_numpy(float)))
 
 
-def _rows_without_codes(sheet: Sheet, options: Options, *columns: pd.Series) -> pd.Index:
+def _rows_without_codes(
+    sheet: Sheet, options: Options, *columns: pd.Series, spared: Any = np.False_
+) -> pd.Index:
     """Codes such as −999 must go before the columns become classes or shares, which hide them."""
-    coded = [x[flags] for x in columns if (flags := _is_code(x, options)).any()]
+    coded = [x[flags] for x in columns if (flags := _is_code(x, options) & ~spared).any()]
     rows = columns[0].index
     lacking = rows.isin([row for x in coded for row in x.index])
     if coded:
