@@ -2,6 +2,7 @@
 
 import io
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ import steadfit
 from benchmarks.default_tables import KINDS
 from benchmarks.defaults import taken
 from steadfit import FormulaClassifier, FormulaRegressor
+from steadfit._search.time.spurious import _explains_rows_of_one_time
 from tests.estimators.test_default import quick
 
 NOTHING = {"groups": None, "time": None, "set_aside": []}
@@ -313,3 +315,16 @@ def cross_section(rows):
 def test_a_few_scattered_rows_are_no_series():
     assert taken(*cross_section(36)) == {}
     assert taken(*cross_section(90)) == {"time": "year"}
+
+
+def test_what_tells_the_rows_of_one_time_apart_is_no_chance_drift():
+    X, _ = cross_section(90)
+    times, size = X.year.to_numpy(), X["size"].to_numpy()
+    drift = 40.0 * (times - 2000)
+    plan = SimpleNamespace(
+        rows=SimpleNamespace(target=drift + size, groups=None),
+        splits=SimpleNamespace(times=times, scored=times > 2005),
+    )
+    assert _explains_rows_of_one_time(plan, size)
+    assert not _explains_rows_of_one_time(plan, drift)
+    assert not _explains_rows_of_one_time(plan, drift + size[::-1])

@@ -81,7 +81,7 @@ def with_own_rows(model: SavedModel, inputs: Inputs, unfitted: Collection[int]) 
     """A model beside the inputs that it was fitted to, less the rows at those positions."""
     options, event = inputs.options, model.classes[1] if len(model.classes) == 2 else None
     trials = options.sample_weight if model.equation.family == "binomial" else None
-    target = Target(inputs.y, event, trials, options.censored)
+    target = Target(inputs.y, event, trials=trials, censored=options.censored)
     rows = _for_model(model, new_cells(inputs.table, _columns_of(model)), target)
     return Result(model, rows.take(~np.isin(rows.positions, list(unfitted))), table_rows=len(rows))
 
