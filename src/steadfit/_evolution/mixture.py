@@ -5,6 +5,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from scipy.special import expit
+from scipy.stats import rankdata
 
 from steadfit._arrays import Floats, Integers
 from steadfit._engine.decision_trees import Growth, grow
@@ -35,7 +36,7 @@ _CLEAR = 2.0
 # Two levels that ignore the columns must not explain them better than that by so many.
 _LEVELS_LEAD = 1.0
 # Uneven noise alone makes two such groups, but then both follow the user's rows. So their
-# correlations with those must also differ by this much.
+# rank correlations with those must also differ by this much.
 _LEAST_GAP = 0.3
 
 
@@ -59,7 +60,8 @@ def agreeing_rows(own: Data, source: Data, rng: np.random.Generator) -> Agreemen
         return Agreement(chances, centre + unit * model.predict(own.columns))
 
     def fit(each: Agreement) -> float:
-        return correlation(each.predictions, own)
+        # By ranks, or one stray row of the user's could choose the group.
+        return correlation(rankdata(each.predictions), own._replace(target=rankdata(own.target)))
 
     may_divide = unit and len(source.target) >= _LEAST_ROWS
     if may_divide and (groups := _two_groups(own, scores, rng)):
