@@ -12,6 +12,7 @@ import pytest
 from matplotlib.figure import Figure
 from selenium.webdriver import ActionChains, Keys
 
+import steadfit
 from tests import programs
 from tests.app.conftest import line, running_app
 from tests.app.user import User
@@ -277,7 +278,7 @@ def test_a_search_uses_a_related_table_and_the_chosen_size_holds_everywhere(user
     def table(rows, seed):
         a, b = np.random.default_rng(seed).uniform(0, 10, (2, rows)).round(1)
         return pd.DataFrame(
-            {"a": a, "b": b, "y": (np.maximum(6 * a, 24) + b + noise(rows, 0.3, seed)).round(2)}
+            {"a": a, "b": b, "y": (3 * a + b + noise(rows, 0.3, seed)).round(2)}
         )
 
     user.open(saved("small.csv", table(30, 1)))
@@ -289,26 +290,28 @@ def test_a_search_uses_a_related_table_and_the_chosen_size_holds_everywhere(user
     assert "b" in user.text("#formula")
     assert "How far the mean prediction moves" in user.text()
 
-    user.click("#ladder [value='1']", "Ask", "#ask-predict button")
+    user.click("Take away")
+    report = saved("report.html", user.download("Report").read_bytes())
+
+    user.click("Result", "#ladder [value='0']", "Ask", "#ask-predict button")
     user.browser.back()
     user.settle()
-    user.click("Take away")
-    assert "× b" not in user.text("#formula")
-    assert "--terms 1" in user.text("#command")
-    assert "with_terms(1)" in user.text("#script")
-    user.click("As a spreadsheet")
-    assert "A2" in user.text("#formula-spreadsheet")
-    assert "B2" not in user.text("#formula-spreadsheet")
+    user.click("Take away", "As a spreadsheet")
+    assert re.fullmatch(r"y = [\d.]+", " ".join(user.text("#formula table").split()))
+    assert "--terms 0" in user.text("#command")
+    assert "with_terms(0)" in user.text("#script")
+    assert re.fullmatch(r"=[\d.]+", user.text("#formula-spreadsheet"))
+    assert steadfit.load(user.download("Model")).formula_.columns == []
 
-    user.visit(user.download("Report").as_uri())
+    user.visit(report.as_uri())
     assert "A fold agrees if" in user.browser.page_source
-    assert user.text("#calculator") == "a"
-    shorter = user.text("#prediction")
-    user.click("2 terms")
-    user.until(lambda: user.text("#calculator").split() == ["a", "b"])
-    assert user.text("#prediction") != shorter
+    assert user.text("#calculator").split() == ["a", "b"]
     user.click("Spreadsheet")
-    assert "B2" in user.text("[data-terms='2']")
+    assert "B2" in user.text("[data-terms][open]")
+    longer = user.text("#prediction")
+    user.click("0 terms")
+    assert user.until(lambda: user.text("#prediction") != longer)
+    assert not user.text("#calculator")
 
 
 def test_a_project_outlives_a_killed_server_and_can_be_sent_and_deleted(user, saved, tmp_path):

@@ -55,6 +55,14 @@ def test_the_next_run_shows_the_same_screen(fitted):
     assert not later.space.jobs.find(later.id, later.bench.fit.request)
 
 
+def test_the_next_run_knows_shares_and_limits(tab):
+    rows = "".join(f"{x},20,{x + 3},{'<2' if x < 2 else x + x % 2 / 4}\n" for x in range(12))
+    tab.open("t.csv", f"x,n,dead,level\n{rows}".encode())
+    for choices in ({"target": "level"}, {"target": "dead", "trials": "n"}):
+        tab.set(form="a + b * x", **choices)
+        assert tab.download("figure.svg") == next_run(tab).download("figure.svg")
+
+
 def test_undo_and_redo(fitted):
     fitted.do("curve", value="exponential")
     fitted.page()

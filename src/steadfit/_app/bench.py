@@ -236,7 +236,7 @@ class Bench:
         reading = {x: alike[x] for x in alike if OPTION_OF[x] not in map(OPTION_OF.get, own)} | own
 
         def find() -> Answer:
-            file = question.file and self.path(question.file)
+            file = self.path(question.file) if question.file else None
             hints = hints_of(typed_options(reading))
             return answer(question.kind, Asked(result, question.fields, file, hints))
 

@@ -74,8 +74,11 @@ def _draw(found: Curves, y_title: str, settings: FigureSettings, axes: Any) -> N
             axes.plot(at(found.grid), line.curve, color=colour, linewidth=width, linestyle=dashes)
         if line.band is not None:
             axes.fill_between(at(found.grid), *line.band, color=colour, alpha=0.15, linewidth=0)
-        shown = {"marker": marker if settings.points != "none" else "", "markersize": 4.5}
-        handles.append(Line2D([], [], color=colour, ls=dashes if found.is_fitted else "", **shown))
+        key: dict[str, Any] = {
+            "marker": marker if settings.points != "none" else "",
+            "linestyle": dashes if found.is_fitted else "",
+        }
+        handles.append(Line2D([], [], color=colour, markersize=4.5, **key))
     if found.is_log:
         set_log_scale(axes, "x", np.concatenate([line.x for line in found.lines]))
     if found.by is not None:
@@ -109,7 +112,7 @@ def _draw_residuals(found: Curves, axes: Any) -> None:
     axes.axhline(0, color=FAINT, linewidth=0.8)
     for place, line in enumerate(found.lines):
         (colour, marker, _), rows = _style(place), line.rows
-        dots(
-            axes, at(line.x), rows.target - line.fitted, colour, rows.censored, rows.labels, marker
-        )
+        assert line.fitted is not None
+        residuals = rows.target - line.fitted
+        dots(axes, at(line.x), residuals, colour, rows.censored, rows.labels, marker)
     axes.set_ylabel("residual")

@@ -227,7 +227,7 @@ def row_places(drawn: Figure) -> Iterator[RowPlace]:
 
 def places_on_the_edge(drawn: Figure, x: np.ndarray, y: Floats, rows: Any) -> Iterator[RowPlace]:
     """Of further rows on a saved figure's first axes. One that lies outside is on their edge."""
-    axes = drawn.axes[0]
+    axes: Any = drawn.axes[0]
     points = np.column_stack([axes.xaxis.convert_units(x), y])
     within = (axes.transData - axes.transAxes).transform(points)
     return _places(axes, rows, np.nan_to_num(within).clip(0, 1))
