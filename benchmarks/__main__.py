@@ -5,6 +5,7 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from benchmarks import (
+    app,
     calibration,
     classes,
     compare,
@@ -65,6 +66,7 @@ STUDIES = {
     "check": differences.check,
     "strategies": transfer.each_strategy,
     "speed": speed.main,
+    "app": app.main,
     "cores": cores.main,
     "vectors": cores.vectors,
     "evaluation": evaluation.main,

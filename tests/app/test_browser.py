@@ -277,9 +277,7 @@ def test_yes_or_no_gives_the_chance_of_a_named_class(user, saved):
 def test_a_search_uses_a_related_table_and_the_chosen_size_holds_everywhere(user, saved):
     def table(rows, seed):
         a, b = np.random.default_rng(seed).uniform(0, 10, (2, rows)).round(1)
-        return pd.DataFrame(
-            {"a": a, "b": b, "y": (3 * a + b + noise(rows, 0.3, seed)).round(2)}
-        )
+        return pd.DataFrame({"a": a, "b": b, "y": (3 * a + b + noise(rows, 0.3, seed)).round(2)})
 
     user.open(saved("small.csv", table(30, 1)))
     user.click("More choices", "A related table", "The search")

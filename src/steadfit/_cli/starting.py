@@ -42,7 +42,7 @@ def demo() -> None:
 
 def open_app(
     table: Annotated[
-        Path | None, Argument(metavar="[TABLE]", help="A table, a project or a saved model.")
+        Path | None, Argument(metavar="[FILE]", help="A table, a project or a saved model.")
     ] = None,
     port: Annotated[int, flag("N", "The port; the usual is any free one.", min=0, max=65535)] = 0,
     browser: Annotated[bool, Option("--browser/--no-browser", help="Open the page.")] = True,
