@@ -43,6 +43,7 @@ _EFFECTS = (
     "Any thin lines are from fits to parts of the rows. Dots have the other columns' effects "
     "taken off."
 )
+_EFFECTS_ON_CLASSES = "Each class's mean chance as one column changes and the others stay."
 # The flags that decide where a row's point lies.
 _OF_POINTS = {*READING_FLAGS, "target", "by", "trials", "event", "family"}
 
@@ -131,7 +132,9 @@ class Easel:
         drawn = figure(panels, settings)
         svg = image_file(drawn, "svg")
         drawn.set_layout_engine("none")  # so that every format has the screen's layout
-        caption = _EFFECTS if self.kind == "effects" else panels[0].caption
+        caption, result = panels[0].caption, self.bench.result
+        if self.kind == "effects" and result:
+            caption = _EFFECTS_ON_CLASSES if len(result.model.classes) > 2 else _EFFECTS
         points = [each._replace(row=str(each.row)) for each in row_places(drawn)]
         return Picture(drawn, svg, caption, points, self._left_out(drawn))
 

@@ -171,7 +171,9 @@ class Plots:
 
     def _scored_dots(self, axes: Any, x: Floats, y: Floats) -> None:
         rows = self._scored_rows()
-        known: dict[str, Any] = {} if rows is None else {"sides": rows.censored, "rows": rows.labels}
+        known: dict[str, Any] = (
+            {} if rows is None else {"sides": rows.censored, "rows": rows.labels}
+        )
         dots(axes, x, y, **known)
 
     def _outcomes(self) -> tuple[Floats, Floats, Floats]:
