@@ -76,6 +76,7 @@ TABLES: dict[str, Summary] = {
     "check": differences.check_summary,
     "strategies": transfer.strategy_summary,
     "speed": _by("task"),
+    "app": _by("task"),
     "cores": _by("rows"),
     "vectors": _by("kernel"),
     "evaluation": _by("rows"),

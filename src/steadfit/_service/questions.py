@@ -1,13 +1,11 @@
 """A saved model asked a question, with names as they were typed. Notes go to `on_note`."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from datetime import datetime
 from typing import Any
 
 import pandas as pd
 
 from steadfit._columns.columns import NumericColumn
-from steadfit._columns.dates import iso_text
 from steadfit._columns.numerals import text_of
 from steadfit._errors import SteadfitError, unknown
 from steadfit._expression.digits import roughly
@@ -20,7 +18,6 @@ from steadfit._inference.solving import checked_readings, solve
 from steadfit._model.constants_table import caveat
 from steadfit._model.estimates import Estimates
 from steadfit._model.model_file import SavedModel
-from steadfit._options.values import as_number
 from steadfit._service.inputs import OnNote
 
 
@@ -93,35 +90,6 @@ def held_notes(model: SavedModel, given: Collection[str | None]) -> Iterator[str
 def best_inputs(model: SavedModel, goal: str, at: Mapping[str, Any]) -> pd.Series:
     """Its `attrs["note"]` says where the optimum lies on an edge."""
     return optimum(curve_of(model, "optimum"), goal, with_names(model, at), model.inputs)
-
-
-def answer(
-    model: SavedModel, question: str, column: str, equals: str, at: Mapping[str, str]
-) -> list[str]:
-    """In sentences. The question is "solve", or else the goal of an optimum."""
-    if question != "solve":
-        best = best_inputs(model, question, at)
-        return [f"{name}: {_shown(value)}" for name, value in best.items()]
-    wanted = as_number("Solving", equals)
-    notes: list[str] = []
-    held = {name: value for name, value in at.items() if name != column}
-    lines = []
-    for row in solved(model, column, wanted, held, notes.append).to_dict("records"):
-        ends = (_shown(row[end]) or "beyond the training range" for end in ("low", "high"))
-        lines.append(f"{column} = {_shown(row['value'])} (95% interval: {' to '.join(ends)})")
-    return lines + notes
-
-
-def _shown(value: Any) -> str:
-    if pd.isna(value):
-        return ""
-    return (
-        roughly(value, 6)
-        if isinstance(value, float)
-        else iso_text(value)
-        if isinstance(value, datetime)
-        else text_of(value)
-    )
 
 
 def curve_of(model: SavedModel, command: str) -> Curve:
