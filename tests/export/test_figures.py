@@ -107,8 +107,8 @@ def test_the_constants_are_fit_to_print(model):
     assert "top × dose / (half + dose)" in title[0]
     assert headers[:4] == ("Quantity", "strain", "Estimate", "Standard error")
     top = model.constants_.iloc[0]
-    assert 1 <= top.error < 10
-    assert first[2:4] == (round(top.estimate, 1), round(top.error, 1))
+    assert 0.1 <= top.error < 1
+    assert first[2:4] == (round(top.estimate, 2), round(top.error, 2))
     assert last[0].startswith("Fitted to 36 rows.")
     assert sheet.column_dimensions["B"].width > len(STRAINS[0])
 
