@@ -2,6 +2,7 @@ import contextlib
 import json
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
@@ -112,8 +113,14 @@ def test_any_damage_gives_a_model_or_our_own_error(saved_default, trial, tmp_pat
 def test_a_model_of_every_released_format_opens_whole(sample):
     expected = json.loads((sample.parent / "expected.json").read_bytes())[sample.name]
     model, rows = load(sample), pd.DataFrame(expected["rows"])
-    assert model.formula_.predict(rows) == pytest.approx(expected["predictions"], rel=1e-12)
+    predictions = np.array(expected["predictions"])
+    assert model.formula_.predict(rows) == pytest.approx(predictions, rel=1e-12)
     if "low" in expected:
         with pytest.warns(UserWarning, match="Trust"):
             assert model.predict_interval(rows)[0] == pytest.approx(expected["low"], rel=1e-12)
-        assert [model.assessment_.r2, len(model.ladder_)] == [expected["r2"], expected["rungs"]]
+        assert model.assessment_.r2 == expected["r2"]
+    if "rungs" in expected:
+        assert len(model.ladder_) == expected["rungs"]
+    if "ends" in expected:
+        ends = model.constants_[["low", "high"]].to_numpy()
+        assert ends == pytest.approx(np.array(expected["ends"]), rel=1e-12)

@@ -34,7 +34,7 @@ def test_assessing_leaves_the_formula_alone_and_is_saved(method, tmp_path):
     for each in (model, loaded):
         each.report(tmp_path / "report.html")
         each.workbook(tmp_path / "model.xlsx")
-    assert model.assessment_.sentence in (tmp_path / "report.html").read_text("utf-8")
+    assert model.assessment_.conclusion in (tmp_path / "report.html").read_text("utf-8")
 
 
 def test_the_folds_are_those_of_the_default_method():

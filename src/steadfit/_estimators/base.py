@@ -13,7 +13,6 @@ from steadfit._arrays import Floats
 from steadfit._columns.cells import has_names
 from steadfit._columns.columns import Cells, new_cells
 from steadfit._errors import SteadfitError, SteadfitWarning, counted, listed, unknown
-from steadfit._estimators.checks import check_number
 from steadfit._estimators.forms import per_row
 from steadfit._estimators.formula import Formula
 from steadfit._estimators.refusals import refusing
@@ -24,6 +23,7 @@ from steadfit._model.equation import Equation
 from steadfit._model.model_file import SavedModel, model_text
 from steadfit._model.result import Result
 from steadfit._model.rows import Rows
+from steadfit._options.values import check_number
 from steadfit._transfer.check import Check, check
 
 if TYPE_CHECKING:

@@ -10,9 +10,7 @@ from steadfit._errors import refusal, unknown
 from steadfit._model.clipping import Clip
 from steadfit._notes import Mention
 from steadfit._options.table import OPTIONS
-from steadfit._options.values import check_choice as check_choice
-from steadfit._options.values import check_count as check_count
-from steadfit._options.values import check_number as check_number
+from steadfit._options.values import check_count
 
 
 def column_name(names: list[str], asked_by: Mention, column: Any) -> str:

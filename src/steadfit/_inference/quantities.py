@@ -49,7 +49,7 @@ class Estimated:
     def profiled(self) -> Iterator[Parameter]:
         """The levels that need a profile, as a model file keeps them."""
         errors = lengths(self.root)
-        for row in np.flatnonzero(self.needs_profile):
+        for row in np.flatnonzero(self.needs_profile).tolist():
             low, high = (end if math.isfinite(end) else None for end in self.ends[row].tolist())
             named = Parameter(self.name, float(self.values[row]), self.levels[row])
             yield replace(

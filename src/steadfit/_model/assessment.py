@@ -17,13 +17,6 @@ CLEAR = 1.5
 FEW_ROWS = 20
 SPREAD_MEANING = "The ± is one standard error: the true score is seldom more than two below."
 
-# For a model that was saved without a conclusion.
-_SHAPES: dict[Verdict, str] = {
-    "no signal": "This is the mean.",
-    "linear": "This is a straight line.",
-    "formula": "This has a curve or an interaction.",
-}
-
 
 def two_places(r2: float) -> str:
     """More where it would otherwise read as a perfect 1.00."""
@@ -81,10 +74,6 @@ class Assessment:
         """For three or more classes: a row for each true class, and a column for each predicted."""
         return None if self.confusions is None else self.confusions.table()
 
-    @property
-    def sentence(self) -> str:
-        return self.conclusion or _SHAPES[self.verdict]
-
     def __str__(self) -> str:
         return "\n".join(self.lines())
 
@@ -105,4 +94,4 @@ class Assessment:
         )
         transfer = [] if self.transfer is None else str(self.transfer).splitlines()
         notes = (f"Note: {note}" for note in self.notes)
-        return [scores, self.sentence, *transfer, *notes]
+        return [scores, self.conclusion, *transfer, *notes]

@@ -18,11 +18,12 @@ def upgraded(model: dict[str, Any]) -> dict[str, Any]:
     Whatever is damaged is left as it is, for the schema to refuse.
     """
     match model:
-        case {"version": 1, "ladder": list(ladder)}:
+        case {"version": 1 | 2, "ladder": list(ladder)}:
             for entry in ladder:
                 match entry:
                     case {"assessment": {"verdict": str(verdict)} as assessment}:
-                        assessment.setdefault("conclusion", _SHAPES.get(verdict))
+                        said = assessment.get("conclusion")
+                        assessment["conclusion"] = said or _SHAPES.get(verdict)
     match model:
         # A column that was given by its position was saved as x0, x1 and so on.
         case {"parameters": {"monotonic": dict(directions)} as parameters, "inputs": list(inputs)}:

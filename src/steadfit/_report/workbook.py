@@ -80,7 +80,7 @@ class _Writer:
         self._book, self._model = book, result.model
         self._ladder = result.model.ladder
         self._equation = result.model.equation
-        self._estimates = shown_estimates(self._ladder and self._ladder.chosen.estimates)
+        self._estimates = shown_estimates(self._ladder.chosen.estimates) if self._ladder else None
         self._intervals = wording.shown_intervals(result.model)
         self._bold = book.add_format({"bold": True})
         self._faint = book.add_format({"font_color": "#56636e"})

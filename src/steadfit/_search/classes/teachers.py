@@ -146,8 +146,7 @@ def _log_chances(
             continue
         # A teacher of yes or no stops at credible chances. Between two unlikely classes that would
         # look like a bend, so only its correction is taken.
-        least, most = family.credible(data.weights)
-        start = np.exp(line[:, place]).clip(least, most)
+        start = np.clip(np.exp(line[:, place]), *family.credible(data.weights))
         corrected = predicted_sums(fit, family, data, queries, family.link(start), rng)
         by_class.append(line[:, place] + log_expit(corrected) - np.log(start))
     return np.asarray(log_softmax(np.transpose(by_class), axis=1))
