@@ -18,7 +18,8 @@ from steadfit._model.ladder import AssessedFormula
 from steadfit._model.model_file import SavedModel
 
 # The error is clearly worse if it is this many standard errors above the stated one, in logarithms.
-_CLEAR = 2.0
+# Two would be too few, since the stated error is that of the best of many formulas.
+_CLEAR = 2.5
 # The variance of a squared normal error, over its squared mean. Few rows may show less by chance.
 _NORMAL_VARIANCE = 2.0
 # An error under this share of the largest target comes from the rounding of an exact formula.
