@@ -35,7 +35,7 @@ def _timed_fit(X: Any, y: Any, seed: int) -> tuple[FormulaClassifier, float]:
 
 
 def score(data: Path, seed: int, method: str, name: str) -> Case:
-    X, y, X_test, y_test = divided(suite(data, "classes")[name], seed, _ROWS)
+    X, y, X_test, y_test = divided(suite("classes")[name], seed, _ROWS)
     if method != "steadfit":
         return _figures(on_cells(PEERS[method]("yes_no", seed)).fit(X, y), X_test, y_test)
     model, seconds = _timed_fit(X, y, seed)
@@ -63,6 +63,6 @@ def main(options: Options) -> pd.DataFrame:
     cases = grid(
         seed=range(options.seeds or 4),
         method=options.methods or ("steadfit", *PEERS),
-        name=suite(options.data, "classes"),
+        name=suite("classes"),
     )
     return summary(run("classes", score, cases, options))

@@ -101,12 +101,12 @@ def _split_tables(data: Path, seed: int) -> Iterator[tuple[str, RealTable]]:
         yield f"pmlb/{name}", RealTable(X, y, tuple(test))
     for kind, rows in (("tables", 100), ("tables", 30), ("counts", 200), ("yes_no", 200)):
         family = {"counts": "poisson", "yes_no": "binomial"}.get(kind, "gaussian")
-        for name, entry in suites.suite(data, kind).items():
+        for name, entry in suites.suite(kind).items():
             X, y, X_test, y_test = suites.divided(entry, seed, rows)
             if kind == "yes_no":
                 y, y_test = ((each == y.iloc[0]).astype(float) for each in (y, y_test))
             yield f"{kind}/{name}, {rows}", RealTable(X, y, (X_test, y_test), {"family": family})
-    for name in suites.suite(data, "pairs"):
+    for name in suites.suite("pairs"):
         task = suites.pair(data, name, seed)
         yield f"pairs/{name}, no source", RealTable(*task.train, task.test)
 
@@ -117,7 +117,7 @@ def _whole_tables(data: Path) -> Iterator[tuple[str, RealTable]]:
         f"nist/{name}": (*nist.load_problem(data, name), problem["form"])
         for name, problem in nist.problems(data).items()
     }
-    for name, entry in suites.suite(data, "curves").items():
+    for name, entry in suites.suite("curves").items():
         X, y = suites.load_table(entry)
         curves[f"curves/{name}"] = pd.DataFrame({"x": X[entry["x"]]}), y, entry["textbook"]
     for name, entry in json.loads((data / "references.json").read_bytes()).items():
@@ -125,7 +125,7 @@ def _whole_tables(data: Path) -> Iterator[tuple[str, RealTable]]:
     for name, (X, y, form) in curves.items():
         yield name, RealTable(X, y)
         yield f"{name}, form", RealTable(X, y, (), {"form": form})
-    for name, entry in suites.suite(data, "series").items():
+    for name, entry in suites.suite("series").items():
         yield f"series/{name}", RealTable(*suites.load_table(entry), (), {"time": entry["time"]})
     for name in pd.read_csv(data / "feynman.csv")["name"]:
         X, y = law_table(data, name, np.random.default_rng(0))

@@ -51,7 +51,7 @@ def _peer_share(peer: Any, kind: str, X: Any, y: Any, X_test: Any, y_test: Any) 
 
 
 def score(data: Path, seed: int, kind: str, method: str, name: str) -> Case:
-    X, y, X_test, y_test = divided(suite(data, kind)[name], seed, _ROWS)
+    X, y, X_test, y_test = divided(suite(kind)[name], seed, _ROWS)
     if method != "steadfit":
         return {"share": _peer_share(PEERS[method](kind, seed), kind, X, y, X_test, y_test)}
     if kind == "yes_no":
@@ -99,6 +99,6 @@ def main(options: Options) -> pd.DataFrame:
         case
         for seed in range(options.seeds or 4)
         for kind in ("yes_no", "counts")
-        for case in grid(seed=[seed], kind=[kind], method=methods, name=suite(options.data, kind))
+        for case in grid(seed=[seed], kind=[kind], method=methods, name=suite(kind))
     ]
     return summary(run("families", score, cases, options))

@@ -73,7 +73,7 @@ def score_form(data: Path, method: str, x_times: int, name: str) -> Case:
     x, figures = X.to_numpy().T, {}
     if method == "steadfit":
         _warm_up()
-        fitted = FormulaRegressor(form=problem["form"], random_state=0)
+        fitted = FormulaRegressor(form=problem["form"], variance="constant", random_state=0)
         before, spent, after = unit(data), seconds(partial(fitted.fit, X, y)), unit(data)
         found = fitted.constants_.set_index("name").loc[names]
         constants = found["estimate"].to_numpy(float)

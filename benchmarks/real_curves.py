@@ -29,7 +29,7 @@ def _bic(model: FormulaRegressor, X: pd.DataFrame, y: pd.Series, scale: str) -> 
 
 
 def score(data: Path, seed: int, name: str) -> Case:
-    entry = suite(data, "curves")[name]
+    entry = suite("curves")[name]
     table, y = load_table(entry)
     X = pd.DataFrame({"x": table[entry["x"]]})
     found = FormulaRegressor(random_state=seed).fit(X, y)
@@ -61,5 +61,5 @@ def summary(results: pd.DataFrame) -> pd.DataFrame:
 
 def main(options: Options) -> pd.DataFrame:
     """Whether the default's formula is as good and as plain as a textbook's, on 12 real curves."""
-    cases = grid(seed=range(options.seeds or 1), name=suite(options.data, "curves"))
+    cases = grid(seed=range(options.seeds or 1), name=suite("curves"))
     return summary(run("real-curves", score, cases, options))

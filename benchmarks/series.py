@@ -16,7 +16,7 @@ def score(data: Path, name: str) -> Case:
     """Errors on the last fifth, over that of repeating the last year."""
     from statsmodels.tsa.holtwinters import ExponentialSmoothing
 
-    entry = suite(data, "series")[name]
+    entry = suite("series")[name]
     X, y = load_table(entry)
     X, y, cut, period = X[[entry["time"]]], y.to_numpy(float), len(y) * 4 // 5, entry["period"]
     model = FormulaRegressor(time=entry["time"], random_state=0).fit(X[:cut], y[:cut])
@@ -41,7 +41,7 @@ def summary(results: pd.DataFrame) -> pd.DataFrame:
 
 def main(options: Options) -> pd.DataFrame:
     """The error of a forecast, over that of repeating the last year."""
-    return summary(run("series", score, grid(name=suite(options.data, "series")), options))
+    return summary(run("series", score, grid(name=suite("series")), options))
 
 
 def random_walks(model: FormulaRegressor, rng: np.random.Generator) -> Case:

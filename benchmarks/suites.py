@@ -20,8 +20,10 @@ _THIRDS = ["low_third", "middle_third", "high_third"]
 
 
 @cache
-def suite(data: Path, name: str) -> dict[str, dict[str, Any]]:
-    return {each["item"]: each for each in json.loads((data / "suites.json").read_bytes())[name]}
+def suite(name: str) -> dict[str, dict[str, Any]]:
+    """The entries of one list in `suites.json`, by the name of their table."""
+    suites = json.loads(Path(__file__).with_name("suites.json").read_bytes())
+    return {each["item"]: each for each in suites[name]}
 
 
 def load_table(entry: dict[str, Any]) -> tuple[pd.DataFrame, pd.Series]:
@@ -53,7 +55,7 @@ def readability(model: FormulaRegressor) -> Case:
 
 
 def score_table(data: Path, seed: int, rows: int, method: str, name: str) -> Case:
-    X, y, X_test, y_test = divided(suite(data, "tables")[name], seed, rows)
+    X, y, X_test, y_test = divided(suite("tables")[name], seed, rows)
     if method != "steadfit":
         predictions = on_cells(METHODS[method](seed)).fit(X, y).predict(X_test)
         return {"r2": r2_score(y_test, np.clip(predictions, y.min(), y.max()))}
@@ -89,13 +91,13 @@ def tables(options: Options) -> pd.DataFrame:
         seed=range(options.seeds or 4),
         rows=[100, 30, 25],
         method=options.methods or ("steadfit", "gaussian-process"),
-        name=suite(options.data, "tables"),
+        name=suite("tables"),
     )
     return table_summary(run("tables", score_table, cases, options))
 
 
 def score_stability(data: Path, seed: int, name: str) -> Case:
-    X, y, *_ = divided(suite(data, "tables")[name], seed, 100)
+    X, y, *_ = divided(suite("tables")[name], seed, 100)
     first, second = (
         set(
             FormulaRegressor(random_state=seed + dropped)
@@ -113,13 +115,13 @@ def stability_summary(results: pd.DataFrame) -> pd.DataFrame:
 
 def stability(options: Options) -> pd.DataFrame:
     """The columns that two fits share, when one lacks five rows and has another seed."""
-    cases = grid(seed=range(options.seeds or 2), name=suite(options.data, "tables"))
+    cases = grid(seed=range(options.seeds or 2), name=suite("tables"))
     return stability_summary(run("stability", score_stability, cases, options))
 
 
 def pair(data: Path, name: str, seed: int) -> Task:
     """30 rows of one level; the table's other levels as the source; the level's other rows."""
-    entry, (X, y) = suite(data, "pairs")[name], load_table(suite(data, "tables")[name])
+    entry, (X, y) = suite("pairs")[name], load_table(suite("tables")[name])
     order = np.random.default_rng(seed).permutation(len(y))
     is_own = (X.pop(entry["column"]) == entry["level"]).to_numpy()[order]
     own, others = order[is_own], order[~is_own]
@@ -165,6 +167,6 @@ def pairs(options: Options) -> pd.DataFrame:
     cases = grid(
         seed=range(options.seeds or 4),
         method=options.methods or ("steadfit", "extra-trees"),
-        name=suite(options.data, "pairs"),
+        name=suite("pairs"),
     )
     return pair_summary(run("pairs", score_pair, cases, options))

@@ -124,6 +124,6 @@ def pairs(options: Options) -> pd.DataFrame:
         seed=range(options.seeds or 4),
         source=("as it is", "half mirrored"),
         method=options.methods or ("gp-tar", "gp-comb", "mixture"),
-        name=suite(options.data, "pairs"),
+        name=suite("pairs"),
     )
     return pair_summary(run("tlgp-pairs", _score_pair, cases, options))

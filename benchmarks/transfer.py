@@ -107,7 +107,7 @@ def each_source(options: Options) -> pd.DataFrame:
     """Test RSE on the ten real pairs, with sources of several kinds."""
     cases = grid(
         seed=range(options.seeds or 4),
-        name=suite(options.data, "pairs"),
+        name=suite("pairs"),
         source=options.methods or _SOURCES,
     )
     return source_summary(run("sources", score_source, cases, options))

@@ -81,12 +81,12 @@ def noise(options: Options) -> pd.DataFrame:
 def _score_automatic(data: Path, seed: int, tables: str, name: str, method: str) -> Case:
     if tables == "pmlb":
         return score(data, method, name, seed)
-    return _fitted(method, seed, *divided(suite(data, tables)[name], seed, 100))[1]
+    return _fitted(method, seed, *divided(suite(tables)[name], seed, 100))[1]
 
 
 def automatic(options: Options) -> pd.DataFrame:
     """Automatic noise and generations beside the paper's: on real tables, and for the time."""
-    methods, names = options.methods or ("auto", "variance"), suite(options.data, "tables")
+    methods, names = options.methods or ("auto", "variance"), suite("tables")
     cases = grid(seed=range(options.seeds or 4), tables=["tables"], name=names, method=methods)
     cases += grid(seed=[0, 1], tables=["pmlb"], name=set_names(options.data), method=methods)
     return _medians(run("vrgp-auto", _score_automatic, cases, options))

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -106,3 +108,5 @@ def test_the_demo_beats_a_straight_line(command):
     assert status == 0
     assert "simulated" in output
     assert "max(0, temperature − 22)" in output
+    ours, line = re.search(r"R² ([\d.]+) .*?straight\s+line\s+([\d.]+)", output, re.DOTALL).groups()
+    assert float(ours) > float(line) + 0.1

@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from steadfit._arrays import Floats
-from steadfit._errors import SteadfitError, listed
+from steadfit._errors import listed, refusal
 from steadfit._export.text import headline
 from steadfit._model.equation import Equation
 from steadfit._model.estimates import Estimates
 from steadfit._model.rounding import finished
+from steadfit._notes import Mention
 from steadfit._search.candidates import CANDIDATES
 from steadfit._search.candidates.base import Candidate, FormulaPath
 from steadfit._search.candidates.context import SearchContext
@@ -70,9 +71,12 @@ def select_model(plan: CrossValidation) -> Selection:
         if best is None or not (credible and context.shows_signal(best.predictions)):
             best = flat
     if best is None:
-        raise SteadfitError(
+        raise refusal(
             f"No formula uses {listed(sorted(required))} as asked. The rows may contradict "
-            "the direction given in `monotonic`, or one column may only repeat another."
+            "the direction given in ",
+            Mention("monotonic"),
+            ", or one column may only repeat another.",
+            kind="conflict",
         )
     ranked = [*sorted(options, key=lambda each: each.risk)[::-1], best]
     return Selection(context, {len(each.equation.terms): each for each in ranked}, best)
