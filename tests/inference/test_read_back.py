@@ -86,6 +86,17 @@ def test_replicates_are_averaged_first(line, read_back):
         assert found.loc[place].tolist() == pytest.approx(alone.iloc[0].tolist())
 
 
+def test_a_reading_with_no_logarithm_touches_only_its_own_sample(read_back):
+    y = (3 * X.x * np.exp(0.05 * NOISE)).rename("y")
+    model = fitted(X, y, form="b * x", scale="log", variance="constant")
+    table = "sample,y\nS,4\nS,25\nblank,0\nT,9\nT,-1\n"
+    found = read_back(model, "x", table, "--average", "sample")
+    alone = model.solve("x", 10, of="value", readings=2)
+    assert found.loc[0, ["value", "low", "high"]].tolist() == pytest.approx(alone.iloc[0].tolist())
+    assert found.value[2:].isna().all()
+    assert found.note[2:].str.contains("no logarithm").all()
+
+
 def test_a_reading_on_both_sides_of_a_peak_gets_no_value(read_back):
     model = fitted(X, (30 - (X.x - 5) ** 2 + 0.1 * NOISE).rename("y"), form="a - (x - b) ^ 2")
     twice, once = read_back(model, "x", "id,y\na,26\nb,10\n").itertuples()

@@ -102,9 +102,14 @@ def _samples(sheet: Sheet, average: str | None, settings: pd.DataFrame) -> pd.Se
 def _averaged(
     unknowns: pd.DataFrame, samples: pd.Series, curve: Curve, readings: int
 ) -> pd.DataFrame:
-    """Each row with its sample's mean reading, in logs if the fit was, and their `count`."""
-    in_logs = curve.constants.estimates.in_logs and bool((unknowns["reading"].dropna() > 0).all())
-    values = np.log(unknowns["reading"]) if in_logs else unknowns["reading"]
+    """Each row with its sample's mean reading, in logs if the fit was, and their `count`.
+
+    A sample `lacks_log` if the fit was in logs and one of its readings is not above zero.
+    """
+    in_logs, values = curve.constants.estimates.in_logs, unknowns["reading"]
+    lacks_log = (values <= 0) & in_logs
+    if in_logs:
+        values = np.log(values.mask(lacks_log))
     weights = (unknowns["unit"] ** -2).where(values.notna(), 0)
     total, count = (each.groupby(samples).transform("sum") for each in (weights, values.notna()))
     means = (weights * values).groupby(samples).transform("sum") / total
@@ -113,6 +118,7 @@ def _averaged(
         unit=(count / total) ** 0.5,
         count=count.clip(lower=1) * readings,
         is_limit=unknowns["is_limit"].groupby(samples).transform("any"),
+        lacks_log=lacks_log.groupby(samples).transform("any"),
     )
 
 
@@ -120,7 +126,10 @@ def _unreadable(
     unknowns: pd.DataFrame, settings: pd.DataFrame, columns: list[Column]
 ) -> dict[str, Flags]:
     """The rows that have no curve or no reading to go by, under the reason why."""
-    reasons = {"the reading is only a limit": unknowns["is_limit"].to_numpy(bool)}
+    reasons = {
+        "below the standards: zero or less has no logarithm": unknowns["lacks_log"].to_numpy(bool),
+        "the reading is only a limit": unknowns["is_limit"].to_numpy(bool),
+    }
     for column in columns:
         cells = settings[column.name]
         reasons[f"its {column.name} is blank"] = cells.isna().to_numpy()
