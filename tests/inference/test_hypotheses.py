@@ -69,6 +69,38 @@ def test_counts_have_the_quasi_likelihood_f_test():
     assert found(model, "same b") == pytest.approx(expected, rel=1e-4)
 
 
+def test_replicates_that_cannot_differ_do_not_condemn_a_true_form():
+    x = np.arange(8.0)
+    dead = np.array([[0, 0, 1, 2, 10, 12, 12, 12], [0, 0, 1, 3, 10, 12, 12, 12]])
+    table, trials = pd.DataFrame({"x": np.tile(x, 2)}), {"sample_weight": np.full(16, 12)}
+
+    def test_of_fit(dead):
+        model = fitted(table, dead.ravel() / 12, trials, form="a + b * x", family="binomial")
+        return found(model, "lack of fit")
+
+    totals = np.c_[dead.sum(axis=0), 24 - dead.sum(axis=0)]
+    theirs = sm.GLM(totals, np.vander(x, 2), sm.families.Binomial()).fit()
+    least = min(theirs.deviance, theirs.pearson_chi2)
+    assert test_of_fit(dead) == pytest.approx([least / 6, stats.chi2.sf(least, 6)], rel=1e-4)
+    assert test_of_fit(np.where(x == 0, 5, dead))[1] < 0.001
+
+
+def test_overdispersed_counts_are_tested_against_the_replicates_that_can_differ():
+    counts = np.array([0, 1, 0, 14, 30, 0, 0, 9, 3, 52, 0, 4, 2, 25, 18])
+    table = X[:15].assign(y=counts)
+    line, free = (
+        smf.glm(formula, rows, family=sm.families.Poisson()).fit()
+        for formula, rows in (
+            ("y ~ x", table.groupby("x", as_index=False).y.sum()),
+            ("y ~ C(x)", table[table.x > 0]),
+        )
+    )
+    statistic = min(line.deviance, line.pearson_chi2) / 3 / (free.pearson_chi2 / 8)
+    model = fitted(X[:15], counts, form="a + b * x", family="poisson")
+    expected = [statistic, stats.f.sf(statistic, 3, 8)]
+    assert found(model, "lack of fit") == pytest.approx(expected, rel=1e-4)
+
+
 def test_known_deviations_have_a_chi_squared_test_of_fit():
     model = fitted(X, Y, {"sigma": np.full(len(X), 0.3)}, form="a + b * x")
     misses = Y.groupby(X.x).transform("mean") - np.polyval(np.polyfit(X.x, Y, 1), X.x)

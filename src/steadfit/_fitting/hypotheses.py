@@ -103,10 +103,12 @@ def lack_of_fit_tests(fit: FormFit, estimates: Estimates) -> Iterator[FitTest]:
     if not means.within > 1e-12 * (means.sums @ means.sums):  # the replicates are copies
         return
     found: tuple[float, float] | None
-    if estimates.dependence is None:
-        found = _against_replicates(fit, estimates, means, rank)
-    else:
+    if estimates.dependence is not None:
         found = _against_groups_or_times(fit, means)
+    elif data.family.is_discrete:
+        found = _against_chance(fit, means, rank)
+    else:
+        found = _against_replicates(fit, estimates, means, rank)
     if found is not None and np.isfinite(found).all():
         yield FitTest(LACK_OF_FIT, *map(float, found))
 
@@ -158,6 +160,22 @@ def _against_replicates(
     # The unevenness was estimated from these same residuals, so it may only raise the p-value.
     plain = chance_of_f(statistic, count, spare.sum())
     return statistic, float(np.maximum(plain, chance_of_f(ratio, expected**2 / squares, freedom)))
+
+
+def _against_chance(fit: FormFit, means: _Means, rank: int) -> tuple[float, float]:
+    """For counts and shares: against the scatter of chance, or the replicates' if that is more."""
+    likelihood, settings, count = fit.data.likelihood, means.settings, len(means.sums) - rank
+    weights, (least, most) = likelihood.precisions, likelihood.family.possible
+    own = np.bincount(settings, weights * likelihood.target) / np.bincount(settings, weights)
+    # Replicates that are all zero, or all successes, cannot differ, so they show no scatter.
+    freedom = max(int((np.bincount(settings) - 1) @ ((own != least) & (own != most))), 1)
+    within = likelihood.scatter(own[settings], len(settings) - freedom)
+    deviance = likelihood.evaluate(fit.means())[0] - likelihood.evaluate(own[settings])[0]
+    # One event where hardly any is expected inflates Pearson's statistic, and many small counts
+    # inflate the deviance. A wrong form inflates both.
+    between = np.clip(deviance, 0, means.sums @ means.sums)
+    statistic = float(between / count / likelihood.residual_deviation(within) ** 2)
+    return statistic, float(chance_of_f(statistic, count, within.freedom))
 
 
 def _against_groups_or_times(fit: FormFit, means: _Means) -> tuple[float, float] | None:
