@@ -89,9 +89,7 @@ class Assessment:
             rest = f"the right class for {self.confusions.accuracy:.0%}"
         score, others = Score(self.r2, self.r2_spread, self.rmse), f" ({', '.join(rivals)})"
         # The baselines stand where they cannot be taken for another measure.
-        scores = (
-            f"{score}{others}" if self.measure == "R²" else score.line(self.measure, rest, others)
-        )
+        scores = score.line(self.measure, rest, others)
         transfer = [] if self.transfer is None else str(self.transfer).splitlines()
         notes = (f"Note: {note}" for note in self.notes)
         return [scores, self.conclusion, *transfer, *notes]
