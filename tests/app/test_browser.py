@@ -93,6 +93,19 @@ def test_from_pasted_replicates_to_a_figure_and_a_test_in_twelve_clicks(user):
     assert 0.3 < estimate(user, "midpoint") < 1.5
 
 
+def test_a_curve_is_found_by_its_use(user, tmp_path):
+    (tmp_path / "t.csv").write_text("dose,signal\n1,2\n2,5\n3,6\n4,9\n")
+    user.open(tmp_path / "t.csv")
+    user.click("Pick a curve")
+    for words, curve in [("dose response", "4PL"), ("half-life", "one-phase decay")]:
+        user.type("[data-filter]", words)
+        assert curve in user.text("#curves")
+        assert "Gaussian" not in user.text("#curves")
+        assert not user.text("#no-curve")
+    user.type("[data-filter]", "cubic")
+    assert "Type a form" in user.text("#no-curve")
+
+
 def test_a_point_is_found_left_out_and_put_back(user, saved):
     table = two_compounds()
     table.loc[3, "Ibuprofen 2"] = 72.5

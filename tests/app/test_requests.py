@@ -60,9 +60,11 @@ def test_every_curve_has_a_picture():
     ("header", "targets", "by"),
     [
         ("dose,Y1,Y2,Y3,Y4", ["Y1", "Y2", "Y3", "Y4"], ""),
+        ("dose,Rep 1,Rep 2,Rep 3,Rep 4", None, ""),
         ("dose,drug 1,drug 2,control 1,control 2", None, "condition"),
         ("dose,Wild,,Mutant,", ["Wild", "Mutant"], "series"),
         ("dose,wind,rain,crop,sd", ["crop"], ""),
+        ("dose,wind,rain,crop,rep", ["crop"], ""),
     ],
 )
 def test_the_guess_at_y_x_and_levels(tab, header, targets, by):
@@ -73,6 +75,36 @@ def test_the_guess_at_y_x_and_levels(tab, header, targets, by):
     assert fit.choices["target"] == (targets or header.split(",")[1:])
     assert (fit.x, fit.first("by")) == ("dose", by)
     assert len(Screen(tab.bench).easel.picture.points) == (8 if targets == ["crop"] else 32)
+
+
+@pytest.mark.parametrize(
+    ("typed", "kept"),
+    [
+        ("y = a + b*x + c*x²", "a + b*`dose (nM)` + c*`dose (nM)`²"),
+        ("Y=max*X/(x50+X)", "max*`dose (nM)`/(x50+`dose (nM)`)"),
+        ("signal = line(x)", "line(`dose (nM)`)"),
+        ("x * `dose (nM)`", "x * `dose (nM)`"),
+    ],
+)
+def test_a_form_may_call_the_columns_y_and_x(tab, typed, kept):
+    tab.open("t.csv", line().replace(b"x,y", b"dose (nM),signal"))
+    tab.set(form=typed)
+    assert tab.bench.fit.choices["form"] == [kept]
+
+
+def test_pasted_cells_are_named_after_y_and_x_until_the_user_names_them(tab):
+    tab.open("pasted.tsv", line().replace(b",", b"\t"))
+    tab.set(target="x")
+    assert tab.bench.project.name == "x against y"
+    tab.do("rename", value="Mine")
+    tab.set(target="y")
+    assert tab.bench.project.name == "Mine"
+
+
+def test_the_result_says_what_its_errors_rest_on(tab):
+    tab.open("line.csv", line())
+    tab.do("curve", value="line")
+    assert "on 28 degrees of freedom" in tab.words()
 
 
 @pytest.mark.parametrize("name", EXAMPLES)

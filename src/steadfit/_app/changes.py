@@ -21,6 +21,8 @@ from steadfit._service.preview import ROW
 
 # The flags that name a form's constants.
 _OF_CONSTANTS = ("constant", "start", "shared", "random")
+# In a form: anything quoted, or a word.
+_NAME = re.compile(r"""`(?:[^`]|``)+`|"[^"]*"|'[^']*'|[^\W²³]+""")
 
 
 class Change(BaseModel):
@@ -141,9 +143,21 @@ def _move_along(fit: Fit, x: str) -> None:
     fit.x = x
 
 
+def _in_columns(bench: Bench, form: str) -> str:
+    """The screen calls two columns y and x, so a form may: `y = a * x` becomes `a * dose`."""
+    fit, columns = bench.fit, set(map(as_typed, bench.columns))
+    left, _, right = form.partition("=")
+    if right and left.strip() in {"y", "Y"} - columns | {as_typed(fit.first("target"))}:
+        form = right.strip()
+    if fit.x == ROW or columns & set(_NAME.findall(form)):
+        return form
+    return _NAME.sub(lambda name: as_typed(fit.x) if name[0] in ("x", "X") else name[0], form)
+
+
 def _set(bench: Bench, change: Change) -> None:
-    if change.name == "form" and change.value.strip():
-        bench = _sparing_a_search(bench)
+    if change.name == "form" and (forms := _lines(change.value)):
+        _choose(_sparing_a_search(bench), "form", [_in_columns(bench, each) for each in forms])
+        return
     is_column = change.name in COLUMN_FLAGS  # whose name must stay as it is
     texts = [change.value] * bool(change.value) if is_column else _lines(change.value)
     _choose(bench, change.name, texts if change.is_on else [])

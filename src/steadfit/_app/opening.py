@@ -36,7 +36,7 @@ def open_file(space: Workspace, name: str, content: bytes, choices: Choices | No
         except SteadfitError as error:
             raise SteadfitError(bench.remark(as_note(error).reworded(remedy=())).text) from error
         if name == _PASTED and "target" in fit.choices:
-            project.name = f"{fit.first('target')} against {fit.x}"
+            project.name = fit.plotted
         fit.choices |= choices or {}
         store.create(id, project)
     return id

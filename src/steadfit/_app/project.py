@@ -97,6 +97,10 @@ class Fit(_Entry):
         is_current = self.is_asked and self.outcome and self.outcome.request == self.request
         return self.outcome if is_current else None
 
+    @property
+    def plotted(self) -> str:
+        return f"{self.first('target')} against {self.x}"
+
     def first(self, flag: str) -> str:
         return next(iter(self.choices.get(flag, ())), "")
 

@@ -145,8 +145,11 @@ def _make(id: str, change: Change) -> None:
         return
     with store.editing(id) as project:
         bench = _bench(id, change.fit, project)
+        plotted = bench.fit.plotted
         with bench.wording_refusals():
             CHANGES[check_choice("change", change.do, CHANGES)](bench, change)
+        if project.name == plotted:  # as pasted cells are named, until the user names them
+            project.name = bench.fit.plotted
 
 
 @routes.post(f"{_FIT}/files")

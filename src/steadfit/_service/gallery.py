@@ -14,6 +14,16 @@ _POPULAR = (
     *("line", "saturation", "log_logistic", "exponential", "exponential_plateau", "logistic"),
     *("power", "exponential_rise", "peak", "rise_fall", "gompertz", "wave"),
 )
+# What people search for, beside a curve's names and what follows from its constants.
+_USES = {
+    "dose-response, IC50, ED50, sigmoidal": ("log_logistic", "log_logistic3", "log_logistic5"),
+    "standard curve, calibration": ("line", "log_logistic", "log_logistic5"),
+    "ELISA": ("log_logistic", "log_logistic5"),
+    "linear regression, straight line": ("line",),
+    "binding, Kd, Bmax, enzyme kinetics, Km, Vmax": ("saturation",),
+    "growth": ("exponential", "logistic", "gompertz", "richards"),
+    "decay": ("exponential", "two_exponentials", "three_exponentials"),
+}
 # Constants that show a curve's shape for x from 0 to 1. Any other is 1.
 _TYPICAL = {
     "bottom": 0,
@@ -63,6 +73,13 @@ class Sketch(NamedTuple):
     formula: str
     meanings: str
     heights: list[float]  # at even steps, from 0 to 1
+
+    @property
+    def keywords(self) -> list[str]:
+        """What a search finds it by."""
+        uses = (words for words, names in _USES.items() if self.name in names)
+        derived = (each.name for each in CURVES[self.name].derived)
+        return [self.name, *self.other_names, *uses, *derived]
 
 
 @cache

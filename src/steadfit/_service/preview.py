@@ -27,7 +27,9 @@ from steadfit._tables.table import CONDITION, SERIES, Hints, Sheet, idle_columns
 # What is plotted against where the table has no other column of numbers.
 ROW = "row of the table"
 # A column with only such words in its name is neither the target nor what it is plotted against.
-_ASIDES = {"rep", "replicate", "repeat", "n", "sd", "se", "sem", "sigma", "error", "err", "id"}
+_ASIDES = {"n", "sd", "se", "sem", "sigma", "error", "err", "id"}
+# One column of such a name numbers the replicates. Several hold them.
+_REPLICATES = {"rep", "replicate", "repeat"}
 _OUTCOMES = {"yes", "no", "true", "false", "dead", "alive", "pass", "fail"}
 _MOST_CONDITION_COLUMNS = 24  # more are a plate's wells, with a curve each
 
@@ -122,7 +124,9 @@ def _guess(
         labels = {str(each).casefold() for each in values[name].dropna().unique()}
         return len(labels) == 2 and labels <= _OUTCOMES
 
-    useful = [n for n, each in columns.items() if not each.idle and not _is_aside(n)]
+    are_side_by_side = sum(_has_only(_REPLICATES, name) for name in columns) > 1
+    asides = _ASIDES if are_side_by_side else _ASIDES | _REPLICATES
+    useful = [n for n, each in columns.items() if not each.idle and not _has_only(asides, n)]
     levels = [name for name in useful if columns[name].kind == "levels"]
     amounts = [name for name in useful if name not in levels]
     measured = [n for n in useful if columns[n].kind in ("numbers", "unread")]
@@ -145,8 +149,8 @@ def _guess(
     return Guess(chosen, x, by)
 
 
-def _is_aside(name: str) -> bool:
-    return bool(words := words_of(name)) and words <= _ASIDES
+def _has_only(words: set[str], name: str) -> bool:
+    return bool(own := words_of(name)) and own <= words
 
 
 def _bearing(
