@@ -137,6 +137,24 @@ def test_the_script_stacks_as_the_command_does(inputs, tmp_path):
     assert names["X"].to_dict("list") == found.X.to_dict("list")
 
 
+@pytest.mark.parametrize(
+    "header",
+    [
+        "dose,Mix A,,,Mix B,,",
+        "dose,Mix A,Mix A,Mix A,Mix B,Mix B,Mix B",
+        "dose,Mix A 1,Mix A 2,Mix A 3,Mix B 1,Mix B 2,Mix B 3",
+    ],
+)
+def test_every_header_gives_the_same_conditions(inputs, header, tmp_path):
+    found = inputs(wide(header, 6), "Mix A*", "Mix B*", by="condition", form="a + b * dose")
+    assert found.X["condition"].tolist() == ["Mix A"] * 24 + ["Mix B"] * 24
+    assert found.y.tolist() == VALUES.T.ravel().tolist()
+    names = {}
+    exec(python_script(found, [str(tmp_path / "t.csv")]), names)
+    assert names["X"]["condition"].tolist() == found.X["condition"].tolist()
+    assert "condition" not in said(inputs(None, "Mix A*"))
+
+
 def test_one_replicate_is_left_out_and_conditions_have_a_curve_each(inputs, tmp_path):
     text = wide("dose,drug 1,drug 2,drug 3,control 1,control 2,control 3", 6)
     assert "by='condition'" in inputs(text, "drug*", "control*").notes[-1]

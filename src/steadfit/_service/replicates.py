@@ -60,7 +60,7 @@ def stack_targets(sheet: Sheet, options: Options) -> tuple[str, dict[str, str]]:
     remedy: tuple[Part, ...] = ()
     asked, stems = set(map(spelling_key, options.columns("by", "groups"))), {}
     if sheet.find(CONDITION) is None:
-        stems = conditions(series.values())
+        stems = conditions(spans)
     if stems and CONDITION in asked:
         sheet.put_column(CONDITION, [stems[str(each)] for each in sheet.columns[SERIES].cells])
         text += f" They count as replicates of {listed(map(repr, dict.fromkeys(stems.values())))}."
@@ -75,9 +75,13 @@ def stack_targets(sheet: Sheet, options: Options) -> tuple[str, dict[str, str]]:
 
 
 def conditions(headers: Iterable[str]) -> dict[str, str]:
-    """For each header such as `drug 2`, what it is a replicate of. Empty unless that varies."""
-    stems = {header: _stem(header) for header in headers}
-    return stems if 1 < len(set(stems.values())) < len(stems) else {}
+    """For each column's header, what it is a replicate of. Empty unless that varies.
+
+    That is `drug` for `drug 2`, but a header that stands over several columns names it in full.
+    """
+    counts = Counter(headers)
+    stems = {header: header if count > 1 else _stem(header) for header, count in counts.items()}
+    return stems if 1 < len(set(stems.values())) < counts.total() else {}
 
 
 def measurements_like(sheet: Sheet, name: str) -> list[str]:
@@ -246,7 +250,8 @@ def _pooling_note(sheet: Sheet, target: str, fellows: Sequence[str]) -> Note:
         f"Took {listed(map(repr, fellows))} for further measurements like {target!r}, not inputs."
     )
     remedy: tuple[Part, ...] = ("To use one as an input, name it in ", Mention("require"), ".")
-    if own := _replicates(sheet, target, fellows):
+    is_stacked = target not in sheet.spans
+    if not is_stacked and (own := _replicates(sheet, target, fellows)):
         names = [name for name in sheet.names if name == target or name in own]
         patterns = [sheet.spans[target], f"{_stem(target)}*"]
         if all(map(_WELL.fullmatch, names)):

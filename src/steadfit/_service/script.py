@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
+from steadfit._columns.spelling import spelling_key
 from steadfit._model.model_file import SavedModel
 from steadfit._service.fitting import estimator_for
 from steadfit._service.inputs import Inputs
@@ -93,7 +94,8 @@ def _stacking(read: str, inputs: Inputs) -> list[str]:
         f"parts = [{each} for name, label in series.items()]",
         f"table = {stacked}.dropna(subset=[{target!r}])",
     ]
-    if stems := conditions(inputs.stacked.values()):
+    is_asked = CONDITION in map(spelling_key, inputs.options.columns("by", "groups"))
+    if is_asked and (stems := conditions(inputs.stacked.values())):
         derived = f"table[{SERIES!r}].map({stems!r})"
         lines.append(f"table[{CONDITION!r}] = table.get({CONDITION!r}, {derived})")
     return lines
