@@ -12,6 +12,8 @@ from steadfit import FormulaRegressor, SteadfitError
 from steadfit._likelihood.blocks import Blocks
 from steadfit._likelihood.dispersion import Dispersion
 from steadfit._likelihood.random_effects import LinearMixedModel, Variances
+from steadfit._model.error_basis import error_basis
+from steadfit._model.family import GAUSSIAN
 
 GROUPS = np.arange(12).repeat(7)
 NAMES = np.array([f"patient {number}" for number in GROUPS])
@@ -125,8 +127,10 @@ def test_noise_that_follows_the_curve_is_noted_and_can_weight_the_fit():
     assert fit(y, "exponential(t)", BOTH, variance="power").variance_["power"] == pytest.approx(
         1, abs=0.25
     )
-    found = fit(y, "exponential(t)", BOTH, variance="proportional").variance_
-    assert found["deviation"] == pytest.approx(0.05, rel=0.2)
+    model = fit(y, "exponential(t)", BOTH, variance="proportional")
+    share = model.variance_["deviation"]
+    assert share == pytest.approx(0.05, rel=0.2)
+    assert f"within groups {100 * share:.3g}% of" in error_basis(model._estimates(), GAUSSIAN)
 
 
 def test_each_degenerate_case_gets_a_sentence():

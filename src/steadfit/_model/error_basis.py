@@ -4,6 +4,7 @@ import math
 
 from steadfit._errors import counted
 from steadfit._expression.digits import roughly
+from steadfit._model.constants_table import variance_figures
 from steadfit._model.estimates import Estimates, Parameter
 from steadfit._model.family import Family
 
@@ -27,10 +28,19 @@ def _scatter(estimates: Estimates, family: Family) -> str:
     if family.is_discrete:
         dispersion = f"a dispersion of {estimates.deviation**2:.2f}{freedom}"
         return f"The errors allow for {dispersion}, by quasi-likelihood." * is_plain
-    scale = " (in natural logs of the target)" * estimates.in_logs
     if estimates.random:
-        return f"Residual deviation within groups {roughly(estimates.deviation)}{scale}."
-    return f"Residual standard error {roughly(estimates.deviation)}{scale}{freedom}."
+        return f"Residual deviation within groups {_size_of_noise(estimates)}."
+    return f"Residual standard error {_size_of_noise(estimates)}{freedom}."
+
+
+def _size_of_noise(estimates: Estimates) -> str:
+    """A fit that is weighted by a power of the curve has no one deviation in the target's units."""
+    if not (estimates.is_weighted and estimates.noise.power):
+        return roughly(estimates.deviation) + " (in natural logs of the target)" * estimates.in_logs
+    figures = variance_figures(estimates)
+    if figures["power"] == 1:
+        return f"{roughly(100 * figures['deviation'])}% of the curve"
+    return f"{roughly(figures['deviation'])} × curve^{roughly(figures['power'], 2)}"
 
 
 def _unevenness(estimates: Estimates) -> str:
