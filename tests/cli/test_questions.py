@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 
-from tests.inference.conftest import drug_assay, four_parameters
+from tests.inference.conftest import drug_assay, fitted, four_parameters
 from tests.search.test_designs import experiment
 
 GUIDE = (Path(__file__).parents[2] / "docs" / "guide.md").read_text("utf-8")
@@ -65,6 +65,16 @@ def test_two_drugs(job, command):
     report = Path("drugs/report.html").read_text("utf-8")
     assert all(each in report for each in ("EC90", "midpoint differs by drug", "Ratio (95%"))
     assert len(command("derive", "drugs/model.json", "EC90 / EC10", "top")[1].splitlines()) == 5
+
+
+def test_an_expression_may_start_with_a_minus(command, tmp_path):
+    model = fitted(*drug_assay(), form="log_logistic(dose)", variance="constant")
+    model.save(path := tmp_path / "model.json")
+    (found,) = json.loads(command("derive", path, "-log10(EC50)", "--json")[1])
+    assert found["estimate"] == pytest.approx(-np.log10(model.derive("EC50").estimate[0]))
+    status, _, errors = command("derive", path, "-log10(EC50)", "--jsn")
+    assert status == 2
+    assert "--json" in errors
 
 
 def test_a_subject(job, command):

@@ -52,6 +52,16 @@ class StrictCommand(TyperCommand):
         return super().parse_args(ctx, args)
 
 
+class ExpressionCommand(StrictCommand):
+    """Takes a word with one leading dash, such as -log10(EC50), for an argument and not a flag."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        unsigned = [re.sub(r"^-(?!-)", "", word) for word in args]
+        self.make_parser(ctx).parse_args(unsigned)  # refuses a mistyped flag
+        ctx.ignore_unknown_options = True
+        return super().parse_args(ctx, args)
+
+
 def _with_bare_values(words: list[str]) -> list[str]:
     """The words with a value for a lone --clip, since Typer has no flag whose value is optional."""
     bare = {f"--{name}": each.kind.bare for name, each in FLAGS.items() if each.kind.bare}

@@ -11,7 +11,7 @@ import typer
 
 from steadfit._cli import fitting, questions, starting, using
 from steadfit._cli.console import use_forgiving_streams, warn
-from steadfit._cli.flags import StrictCommand
+from steadfit._cli.flags import ExpressionCommand, StrictCommand
 from steadfit._errors import SteadfitError, SteadfitWarning
 
 _COMMANDS: dict[str, Callable[..., None]] = {
@@ -38,7 +38,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for name, command in _COMMANDS.items():
-    app.command(name, cls=StrictCommand)(command)
+    app.command(name, cls=ExpressionCommand if name == "derive" else StrictCommand)(command)
 
 
 def main(arguments: list[str] | None = None) -> None:
