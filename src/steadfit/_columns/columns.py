@@ -86,6 +86,7 @@ class CategoryColumn:
     written: Writing = PLAIN
     commonest: Label | None = None  # format 1 does not record it
     any_spelling: bool = False  # whether a cell need only have a label's `level_key`
+    too_short: tuple[Label, ...] = ()  # levels of `by` whose rows were too few for their curves
 
     def __post_init__(self) -> None:
         if len(set(map(type, self.labels))) != 1:
@@ -119,9 +120,12 @@ class CategoryColumn:
 
     def unfamiliar_rows(self, cells: np.ndarray) -> dict[str, Flags]:
         blank = pd.isna(cells)
-        unseen = ~pd.Series(cells, dtype=object).isin(self.labels).to_numpy() & ~blank
+        labels = pd.Series(cells, dtype=object)
+        unseen = ~labels.isin(self.labels).to_numpy() & ~blank
+        is_short = labels.isin(self.too_short).to_numpy()
         return {
             f"{self.name} is a category that training did not have": unseen,
+            f"{self.name} is a level that had too few rows for its curve": is_short,
             f"{self.name} is blank": blank & (not self.had_blanks),
         }
 

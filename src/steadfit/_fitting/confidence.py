@@ -71,7 +71,7 @@ def profile_of(fit: FormFit, estimates: Estimates, quantities: Quantities) -> Pr
     if is_exact or not (is_affordable and has_profile(fit, estimates)):
         return None
     root[[each.error is None for each in estimates.parameters]] = 0
-    scatter = likelihood.scatter(fit.means(), root.shape[1])
+    scatter = fit.scatter(root.shape[1])
     deviation = likelihood.residual_deviation(scatter)
     rise = likelihood.profile_rise(scatter, errors_spanned(estimates))
     return profiles(fit.objective(), quantities, root, deviation, rise, fit.options.deadline)

@@ -10,7 +10,7 @@ from typing import Self, cast
 
 import numpy as np
 
-from steadfit._arrays import Floats
+from steadfit._arrays import Flags, Floats
 from steadfit._expression.derivatives import linear_parts
 from steadfit._expression.digits import roundings
 from steadfit._expression.tree import Expression, Level, Symbol, substituted
@@ -20,6 +20,8 @@ from steadfit._fitting.least_squares import scaled_svd
 from steadfit._fitting.objective import Objective, Observations, bounds_of, with_estimates
 from steadfit._fitting.separation import FirthObjective, finite_start, is_separated
 from steadfit._fitting.solver import Precision
+from steadfit._likelihood.blocks import Blocks
+from steadfit._likelihood.dispersion import Scatter
 from steadfit._likelihood.variance import NoiseEstimator
 from steadfit._model.estimates import Parameter
 from steadfit._model.noise import NoiseModel
@@ -34,6 +36,9 @@ _MOST_REWEIGHTINGS, _SETTLED_WEIGHTS = 30, 1e-4
 UNSEEN = 1e-6
 # In −2 × the log-likelihood, a smaller gain is no reason to leave an optimum or a curve's names.
 TIE = 0.1
+# A level is dead if so many rows or more all read the same, which rounding seldom does by chance,
+# and its curve misses them by under this share of the whole fit's mean square.
+_DEAD_ROWS, _DEAD_SHARE = 4, 0.01
 
 
 @dataclass(frozen=True)
@@ -97,11 +102,34 @@ class FormFit:
         likelihood = plain.with_noise(noise.times(1 / typical), self.means(), self.data.levels)
         return replace(self.data, likelihood=likelihood)
 
+    @cached_property
+    def live_rows(self) -> Flags:
+        """All but those of dead levels, such as a well of zeros, which say nothing of the noise."""
+        data = self.data
+        if data.levels is None or not data.likelihood.has_plain_variance or self.is_exact:
+            return np.ones(len(data), bool)
+        blocks = Blocks(data.level_codes[0])
+        low, high = blocks.ranges(data.target)
+        squares = data.likelihood.without_noise().residuals(self.means()) ** 2
+        is_met = blocks.sums(squares) < _DEAD_SHARE * squares.mean() * blocks.sizes
+        return ~((low == high) & (blocks.sizes >= _DEAD_ROWS) & is_met)[blocks.codes]
+
+    def scatter(self, rank: int) -> Scatter:
+        """Of the live rows about the curve. `rank` is that of the Jacobian of all rows."""
+        likelihood, live = self.data.likelihood, self.live_rows
+        if live.all():
+            return likelihood.scatter(self.means(), rank)
+        live_rank = int(live.sum()) - self.noise_estimator().spare
+        return likelihood.take(live).scatter(self.means()[live], live_rank)
+
     def noise_estimator(self) -> NoiseEstimator:
         objective, data = self.objective(), self.data
         basis, residuals = objective.basis(objective.start), objective.residuals(objective.start)
+        if not (live := self.live_rows).all():
+            _, singular, right = np.linalg.svd(basis[:, live], full_matrices=False)
+            basis, data = right[singular**2 > _DEAD_SHARE], data.take(live)
         return NoiseEstimator(
-            basis, residuals, self.means(), data.target, self.options.by, data.levels
+            basis, residuals[live], self.means()[live], data.target, self.options.by, data.levels
         )
 
     def restarted(self, start: Sequence[Parameter], precision: Precision = ROUGH) -> Self:

@@ -1,6 +1,6 @@
 """Tests of a fitted form: whether it misses its replicates, and whether levels share a constant."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +9,7 @@ from scipy.linalg import null_space
 from scipy.optimize import brentq
 
 from steadfit._arrays import Floats, Integers
+from steadfit._expression.tree import Label
 from steadfit._fitting.confidence import has_profile
 from steadfit._fitting.form_fit import SCORED, FormFit
 from steadfit._fitting.objective import Objective
@@ -16,6 +17,7 @@ from steadfit._inference.comparisons import LACK_OF_FIT, SAME, chance_of_f
 from steadfit._inference.constants import lengths
 from steadfit._likelihood.dependence import widest
 from steadfit._model.estimates import Estimates, FitTest
+from steadfit._model.levels_table import levels_not_compared
 
 # With fewer rows of yes or no for each setting, Pearson's statistic is far from χ².
 _LEAST_TRIALS = 5
@@ -25,7 +27,10 @@ _LARGEST_T = 1e8
 
 
 def same_constant_tests(fit: FormFit, estimates: Estimates) -> Iterator[FitTest]:
-    """By refitting with the constant shared, or by Wald's test where the errors are corrected."""
+    """By refitting with the constant shared, or by Wald's test where the errors are corrected.
+
+    Levels that have no curve take no part.
+    """
     for name in dict.fromkeys(each.name for each in fit.parameters if each.level is not None):
         if has_profile(fit, estimates) and not fit.is_penalised:
             found = _by_sharing(fit, estimates, name)
@@ -37,16 +42,20 @@ def same_constant_tests(fit: FormFit, estimates: Estimates) -> Iterator[FitTest]
 
 def _by_sharing(fit: FormFit, estimates: Estimates, name: str) -> tuple[float, float] | None:
     """The F test of the extra sum of squares, or of the extra deviance."""
-    own, likelihood = [p for p in fit.parameters if p.name == name], fit.data.likelihood
+    likelihood, scatter = fit.data.likelihood, fit.scatter(len(estimates.covariance_root[0]))
+    fit = _without(fit, left_out := levels_not_compared(estimates))
+    if len(own := [p for p in fit.parameters if p.name == name]) < 2:
+        return None
     typical = replace(own[0], level=None, estimate=float(np.median([p.estimate for p in own])))
     start = [typical, *(each for each in fit.parameters if each.name != name)]
     full, shared = fit.objective(), Objective(fit.form.expression, start, fit.data)
-    scatter = likelihood.scatter(fit.means(), len(estimates.covariance_root[0]))
     with np.errstate(all="ignore"):
         constants, _ = shared.solved(SCORED._replace(steps=100), fit.options.deadline)
-        extra = shared.evaluate(constants)[0] - full.evaluate(full.start)[0]
+        # Without the levels that were left out, shared constants have another optimum.
+        best = full.solved(SCORED, fit.options.deadline)[0] if left_out else full.start
+        extra = shared.evaluate(constants)[0] - full.evaluate(best)[0]
     rise = float(np.sqrt(np.maximum(extra, 0))) / likelihood.residual_deviation(scatter)
-    if len(own) < 2 or not np.isfinite(rise) or fit.options.deadline.has_spent():
+    if not np.isfinite(rise) or fit.options.deadline.has_spent():
         return None
     rise = min(rise, likelihood.profile_rise(scatter, _LARGEST_T))
     t = brentq(lambda t: likelihood.profile_rise(scatter, t) - rise, 0, _LARGEST_T)
@@ -54,10 +63,21 @@ def _by_sharing(fit: FormFit, estimates: Estimates, name: str) -> tuple[float, f
     return t**2 / count, float(chance_of_f(t**2 / count, count, scatter.freedom))
 
 
+def _without(fit: FormFit, levels: Collection[Label | None]) -> FormFit:
+    """With neither the rows nor the constants of those levels, and its loss in the same unit."""
+    if not levels:
+        return fit
+    data = fit.data.take(~pd.Series(fit.data.levels, dtype=object).isin(levels).to_numpy())
+    likelihood = replace(data.likelihood, common_unit=fit.data.likelihood.unit)
+    kept = tuple(each for each in fit.parameters if each.level not in levels)
+    return replace(fit, data=replace(data, likelihood=likelihood), parameters=kept)
+
+
 def _by_wald(estimates: Estimates, name: str) -> tuple[float, float] | None:
     """Among the levels in which the constant has an error; in logs where its intervals are."""
     pairs = zip(estimates.parameters, estimates.covariance_root, strict=True)
-    own = [(each, root) for each, root in pairs if each.name == name and each.error]
+    left_out = levels_not_compared(estimates)
+    own = [(p, root) for p, root in pairs if p.name == name and p.error and p.level not in left_out]
     if len(own) < 2:
         return None
     values, roots = np.array([each.estimate for each, _ in own]), np.array([x for _, x in own])
@@ -90,6 +110,8 @@ def _f_of_wald(
 
 def lack_of_fit_tests(fit: FormFit, estimates: Estimates) -> Iterator[FitTest]:
     """The form against a free mean for each setting of its columns, where settings are repeated."""
+    if fit.data.levels is not None:  # a dead level's replicates would pass for degrees of freedom
+        fit = _without(fit, set(fit.data.levels[~fit.live_rows]))
     data, rank = fit.data, sum(not each.is_at_bound for each in fit.parameters)
     columns = [*data.values.values(), *([] if data.levels is None else [data.levels])]
     table = pd.DataFrame(dict(enumerate([np.zeros(len(data)), *columns])))

@@ -19,6 +19,7 @@ from steadfit._fitting.plate import PlateFit
 from steadfit._likelihood.blocks import Blocks
 from steadfit._model.estimates import NOT_SETTLED, Estimates, FittedLevel
 from steadfit._model.levels_table import FLAT, INCOMPLETE, NOT_CONVERGED, TOO_FEW_ROWS
+from steadfit._model.noise import EVEN
 
 # A curve is flat unless it beats its level's mean in an F test at this chance.
 _FLAT_CHANCE = 0.01
@@ -48,7 +49,7 @@ def with_level_notes(fit: FormFit, estimates: Estimates) -> Estimates:
     is_moving = index.isin(fit.unconverged if isinstance(fit, PlateFit) else ())
     doubts = {
         TOO_FEW_ROWS: settings < count,
-        FLAT: _is_flat(fit, blocks, squares, count) & (settings > 1),
+        FLAT: _is_flat(fit, estimates, blocks, squares, count) & (settings > 1),
         INCOMPLETE: _is_incomplete(fit, blocks, table),
         NOT_SETTLED: _is_unsettled(fit, table, is_moving),
         NOT_CONVERGED: is_moving,
@@ -69,13 +70,20 @@ def _settings(fit: FormFit, blocks: Blocks) -> np.ndarray:
     return np.bincount(inputs.drop_duplicates()[0])
 
 
-def _is_flat(fit: FormFit, blocks: Blocks, squares: Floats, count: int) -> Flags:
+def _is_flat(
+    fit: FormFit, estimates: Estimates, blocks: Blocks, squares: Floats, count: int
+) -> Flags:
+    """By the level's own scatter. A few short curves of even noise may also clear themselves by
+    the scatter of all, since each alone shows too little of it."""
     plain, added = fit.data.likelihood.without_noise(), max(count - 1, 1)
     spare = blocks.sizes - max(count, 2)
     centres = blocks.sums(plain.weights * plain.target) / blocks.sums(plain.weights)
     with np.errstate(all="ignore"):
         total = blocks.sums(plain.residuals(centres[blocks.codes]) ** 2)
         chances = fdtrc(added, spare, np.maximum(total / squares - 1, 0) * spare / added)
+        if not estimates.is_plate and estimates.noise == EVEN and estimates.freedom:
+            gains = np.maximum(total - squares, 0) / np.square(estimates.deviation / plain.unit)
+            chances = np.minimum(chances, fdtrc(added, estimates.freedom, gains / added))
     low, high = blocks.ranges(plain.target)
     return (chances > _FLAT_CHANCE) | (low == high)
 

@@ -245,13 +245,15 @@ class PlateFit(FormFit):
         return bool((leverages / information).max() > RUNAWAY**2)
 
     def noise_estimator(self) -> BlockNoiseEstimator:
-        plate, data = self.plate(), self.data
-        found = plate.factored(plate.start)
+        plate, live = self.plate(), self.live_rows
+        found, data = plate.factored(plate.start), self.data.take(live)
+        levels, codes = np.unique(plate.blocks.codes[live], return_inverse=True)
         return BlockNoiseEstimator(
-            *(found.basis, found.residuals, self.means(), data.target, self.options.by),
+            *(found.basis[:, live], found.residuals[live], self.means()[live], data.target),
+            by=self.options.by,
             levels=data.levels,
-            blocks=plate.blocks,
-            rank=int(found.ranks.sum()),
+            blocks=Blocks(codes),
+            rank=int(found.ranks[levels].sum()),
         )
 
     def on(self, rows: np.ndarray, rng: np.random.Generator) -> FormFit:

@@ -15,7 +15,10 @@ def plate_covariance(fit: PlateFit) -> Covariance:
     plate, likelihood, means = fit.plate(), fit.data.likelihood, fit.means()
     found = plate.factored(plate.start)
     shared_root, shared_basis, is_seen = _shared(plate, found)
-    scatter = likelihood.scatter(means, int(found.ranks.sum()) + len(shared_basis))
+    live = fit.live_rows
+    is_live = np.isin(np.arange(len(plate.blocks)), plate.blocks.codes[live])
+    rank = int(found.ranks[is_live].sum()) + len(shared_basis)
+    scatter = likelihood.take(live).scatter(means[live], rank)
     deviation, noise = likelihood.residual_deviation(scatter), likelihood.noise
     factors: Floats = np.ones(len(means))
     if fit.options.variance == "auto" and likelihood.has_plain_variance and not fit.is_exact:
@@ -24,7 +27,7 @@ def plate_covariance(fit: PlateFit) -> Covariance:
             noise = noise.times(1 / deviation)
             factors = noise.factors(means, fit.data.levels)
     own = plate.blocks.products(found.basis * factors, found.basis * factors)
-    freedoms = np.where(bool(noise.levels), plate.blocks.sizes - found.ranks, 0)
+    freedoms = np.where(is_live & bool(noise.levels), plate.blocks.sizes - found.ranks, 0)
     dependence = None
     for level, rows in enumerate(plate.blocks.rows() if likelihood.dependence else ()):
         kinds = [each.take(rows) for each in likelihood.dependence]

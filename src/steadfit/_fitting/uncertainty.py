@@ -62,7 +62,7 @@ def whitened(fit: FormFit) -> Whitened:
 def textbook_errors(fit: FormFit) -> tuple[Parameter, ...]:
     """The constants with the errors that independent rows of even noise would give."""
     found, likelihood = whitened(fit), fit.data.likelihood
-    deviation = likelihood.residual_deviation(likelihood.scatter(fit.means(), len(found.basis)))
+    deviation = likelihood.residual_deviation(fit.scatter(len(found.basis)))
     return _with_errors(fit, found.notes, deviation * found.root)
 
 
@@ -115,7 +115,7 @@ def _covariance(fit: FormFit) -> Covariance:
 def _whole_covariance(fit: FormFit) -> Covariance:
     """It allows for groups, for time, or else for uneven noise."""
     data, likelihood, found = fit.data, fit.data.likelihood, whitened(fit)
-    scatter = likelihood.scatter(fit.means(), len(found.basis))
+    scatter = fit.scatter(len(found.basis))
     deviation = likelihood.residual_deviation(scatter)
     covariance: Floats = np.eye(len(found.basis))
     freedom, noise = scatter.freedom, likelihood.noise

@@ -10,9 +10,9 @@ from steadfit._arrays import Floats
 from steadfit._errors import SteadfitError, refusal
 from steadfit._inference.constants import Constants, lengths
 from steadfit._inference.derived import expression_of
-from steadfit._inference.quantities import Estimated
 from steadfit._model.constants_table import errors_spanned
 from steadfit._model.estimates import ComparedForm, Estimates
+from steadfit._model.levels_table import levels_not_compared
 from steadfit._notes import Mention
 
 LACK_OF_FIT, SAME = "lack of fit", "same "
@@ -42,6 +42,7 @@ def compare_levels(estimates: Estimates, name: str) -> pd.DataFrame:
     """For each pair, `level` minus `other`, `level` over `other`, and the p of no difference.
 
     With more than two levels, the p-values are corrected for the number of pairs by Holm's method.
+    A pair is blank if one of its levels has no curve.
     """
     if estimates.by is None:
         parts = "compare needs a model that was fitted with ", Mention("by"), "."
@@ -56,12 +57,14 @@ def compare_levels(estimates: Estimates, name: str) -> pd.DataFrame:
     (common, own), none = estimates.between_levels(found.root), np.zeros(len(first))
     above = np.column_stack([common[first], own[first], none])
     below = np.column_stack([common[second], none, own[second]])
-    a, b, spanned = found.values[first], found.values[second], errors_spanned(estimates)
+    left_out = levels_not_compared(estimates)
+    values = np.where([level in left_out for level in found.levels], np.nan, found.values)
+    a, b, spanned = values[first], values[second], errors_spanned(estimates)
     with np.errstate(all="ignore"):
         errors, ratios = lengths(above - below), a / np.where(b == 0, np.nan, b)
         ratio_ends = _fieller(ratios, spanned * above / b[:, None], spanned * below / b[:, None])
         scores = (a - b) / errors
-        if _is_skewed(found):
+        if _is_skewed(values, found.ends):
             scores = np.log(ratios) / lengths(above / a[:, None] - below / b[:, None])
         chances = _holm(chance_of_f(scores**2, 1, estimates.freedom))
     tested = {each.name: each.p for each in estimates.tests}
@@ -83,11 +86,11 @@ def compare_levels(estimates: Estimates, name: str) -> pd.DataFrame:
     )
 
 
-def _is_skewed(found: Estimated) -> bool:
+def _is_skewed(values: Floats, ends: Floats) -> bool:
     """Whether it is positive and its intervals lean upwards, so that its log is nearer normal."""
-    low, high = found.ends.T
-    reaches_up = high - found.values > 1.001 * (found.values - low)
-    return bool(((low >= 0) & reaches_up)[~np.isnan(low)].all())
+    low, high = ends.T
+    reaches_up = high - values > 1.001 * (values - low)
+    return bool(((low >= 0) & reaches_up)[~np.isnan(low) & ~np.isnan(values)].all())
 
 
 def _fieller(ratios: Floats, above: Floats, below: Floats) -> tuple[Floats, Floats]:

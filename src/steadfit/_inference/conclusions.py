@@ -10,6 +10,7 @@ from steadfit._expression.digits import roughly
 from steadfit._inference.comparisons import LACK_OF_FIT, SAME
 from steadfit._model.constants_table import CONFIDENCE
 from steadfit._model.estimates import Estimates, FitTest
+from steadfit._model.levels_table import levels_not_compared
 
 _LEAST_P = 1e-4  # a smaller one is not worth its digits
 
@@ -35,10 +36,14 @@ def conclusions(estimates: Estimates) -> Iterator[str]:
     if alike:
         names = listed(f"{name} ({_with_p(test.p)})" for name, test in alike.items())
         yield f"The rows show no clear difference by {estimates.by} in {names}."
-    levels = len({each.level for each in estimates.parameters} - {None})
+    left_out = len(levels_not_compared(estimates))
+    levels = len({each.level for each in estimates.parameters} - {None}) - left_out
+    if same and left_out:
+        yield f"These tests and ranges leave out {counted(left_out, 'level')} with no curve."
     if same and levels > 2:
         several = f", but not for testing {len(same)} constants" * (len(same) > 1)
-        yield f"Each p allows for all {levels:,} levels in one test{several}."
+        which = "the other" if left_out else "all"
+        yield f"Each p allows for {which} {levels:,} levels in one test{several}."
     for test in (each for each in estimates.tests if each.name == LACK_OF_FIT):
         finding = "The replicates show no lack of fit"
         if test.p < 1 - CONFIDENCE:
@@ -47,12 +52,11 @@ def conclusions(estimates: Estimates) -> Iterator[str]:
 
 
 def _extent(estimates: Estimates, name: str) -> str:
-    own = {
-        p.level: p.estimate for p in estimates.parameters if p.name == name and p.level is not None
-    }
-    sound = {x.level: own[x.level] for x in estimates.levels if not x.note and x.level in own}
-    if estimates.is_plate and len(sound) > 2:  # a flat curve's constants may be anything
-        own = sound
+    """Over the tested levels. Where the rows do not pin the constant down, it may be anything."""
+    left_out = levels_not_compared(estimates)
+    tested = [p for p in estimates.parameters if p.name == name and p.level not in left_out]
+    known = [p for p in tested if p.error or p.is_at_bound]
+    own = {p.level: p.estimate for p in (known if known[1:] else tested) if p.level is not None}
     low, *between, high = sorted(own, key=own.__getitem__)
     least, most = (f"{roughly(own[level])} for {text_of(level)}" for level in (low, high))
     if between:
@@ -66,10 +70,11 @@ def comparison_conclusion(name: str, pairs: pd.DataFrame) -> str:
         return "There is no p: a search chose what differs, or the rows leave it without an error."
     if len(pairs) > 1:
         differing = int((pairs["p"] < 1 - CONFIDENCE).sum())
+        blank = int(pairs["p"].isna().sum())
         return (
-            f"{name} clearly differs in {differing:,} of {counted(len(pairs), 'pair')}. Each p is "
-            "corrected for their number by Holm's method; the intervals are not."
-        )
+            f"{name} clearly differs in {differing:,} of {counted(len(pairs) - blank, 'pair')}. "
+            "Each p is corrected for their number by Holm's method; the intervals are not."
+        ) + f" In {blank:,} more, a level has no curve, or no error for {name}." * bool(blank)
     (pair,) = pairs.itertuples()
     level, other, p = text_of(pair.level), text_of(pair.other), _with_p(pair.p)
     if pair.p >= 1 - CONFIDENCE:

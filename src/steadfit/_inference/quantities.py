@@ -19,6 +19,7 @@ from steadfit._expression.tree import Label, Symbol
 from steadfit._inference.constants import Constants, Places, lengths
 from steadfit._model.constants_table import errors_spanned
 from steadfit._model.estimates import NOT_SETTLED, Parameter
+from steadfit._model.levels_table import TOO_FEW_ROWS, level_notes
 
 # Takes each constant's values, of shape (..., levels), and gives a value and its gradient for each.
 Quantity: TypeAlias = Callable[[dict[Symbol, Floats]], tuple[Any, Gradient]]
@@ -40,7 +41,14 @@ class Estimated:
     notes: np.ndarray
     inputs: tuple[Symbol, ...]  # the constants with an error on which it depends
     quantity: Quantity
+    doubts: np.ndarray  # each level's own note, if the quantity rests on that level's constants
     least: float = -math.inf  # that it can be, which an open end stops at
+
+    @property
+    def shown_notes(self) -> np.ndarray:
+        """Why a figure is missing; or else the level's note; or else what is amiss with it."""
+        is_explained = np.isnan(self.values) & (self.doubts != TOO_FEW_ROWS)
+        return np.where(is_explained | (self.doubts == ""), self.notes, self.doubts)
 
     @property
     def needs_profile(self) -> Flags:
@@ -70,7 +78,7 @@ def quantity_table(quantities: Sequence[Estimated]) -> pd.DataFrame:
     )
     table.insert(0, "name", [each.name for each in quantities for _ in each.levels])
     table.insert(1, "level", pd.Series([x for q in quantities for x in q.levels], dtype=object))
-    return table.assign(note=[note for each in quantities for note in each.notes])
+    return table.assign(note=[note for each in quantities for note in each.shown_notes])
 
 
 def estimated(
@@ -81,6 +89,8 @@ def estimated(
     with np.errstate(all="ignore"):
         value, gradient = quantity(constants.at(places))
         values = np.where(np.isfinite(value), value, np.full(count, np.nan))
+        doubts = _doubts(gradient, constants, levels)
+        values[doubts == TOO_FEW_ROWS] = np.nan
         gradient = {s: np.where(np.isnan(values), 0.0, slope) for s, slope in gradient.items()}
         inputs = tuple(s for s, x in gradient.items() if x[constants.has_error[places[s]]].any())
         root = constants.root_of(gradient, places, count)
@@ -100,7 +110,14 @@ def estimated(
     for own in places.values():
         notes[np.isnan(values) & (own < 0)] = "this level could not be fitted"
     root[is_blank] = ends[is_blank] = np.nan
-    return Estimated(name, levels, values, root, ends, notes, inputs, quantity)
+    return Estimated(name, levels, values, root, ends, notes, inputs, quantity, doubts)
+
+
+def _doubts(gradient: Gradient, constants: Constants, levels: Sequence[Label | None]) -> np.ndarray:
+    """Each level's note, unless the quantity rests on shared constants alone."""
+    own = {each.name for each in constants.estimates.parameters if each.level is not None}
+    notes = level_notes(constants.estimates) if any(s.name in own for s in gradient) else {}
+    return np.array([notes.get(level, "") for level in levels], object)
 
 
 def _notes(gradient: Gradient, constants: Constants, places: Places, count: int) -> np.ndarray:

@@ -22,6 +22,7 @@ from steadfit._inference.roots import edges, roots
 from steadfit._model.constants_table import CONFIDENCE, errors_spanned
 from steadfit._model.family import FAMILIES
 from steadfit._model.intervals import Intervals
+from steadfit._model.levels_table import TOO_FEW_ROWS, level_notes
 from steadfit._options.values import check_choice
 
 _GRID, _BAND_GRID = 4001, 500
@@ -55,6 +56,9 @@ def solve(
         warnings.warn(f"There are no intervals. {LACKS_ESTIMATES}", SteadfitWarning, stacklevel=3)
     if isinstance(equals, Real) and math.isfinite(equals):
         found = inverse.table(np.array([equals], float))
+        if inverse.level_note:
+            message = f'Trust this less: the level is marked "{inverse.level_note}".'
+            warnings.warn(message, SteadfitWarning, stacklevel=3)
         return found.loc[found["value"].notna(), ["value", "low", "high"]].reset_index(drop=True)
     targets = np.asarray(equals if pd.api.types.is_list_like(equals) else None)
     if targets.ndim != 1 or targets.dtype.kind not in "iuf" or np.isinf(targets).any():
@@ -85,10 +89,20 @@ class Inverse:
     held: Cells
     readings: Readings | None
 
+    @cached_property
+    def level_note(self) -> str:
+        """That of the level of `by` which is held."""
+        estimates = self.curve.estimates
+        if estimates is None or estimates.by is None or estimates.by not in self.held:
+            return ""
+        return level_notes(estimates).get(self.held[estimates.by][0], "")
+
     def table(self, targets: Floats) -> pd.DataFrame:
         """`equals`, `value`, `low`, `high` and `note`. The index is the place among `targets`."""
         grid = places_between(self.column.low, self.column.high, _GRID)
         owners, values = roots(self._predict, grid, targets)
+        if self.level_note == TOO_FEW_ROWS:
+            owners, values = owners[:0], values[:0]
         low, high = np.full((2, len(values)), np.nan)
         if self.curve.estimates is not None and len(values):
             low, high = self._intervals(values, targets[owners])
@@ -98,6 +112,10 @@ class Inverse:
         is_missed = table["value"].isna()
         misses = self._misses(table["equals"].to_numpy(), self._predict(grid))
         table["note"] = np.where(is_missed, misses, table["note"])
+        if self.level_note == TOO_FEW_ROWS:
+            table["note"] = TOO_FEW_ROWS
+        elif self.level_note:
+            table["note"] = ["; ".join(filter(None, [self.level_note, x])) for x in table["note"]]
         if self.column.is_date:
             table = table.assign(**{name: to_datetimes(table[name].to_numpy()) for name in ends})
         return table

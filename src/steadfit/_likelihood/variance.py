@@ -41,22 +41,22 @@ class NoiseEstimator:
     levels: np.ndarray | None
 
     @property
-    def _spare(self) -> int:
+    def spare(self) -> int:
         return len(self.residuals) - len(self.basis)
 
     def likeliest(self) -> Noise:
         """Even noise, unless the rows clearly prefer a power of the curve or a size by level."""
-        if self._spare < 2 or not self.residuals.any():
+        if self.spare < 2 or not self.residuals.any():
             return EVEN
         options = [EVEN, self.fitted("power"), self.fitted("level")]
         return min(options, key=lambda x: self._weighted(x).criterion + self._price(x))
 
     def _price(self, noise: Noise) -> float:
-        return max(math.log(self._spare), _LEAST_PRICE) * noise.constants
+        return max(math.log(self.spare), _LEAST_PRICE) * noise.constants
 
     def fitted(self, model: NoiseModel) -> Noise:
         """Scaled so that its factors give each residual's deviation."""
-        if self._spare < 1 or not self.residuals.any():
+        if self.spare < 1 or not self.residuals.any():
             return EVEN
         if model == "level":
             return EVEN if self.levels is None else self._by_level()
@@ -69,11 +69,11 @@ class NoiseEstimator:
             )
             noise = replace(noise, power=float(best.x))
         left = self._weighted(noise).residuals
-        return replace(noise, scale=math.sqrt(left @ left / self._spare) or 1.0)
+        return replace(noise, scale=math.sqrt(left @ left / self.spare) or 1.0)
 
     def _by_level(self) -> Noise:
         codes, labels = pd.factorize(self.levels)
-        pooled = math.sqrt(self.residuals @ self.residuals / self._spare)
+        pooled = math.sqrt(self.residuals @ self.residuals / self.spare)
         noise, sizes = EVEN, np.ones(len(labels))
         for _ in range(_LEVEL_ROUNDS):
             _, left, leverages = self._weighted(noise)
@@ -93,7 +93,7 @@ class NoiseEstimator:
         weighted = self.residuals / factors
         left = weighted - basis @ (weighted @ basis)
         determinants = np.log(factors).sum() + np.log(np.abs(triangle.diagonal())).sum()
-        criterion = 2 * determinants + self._spare * math.log(left @ left + 1e-300)
+        criterion = 2 * determinants + self.spare * math.log(left @ left + 1e-300)
         return _Weighted(float(criterion), left, (basis**2).sum(axis=1))
 
 
@@ -106,7 +106,7 @@ class BlockNoiseEstimator(NoiseEstimator):
     rank: int  # of the whole Jacobian
 
     @property
-    def _spare(self) -> int:
+    def spare(self) -> int:
         return len(self.residuals) - self.rank
 
     def _price(self, noise: Noise) -> float:
@@ -123,7 +123,7 @@ class BlockNoiseEstimator(NoiseEstimator):
         spread = blocks.fitted(basis, np.linalg.inv(information))
         left = weighted - blocks.fitted(spread, blocks.products(basis, weighted[None]))[0]
         determinants = 2 * np.log(factors).sum() + np.linalg.slogdet(information)[1].sum()
-        criterion = determinants + self._spare * math.log(left @ left + 1e-300)
+        criterion = determinants + self.spare * math.log(left @ left + 1e-300)
         return _Weighted(float(criterion), left, (spread * basis).sum(axis=0))
 
 

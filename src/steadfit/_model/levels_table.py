@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from steadfit._expression.derivatives import linear_parts
+from steadfit._expression.tree import Label, Symbol
 from steadfit._model.constants_table import constants_table
 from steadfit._model.estimates import NOT_SETTLED, Estimates
 from steadfit._model.rows import Rows
@@ -47,6 +49,31 @@ def levels_table(estimates: Estimates) -> pd.DataFrame:
         pd.Series([each.note for each in levels], name="note", dtype=object),
     ]
     return pd.concat(parts, axis=1)
+
+
+def level_notes(estimates: Estimates) -> dict[Label | None, str]:
+    """Of the levels that have one."""
+    return {each.level: each.note for each in estimates.levels if each.note}
+
+
+def levels_without_curve(estimates: Estimates) -> dict[Label | None, str]:
+    """The levels whose constants mean nothing, with their notes.
+
+    A flat line, or a flat exponential, still has a meaning: its slope or its rate is about zero. A
+    curve of more constants can be flat in endless ways.
+    """
+    own = {Symbol(each.name) for each in estimates.parameters if each.level is not None}
+    is_linear = bool(estimates.ratios) or linear_parts(estimates.expression, own) is not None
+    has_shape = not is_linear and len({each.name for each in estimates.parameters}) > 2
+    notes = (TOO_FEW_ROWS, FLAT) if has_shape else (TOO_FEW_ROWS,)
+    return {level: note for level, note in level_notes(estimates).items() if note in notes}
+
+
+def levels_not_compared(estimates: Estimates) -> set[Label | None]:
+    """Those without a curve; but flat ones are compared where there would otherwise be no pair."""
+    left_out = levels_without_curve(estimates)
+    has_pair = len(estimates.levels) - len(left_out) >= 2
+    return {level for level, note in left_out.items() if has_pair or note == TOO_FEW_ROWS}
 
 
 def note_counts(estimates: Estimates) -> dict[str, int]:

@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 
+from steadfit._columns.columns import CategoryColumn
 from steadfit._errors import SteadfitError, counted, refusal, rows_named
 from steadfit._export.form_text import form_text
 from steadfit._expression.digits import is_simple
@@ -25,6 +26,7 @@ from steadfit._model.clipping import bounds
 from steadfit._model.equation import Equation
 from steadfit._model.estimates import Estimates, Parameter
 from steadfit._model.family import Scale
+from steadfit._model.levels_table import TOO_FEW_ROWS
 from steadfit._model.limits import with_limits
 from steadfit._model.naming import has_searched_names, in_numbers
 from steadfit._model.rows import Rows
@@ -88,6 +90,7 @@ class FormCandidate(Candidate):
             equation = equation.clipped(*clip)
         else:
             equation = bounded_law(equation, training)
+        equation = _with_short_levels(equation, self.estimates)
         path = FormulaPath.of(equation)
         if fit.data.family.is_discrete and not fit.data.is_linked:
             path = FormulaPath.of(equation.clipped(*fit.data.family.possible))
@@ -98,6 +101,18 @@ class FormCandidate(Candidate):
             for p, q in zip(self.estimates.parameters, short.parameters, strict=True)
         )
         return replace(path, estimates=replace(self.estimates, parameters=tuple(parameters)))
+
+
+def _with_short_levels(equation: Equation, estimates: Estimates) -> Equation:
+    """With the levels that have too few rows marked, so that their predictions get a warning."""
+    short = tuple(each.level for each in estimates.levels if each.note == TOO_FEW_ROWS)
+    columns = (
+        replace(x, too_short=short)
+        if isinstance(x, CategoryColumn) and x.name == estimates.by
+        else x
+        for x in equation.columns
+    )
+    return replace(equation, columns=tuple(columns))
 
 
 def _needs_limits(fit: FormFit) -> bool:

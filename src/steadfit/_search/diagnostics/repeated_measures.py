@@ -11,7 +11,7 @@ from steadfit._expression.tree import Numeric
 from steadfit._fitting.mixed import MixedFit
 from steadfit._fitting.mixed_checks import chance_of_pattern, power_of_noise
 from steadfit._model.estimates import Estimates
-from steadfit._model.levels_table import LEVEL_NOTES, TOO_FEW_ROWS
+from steadfit._model.levels_table import LEVEL_NOTES, level_notes, levels_without_curve
 from steadfit._notes import Mention, Note
 from steadfit._search.candidates.base import Candidate
 from steadfit._search.candidates.forms import FormCandidate
@@ -25,8 +25,11 @@ def repeated_measure_notes(
     estimates: Estimates, candidate: Candidate, plan: CrossValidation
 ) -> Iterator[str]:
     # A few levels have their constants printed, which show the other doubts.
-    for note in LEVEL_NOTES if estimates.is_plate else [TOO_FEW_ROWS]:
-        if labels := [text_of(each.level) for each in estimates.levels if each.note == note]:
+    doubted = level_notes(estimates) if estimates.is_plate else levels_without_curve(estimates)
+    for note in LEVEL_NOTES:
+        if labels := [
+            text_of(each.level) for each in estimates.levels if doubted.get(each.level) == note
+        ]:
             named = labels[:_MOST_NAMED]
             named += [f"{len(labels) - len(named):,} more"] * (len(labels) > len(named))
             text = f'{counted(len(labels), "level")} marked "{note}" ({LEVEL_NOTES[note]})'
