@@ -22,7 +22,7 @@ from steadfit._inference.roots import edges, roots
 from steadfit._model.constants_table import CONFIDENCE, errors_spanned
 from steadfit._model.family import FAMILIES
 from steadfit._model.intervals import Intervals
-from steadfit._model.levels_table import TOO_FEW_ROWS, level_notes
+from steadfit._model.levels_table import TOO_FEW_ROWS, level_notes, levels_without_curve
 from steadfit._options.values import check_choice
 
 _GRID, _BAND_GRID = 4001, 500
@@ -56,7 +56,7 @@ def solve(
         warnings.warn(f"There are no intervals. {LACKS_ESTIMATES}", SteadfitWarning, stacklevel=3)
     if isinstance(equals, Real) and math.isfinite(equals):
         found = inverse.table(np.array([equals], float))
-        if inverse.level_note:
+        if curve.estimates and inverse.level_note in levels_without_curve(curve.estimates).values():
             message = f'Trust this less: the level is marked "{inverse.level_note}".'
             warnings.warn(message, SteadfitWarning, stacklevel=3)
         return found.loc[found["value"].notna(), ["value", "low", "high"]].reset_index(drop=True)
