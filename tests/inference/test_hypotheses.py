@@ -101,6 +101,17 @@ def test_overdispersed_counts_are_tested_against_the_replicates_that_can_differ(
     assert found(model, "lack of fit") == pytest.approx(expected, rel=1e-4)
 
 
+def test_groups_do_not_condemn_a_true_form_where_counts_are_all_zero():
+    table = pd.DataFrame({"x": np.tile(np.arange(7.0), 12)})
+    counts = np.random.default_rng(0).poisson(np.exp(1.5 * table.x - 6)) * (table.x > 1)
+    subjects = {"groups": np.arange(12).repeat(7)}
+    true, wrong = (
+        found(fitted(table, y, subjects, form="a + b * x", family="poisson"), "lack of fit")[1]
+        for y in (counts, counts + 6 * (table.x == 4))
+    )
+    assert wrong < 0.01 < true
+
+
 def test_known_deviations_have_a_chi_squared_test_of_fit():
     model = fitted(X, Y, {"sigma": np.full(len(X), 0.3)}, form="a + b * x")
     misses = Y.groupby(X.x).transform("mean") - np.polyval(np.polyfit(X.x, Y, 1), X.x)

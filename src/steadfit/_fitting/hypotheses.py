@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.linalg import null_space
 from scipy.optimize import brentq
 
-from steadfit._arrays import Floats, Integers
+from steadfit._arrays import Flags, Floats, Integers
 from steadfit._expression.tree import Label
 from steadfit._fitting.confidence import has_profile
 from steadfit._fitting.form_fit import SCORED, FormFit
@@ -23,6 +23,8 @@ from steadfit._model.levels_table import levels_not_compared
 _LEAST_TRIALS = 5
 # The covariance of so many settings' means is more than any groups or times can show.
 _MOST_DEPENDENT_SETTINGS = 100
+# With fewer events, a setting's rows are often all zero, and its mean then seems to have no error.
+_LEAST_EVENTS = 5
 _LARGEST_T = 1e8
 
 
@@ -211,7 +213,8 @@ def _against_groups_or_times(fit: FormFit, means: _Means) -> tuple[float, float]
     free_means = (np.arange(count)[:, None] == settings) * means.directions
     if (found := widest(dependence, free_means, means.scatter / deviation)) is None:
         return None
-    (kind, widening), missed = found, null_space(means.basis())
+    untested = np.vstack([means.basis(), np.eye(count)[_has_few_events(fit, settings)]])
+    (kind, widening), missed = found, null_space(untested)
     covariance, sums = missed.T @ widening.covariance @ missed, means.sums @ missed / deviation
     if not len(sums) or np.linalg.matrix_rank(covariance) < len(sums):
         return None
@@ -222,6 +225,20 @@ def _against_groups_or_times(fit: FormFit, means: _Means) -> tuple[float, float]
         wald *= freedom / (freedom + 1) / left_by_means
         freedom = left_by_means * _effective_groups(missed.T @ free_means, kind.units)
     return _f_of_wald(wald, len(sums), freedom, kind.name == "groups")
+
+
+def _has_few_events(fit: FormFit, settings: Integers) -> Flags:
+    """Whether a setting has too few events, or failures, for its rows to show their variance."""
+    family, weights = fit.data.family, fit.data.likelihood.precisions
+    if not family.is_discrete:
+        return np.zeros(settings.max() + 1, bool)
+    totals = np.bincount(settings, weights)
+    expected, seen = (
+        totals * family.information(np.bincount(settings, weights * each) / totals)
+        for each in (fit.means(), fit.data.target)
+    )
+    # Letting in a setting that has just enough by luck would bias the test.
+    return (expected < _LEAST_EVENTS) & (seen < 3 * _LEAST_EVENTS)
 
 
 def _effective_groups(directions: Floats, groups: Integers) -> float:
