@@ -50,6 +50,7 @@ STUDIES = {
     "defaults-real": defaults.real,
     "calibration": calibration.main,
     "laws": laws.main,
+    "units": laws.with_units,
     "untuned": untuned.main,
     "curves": laws.curves,
     "named-laws": named_laws.main,

@@ -1,5 +1,6 @@
 """The Feynman laws, and textbook curves from few noisy rows."""
 
+import json
 import re
 import time
 from pathlib import Path
@@ -62,6 +63,28 @@ def main(options: Options) -> pd.DataFrame:
     names = pd.read_csv(options.data / "feynman.csv")["name"]
     cases = grid(noise=(0.0, 0.01), name=names, method=options.methods or ("steadfit", "operon"))
     return summary(run("laws", score, cases, options))
+
+
+def score_with_units(data: Path, name: str, rows: int = 40, noise: float = 0.03) -> Case:
+    rng = np.random.default_rng(0)
+    X, y = law_table(data, name, rng)
+    units = json.loads((data / "feynman_units.json").read_text("utf-8"))[name]
+    model = FormulaRegressor(target_unit=units.pop("target"), units=units, random_state=0)
+    start = time.process_time()
+    model.fit(X[:rows], y[:rows] + noise * y.std() * rng.normal(size=rows))
+    return {
+        "seconds": time.process_time() - start,
+        "unexplained": min(1 - r2_score(y[_ROWS:], model.predict(X[_ROWS:])), 1e9),
+        "is_dimensionless": model.formula_.is_dimensionless,
+    }
+
+
+def with_units(options: Options) -> pd.DataFrame:
+    """How many Feynman laws are found from 40 rows with 3% noise, given their units."""
+    names = json.loads((options.data / "feynman_units.json").read_text("utf-8"))
+    results = run("units", score_with_units, grid(name=names), options)
+    counts = results.assign(laws=1, within_1e_3=results["unexplained"] < 1e-3)
+    return counts[["laws", "within_1e_3", "is_dimensionless"]].sum().to_frame("count")
 
 
 # Each curve's range, its function, and how steadfit prints it.

@@ -12,7 +12,7 @@ from steadfit._export.text import headline
 from steadfit._expression.digits import roughly
 from steadfit._inference.conclusions import p_text
 from steadfit._model.assessment import two_places
-from steadfit._model.constants_table import constants_table, uncertainty
+from steadfit._model.constants_table import constants_table, shown_unit, uncertainty
 from steadfit._model.estimates import Estimates
 from steadfit._model.family import GAUSSIAN, Family
 from steadfit._model.ladder import Ladder
@@ -79,6 +79,7 @@ def constants_text(
             each.name,
             "all" * int(has_levels) if each.level is None else text_of(each.level),
             *figures,
+            shown_unit(each),
             p_text(each.p) if shows_p else "",
             _ratio(each),
             each.note,
@@ -87,8 +88,8 @@ def constants_text(
     ]
     rows.sort(key=lambda row: (names.index(row[0]), name_order(row[1])))
     by, ratio = estimates.by or "", f"{family.ratio.capitalize()} (95%)"
-    heading = ["Constant", by, "Estimate", "Std. error", "95% interval", "p", ratio, ""]
-    return aligned([heading, *rows], "<<>>>><<")
+    heading = ["Constant", by, "Estimate", "Std. error", "95% interval", "Unit", "p", ratio, ""]
+    return aligned([heading, *rows], "<<>>><><<")
 
 
 def comparison_text(estimates: Estimates, family: Family) -> str:

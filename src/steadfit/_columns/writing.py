@@ -23,6 +23,8 @@ _PERCENTAGE = re.compile(f"{DECIMAL} ?%")
 TRUTHS = {"false": 0.0, "true": 1.0}
 
 _ATTRIBUTE = "steadfit"
+# The key in a frame's `attrs` of the cells in its file's row of units, by column.
+ROW_OF_UNITS = "steadfit units"
 
 
 @dataclass(frozen=True)

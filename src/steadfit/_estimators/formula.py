@@ -78,6 +78,12 @@ class Formula:
         """The names of the columns that the formula uses."""
         return [column.name for column in self._equation.columns]
 
+    @property
+    def is_dimensionless(self) -> bool | None:
+        """Whether all its constants are pure numbers, once prefixes and other multiples of a unit
+        are converted. None if the fit was given no units."""
+        return self._equation.is_dimensionless
+
     def predict(self, X: Any) -> Floats:
         """Evaluate on a table that has the formula's columns, in any order, with no warnings.
 

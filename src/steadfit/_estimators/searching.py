@@ -17,6 +17,7 @@ from steadfit._estimators.inference import InferenceMixin
 from steadfit._estimators.preparing import named_table, search_settings, source_tables, table_design
 from steadfit._estimators.progress_bar import monitored
 from steadfit._estimators.response import as_given, with_weights_explained
+from steadfit._estimators.units import table_units
 from steadfit._inference.derived import with_profiles_kept
 from steadfit._model.ladder import Ladder
 from steadfit._model.model_file import SavedModel
@@ -45,6 +46,8 @@ class SearchingEstimator(InferenceMixin):
     require: Iterable[str | int] = ()
     exclude: Iterable[str | int] = ()
     categorical: Iterable[str | int] = ()
+    units: Mapping[Any, str] | str | None = None
+    target_unit: str | None = None
     max_time: float | None = None
     n_jobs: int | None = None
     random_state: Any = None
@@ -58,6 +61,7 @@ class SearchingEstimator(InferenceMixin):
     ) -> Self:
         """`amended` may change the table's design before the search."""
         from steadfit._search.search import find_formulas
+        from steadfit._search.unit_labels import with_units
         from steadfit._search.workers import one_thread
 
         table, options = named_table(X, y, options)
@@ -70,7 +74,9 @@ class SearchingEstimator(InferenceMixin):
             rows, settings = search_settings(table, rows, options)
             sources = source_tables(table, rows, options)
             settings = replace(settings, deadline=deadline, monitor=monitor)
-            ladder = design.recorded_in(find_formulas(rows, sources, settings, seed))
+            units, unit_notes = table_units(X, list(table.frame), rows, options)
+            ladder = find_formulas(rows, sources, replace(settings, units=units), seed)
+            ladder = design.recorded_in(with_units(ladder, units, unit_notes) if units else ladder)
         self._keep(X, ladder.chosen.equation, as_given(rows, options))
         self._keep_ladder(ladder)
         return self

@@ -284,7 +284,7 @@ class Text(Notation):
             yield self.write(first), self.constant(value) + others + where
 
     def clauses(self) -> list[str]:
-        """How time is counted, the range of the predictions, the limits and the fills."""
+        """How time is counted, the range of the predictions, the limits, fills and units."""
         equation = self.equation
         found = [
             self.name(name) + self.words(f" {cycle_words(cycle, self._numeric[name])}")
@@ -320,6 +320,9 @@ class Text(Notation):
                 found.append(
                     codes + self.words(" in ") + self.name(name) + self.words(" is a blank")
                 )
+        if equation.units:
+            pairs = (f"{printable(name)} in {printable(unit)}" for name, unit in equation.units)
+            found.append(self.words(f"units: {', '.join(pairs)}"))
         return found
 
     def _holds(self, limits: tuple[Limit, ...]) -> str:

@@ -17,6 +17,7 @@ from steadfit._expression.tree import Expression, Symbol, features_in, symbols_i
 from steadfit._inference.constants import Constants
 from steadfit._inference.quantities import Estimated, estimated, quantity_table, with_profiles
 from steadfit._inference.roots import edges
+from steadfit._model.constants_table import with_unit_column
 from steadfit._model.estimates import NOT_SETTLED, Definition, Estimates
 from steadfit._model.ladder import AssessedFormula
 
@@ -28,7 +29,8 @@ def derived_table(estimates: Estimates) -> pd.DataFrame:
     """One that exists in no level, like the half-life of growth, is left out."""
     constants = Constants(estimates)
     found = _defined(constants)
-    return quantity_table(found if estimates.profiled else with_profiles(found, constants) or found)
+    found = found if estimates.profiled else with_profiles(found, constants) or found
+    return with_unit_column(quantity_table(found), estimates)
 
 
 def derive(estimates: Estimates, text: str) -> pd.DataFrame:

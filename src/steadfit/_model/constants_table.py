@@ -66,7 +66,19 @@ def constants_table(estimates: Estimates) -> pd.DataFrame:
         table[["ratio", "ratio_low", "ratio_high"]] = ratios[table["name"].isin(estimates.ratios)]
     if estimates.kind == "form":
         table["p"] = _chances_of_zero(estimates, estimate, error)
-    return table
+    return with_unit_column(table, estimates)
+
+
+def with_unit_column(table: pd.DataFrame, estimates: Estimates) -> pd.DataFrame:
+    """A table of quantities with the `unit` of each `name`, if the fit was given units."""
+    units = dict(estimates.units)
+    return table.assign(unit=[units.get(name, "") for name in table["name"]]) if units else table
+
+
+def shown_unit(row: Any) -> str:
+    """That of a row of such a table; nothing for a pure number."""
+    unit = row.get("unit", "") if isinstance(row, dict) else getattr(row, "unit", "")
+    return "" if unit == "1" else unit
 
 
 def _chances_of_zero(estimates: Estimates, values: Floats, errors: Floats) -> Floats:

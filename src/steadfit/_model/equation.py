@@ -137,6 +137,9 @@ class Equation:
     family: FamilyName = "gaussian"
     exposure: str | None = None  # a column that multiplies the rate, once that is clipped
     horizon: Horizon | None = None  # where the rows were in time
+    # Where units were given: the target, columns and constants that have one, each with it.
+    units: tuple[tuple[str, str], ...] = ()
+    is_dimensionless: bool | None = None  # whether all its constants are then pure numbers
 
     @property
     def node_count(self) -> int:

@@ -131,6 +131,8 @@ class Estimates:
     tests: tuple[FitTest, ...] = ()
     is_searched: bool = False  # whether a search chose the form's terms, or what levels share
     common_noise: float = 0.0  # the share of the variance that the rows of a group or time share
+    # Where units were given: each constant and derived quantity with its own, or "" if it is open.
+    units: tuple[tuple[str, str], ...] = ()
     profiler: Profiler | None = field(default=None, compare=False)  # it needs the rows; not saved
 
     def __post_init__(self) -> None:

@@ -77,6 +77,8 @@ class FormulaEntry(Entry):
     family: FamilyName = "gaussian"
     exposure: str | None = None
     horizon: Horizon | None = None
+    units: tuple[tuple[str, str], ...] = ()
+    is_dimensionless: bool | None = None
     # For three or more classes.
     classes: tuple[ClassLabel, ...] = ()
     reference: int = 0
@@ -128,6 +130,7 @@ class EstimatesEntry(Entry):
     tests: tuple[FitTest, ...] = ()
     is_searched: bool = False
     common_noise: Annotated[float, Field(ge=0, le=1)] = 0.0
+    units: tuple[tuple[str, str], ...] = ()
 
 
 class LadderEntry(Entry):

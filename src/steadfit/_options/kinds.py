@@ -232,6 +232,32 @@ class RandomConstants(Kind):
         return self._pairs.check(what, value) or ()
 
 
+class UnitText(Kind):
+    """A unit as text, which Pint reads when the fit begins."""
+
+    def check(self, what: Mention, value: Any) -> str:
+        if not isinstance(value, str):
+            raise wrong_value(what, 'takes a unit as text, such as "m/s" or "1"', value)
+        return value
+
+
+class Units(Kind):
+    """A mapping of columns to their units, or "headers"."""
+
+    repeats = True
+    _pairs = Assignments(UnitText(), metavar="COLUMN=UNIT")
+
+    def read(self, what: Mention, texts: Sequence[str]) -> Any:
+        return self._pairs.read(what, texts)
+
+    def check(self, what: Mention, value: Any) -> Any:
+        if isinstance(value, Mapping):
+            return self._pairs.check(what, value)
+        if not (isinstance(value, str) and value == "headers"):
+            raise wrong_value(what, 'must map columns to units, or be "headers"', value)
+        return value
+
+
 @dataclass(frozen=True, kw_only=True)
 class Column(Kind):
     """A column, by name or by position. False stands for none, and none to be looked for."""

@@ -194,6 +194,20 @@ class Options:
         ),
         apart_from=(*NOT_INPUTS, "exposure"), conflicts={"form": _UNPROVED, "by": _UNPROVED},
     )
+    units: Mapping[str, str] | str | None = option(
+        None, kinds.Units(metavar="COLUMN=UNIT", example="speed=m/s"), "Units",
+        "The unit of each column, such as m/s, or 1 for a pure number; also the target's.",
+        flag="unit",
+        other_flags=(
+            Flag("units", kinds.Switch("headers"), "Read units from the headers",
+                 'Reads units from names like "v (m/s)", and from a row of units.'),
+        ),
+    )
+    target_unit: str | None = option(
+        None, kinds.UnitText(), "The target's unit",
+        "The target's unit.",
+        flag=None,
+    )
 
     # Forms
     form: str | tuple[str, ...] | None = option(

@@ -12,7 +12,7 @@ from steadfit._errors import counted
 from steadfit._export.text import headline
 from steadfit._expression.digits import roughly
 from steadfit._inference.derived import derived_table
-from steadfit._model.constants_table import constants_table, uncertainty
+from steadfit._model.constants_table import constants_table, shown_unit, uncertainty
 from steadfit._model.error_basis import error_basis
 from steadfit._model.family import FAMILIES
 from steadfit._model.result import Result
@@ -65,20 +65,23 @@ def printed_constants(result: Result) -> PrintedTable:
     equation, estimates = result.model.equation, result.model.sizes().chosen.estimates
     assert estimates is not None
     headers = ["Quantity", estimates.by or "", "Estimate", "Standard error", "95% low", "95% high"]
+    headers += ["Unit", "Note"]
     rows: list[list[str]] = []
     for each in with_digits(constants_table(estimates)) + with_digits(derived_table(estimates)):
         figures = [
             to_its_doubt(each[x], each["doubt"]) for x in ("estimate", "error", "low", "high")
         ]
         level = "all" if each["level"] is None else text_of(each["level"])
-        rows.append([each["name"], level * bool(estimates.by), *figures, each["note"]])
-    used = [place for place in range(len(headers) + 1) if any(row[place] != "" for row in rows)]
+        rows.append(
+            [each["name"], level * bool(estimates.by), *figures, shown_unit(each), each["note"]]
+        )
+    used = [place for place in range(len(headers)) if any(row[place] != "" for row in rows)]
     count = (
         "" if result.fitted_rows is None else f"Fitted to {counted(result.fitted_rows, 'row')}. "
     )
     return PrintedTable(
         headline(equation),
-        [[*headers, "Note"][place] for place in used],
+        [headers[place] for place in used],
         [[row[place] for place in used] for row in rows],
         count + error_basis(estimates, FAMILIES[equation.family]),
     )

@@ -11,6 +11,7 @@ from steadfit._model.equation import SCALES
 from steadfit._model.family import Scale
 from steadfit._progress import Deadline, Monitor
 from steadfit._search.constraints import Constraints
+from steadfit._units.unit import TableUnits
 
 if TYPE_CHECKING:
     from steadfit._search.time.seasons import Seasonal
@@ -30,6 +31,7 @@ class Settings:
     exposure: NumericColumn | None = None  # the search sees rates, and its formulas are given this
     time: NumericColumn | None = None  # the column that orders the rows
     seasons: Sequence["Seasonal"] = ()  # which the search finds, before it splits the rows
+    units: TableUnits | None = None
     n_jobs: int | None = None
     deadline: Deadline = field(default_factory=Deadline)
     monitor: Monitor = field(default_factory=Monitor)

@@ -2,7 +2,7 @@
 
 import copy
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -12,7 +12,7 @@ import pandas as pd
 
 from steadfit._columns.dates import period_start
 from steadfit._columns.spelling import spelling_key
-from steadfit._columns.writing import recall, remember
+from steadfit._columns.writing import ROW_OF_UNITS, recall, remember
 from steadfit._design.subjects import names_subjects_once
 from steadfit._errors import SteadfitError, refusal
 from steadfit._estimators.forms import (
@@ -59,7 +59,10 @@ class Inputs:
         """`X` and the unused columns, which may hold subjects or dates."""
         parts = [self.X, *(each.loc[self.X.index] for each in self.unused)]
         writings = {name: written for each in parts for name, written in recall(each).items()}
-        return remember(pd.concat(parts, axis=1), writings)
+        table = pd.concat(parts, axis=1)
+        if ROW_OF_UNITS in self.X.attrs:
+            table.attrs[ROW_OF_UNITS] = self.X.attrs[ROW_OF_UNITS]
+        return remember(table, writings)
 
 
 def hints_of(options: Options) -> Hints:
@@ -100,6 +103,7 @@ def read_inputs(path: Path, options: Options, on_note: OnNote) -> Inputs:
             text = f"Left out column {name!r}, which {why}."
             sheet.notes.append(Note(text, kind="column left out", column=name))
             names.remove(name)
+    options = _with_units_named(options, sheet, names)
     unused = _unused_columns(sheet, options, {*frame, *stacked}) if is_closed_form else []
     left_out = list(map(sheet.numbers.index, sheet.left_out))
     inputs = Inputs(frame[names], target.values, options, sheet.notes, stacked, unused, left_out)
@@ -111,6 +115,19 @@ def read_inputs(path: Path, options: Options, on_note: OnNote) -> Inputs:
     ]
     for_estimator = _with_values(options, frame, names, target)
     return replace(inputs, options=replace(for_estimator, source=sources or None))
+
+
+def _with_units_named(options: Options, sheet: Sheet, names: list[str]) -> Options:
+    """With typed units under the sheet's own names, for the target and the inputs `names` alone."""
+    if isinstance(options.units, Mapping):
+        typed = {sheet.name(column): unit for column, unit in options.units.items()}
+        target_unit = typed.get(options.target, options.target_unit)
+        units = {name: typed[name] for name in names if name in typed}
+        options = replace(options, units=units or None, target_unit=target_unit)
+    has_units = options.units or options.target_unit
+    # Cells such as 12% are held as shares.
+    is_share = sheet.columns[options.target].written.kind == "percent"
+    return replace(options, target_unit="1") if has_units and is_share else options
 
 
 def _input_columns(sheet: Sheet, options: Options) -> tuple[list[str], NamedColumns]:

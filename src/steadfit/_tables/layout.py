@@ -24,6 +24,7 @@ class Layout:
     rows: dict[int, list[Cell]]  # by the number that a spreadsheet shows
     places: list[int]  # of the columns in the sheet, from 0
     spans: list[str] = field(default_factory=list)  # the header that each column stands under
+    units: dict[str, str] = field(default_factory=dict)  # the cells of a row of units, by name
     non_data: set[int] = field(default_factory=set)  # among them, those that are not data
     notes: list[str] = field(default_factory=list)
 
@@ -54,6 +55,10 @@ def find_layout(grid: Grid, header_row: int | None) -> Layout:
     notes = fill_merged(data, grid.merges) + _check_lengths(names, data, grid.delimiter)
     layout = _with_columns(names, body, grid.delimiter)
     layout.non_data = skipped
+    for number in units:
+        cells = dict(enumerate(text_of(cell).strip() for cell in rows[number]))
+        places = zip(layout.names, layout.places, strict=True)
+        layout.units = {name: cells[place] for name, place in places if cells.get(place)}
     layout.spans = _spans(layout, spanning_names(rows, header, merges))
     if hidden := [number for number in grid.hidden if number in data]:
         remedy = ("To leave a row out, use ", Mention("skip_row"), ".")

@@ -13,7 +13,7 @@ from steadfit._collector import collector_paused
 from steadfit._columns.cells import MOST_CODES, is_categorical
 from steadfit._columns.numerals import Cell
 from steadfit._columns.spelling import spelling_key
-from steadfit._columns.writing import Writing, remember
+from steadfit._columns.writing import ROW_OF_UNITS, Writing, remember
 from steadfit._errors import SteadfitError, rows_named, unknown
 from steadfit._files import PathLike
 from steadfit._notes import as_note
@@ -183,6 +183,8 @@ class Sheet:
             read[name] = values.take(np.arange(len(self.numbers)) % max(len(values), 1))
             self.notes += self.columns[name].notes
         frame = pd.DataFrame(read, index=pd.Index(self.numbers or np.empty(0, int)))
+        if self.layout.units:
+            frame.attrs[ROW_OF_UNITS] = self.layout.units
         return remember(frame, {name: self.columns[name].written for name in read})
 
     def _is_stored_as_levels(self, name: str) -> bool:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Self
 from steadfit._columns.columns import spread
 from steadfit._expression.operators import evaluate
 from steadfit._expression.simplify import as_sum, from_powers
-from steadfit._expression.tree import Call, features_in, walk
+from steadfit._expression.tree import Call, Numeric, features_in, walk
 from steadfit._model.clipping import bounds
 from steadfit._model.equation import Equation, Term
 from steadfit._model.family import Scale
@@ -18,7 +18,8 @@ from steadfit._search.candidates.mean import mean_path
 from steadfit._search.constraints import ConstraintCheck
 from steadfit._search.extrapolation import bounded
 from steadfit._search.forms.curve_search import LIKE_A_LOGARITHM
-from steadfit._search.laws.products import fit_product, law_sample
+from steadfit._search.laws.dimensional import Dimensions, dimensional_law
+from steadfit._search.laws.products import MOST_COLUMNS, fit_product, law_sample
 from steadfit._search.laws.sample import CLEAN, NOISY, Law
 from steadfit._search.laws.tuning import polished
 from steadfit._search.validation.plan import TrainingSet
@@ -28,6 +29,8 @@ if TYPE_CHECKING:
     from steadfit._search.laws.fold_search import Laws
 
 _MOST_TERMS = 6
+# The search that follows the units sees at most so many rows, since its time grows with them.
+_MOST_ROWS = 500
 # A term that varies this many times as much as the target is cancelled by another.
 _LARGEST_TERM = 10.0
 
@@ -45,6 +48,27 @@ class PowerLaw(Candidate):
     def fit(self, training: TrainingSet) -> FormulaPath:
         law = fit_product(self.scale, training)
         return _law_path([law] if law else [], training, self.scale)
+
+
+@dataclass(frozen=True)
+class DimensionalLaw(Candidate):
+    """A law whose constants are all pure numbers. Every fold searches for its own."""
+
+    dimensions: Dimensions
+
+    @classmethod
+    def applicable(cls, context: SearchContext) -> Iterator[Self]:
+        units, values = context.settings.units, context.plan.final.sample.values
+        columns = tuple(x for x in values if isinstance(x, Numeric))
+        if units is None or not context.allows_laws or not 0 < len(columns) <= MOST_COLUMNS:
+            return
+        dimensions = Dimensions.of(units, columns)
+        if len(dimensions.by_power[1]):
+            yield from (cls(scale, dimensions) for scale in context.scales)
+
+    def fit(self, training: TrainingSet) -> FormulaPath:
+        law = dimensional_law(self.dimensions, law_sample(training, self.scale, _MOST_ROWS))
+        return _law_path([law] if law and law.error < NOISY else [], training, self.scale)
 
 
 @dataclass(frozen=True)

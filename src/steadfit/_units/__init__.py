@@ -1,0 +1,1 @@
+"""The units of a table's columns, and what follows from them."""
