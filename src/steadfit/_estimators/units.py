@@ -24,8 +24,8 @@ def table_units(
         return None, []
     target, notes = rows.target_name, list[Note]()
     numeric = [name for name, cells in rows.cells.items() if cells.dtype != object]
-    # A count or a chance is a pure number.
-    wanted = numeric if rows.family.is_discrete else [*numeric, target]
+    has_unit = not rows.family.is_discrete  # a count or a chance is a pure number
+    wanted = [*numeric, target] if has_unit else numeric
     found: dict[str, Unit] = {}
     if options.units == "headers":
         for name, text in _in_headers(
@@ -36,27 +36,32 @@ def table_units(
             except SteadfitError as error:  # brackets may hold any remark
                 notes.append(Note(f"In column {name!r}, {error}.", kind="units", column=name))
     found |= {name: _typed_unit(name, x) for name, x in _typed(options, names, target).items()}
+    target_unit = found.get(target)
+    if options.target_unit is not None:
+        target_unit = _typed_unit(target, options.target_unit)
     # Cells such as 12% are held as shares already.
     found |= {name: PURE for name, written in rows.writings.items() if written.kind == "percent"}
 
-    if lacking := [name for name in wanted if name not in found]:
+    # The target may have the name of a column, as a Series that was worked out from one does.
+    named = [(name, found.get(name)) for name in numeric]
+    named += [(target, target_unit)] if has_unit else []
+    if lacking := [name for name, unit in named if unit is None]:
         text = f"Took {listed(map(repr, lacking))} for pure numbers, since no unit is given."
         if len(lacking) == 1:
             text = f"Took {lacking[0]!r} for a pure number, since no unit is given."
         notes.append(Note(text, kind="units", column=lacking[0]))
-    notes += [_offset_note(name, found[name]) for name in wanted if found.get(name, PURE).offset]
+    notes += [_offset_note(name, unit) for name, unit in named if unit and unit.offset]
     columns = {name: found[name] for name in numeric if name in found and name != options.exposure}
-    return TableUnits(columns, found.get(target, PURE) if target in wanted else PURE), notes
+    return TableUnits(columns, target_unit if target_unit and has_unit else PURE), notes
 
 
 def _typed(options: Options, names: list[str], target: str) -> dict[str, str]:
-    """The units that the user gave, by the name of the column or the target."""
+    """Those that `units` gives, by the name of the column or the target."""
     given = options.units if isinstance(options.units, Mapping) else {}
-    typed = {
+    return {
         key if key == target else column_name(names, Mention("units"), key): text
         for key, text in given.items()
     }
-    return typed if options.target_unit is None else {**typed, target: options.target_unit}
 
 
 def _typed_unit(name: str, text: str) -> Unit:
