@@ -51,6 +51,11 @@ class Curve:
             raise SteadfitError(LACKS_ESTIMATES)
         return Constants(self.estimates)
 
+    @cached_property
+    def unclipped(self) -> "Curve":
+        """Clipping flattens the formula, which says nothing of where its band closes."""
+        return Curve(self.equation.clipped(None, None), self.estimates)
+
     def band(self, cells: Cells, rows: int, level: float) -> tuple[Floats, Floats]:
         """Around the printed formula, and within what its family allows."""
         if not isinstance(level, Real) or not 0 < level < 1:

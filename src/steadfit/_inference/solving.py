@@ -13,7 +13,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from steadfit._arrays import Flags, Floats
-from steadfit._columns.columns import Cells, NumericColumn
+from steadfit._columns.columns import CategoryColumn, Cells, NumericColumn
 from steadfit._columns.dates import to_datetimes
 from steadfit._errors import SteadfitError, SteadfitWarning, refusal
 from steadfit._expression.digits import roughly
@@ -60,11 +60,33 @@ def solve(
             message = f'Trust this less: the level is marked "{inverse.level_note}".'
             warnings.warn(message, SteadfitWarning, stacklevel=3)
         return found.loc[found["value"].notna(), ["value", "low", "high"]].reset_index(drop=True)
+    return inverse.table(_targets(equals)).reset_index(drop=True)
+
+
+def solve_each_level(
+    curve: Curve,
+    name: str,
+    equals: Any,
+    at: Mapping[str, Any],
+    readings: Readings | None,
+    by: CategoryColumn,
+) -> pd.DataFrame:
+    """As `solve` for several values, with `level` first. Each level has at least one row."""
+    column, held = curve.free_column(name, at), curve.held_or_typical(at, name)
+    targets, tables = _targets(np.atleast_1d(equals)), []
+    for level in curve.constants.levels:
+        inverse = Inverse(curve, column, held | {by.name: np.array([level], object)}, readings)
+        tables.append(inverse.table(targets))
+        tables[-1].insert(0, "level", level)
+    return pd.concat(tables, ignore_index=True)
+
+
+def _targets(equals: Any) -> Floats:
     targets = np.asarray(equals if pd.api.types.is_list_like(equals) else None)
     if targets.ndim != 1 or targets.dtype.kind not in "iuf" or np.isinf(targets).any():
         wanted = "a finite number, or a list of such"
         raise SteadfitError(f"The value to solve for must be {wanted}, not {equals!r:.60}.")
-    return inverse.table(targets.astype(float)).reset_index(drop=True)
+    return targets.astype(float)
 
 
 def checked_readings(of: Any, count: Any, intervals: Intervals) -> Readings | None:
@@ -144,14 +166,9 @@ class Inverse:
     def _predict(self, x: Floats) -> Floats:
         return self.curve.equation.predict(self._cells(x), len(x))
 
-    @cached_property
-    def _unclipped(self) -> Curve:
-        """Clipping flattens the formula, which says nothing of where its band closes."""
-        return Curve(self.curve.equation.clipped(None, None), self.curve.estimates)
-
     def _band(self, x: Floats) -> tuple[Floats, Floats]:
         """Where the curve may lie, or else the mean of an unknown's readings."""
-        curve, cells = self._unclipped, self._cells(x)
+        curve, cells = self.curve.unclipped, self._cells(x)
         low, high = curve.band(cells, len(x), CONFIDENCE)
         if self.readings is None:
             return low, high
@@ -165,7 +182,7 @@ class Inverse:
 
     def _reach_of_noise(self, readings: Readings, cells: Cells, centre: Floats) -> Floats:
         """How far from the true curve the mean of the readings may lie."""
-        curve = self._unclipped
+        curve = self.curve.unclipped
         estimates, family = curve.constants.estimates, FAMILIES[curve.equation.family]
         deviation = estimates.deviation
         if estimates.freedom is None:  # the variance is known, unless the rows show more

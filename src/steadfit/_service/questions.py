@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from steadfit._columns.columns import NumericColumn
+from steadfit._columns.columns import CategoryColumn, NumericColumn
 from steadfit._columns.numerals import text_of
 from steadfit._errors import SteadfitError, unknown
 from steadfit._expression.digits import roughly
@@ -14,7 +14,7 @@ from steadfit._inference.comparisons import compare_levels
 from steadfit._inference.curve import Curve
 from steadfit._inference.derived import derive, derived_table
 from steadfit._inference.optimum import optimum
-from steadfit._inference.solving import checked_readings, solve
+from steadfit._inference.solving import checked_readings, solve, solve_each_level
 from steadfit._model.constants_table import caveat
 from steadfit._model.estimates import Estimates
 from steadfit._model.model_file import SavedModel
@@ -58,18 +58,26 @@ def solved(
     on_note: OnNote,
     readings: int | None = None,
 ) -> pd.DataFrame:
-    """With `readings`, the intervals are for unknowns that were each measured so many times."""
+    """With `readings`, the intervals are for unknowns that were each measured so many times.
+
+    Each level of `by` has its rows, unless `at` picks one.
+    """
     curve, name, held = curve_of(model, "solve"), named(model, column), with_names(model, at)
     intervals = model.sizes().chosen.intervals
     measured = None if readings is None else checked_readings("value", readings, intervals)
-    found = solve(curve, name, equals, held, measured)
+    by = None if curve.estimates is None else curve.estimates.by
+    varied = next((x for x in curve.equation.columns if x.name == by and by not in held), None)
+    if isinstance(varied, CategoryColumn):
+        found = solve_each_level(curve, name, equals, held, measured, varied)
+    else:
+        found = solve(curve, name, equals, held, measured)
     if found.empty and not isinstance(equals, Sequence):
         free = curve.free_column(name, held)
         on_note(
             f"The formula does not give {roughly(equals, 12)} for any {name} from "
             f"{free.shown(free.low)} to {free.shown(free.high)}, the range of training."
         )
-    for note in held_notes(model, {name, *held}):
+    for note in held_notes(model, {name, *held, by}):
         on_note(note)
     return found
 
