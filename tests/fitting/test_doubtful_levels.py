@@ -8,6 +8,8 @@ import pytest
 
 import steadfit
 from steadfit import FormulaRegressor
+from steadfit._cli.main import main
+from steadfit._cli.tables import figure_cells
 from steadfit._inference.conclusions import conclusions
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -79,3 +81,27 @@ def test_a_saved_model_warns_of_predictions_for_a_short_level(tmp_path):
     new = pd.DataFrame({"hour": 12.0, "well": ["short", "w00"]})
     with pytest.warns(UserWarning, match="1 of 2 rows: well is a level that had too few rows"):
         steadfit.load(tmp_path / "model.json").predict(new)
+
+
+def test_the_constants_of_a_short_level_are_blank():
+    table = fitted(3, "flat", "short").constants_.set_index("level")
+    assert table.loc["short", ["estimate", "error", "low", "high", "p"]].isna().all(axis=None)
+    assert set(table.loc["short", "note"]) == {"too few rows"}
+    assert table.drop("short")["estimate"].notna().all()
+
+
+def test_the_command_solves_for_every_level(tmp_path, capsys):
+    model, path = fitted(3, "flat", "short"), str(tmp_path / "model.json")
+    model.save(path)
+    main(["solve", path, "--for", "hour", "--equals", "20"])
+    lines = {line.split()[0]: line for line in capsys.readouterr().out.splitlines()}
+    assert "too few rows" in lines["short"]
+    assert "flat; below" in lines["flat"]
+    for well in ("w00", "w01", "w02"):
+        (value,) = model.solve("hour", 20, at={"well": well})["value"]
+        assert float(lines[well].split()[2]) == pytest.approx(value)
+
+
+def test_an_estimate_that_its_error_dwarfs_is_printed_as_zero():
+    table = pd.DataFrame({"estimate": [-20.0], "error": 6e9, "low": -1e10, "high": 1e10})
+    assert figure_cells(table)[0][0] == "0"
