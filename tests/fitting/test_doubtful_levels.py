@@ -105,3 +105,8 @@ def test_the_command_solves_for_every_level(tmp_path, capsys):
 def test_an_estimate_that_its_error_dwarfs_is_printed_as_zero():
     table = pd.DataFrame({"estimate": [-20.0], "error": 6e9, "low": -1e10, "high": 1e10})
     assert figure_cells(table)[0][0] == "0"
+
+
+def test_a_short_level_is_never_the_optimum():
+    model = fitted(3, "flat", "short")
+    assert "short" not in {model.optimum(goal)["well"] for goal in ("min", "max")}

@@ -38,9 +38,9 @@ class _Box:
         cells = repeated(self.held, len(points))
         for column, share in zip(self.free, points.T, strict=True):
             if isinstance(column, CategoryColumn):
-                count = len(column.labels)
-                places = np.minimum((share * count).astype(int), count - 1)
-                cells[column.name] = np.array(column.labels, object)[places]
+                labels = [x for x in column.labels if x not in column.too_short] or column.labels
+                places = np.minimum((share * len(labels)).astype(int), len(labels) - 1)
+                cells[column.name] = np.array(labels, object)[places]
             else:
                 found = column.low * (1 - share) + column.high * share
                 if column.is_date:
