@@ -93,7 +93,8 @@ def test_the_constants_of_a_short_level_are_blank():
 def test_the_command_solves_for_every_level(tmp_path, capsys):
     model, path = fitted(3, "flat", "short"), str(tmp_path / "model.json")
     model.save(path)
-    main(["solve", path, "--for", "hour", "--equals", "20"])
+    with pytest.raises(SystemExit, match="0"):
+        main(["solve", path, "--for", "hour", "--equals", "20"])
     lines = {line.split()[0]: line for line in capsys.readouterr().out.splitlines()}
     assert "too few rows" in lines["short"]
     assert "flat; below" in lines["flat"]
