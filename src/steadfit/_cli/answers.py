@@ -59,8 +59,9 @@ def _short(value: float) -> str:
 
 def solutions_text(column: str, target: str, found: pd.DataFrame) -> str:
     headings = {"equals": target, "value": column, "low": "95% low", "high": "95% high", "note": ""}
+    headings["level"] = "Level"
     rows = [[_plain(x) for x in row] for row in found.itertuples(index=False)]
-    sides = "".join("<" if name == "note" else ">" for name in found)
+    sides = "".join("<" if name in ("level", "note") else ">" for name in found)
     return aligned([[headings[name] for name in found], *rows], sides)
 
 

@@ -37,6 +37,8 @@ def _beside(value: float, error: float) -> str:
     if -5 < size < 7:
         return f"{round(value, -place) + 0.0:.{max(-place, 0)}f}".replace("-", "−")
     mantissa = f"{value / 10.0**size:.{max(size - place, 0)}f}"
+    if not float(mantissa):
+        return "0"
     return f"{mantissa.replace('-', '−')}e{size}"
 
 

@@ -17,8 +17,8 @@ from steadfit._fitting.form_fit import FormFit
 from steadfit._fitting.mixed import MixedFit
 from steadfit._fitting.plate import PlateFit
 from steadfit._likelihood.blocks import Blocks
-from steadfit._model.estimates import NOT_SETTLED, Estimates, FittedLevel
-from steadfit._model.levels_table import FLAT, INCOMPLETE, NOT_CONVERGED, TOO_FEW_ROWS
+from steadfit._model.estimates import NOT_SETTLED, TOO_FEW_ROWS, Estimates, FittedLevel
+from steadfit._model.levels_table import FLAT, INCOMPLETE, NOT_CONVERGED
 from steadfit._model.noise import EVEN
 
 # A curve is flat unless it beats its level's mean in an F test at this chance.

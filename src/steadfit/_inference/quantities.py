@@ -18,8 +18,8 @@ from steadfit._expression.derivatives import Gradient
 from steadfit._expression.tree import Label, Symbol
 from steadfit._inference.constants import Constants, Places, lengths
 from steadfit._model.constants_table import errors_spanned
-from steadfit._model.estimates import NOT_SETTLED, Parameter
-from steadfit._model.levels_table import TOO_FEW_ROWS, level_notes
+from steadfit._model.estimates import NOT_SETTLED, TOO_FEW_ROWS, Parameter
+from steadfit._model.levels_table import level_notes
 
 # Takes each constant's values, of shape (..., levels), and gives a value and its gradient for each.
 Quantity: TypeAlias = Callable[[dict[Symbol, Floats]], tuple[Any, Gradient]]

@@ -20,9 +20,10 @@ from steadfit._expression.digits import roughly
 from steadfit._inference.curve import LACKS_ESTIMATES, Curve, places_between, repeated
 from steadfit._inference.roots import edges, roots
 from steadfit._model.constants_table import CONFIDENCE, errors_spanned
+from steadfit._model.estimates import TOO_FEW_ROWS
 from steadfit._model.family import FAMILIES
 from steadfit._model.intervals import Intervals
-from steadfit._model.levels_table import TOO_FEW_ROWS, level_notes, levels_without_curve
+from steadfit._model.levels_table import level_notes, levels_without_curve
 from steadfit._options.values import check_choice
 
 _GRID, _BAND_GRID = 4001, 500

@@ -9,7 +9,7 @@ from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
 from steadfit._arrays import Floats
 from steadfit._expression.tree import features_in
-from steadfit._model.estimates import Estimates
+from steadfit._model.estimates import TOO_FEW_ROWS, Estimates
 from steadfit._notes import Mention, Note
 
 # Of the intervals for constants, and for what is derived from them.
@@ -35,7 +35,8 @@ def constants_table(estimates: Estimates) -> pd.DataFrame:
     Where some constants are logarithms of odds or rate ratios, also `ratio`, `ratio_low` and
     `ratio_high`. For a form, also `p`, against zero.
 
-    A missing level is None, and a missing number NaN. Intervals stop at a constant's bounds.
+    A missing level is None, and a missing number NaN. Intervals stop at a constant's bounds. A
+    level with too few rows has blanks.
     """
     parameters = estimates.parameters
     estimate = np.array([p.estimate for p in parameters], float)
@@ -60,12 +61,14 @@ def constants_table(estimates: Estimates) -> pd.DataFrame:
             "printed": np.array([p.printed for p in parameters], float),
         }
     )
+    short = [each.level for each in estimates.levels if each.note == TOO_FEW_ROWS]
+    table.loc[table["level"].isin(short), "estimate":"note"] = [*[np.nan] * 4, TOO_FEW_ROWS]
     if estimates.ratios:
         with np.errstate(over="ignore"):
             ratios = np.exp(table[["estimate", "low", "high"]])
         table[["ratio", "ratio_low", "ratio_high"]] = ratios[table["name"].isin(estimates.ratios)]
     if estimates.kind == "form":
-        table["p"] = _chances_of_zero(estimates, estimate, error)
+        table["p"] = _chances_of_zero(estimates, table["estimate"].to_numpy(), error)
     return with_unit_column(table, estimates)
 
 

@@ -11,6 +11,7 @@ from steadfit._expression.tree import Expression, Label, symbols_in
 from steadfit._model.noise import EVEN, Noise
 
 NOT_SETTLED = "not settled"  # the note on a constant whose interval has an open end
+TOO_FEW_ROWS = "too few rows"  # the note on a level whose figures are all left blank
 # More levels of `by` than this make a plate, which is fitted in batches and printed as a summary.
 FEW_LEVELS = 12
 # The most levels; and the most where they cannot be fitted apart from one another.

@@ -10,11 +10,10 @@ import pandas as pd
 from steadfit._expression.derivatives import linear_parts
 from steadfit._expression.tree import Label, Symbol
 from steadfit._model.constants_table import constants_table
-from steadfit._model.estimates import NOT_SETTLED, Estimates
+from steadfit._model.estimates import NOT_SETTLED, TOO_FEW_ROWS, Estimates
 from steadfit._model.rows import Rows
 
-TOO_FEW_ROWS, FLAT, INCOMPLETE = "too few rows", "flat", "incomplete"
-NOT_CONVERGED = "not converged"
+FLAT, INCOMPLETE, NOT_CONVERGED = "flat", "incomplete", "not converged"
 # Every note that a level can have, with its meaning.
 LEVEL_NOTES = {
     TOO_FEW_ROWS: "fewer different inputs than constants",

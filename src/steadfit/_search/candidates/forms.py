@@ -24,9 +24,8 @@ from steadfit._fitting.mirrors import as_named
 from steadfit._fitting.objective import Observations
 from steadfit._model.clipping import bounds
 from steadfit._model.equation import Equation
-from steadfit._model.estimates import Estimates, Parameter
+from steadfit._model.estimates import TOO_FEW_ROWS, Estimates, Parameter
 from steadfit._model.family import Scale
-from steadfit._model.levels_table import TOO_FEW_ROWS
 from steadfit._model.limits import with_limits
 from steadfit._model.naming import has_searched_names, in_numbers
 from steadfit._model.rows import Rows
