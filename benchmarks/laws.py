@@ -79,12 +79,15 @@ def score_with_units(data: Path, name: str, rows: int = 40, noise: float = 0.03)
     }
 
 
+def unit_summary(results: pd.DataFrame) -> pd.DataFrame:
+    counts = results.assign(laws=1, within_1e_3=results["unexplained"] < 1e-3)
+    return counts.groupby("is_dimensionless")[["laws", "within_1e_3"]].sum()
+
+
 def with_units(options: Options) -> pd.DataFrame:
     """How many Feynman laws are found from 40 rows with 3% noise, given their units."""
     names = json.loads((options.data / "feynman_units.json").read_text("utf-8"))
-    results = run("units", score_with_units, grid(name=names), options)
-    counts = results.assign(laws=1, within_1e_3=results["unexplained"] < 1e-3)
-    return counts[["laws", "within_1e_3", "is_dimensionless"]].sum().to_frame("count")
+    return unit_summary(run("units", score_with_units, grid(name=names), options))
 
 
 # Each curve's range, its function, and how steadfit prints it.

@@ -56,6 +56,7 @@ TABLES: dict[str, Summary] = {
     "defaults-real": defaults.real_summary,
     "calibration": calibration.summary,
     "laws": laws.summary,
+    "units": laws.unit_summary,
     "untuned": untuned.summary,
     "curves": laws.curve_summary,
     "named-laws": named_laws.summary,
