@@ -49,7 +49,7 @@ def test_predict_keeps_the_cells_and_takes_columns_in_any_order(command, table):
     [
         (["fit", "none.csv", "--target", "y"], "none.csv: No such file"),
         (["fit", "air.csv", "--target", "Ozon"], "Did you mean 'Ozone'?"),
-        (["fit", "air.csv", "--target", "Site"], "It must be numeric"),
+        (["fit", "air.csv", "--target", "Site", "--family", "gaussian"], "It must be numeric"),
         (["fit", "air.csv", "--target", "Ozone", "--out", "air.csv"], "needs a folder"),
         (["predict", "air.csv", "air.csv"], "not a steadfit model file"),
         (["predict", "model.json", "air.csv", "--out", "air.csv"], "would overwrite"),

@@ -120,7 +120,10 @@ def test_a_level_in_two_spellings_gets_one_curve(fit, assay, slip):
 def test_codes_that_differ_by_case_get_a_curve_each(fit, assay):
     with_batches(assay, ["AA"] * 8 + ["aa"] * 8)
     out = fit(*CURVE, "--categorical", "batch")[1]
-    assert {line.split()[1] for line in out.splitlines() if line.startswith("top ")} == {"AA", "aa"}
+    assert {line.split()[1] for line in out.splitlines() if line.startswith("top  ")} == {
+        "AA",
+        "aa",
+    }
 
 
 def test_predict_knows_a_level_whose_accent_is_stored_apart(fit, command, assay, tmp_path):

@@ -72,7 +72,10 @@ def equation(monthly):
 
 
 def result_of(monthly, equation):
-    return Result(replace(monthly._saved(), equation=equation))
+    saved = monthly._saved()
+    formulas = (replace(saved.ladder.chosen, equation=equation),)
+    ladder = replace(saved.ladder, formulas=formulas, chosen_terms=len(equation.terms))
+    return Result(replace(saved, equation=equation, ladder=ladder))
 
 
 def test_the_text_has_dates_only_where_they_are_exact(equation, tmp_path):

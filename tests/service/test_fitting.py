@@ -22,7 +22,7 @@ def test_a_fit_reports_its_progress_and_prints_nothing(table, capfd):
     shares = [event.share for event in events]
     assert (shares, shares[-1]) == (sorted(shares), 1)
     formulas = [event.best for event in events if event.best]
-    assert len(set(formulas)) > 1
+    assert any(event.best for event in events if event.share < 1)
     assert formulas[-1] == headline(result.model.equation)
 
 

@@ -286,17 +286,25 @@ def fit_pooled(
     plateaus = next((pair for pair in form.order if pair[0].startswith("bottom")), None)
     if fit is None or plateaus is None:
         return fit
-    bottom, top = map(Symbol, plateaus)
-    swapped = replace(form, expression=substituted(form.expression, {bottom: top, top: bottom}))
-    values = {each.name: each.estimate for each in fit.parameters}
     if not any(name in options.bounds for name in plateaus):
-        if values[bottom.name] <= values[top.name]:
-            return fit
-        values[bottom.name], values[top.name] = values[top.name], values[bottom.name]
-        start = [replace(each, estimate=values[each.name]) for each in fit.parameters]
-        return FormFit.solved(swapped, options, data, start)
-    other = _searched(swapped, options, data, effort, rng)
+        return with_top_above(fit, *plateaus)
+    other = _searched(_swapped(form, *plateaus), options, data, effort, rng)
     return other if other is not None and other.misfit < fit.misfit - TIE else fit
+
+
+def with_top_above(fit: FormFit, bottom: str, top: str) -> FormFit:
+    """A fit of one curve, whose plateaus change places in the form if `bottom` is the upper."""
+    values = {each.name: each.estimate for each in fit.parameters}
+    if values[bottom] <= values[top]:
+        return fit
+    values[bottom], values[top] = values[top], values[bottom]
+    start = [replace(each, estimate=values[each.name]) for each in fit.parameters]
+    return FormFit.solved(_swapped(fit.form, bottom, top), fit.options, fit.data, start)
+
+
+def _swapped(form: Form, first: str, second: str) -> Form:
+    places = {Symbol(first): Symbol(second), Symbol(second): Symbol(first)}
+    return replace(form, expression=substituted(form.expression, places))
 
 
 def _searched(

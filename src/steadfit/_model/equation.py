@@ -86,7 +86,8 @@ class Limit:
         if self.by_exponent and isinstance(value, Call) and self.high:
             base, exponent = value.arguments[0], value.arguments[-1]
             size = call("div", call("log", call("max", base, 1 / LARGEST)), math.log(self.high))
-            excess = call("max", call("mul", exponent, size), 1)
+            # Also from below, since LibreOffice takes an underflow for an error.
+            excess = call("max", call("abs", call("mul", exponent, size)), 1)
             return call("pow", base, call("div", exponent, excess))
         if self.whole:
             return call("floor", call("add", value, 0.5))

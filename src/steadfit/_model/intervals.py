@@ -50,6 +50,7 @@ class Intervals:
     trials: RowFigure | None = None
     slack: float = 0.0  # an end takes in a whole number of events that it misses by this much
     spans_limits: bool = False  # whether it also takes in what the formula gives without limits
+    has_floor: bool = False  # whether targets pile up at the least possible value
     examples: tuple[float, float] = (1.0, 10.0)  # a low and a high prediction, for the sentence
 
     def __post_init__(self) -> None:
@@ -128,6 +129,8 @@ class Intervals:
         if self.relative:
             ends = [call("mul", centre, call("exp", x)) for x in (call("neg", width), width)]
             return self._possible(call("min", *ends), call("max", *ends))
+        if self.has_floor and self.possible[0] is not None:
+            centre = call("max", centre, self.possible[0])  # below it, the floor is what is meant
         return self._possible(call("sub", centre, width), call("add", centre, width))
 
     def _whole(

@@ -54,7 +54,9 @@ _MOST_EFFECTS = 12
 
 def _name_levels(axes: Any, levels: np.ndarray) -> None:
     slant = {"rotation": 40, "ha": "right"} if len(levels) > 3 else {}
-    axes.set_xticks(range(len(levels)), list(map(level_name, levels)), parse_math=False, **slant)
+    axes.set_xticks(
+        range(len(levels)), [printable(level_name(x)) for x in levels], parse_math=False, **slant
+    )
 
 
 class Plots:

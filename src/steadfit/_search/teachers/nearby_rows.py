@@ -1,8 +1,9 @@
 """The distillation set: real rows, and synthetic ones between neighbours."""
 
 import numpy as np
+import pandas as pd
 
-from steadfit._arrays import Floats
+from steadfit._arrays import Flags, Floats, Integers
 from steadfit._columns.cells import MOST_CODES
 from steadfit._columns.columns import Cells
 from steadfit._fitting.glm import ridge_in
@@ -63,6 +64,7 @@ def _nearby_rows(cells: Cells, places: Floats, weights: Floats, rng: np.random.G
 
     steps, mixed = rng.uniform(*_STEP, made), rng.random(made) < _MIXED_SHARE
     result = {}
+    swaps: dict[bytes | str, tuple[Flags, Integers]] = {}
     for name, column in cells.items():
         own, other = column[anchors], column[neighbours]
         near = np.where(steps > 0.5, other, own)
@@ -70,8 +72,18 @@ def _nearby_rows(cells: Cells, places: Floats, weights: Floats, rng: np.random.G
             between = np.clip(own + steps * (other - own), np.nanmin(column), np.nanmax(column))
             near = np.where(np.isnan(between), near, between)
         swapped = mixed & (rng.random(made) < _SWAP_CHANCE)
-        result[name] = np.where(swapped, column[rng.integers(count, size=made)], near)
+        drawn = swapped, rng.integers(count, size=made)
+        # Copies of one quantity, as in °C and °F, never part, or a formula would need them all.
+        swapped, donors = swaps.setdefault(_ordering(column) or name, drawn)
+        result[name] = np.where(swapped, column[donors], near)
     return result
+
+
+def _ordering(column: Floats) -> bytes:
+    """The same for columns of numbers that put the rows in one order, either way up."""
+    if column.dtype == object:
+        return b""
+    return min(pd.Series(each).rank().to_numpy().tobytes() for each in (column, -column))
 
 
 def _is_coded(column: Floats) -> bool:
