@@ -24,7 +24,7 @@ def _bic(model: FormulaRegressor, X: pd.DataFrame, y: pd.Series, scale: str) -> 
     """Of the printed formula. It is infinite where a prediction has no logarithm."""
     predicted, y = model.predict(X), y.to_numpy(float)
     misses = np.log(predicted / y) if scale == "log" else predicted - y
-    variance = np.nan_to_num(np.mean(misses**2), nan=np.inf)
+    variance = np.nan_to_num(np.mean(misses**2), nan=np.inf, posinf=np.inf)
     return float(len(y) * np.log(variance) + _fitted_constants(model) * np.log(len(y)))
 
 
@@ -37,7 +37,8 @@ def score(data: Path, seed: int, name: str) -> Case:
         scale: FormulaRegressor(form=entry["textbook"], scale=scale, random_state=seed).fit(X, y)
         for scale in (("linear", "log") if y.min() > 0 else ("linear",))
     }
-    gap = min(_bic(found, X, y, scale) - _bic(fit, X, y, scale) for scale, fit in textbook.items())
+    rivals = {scale: _bic(fit, X, y, scale) for scale, fit in textbook.items()}
+    gap = min(_bic(found, X, y, scale) - bic for scale, bic in rivals.items() if np.isfinite(bic))
     extra = _fitted_constants(found) - _fitted_constants(textbook["linear"])
     form, sizes = found.formula_.to_form(), found.constants_["estimate"].abs()
     is_plain = not _KINK.search(form) and sizes[sizes > 0].between(1 / _ABSURD, _ABSURD).all()

@@ -129,9 +129,9 @@ class Intervals:
         if self.relative:
             ends = [call("mul", centre, call("exp", x)) for x in (call("neg", width), width)]
             return self._possible(call("min", *ends), call("max", *ends))
-        if self.has_floor and self.possible[0] is not None:
-            centre = call("max", centre, self.possible[0])  # below it, the floor is what is meant
-        return self._possible(call("sub", centre, width), call("add", centre, width))
+        floor = self.possible[0] if self.has_floor else None
+        middle = centre if floor is None else call("max", centre, floor)
+        return self._possible(call("sub", middle, width), call("add", middle, width))
 
     def _whole(
         self, low: Expression, centre: Expression, high: Expression
