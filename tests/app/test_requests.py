@@ -249,3 +249,12 @@ def test_a_refusal_stands_beside_its_control(tab, change, place, words):
     assert page.count('class="fault" role') == 1
     assert words in page.partition(f'id="fault-{place}"')[2].partition("</div>")[0]
     assert 'id="canvas"' in page
+
+
+def test_units_stand_beside_the_constants(tab):
+    tab.open("walk.csv", line().replace(b"x,y", b"t (s),d (m)"))
+    tab.set(form="d + v * t", units="on")
+    assert tab.bench.fit.choices["form"] == ["d + v * `t (s)`"]
+    assert '<span class="unit">m/s</span>' in tab.page()
+    tab.set(unit="t (s)=h, d (m)=km")
+    assert '<span class="unit">km/h</span>' in tab.page()

@@ -23,6 +23,10 @@ from steadfit._service.preview import ROW
 _OF_CONSTANTS = ("constant", "start", "shared", "random")
 # In a form: anything quoted, or a word.
 _NAME = re.compile(r"""`(?:[^`]|``)+`|"[^"]*"|'[^']*'|[^\W²³]+""")
+# A header such as `T (N)` or `v [m/s]`.
+_WITH_UNIT = re.compile(r"(\w+)\s*(?:\(.+\)|\[.+\])")
+# In `t=ms, U=V`. A comma before the = belongs to the column's name.
+_COMMA_AFTER_UNIT = re.compile(r"(=[^=,\n]*),")
 
 
 class Change(BaseModel):
@@ -56,8 +60,9 @@ def _choose(bench: Bench, flag: str, texts: list[str]) -> None:
     if flag not in CHOICE_FLAGS:
         raise unknown("choice", flag, CHOICE_FLAGS)
     fit = bench.fit
-    if texts and not FLAGS[flag].kind.repeats:  # an option's single flags exclude each other
-        for other in (each for each in CHOICE_FLAGS if OPTION_OF[each] == OPTION_OF[flag]):
+    for other in (each for each in CHOICE_FLAGS if OPTION_OF[each] == OPTION_OF[flag]):
+        # An option's flags exclude each other, unless both are lists.
+        if texts and not (FLAGS[flag].kind.repeats and FLAGS[other].kind.repeats):
             fit.choices.pop(other, None)
     _put(fit.choices, flag, texts)
     if flag == "target":
@@ -151,12 +156,25 @@ def _in_columns(bench: Bench, form: str) -> str:
         form = right.strip()
     if fit.x == ROW or columns & set(_NAME.findall(form)):
         return form
-    return _NAME.sub(lambda name: as_typed(fit.x) if name[0] in ("x", "X") else name[0], form)
+    has_x = {"x", "X"} & set(_NAME.findall(form))
+    meant = {"x": fit.x, "X": fit.x} if has_x else _by_short_name(bench)
+    return _NAME.sub(lambda name: as_typed(meant[name[0]]) if name[0] in meant else name[0], form)
+
+
+def _by_short_name(bench: Bench) -> dict[str, str]:
+    """The inputs that a name without its unit can only mean, as `T` means `T (N)`."""
+    inputs = (each for each in bench.columns if each not in bench.fit.choices.get("target", ()))
+    headers = [found for each in inputs if (found := _WITH_UNIT.fullmatch(each))]
+    names = [each[1] for each in headers]
+    return {each[1]: each[0] for each in headers if names.count(each[1]) == 1}
 
 
 def _set(bench: Bench, change: Change) -> None:
     if change.name == "form" and (forms := _lines(change.value)):
         _choose(_sparing_a_search(bench), "form", [_in_columns(bench, each) for each in forms])
+        return
+    if change.name == "unit":
+        _choose(bench, "unit", _lines(_COMMA_AFTER_UNIT.sub(r"\1\n", change.value)))
         return
     is_column = change.name in COLUMN_FLAGS  # whose name must stay as it is
     texts = [change.value] * bool(change.value) if is_column else _lines(change.value)

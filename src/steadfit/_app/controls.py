@@ -17,6 +17,7 @@ _HEADINGS = {
     "family": "The target",
     "groups": "The rows",
     "exclude": "The columns",
+    "units": "Units",
     "start": "The formula",
     "method": "The search",
     "sheet": "Reading the file",
