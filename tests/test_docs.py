@@ -3,7 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.redraw import redrawn
+from benchmarks.redraw import TABLES, redrawn
+from benchmarks.runner import read
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -37,3 +38,24 @@ def test_the_links_to_sections_lead_somewhere(page):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_tables_match_the_result_files(page):
     assert redrawn(page) == page.read_text("utf-8"), "run python -m benchmarks.redraw"
+
+
+@pytest.mark.parametrize(
+    ("study", "row", "column", "words"),
+    [
+        ("pmlb", "steadfit", "r2", "test R² is {:.3f}"),
+        ("pmlb", "steadfit", "terms", "a median of {:g} terms"),
+        ("pmlb", "extra-trees", "r2", "ExtraTrees gets {:.3f}"),
+        ("pmlb", "steadfit", "gap", "typically {:.2f} from"),
+        ("pmlb", "steadfit", "coverage", "cover {:.0%}"),
+        ("pmlb-1000", "steadfit", "r2", "1,000 rows it is {:.3f}"),
+        ("pmlb-1000", "lightgbm", "r2", "ahead with {:.3f}"),
+        ("laws", (0, "steadfit"), "recovered", "recovers {:g} of the 119"),
+        ("laws", (0, "operon"), "recovered", "laws, and Operon {:g}"),
+        ("nist", (1, "steadfit"), "reached", "all {:g} of NIST's"),
+        ("nist", (1, "curve_fit"), "reached", "`curve_fit` solves {:g}"),
+    ],
+)
+def test_the_readmes_figures_are_those_of_the_result_files(study, row, column, words):
+    figure = TABLES[study](read(study)).loc[row, column]
+    assert words.format(figure) in " ".join(PAGES[0].read_text("utf-8").split())

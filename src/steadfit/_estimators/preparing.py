@@ -125,7 +125,7 @@ def _per_row(frame: pd.DataFrame, options: Options) -> Cells:
     found = {
         str(getattr(values, "name", None) or role): np.asarray(values, float)
         for role, values in given.items()
-        if np.shape(values) == (len(frame),)
+        if np.asarray(values).shape == (len(frame),)
     }
     return found if exposure is None else {**found, str(exposure.name): as_numbers(exposure)}
 
