@@ -1,7 +1,6 @@
 """Strategies for using a source. Each is a teacher, weighed on the user's own rows."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -98,13 +97,8 @@ def corrected(sources: list[SourceRows], data: Data, rng: np.random.Generator) -
     return _Composed(lambda columns: base.predict(columns) + unit * rest.predict(columns))
 
 
-def pooled(
-    learn: Callable[[Data, np.random.Generator], Predictor],
-    sources: list[SourceRows],
-    data: Data,
-    rng: np.random.Generator,
-) -> Predictor:
-    """One model of both tables, with a column that tells them apart."""
+def pooled(sources: list[SourceRows], data: Data, rng: np.random.Generator) -> Predictor:
+    """Boosted trees on both tables, with a column that tells them apart."""
     parts = (
         rows._replace(target=convert(rows.target, rows.columns))
         for convert, (rows, _) in zip(_conversions(sources, data), sources, strict=True)
@@ -116,14 +110,11 @@ def pooled(
 
     columns = np.hstack([marked(data.columns[: -len(sources)], 0), marked(borrowed.columns, 1)])
     weights = np.concatenate([data.weights, _SOURCE_WEIGHT * borrowed.weights])
-    model = learn(Data(columns, np.concatenate([data.target, borrowed.target]), weights), rng)
+    model = boost(Data(columns, np.concatenate([data.target, borrowed.target]), weights), rng)
     return _Composed(lambda new: model.predict(marked(new[: -len(sources)], 0)))
 
 
 QUICK_STRATEGIES = [
     Teacher(each.__name__, each, uses_sources=True) for each in (converted, corrected)
 ]
-SLOW_STRATEGIES = [
-    Teacher("pooled kernel", partial(pooled, gaussian_process), uses_sources=True),
-    Teacher("pooled boosting", partial(pooled, boost), uses_sources=True),
-]
+SLOW_STRATEGIES = [Teacher("pooled", pooled, uses_sources=True)]
