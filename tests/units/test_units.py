@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pint
 import pytest
@@ -86,11 +87,45 @@ def test_celsius_counts_from_absolute_zero():
     assert [note.column for note in unit_notes(model)] == ["t1", "t2"]
 
 
+@pytest.mark.parametrize(
+    ("unit", "convert"), [("°C", lambda k: k - 273.15), ("°F", lambda k: 1.8 * k - 459.67)]
+)
+def test_an_offset_is_no_fitted_constant(unit, convert):
+    X = drawn(heat=(1, 5), T=(170, 670), m=(20, 200))
+    y, units = noisy(np.sqrt(X["heat"] * X["T"] / X["m"])), {"heat": "kJ/K", "m": "g"}
+    absolute = searched(X, y, {**units, "T": "K"}, "km/s")
+    other = X.assign(T=convert(X["T"]))
+    model = searched(other, y, {**units, "T": unit}, "km/s")
+    (found,), (wanted,) = model.constants_.itertuples(), absolute.constants_.itertuples()
+    assert found.error / found.estimate == pytest.approx(wanted.error / wanted.estimate, rel=1e-3)
+    assert model.predict(other) == pytest.approx(absolute.predict(X), rel=1e-3)
+    assert model.formula_.is_dimensionless
+    assert unit not in found.unit
+
+
+def test_a_target_in_celsius_keeps_its_offset():
+    X = drawn(t1=(0, 90), p1=(1, 2), p2=(2, 5))
+    y = noisy((X["t1"] + 273.15) * X["p2"] / X["p1"]) - 273.15
+    model = searched(X, y, {"t1": "°C", "p1": "bar", "p2": "bar"}, "°C")
+    assert model.formula_.intercept == -273.15
+    assert model.constants_["unit"].tolist() == ["1"]
+    assert model.formula_.is_dimensionless
+
+
+def test_a_fold_without_the_largest_rows_still_follows_the_law():
+    X = drawn(tension=(50, 90), density=(0.003, 0.006), length=(0.5, 0.9))
+    X.loc[0, "length"] = 0.1
+    truth = np.sqrt(X["tension"] / X["density"]) / (2 * X["length"])
+    y = truth + 5 * np.random.default_rng(1).normal(size=len(X))
+    assert searched(X, y, STRING, "Hz").assessment_.rmse < 10
+
+
 def test_a_constant_may_have_a_unit():
     X = drawn(length=(0.2, 3), mass=(1, 5))
     model = searched(X, 2.006 * np.sqrt(X["length"]), {"length": "m", "mass": "kg"}, "s")
     assert model.formula_.is_dimensionless is False
     assert "2.006 in s/m^0.5" in str(model.formula_)
+    assert r"\text{2.006 in s/m}{}^{0.5}" in model.formula_.to_latex()
 
 
 def test_a_named_curve_shows_its_units_everywhere(tmp_path):
@@ -100,6 +135,11 @@ def test_a_named_curve_shows_its_units_everywhere(tmp_path):
     assert model.derived_.set_index("name")["unit"]["half_life"] == "h"
     assert model.formula_.is_dimensionless is False
     assert "rate in 1/h" in model.formula_.to_latex()
+    texts = ("initial / rate", "2 * half_life", "initial + rate")
+    assert [model.derive(text)["unit"][0] for text in texts] == ["mg·h/L", "h", ""]
+    model.workbook(tmp_path / "model.xlsx")
+    cells = openpyxl.load_workbook(tmp_path / "model.xlsx")["Constants"].values
+    assert any(row[0] == "rate" and "1/h" in row for row in cells)
     model.report(tmp_path / "report.html")
     assert " 1/h</td>" in (tmp_path / "report.html").read_text("utf-8")
 
@@ -109,12 +149,33 @@ def test_a_named_curve_shows_its_units_everywhere(tmp_path):
     [
         ("a * (t + x) + b", "m", "the sum t + x has h on one side and m on the other"),
         ("a * (t + x) + b", "min", "the sum t + x has h on one side and min on the other"),
+        ("a * (t + x * 60) + b", "min", "has h on one side and min on the other"),
+        ("a * (t + x / 6) + b", "min", "has h on one side and min on the other"),
+        ("a * (t + x / 60) + b", "m", "has h on one side and m on the other"),
         ("a * exp(-t) + b * x", "m", "needs a pure number, but is given h"),
     ],
 )
 def test_a_form_that_cannot_balance_gets_a_note(form, x, words):
     (note,) = unit_notes(fitted(form, {"t": "h", "x": x}))
     assert words in note
+
+
+@pytest.mark.parametrize(
+    ("form", "units", "target", "wanted"),
+    [
+        ("t + x / 10 + k", {"t": "cm", "x": "mm"}, "cm", "cm"),
+        ("x / 20 + k + t", {"t": "cm", "x": "mm"}, "cm", "cm"),
+        ("k + 3.28 * t + 3 * x / 12", {"t": "m", "x": "in"}, "ft", "ft"),
+        ("k * exp(-t / (60 * x))", {"t": "min", "x": "h"}, "V", "V"),
+        ("k * (t + 273.15) / x", {"t": "°C", "x": "L"}, "Pa", "L·Pa/K"),
+        ("k * t / x", {"t": "°C", "x": "L"}, "Pa", "L·Pa/°C"),
+        ("k * t * x - 459.67", {"t": "1", "x": "1"}, "°F", "°R"),
+    ],
+)
+def test_a_form_may_convert_by_hand(form, units, target, wanted):
+    model = fitted(form, units, target)
+    assert not unit_notes(model)
+    assert model.constants_["unit"].tolist() == [wanted]
 
 
 def test_a_column_without_a_unit_is_named():
@@ -124,7 +185,13 @@ def test_a_column_without_a_unit_is_named():
 
 @pytest.mark.parametrize(
     ("units", "words"),
-    [({"t": "fortnite"}, "'t'"), ({"t": "dBm"}, "logarithm"), ({"u": "s"}, "'u'"), ("s", "map")],
+    [
+        ({"t": "fortnite"}, "'t'"),
+        ({"t": 3}, "'t'"),
+        ({"t": "dBm"}, "logarithm"),
+        ({"u": "s"}, "'u'"),
+        ("s", "map"),
+    ],
 )
 def test_bad_units_are_refused(units, words):
     with pytest.raises(SteadfitError, match=words):
@@ -141,6 +208,7 @@ def test_several_classes_are_refused():
     [
         ("t (h),c [mg/L]", ["--units"]),
         ("t,c\nh,mg/L", ["--units"]),
+        ("t (hrs ago),c [mg/L]", ["--units", "--unit", "t (hrs ago)=h"]),
         ("t,c", ["--unit", "t=h", "--unit", "c=mg/L"]),
     ],
 )

@@ -9,6 +9,7 @@ from steadfit._errors import SteadfitError, listed, refusal
 from steadfit._estimators.checks import column_name
 from steadfit._model.rows import Rows
 from steadfit._notes import Mention, Note
+from steadfit._options.kinds import split_units
 from steadfit._options.table import Options
 from steadfit._units.unit import PURE, TableUnits, Unit, read_unit
 
@@ -27,15 +28,17 @@ def table_units(
     has_unit = not rows.family.is_discrete  # a count or a chance is a pure number
     wanted = [*numeric, target] if has_unit else numeric
     found: dict[str, Unit] = {}
-    if options.units == "headers":
-        for name, text in _in_headers(
-            wanted, getattr(X, "attrs", {}).get(ROW_OF_UNITS, {})
-        ).items():
+    typed, from_headers = split_units(options.units)
+    if from_headers:
+        row_of_units = getattr(X, "attrs", {}).get(ROW_OF_UNITS, {})
+        for name, text in _in_headers([x for x in wanted if x not in typed], row_of_units).items():
             try:
                 found[name] = read_unit(text)
             except SteadfitError as error:  # brackets may hold any remark
                 notes.append(Note(f"In column {name!r}, {error}.", kind="units", column=name))
-    found |= {name: _typed_unit(name, x) for name, x in _typed(options, names, target).items()}
+    for key, text in typed.items():
+        name = key if key == target else column_name(names, Mention("units"), key)
+        found[name] = _typed_unit(name, text)
     target_unit = found.get(target)
     if options.target_unit is not None:
         target_unit = _typed_unit(target, options.target_unit)
@@ -50,18 +53,10 @@ def table_units(
         if len(lacking) == 1:
             text = f"Took {lacking[0]!r} for a pure number, since no unit is given."
         notes.append(Note(text, kind="units", column=lacking[0]))
-    notes += [_offset_note(name, unit) for name, unit in named if unit and unit.offset]
+    if has_unit and not (options.form or options.by or options.time):  # else no law is tried
+        notes += [_offset_note(name, unit) for name, unit in named if unit and unit.offset]
     columns = {name: found[name] for name in numeric if name in found and name != options.exposure}
     return TableUnits(columns, target_unit if target_unit and has_unit else PURE), notes
-
-
-def _typed(options: Options, names: list[str], target: str) -> dict[str, str]:
-    """Those that `units` gives, by the name of the column or the target."""
-    given = options.units if isinstance(options.units, Mapping) else {}
-    return {
-        key if key == target else column_name(names, Mention("units"), key): text
-        for key, text in given.items()
-    }
 
 
 def _typed_unit(name: str, text: str) -> Unit:

@@ -57,6 +57,7 @@ _IN_MATH |= {letter: f"\\{name} " for name, letter in _GREEK_LETTERS.items()}
 _SUBSCRIPTED = re.compile(
     rf"({'|'.join(_GREEK_LETTERS)}|[^\W\d_])(?:_(.+)|([0-9]+|max|min|inf|(?<=[A-Z])[a-z]))?"
 )
+_UNIT_POWER = re.compile(r"\^([0-9.]+(?:e[-+][0-9]+)?)")
 # Accents that every LaTeX font has.
 _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True))
 
@@ -141,6 +142,12 @@ class Latex(Text):
             else rf"\text{{{self._in_text(run)}}}"
             for is_math, run in groupby(words, _IN_MATH.__contains__)
         )
+
+    def in_unit(self, name: str, unit: str) -> str:
+        first, *rest = _UNIT_POWER.split(unit)
+        pairs = zip(rest[::2], rest[1::2], strict=True)
+        later = (f"{{}}^{{{power}}}{self.words(words)}" for power, words in pairs)
+        return self.words(f"{name} in {first}") + "".join(later)
 
     def _in_text(self, letters: Iterable[str]) -> str:
         return "".join(

@@ -122,6 +122,9 @@ class Text(Notation):
     def words(self, words: str) -> str:
         return words
 
+    def in_unit(self, name: str, unit: str) -> str:
+        return f"{name} in {unit}"
+
     def constant(self, value: float) -> str:
         return number(value)
 
@@ -321,8 +324,8 @@ class Text(Notation):
                     codes + self.words(" in ") + self.name(name) + self.words(" is a blank")
                 )
         if equation.units:
-            pairs = (f"{printable(name)} in {printable(unit)}" for name, unit in equation.units)
-            found.append(self.words(f"units: {', '.join(pairs)}"))
+            pairs = (self.in_unit(*map(printable, pair)) for pair in equation.units)
+            found.append(self.words("units: ") + self.words(", ").join(pairs))
         return found
 
     def _holds(self, limits: tuple[Limit, ...]) -> str:

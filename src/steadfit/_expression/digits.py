@@ -16,6 +16,11 @@ def is_simple(value: float) -> bool:
     return abs(value) <= _LARGEST_SIMPLE and any((value * n).is_integer() for n in DENOMINATORS)
 
 
+def is_absolute_zero(value: float) -> bool:
+    """Whether it converts °C or °F to an absolute scale, and so is neither fitted nor rounded."""
+    return abs(value) in {273.15, 459.67}
+
+
 def roundings(value: float) -> Iterator[float]:
     """The value at 1, 2, 3... significant digits."""
     for digits in range(1, _MOST_DIGITS + 1):

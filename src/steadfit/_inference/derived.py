@@ -20,6 +20,7 @@ from steadfit._inference.roots import edges
 from steadfit._model.constants_table import with_unit_column
 from steadfit._model.estimates import NOT_SETTLED, Definition, Estimates
 from steadfit._model.ladder import AssessedFormula
+from steadfit._units.constants import expression_unit
 
 # A quantity that is defined by an equation is sought between e to the minus and plus this.
 _REACH = 100.0
@@ -37,7 +38,8 @@ def derive(estimates: Estimates, text: str) -> pd.DataFrame:
     constants = Constants(estimates)
     found = [expression_of(text, constants)]
     is_kept = any(each.name == found[0].name for each in estimates.profiled)
-    return quantity_table(found if is_kept else with_profiles(found, constants) or found)
+    table = quantity_table(found if is_kept else with_profiles(found, constants) or found)
+    return table.assign(unit=expression_unit(text, estimates)) if estimates.units else table
 
 
 def with_profiles_kept(formula: AssessedFormula) -> AssessedFormula:

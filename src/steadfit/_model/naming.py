@@ -9,7 +9,7 @@ from functools import partial
 from itertools import chain
 
 from steadfit._columns.numerals import text_of
-from steadfit._expression.digits import is_simple, round_within, without_dust
+from steadfit._expression.digits import is_absolute_zero, is_simple, round_within, without_dust
 from steadfit._expression.operators import evaluate, unfold
 from steadfit._expression.tree import (
     ONE,
@@ -58,6 +58,8 @@ def with_named_constants(equation: Equation, reserved: Collection[str] = ()) -> 
     total: Expression | None = None
     if is_product:
         total = symbol("factor", math.exp(equation.intercept))
+    elif is_absolute_zero(equation.intercept) and equation.terms:
+        total = Constant(equation.intercept)
     elif equation.intercept or not equation.terms:
         total = symbol("intercept", equation.intercept)
     for term in equation.terms:
@@ -82,8 +84,12 @@ def with_named_constants(equation: Equation, reserved: Collection[str] = ()) -> 
 def with_named_values(equation: Equation, values: Iterator[float]) -> Equation:
     """The equation with new values for the symbols of `with_named_constants`, in their order."""
     is_product, intercept, terms = _is_product(equation), 0.0, []
-    if is_product or equation.intercept or not equation.terms:
-        intercept = math.log(next(values)) if is_product else next(values)
+    if is_product:
+        intercept = math.log(next(values))
+    elif is_absolute_zero(equation.intercept) and equation.terms:
+        intercept = equation.intercept
+    elif equation.intercept or not equation.terms:
+        intercept = next(values)
     for term in equation.terms:
         value = math.log(next(values)) if is_product and term.is_condition else next(values)
         terms.append(Term(value, _with_inner(term.expression, lambda _: Constant(next(values)))))
@@ -98,7 +104,7 @@ def _is_product(equation: Equation) -> bool:
 def _with_inner(node: Expression, change: Callable[[float], Expression]) -> Expression:
     """A term with each of its fitted constants changed, from left to right."""
     match node:
-        case Constant(value) if not is_simple(value):
+        case Constant(value) if not (is_simple(value) or is_absolute_zero(value)):
             return change(value)
         case Call("cos", _) if PI in walk(node):  # the wave of a season
             return node

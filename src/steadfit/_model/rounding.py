@@ -8,7 +8,7 @@ import numpy as np
 
 from steadfit._arrays import Floats
 from steadfit._columns.columns import spread
-from steadfit._expression.digits import roundings, shortened
+from steadfit._expression.digits import is_absolute_zero, roundings, shortened
 from steadfit._expression.operators import evaluate
 from steadfit._expression.simplify import as_sum, from_powers, from_sum
 from steadfit._expression.tree import (
@@ -92,6 +92,7 @@ class _Rounding:
         self._equation, self._sample, self._keep_terms = equation, sample, keep_terms
         self._outputs: dict[Expression, Floats] = {}
         self._exact = self._sum(equation.terms)
+        self._can_shift = bool(equation.intercept) and not is_absolute_zero(equation.intercept)
         # Each constant, with its term and its place among that term's. The coefficient comes last.
         self._constants = [
             (term, place, value)
@@ -113,12 +114,13 @@ class _Rounding:
             _TERMS_SHARE * self._allowance,
         )
         terms, intercept = self._terms(values), self._equation.intercept
-        if intercept:
-            intercept -= self._sample.mean(self._sum(terms) - self._exact)
+        kept = tuple(term for term in terms if term.coefficient)
+        if not self._can_shift:
+            return replace(self._equation, terms=kept)
+        intercept -= self._sample.mean(self._sum(terms) - self._exact)
         room = math.sqrt(max(0.0, 1 - (self._distance(terms) / (self._allowance or 1)) ** 2))
         options = _shorter(intercept, as_factor=self._equation.scale == "log")
         near = (option for option in options if abs(option - intercept) <= room * self._allowance)
-        kept = tuple(term for term in terms if term.coefficient)
         return replace(self._equation, intercept=next(near, intercept), terms=kept)
 
     def _options(self, term: Term, place: int, value: float) -> list[float]:
@@ -128,6 +130,8 @@ class _Rounding:
             return [option for option in options if option or not self._keep_terms]
         if horizon is not None and Numeric(horizon.column.name) in features_in(term.expression):
             return []  # an origin and a period must hold far beyond the rows
+        if is_absolute_zero(value):
+            return []
         # A centre or an offset keeps its meaning only if the intercept need not make up for it.
         options, before = list(roundings(value)), self._sum([term])
         for first, option in enumerate(options):
@@ -158,7 +162,7 @@ class _Rounding:
         move = self._sum(terms) - self._exact
         if not np.isfinite(move).all():
             return math.inf
-        shift = 0.0 if self._equation.intercept else self._sample.mean(move)
+        shift = 0.0 if self._can_shift else self._sample.mean(move)
         return math.hypot(shift, spread(move, self._sample.weights))
 
 

@@ -26,6 +26,8 @@ from steadfit._options.values import (
 Rename: TypeAlias = Callable[[Any], str]
 
 _MOST_FORMS = 50
+# Among the units of some columns, this reads those of all others from their headers.
+FROM_HEADERS = {"*": "headers"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -241,21 +243,25 @@ class UnitText(Kind):
         return value
 
 
-class Units(Kind):
-    """A mapping of columns to their units, or "headers"."""
-
-    repeats = True
-    _pairs = Assignments(UnitText(), metavar="COLUMN=UNIT")
-
-    def read(self, what: Mention, texts: Sequence[str]) -> Any:
-        return self._pairs.read(what, texts)
+class Units(Assignments):
+    """A mapping of columns to their units, which may hold `FROM_HEADERS`; or just "headers"."""
 
     def check(self, what: Mention, value: Any) -> Any:
-        if isinstance(value, Mapping):
-            return self._pairs.check(what, value)
-        if not (isinstance(value, str) and value == "headers"):
+        if isinstance(value, str) and value == "headers":
+            return value
+        if not isinstance(value, Mapping):
             raise wrong_value(what, 'must map columns to units, or be "headers"', value)
-        return value
+        for name, unit in value.items():
+            if not isinstance(unit, str):
+                raise wrong_value(what, f'takes text for {name!r}, such as "m/s" or "1"', unit)
+        return "headers" if value == FROM_HEADERS else dict(value) or None
+
+
+def split_units(units: Mapping[Any, str] | str | None) -> tuple[dict[Any, str], dict[str, str]]:
+    """Those that were typed, by column; and `FROM_HEADERS` if that was asked for, or else {}."""
+    given = FROM_HEADERS if isinstance(units, str) else units or {}
+    typed = {name: unit for name, unit in given.items() if {name: unit} != FROM_HEADERS}
+    return typed, FROM_HEADERS if len(typed) < len(given) else {}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -199,7 +199,7 @@ class Options:
         "The unit of each column, such as m/s, or 1 for a pure number; also the target's.",
         flag="unit",
         other_flags=(
-            Flag("units", kinds.Switch("headers"), "Read units from the headers",
+            Flag("units", kinds.Switch(kinds.FROM_HEADERS), "Read units from the headers",
                  'Reads units from names like "v (m/s)", and from a row of units.'),
         ),
     )

@@ -51,6 +51,8 @@ class _Table:
         self._shaded = book.add_format({"bg_color": "#fff8dc"})
         self._bold = book.add_format({"bold": True})
         self._shown = dict(_FIGURES)
+        if estimates is not None and estimates.units:
+            self._shown["unit"] = "Unit"
         if estimates is not None and estimates.ratios:
             ratio = FAMILIES[equation.family].ratio.capitalize()
             self._shown |= {

@@ -1,15 +1,13 @@
 """A finished ladder with the units of its constants, and notes on forms that cannot balance."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from steadfit._export.form_text import form_text
 from steadfit._expression.digits import number
-from steadfit._expression.parsing import Parser
 from steadfit._expression.tree import (
     ONE,
     Call,
-    Constant,
     Expression,
     Numeric,
     Symbol,
@@ -21,7 +19,8 @@ from steadfit._expression.tree import (
 from steadfit._model.estimates import Estimates
 from steadfit._model.ladder import AssessedFormula, Ladder
 from steadfit._notes import Note
-from steadfit._units.balancing import ALIKE, Balance
+from steadfit._units.balancing import ALIKE
+from steadfit._units.constants import balanced, constant_units
 from steadfit._units.unit import TableUnits
 
 
@@ -34,10 +33,7 @@ def _labelled(formula: AssessedFormula, units: TableUnits, notes: Sequence[str])
     equation, estimates = formula.equation, formula.estimates
     if estimates is None:
         return formula
-    # An exponent may differ by level. A unit that then differs too is left open.
-    lowest, highest = (_constant_units(estimates, units, pick) for pick in (min, max))
-    found = {name: unit if highest[name] == unit else "" for name, unit in lowest.items()}
-
+    found = constant_units(estimates, units)
     shown = [(equation.target, str(units.target))]
     shown += [(column.name, str(units.of(column.name))) for column in equation.columns]
     is_named = any(symbols_in(term.expression) for term in equation.terms)
@@ -58,54 +54,23 @@ def _labelled(formula: AssessedFormula, units: TableUnits, notes: Sequence[str])
     )
 
 
-def _balanced(
-    expression: Expression,
-    estimates: Estimates,
-    units: TableUnits,
-    pick: Callable[[Iterable[float]], float] = min,
-) -> Balance:
-    """`pick` chooses among the values that a constant has in the levels."""
-    values: dict[str, list[float]] = {}
-    for each in estimates.parameters:
-        is_printed = estimates.kind == "refit" and each.printed is not None
-        values.setdefault(each.name, []).append(
-            (each.printed or 0.0) if is_printed else each.estimate
-        )
-    balance = Balance(units, {name: pick(own) for name, own in values.items()})
-    balance.require(expression, dict(units.target.powers.items()))
-    return balance
-
-
-def _constant_units(
-    estimates: Estimates, units: TableUnits, pick: Callable[[Iterable[float]], float]
-) -> dict[str, str]:
-    """By name, for the derived quantities too. It is empty where the formula leaves it open."""
-    balance = _balanced(estimates.expression, estimates, units, pick)
-    for each in estimates.definitions:
-        balance.require(Parser(each.formula, (), {}).parse(), {Symbol(each.name): 1.0})
-    names = [x.name for x in estimates.parameters] + [x.name for x in estimates.definitions]
-    return {name: str(balance.unit({Symbol(name): 1.0}) or "") for name in names}
-
-
 def _is_dimensionless(estimates: Estimates, units: TableUnits) -> bool:
     """Whether the formula balances with every constant a pure number, apart from conversions."""
-    offsets = {unit.offset for unit in (units.target, *units.columns.values())} - {0.0}
     printed = {each.name: each.printed or each.estimate for each in estimates.parameters}
 
     def as_number(node: Expression) -> Expression:
         if not isinstance(node, Symbol):
             return node
-        is_offset = abs(printed[node.name]) in offsets
-        return Constant(printed[node.name]) if is_offset else call("mul", printed[node.name], ONE)
+        return call("mul", printed[node.name], ONE)
 
-    balance = _balanced(rewrite(estimates.expression, as_number), estimates, units)
+    balance = balanced(rewrite(estimates.expression, as_number), estimates, units)
     has_faults = any(balance.mismatch(fault).dimension for fault in balance.faults)
     return not (has_faults or balance.has_numbers_with_units)
 
 
 def _fault_notes(estimates: Estimates, units: TableUnits) -> Iterator[Note]:
     """On the first fault alone, since others may only follow from it."""
-    balance = _balanced(estimates.expression, estimates, units)
+    balance = balanced(estimates.expression, estimates, units)
     for fault in balance.faults:
         where, mismatch = fault.where, balance.mismatch(fault)
         left, right = balance.unit(fault.left), balance.unit(fault.right)

@@ -2,7 +2,7 @@
 
 import copy
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -27,7 +27,7 @@ from steadfit._model.family import FAMILIES
 from steadfit._model.model_file import read_model
 from steadfit._notes import Note, as_note
 from steadfit._options.checking import with_column_names
-from steadfit._options.kinds import Column
+from steadfit._options.kinds import Column, split_units
 from steadfit._options.table import NOT_INPUTS, OPTIONS, Options
 from steadfit._service.own_files import is_model
 from steadfit._service.replicates import stack_again, stack_targets, without_replicates
@@ -119,10 +119,11 @@ def read_inputs(path: Path, options: Options, on_note: OnNote) -> Inputs:
 
 def _with_units_named(options: Options, sheet: Sheet, names: list[str]) -> Options:
     """With typed units under the sheet's own names, for the target and the inputs `names` alone."""
-    if isinstance(options.units, Mapping):
-        typed = {sheet.name(column): unit for column, unit in options.units.items()}
+    typed, others = split_units(options.units)
+    if typed:
+        typed = {sheet.name(column): unit for column, unit in typed.items()}
         target_unit = typed.get(options.target, options.target_unit)
-        units = {name: typed[name] for name in names if name in typed}
+        units = {name: typed[name] for name in names if name in typed} | others
         options = replace(options, units=units or None, target_unit=target_unit)
     has_units = options.units or options.target_unit
     # Cells such as 12% are held as shares.

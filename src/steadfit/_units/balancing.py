@@ -3,8 +3,9 @@
 A unit is a product of powers, so each sum gives a linear equation in the exponents.
 """
 
+import math
 from collections.abc import Iterable, Mapping
-from itertools import count
+from itertools import combinations, count
 from typing import Any, NamedTuple, TypeAlias
 
 from steadfit._expression.operators import COMPARISONS, evaluate, unfold
@@ -18,13 +19,22 @@ from steadfit._expression.tree import (
     features_in,
     symbols_in,
 )
-from steadfit._units.unit import TOLERANCE, TableUnits, Unit, unit_of_powers
+from steadfit._units.unit import DEGREES, TOLERANCE, TableUnits, Unit, unit_of_powers
 
-# Exponents by named unit, and by unknown: a named constant, or the number given to a plain one.
-Powers: TypeAlias = dict[str | Symbol | int, float]
+
+class Factor(NamedTuple):
+    """A number in a product. It is pure, unless it converts a unit as the 10 of `mm / 10` does."""
+
+    place: int
+    size: float
+
+
+# Exponents by named unit, and by unknown: a named constant, a factor, or a number in a sum.
+Powers: TypeAlias = dict[str | Symbol | Factor | int, float]
 
 ALIKE = {"add", "sub", "max", "min", *COMPARISONS}  # their arguments have one unit
 _KEEPING = {"neg", "abs", "floor"}
+_CONVERSION_ERROR = 0.01  # people round a conversion, as in 3.28 feet to the metre
 
 
 class Fault(NamedTuple):
@@ -42,13 +52,24 @@ def _combined(a: Powers, b: Powers, power: float) -> Powers:
     return {key: exponent for key, exponent in merged.items() if abs(exponent) > TOLERANCE}
 
 
+def _conversion(powers: Powers, unit: Unit) -> Factor | None:
+    """The first of one or two factors that make up for the `unit`, if that is a multiple of 1.
+    They may also halve or double, as the 20 of `mm / 20` does."""
+    factors = [] if unit.dimension or unit.is_one else [x for x in powers if isinstance(x, Factor)]
+    for some in (*combinations(factors, 1), *combinations(factors, 2)):
+        left = abs(sum(powers[x] * math.log(x.size) for x in some) - math.log(unit.factor))
+        if min(left, abs(left - math.log(2))) < _CONVERSION_ERROR:
+            return some[0]
+    return None
+
+
 class Balance:
     """Solves the equations one by one. One that contradicts those before it is a fault."""
 
     def __init__(self, units: TableUnits, values: Mapping[str, float]) -> None:
         """`values` are those of the named constants, which matter where one is an exponent."""
         self._units, self._values, self._numbers = units, values, count()
-        self._solved: dict[Symbol | int, Powers] = {}
+        self._solved: dict[Symbol | Factor | int, Powers] = {}
         self._plain: list[Powers] = []  # numbers in sums, such as the 20 of T − 20
         self._arguments: list[tuple[Expression, Powers]] = []  # of functions such as exp
         self.faults: list[Fault] = []
@@ -67,7 +88,8 @@ class Balance:
         """None if the equations leave it open."""
         reduced = self._reduced(powers)
         named = {key: power for key, power in reduced.items() if isinstance(key, str)}
-        return unit_of_powers(named) if len(named) == len(reduced) else None
+        is_open = any(isinstance(key, Symbol | int) for key in reduced)
+        return None if is_open else unit_of_powers(named)
 
     def mismatch(self, fault: Fault) -> Unit:
         """The one side's unit over the other's."""
@@ -82,11 +104,14 @@ class Balance:
     def _solve(self, powers: Powers) -> Unit:
         """Makes it a pure number if an unknown allows that. Returns the unit that it has then."""
         reduced = self._reduced(powers)
-        for key, power in reduced.items():
-            if not isinstance(key, str):
-                self._solved[key] = _combined({key: 1.0}, reduced, -1 / power)
-                return Unit()
-        return self.unit(reduced) or Unit()
+        if (unit := self.unit(reduced)) is None:
+            key: Symbol | Factor | int = next(x for x in reduced if isinstance(x, Symbol | int))
+        elif conversion := _conversion(reduced, unit):
+            key = conversion
+        else:
+            return unit
+        self._solved[key] = _combined({key: 1.0}, reduced, -1 / reduced[key])
+        return Unit()
 
     def _equate(
         self, where: Expression, left: Powers, right: Powers, is_whole: bool = False
@@ -98,14 +123,15 @@ class Balance:
         if not isinstance(node, Constant):
             return self._powers(node)
         unknown: Powers = {next(self._numbers): 1.0}
-        if node.value and not self._is_offset(node.value):
+        if node.value:
             self._plain.append(unknown)
         return unknown
 
-    def _is_offset(self, value: float) -> bool:
-        """Whether it only converts a temperature to the absolute scale."""
-        units = (self._units.target, *self._units.columns.values())
-        return any(abs(value) == unit.offset for unit in units)
+    def _shifted(self, degrees: Expression, offset: float) -> Powers:
+        """Adding 273.15 takes °C to K, and taking it off goes back."""
+        absolute, relative, _ = DEGREES[abs(offset)]
+        ratio: Powers = {absolute: 1.0, relative: -1.0}
+        return _combined(self._powers(degrees), ratio, math.copysign(1, offset))
 
     def _alike(self, node: Call, parts: Iterable[Expression]) -> Powers:
         left, right = map(self._addend, parts)
@@ -120,6 +146,12 @@ class Balance:
                 return {Symbol(name): 1.0}
             case Standardised():
                 return self._powers(unfold(node))
+            case Constant(value) if value:
+                return {Factor(next(self._numbers), abs(value)): 1.0}
+            case Call("add", (Constant(x), degrees) | (degrees, Constant(x))) if abs(x) in DEGREES:
+                return self._shifted(degrees, x)
+            case Call("sub", (degrees, Constant(x))) if abs(x) in DEGREES:
+                return self._shifted(degrees, -x)
             case Call(operator, parts) if operator in ALIKE:
                 powers = self._alike(node, parts)
                 return {} if operator in COMPARISONS else powers

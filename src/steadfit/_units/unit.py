@@ -13,6 +13,11 @@ from steadfit._errors import SteadfitError
 TOLERANCE = 1e-9
 # An exponent that is typed without its sign, as in m/s2 or kg m-3.
 _BARE_EXPONENT = re.compile(r"(?<=[A-Za-z])(-?\d)(?![\w.])")
+# Degrees of one size, which cancel in a product, by the offset between the first two.
+DEGREES = {
+    273.15: ("kelvin", "degree_Celsius", "delta_degree_Celsius"),
+    459.67: ("degree_Rankine", "degree_Fahrenheit", "delta_degree_Fahrenheit"),
+}
 
 
 @dataclass(frozen=True)
@@ -68,6 +73,11 @@ def _raised(name: str, power: float) -> str:
 
 def unit_of_powers(powers: Mapping[str, float]) -> Unit:
     """The product of those powers of named units. In it, a degree Celsius is a difference."""
+    powers = dict(powers)
+    for names in DEGREES.values():
+        alike = [name for name in names if name in powers]
+        if len(alike) > 1 and abs(total := sum(map(powers.pop, alike))) > TOLERANCE:
+            powers[alike[0]] = total
     dimension: dict[str, float] = {}
     factor = 1.0
     for name, power in powers.items():
@@ -75,7 +85,7 @@ def unit_of_powers(powers: Mapping[str, float]) -> Unit:
         for base, exponent in _registry().get_dimensionality(name).items():
             dimension[base] = dimension.get(base, 0.0) + power * exponent
     kept = {base: exponent for base, exponent in dimension.items() if abs(exponent) > TOLERANCE}
-    return Unit(dict(powers), kept, factor)
+    return Unit(powers, kept, factor)
 
 
 def read_unit(text: str) -> Unit:

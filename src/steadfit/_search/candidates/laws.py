@@ -64,11 +64,14 @@ class DimensionalLaw(Candidate):
             return
         dimensions = Dimensions.of(units, columns)
         if len(dimensions.by_power[1]):
-            yield from (cls(scale, dimensions) for scale in context.scales)
+            # Noise is in no proportion to a temperature in °C, whose zero is arbitrary.
+            scales = context.scales[:1] if units.target.offset else context.scales
+            yield from (cls(scale, dimensions) for scale in scales)
 
     def fit(self, training: TrainingSet) -> FormulaPath:
         law = dimensional_law(self.dimensions, law_sample(training, self.scale, _MOST_ROWS))
-        return _law_path([law] if law and law.error < NOISY else [], training, self.scale)
+        laws = [law] if law and law.error < NOISY else []
+        return _law_path(laws, training, self.scale, is_curve=self.dimensions.freedom <= 1)
 
 
 @dataclass(frozen=True)
@@ -97,20 +100,23 @@ def is_offered(law: Law) -> bool:
     return law.is_exact or (law.error < NOISY and not is_slight)
 
 
-def bounded_law(equation: Equation, training: TrainingSet) -> Equation:
+def bounded_law(equation: Equation, training: TrainingSet, *, is_curve: bool = False) -> Equation:
     """A law or a curve with its limits. By default it goes on beyond the rows if its error, as a
-    share of the target's spread, is small. With one column to choose from, that may be larger."""
+    share of the target's spread, is small. With one column to choose from, that may be larger;
+    and so it may where the law `is_curve` in at most one dimensionless group."""
     sample, settings, rows = training.sample, training.settings, training.rows
     residuals = equation.predict(rows.cells, len(rows)) - sample.target
     error = root_mean_square(residuals, sample.weights) / (spread(sample.target) or 1.0)
-    if settings.clip is None and error > (NOISY if training.has_one_column else CLEAN):
+    if settings.clip is None and error > (NOISY if is_curve or training.has_one_column else CLEAN):
         equation = bounded(equation, sample, settings)
     else:
         equation = equation.clipped(*bounds(settings.clip, sample.target, extrapolates=True))
     return with_limits(equation, equation.values(training.rows.cells))
 
 
-def _law_path(laws: list[Law], training: TrainingSet, scale: Scale) -> FormulaPath:
+def _law_path(
+    laws: list[Law], training: TrainingSet, scale: Scale, *, is_curve: bool = False
+) -> FormulaPath:
     """The best of these laws that is short enough and meets the constraints, as a sum of terms."""
     sample, settings, rows = training.sample, training.settings, law_sample(training, scale)
     check = ConstraintCheck(settings.constraints, sample)
@@ -124,5 +130,6 @@ def _law_path(laws: list[Law], training: TrainingSet, scale: Scale) -> FormulaPa
         largest = max((spread(t.coefficient * rows.output(t.expression)) for t in terms), default=0)
         cancels = largest > _LARGEST_TERM * spread(sample.target) and not law.is_exact
         if 0 < len(terms) <= most and not cancels and check.accepts(terms):
-            return FormulaPath.of(bounded_law(sample.equation(intercept, terms), training))
+            equation = sample.equation(intercept, terms)
+            return FormulaPath.of(bounded_law(equation, training, is_curve=is_curve))
     return mean_path(sample)

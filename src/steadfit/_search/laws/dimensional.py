@@ -83,6 +83,11 @@ class Dimensions:
         by_power = {p: products_with(own, units.target, p)[:_MOST_PRODUCTS] for p in _POWERS}
         return cls(units, columns, groups, by_power)
 
+    @property
+    def freedom(self) -> int:
+        """How many of the dimensionless groups are independent."""
+        return int(np.linalg.matrix_rank(self.groups)) if len(self.groups) else 0
+
     def monomial(self, exponents: Floats, power: int) -> Expression:
         """The product in the columns' own units, converted to that power of the target's."""
         factor, parts = self.units.target.factor**-power, list[Expression]()
