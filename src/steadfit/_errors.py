@@ -1,6 +1,7 @@
 """What steadfit raises and warns, and help with wording it."""
 
-from collections.abc import Iterable
+import itertools
+from collections.abc import Container, Iterable
 from difflib import get_close_matches
 
 from steadfit._notes import Note, Part
@@ -43,6 +44,12 @@ def rows_named(numbers: Iterable[object]) -> str:
     """`row 4`, or `rows 4, 7 and 9`."""
     found = list(numbers)
     return f"row{'s' * (len(found) > 1)} {listed(found)}"
+
+
+def unused_name(stem: str, taken: Container[str], separator: str = "_") -> str:
+    """The stem itself, or if that is taken, the stem with the first free number from 2."""
+    numbered = (f"{stem}{separator}{number}" for number in itertools.count(2))
+    return next(name for name in itertools.chain([stem], numbered) if name not in taken)
 
 
 def unknown(kind: str, name: object, known: Iterable[str], *where: Part) -> SteadfitError:

@@ -46,7 +46,7 @@ def test_dead_levels_move_no_figure_of_the_others(healthy):
 @pytest.mark.parametrize("healthy", [3, 13])
 def test_every_answer_carries_the_note_of_its_level(healthy):
     model = fitted(healthy, "flat", "short")
-    for table in (model.derive("EC50"), model.area("hour", 0, 20), model.derived_):
+    for table in (model.derive("t50"), model.area("hour", 0, 20), model.derived_):
         notes = table.groupby("level")["note"].first()
         assert list(notes[["flat", "short", "w00"]]) == ["flat", "too few rows", ""]
         assert table.loc[table["level"] == "short", "estimate":"high"].isna().all(axis=None)
@@ -63,7 +63,7 @@ def test_only_levels_with_a_curve_are_compared(healthy):
     model = fitted(healthy, "flat", "short")
     assert (model.tests_["p"] > 0.01).all()
     assert "leave out 2 levels with no curve" in " ".join(conclusions(model._estimates()))
-    pairs = model.compare("EC50")
+    pairs = model.compare("t50")
     has_curves = pairs["level"].str.startswith("w") & pairs["other"].str.startswith("w")
     assert pairs[has_curves].notna().all(axis=None)
     assert pairs.loc[~has_curves, "difference":].isna().all(axis=None)
@@ -111,3 +111,13 @@ def test_an_estimate_that_its_error_dwarfs_is_printed_as_zero():
 def test_a_short_level_is_never_the_optimum():
     model = fitted(3, "flat", "short")
     assert "short" not in {model.optimum(goal)["well"] for goal in ("min", "max")}
+
+
+@pytest.mark.parametrize("healthy", [3, 13])
+def test_a_short_level_is_predicted_by_the_curve_of_all_levels(healthy):
+    model = fitted(healthy, "flat", "short")
+    short, unseen = (
+        model.predict(pd.DataFrame({"hour": HOURS, "well": x})) for x in ("short", "?")
+    )
+    assert short == pytest.approx(unseen)
+    assert short == pytest.approx(5 + 50 / (1 + np.exp(0.6 * (10 - HOURS))), abs=8)

@@ -236,3 +236,9 @@ def test_a_searched_formula_has_the_constants_of_a_plain_regression():
         np.sqrt(np.diag(covariance)), rel=1e-4
     )
     assert list(found) == ["intercept", "b_p", "b_q"]
+
+
+def test_a_target_that_has_the_name_of_an_input_is_called_y():
+    X = pd.DataFrame({"hour": np.arange(8.0)})
+    model = FormulaRegressor(form="a + b * hour").fit(X, 2 * X["hour"] + 1)
+    assert str(model.formula_).startswith("y = a + b × hour")

@@ -13,7 +13,7 @@ from steadfit._expression.operators import evaluate
 from steadfit._expression.tree import Numeric, Symbol, symbols_in
 from steadfit._fitting.answers import with_answers
 from steadfit._fitting.curves import CURVES, curve_expression
-from steadfit._fitting.form_fit import PRECISE, fit_pooled
+from steadfit._fitting.form_fit import PRECISE, FormFit, fit_pooled
 from steadfit._fitting.forms import FormOptions, curve_form, parse_form
 from steadfit._fitting.global_search import Effort
 from steadfit._fitting.mirrors import as_named
@@ -21,6 +21,7 @@ from steadfit._fitting.objective import Observations
 from steadfit._fitting.uncertainty import standard_errors
 from steadfit._inference.derived import derived_table
 from steadfit._likelihood.likelihood import Likelihood
+from steadfit._model.estimates import Parameter
 from steadfit._model.family import FAMILIES
 
 X, FAR = Numeric("x"), 1e30
@@ -296,3 +297,23 @@ def test_a_curve_called_by_another_name_is_pointed_to(typed, curve):
 
 def test_another_name_of_a_curve_may_be_a_constant():
     assert parse_form("Emax * dose ^ Hill", ["dose"], "y").names == ["Emax", "Hill"]
+
+
+def test_a_mirror_image_is_kept_only_in_the_levels_whose_curve_it_keeps():
+    """In the mirror image of the second level, two plateaus of 1e17 would have to cancel."""
+    values = {"bottom": (9, 9), "top": (2, -1e17), "rate": (1, 0.1), "midpoint": (10, 400)}
+    parameters = [Parameter(n, x, level) for n in values for level, x in enumerate(values[n])]
+    levels, x = np.repeat([0, 1], len(TIMES)), np.tile(TIMES, 2)
+    data = Observations({X: x}, Likelihood(FAMILIES["gaussian"], x, np.ones(len(x))), levels)
+    fit = FormFit(curve_form("logistic4", X), FormOptions(by="well"), data, tuple(parameters), 1)
+    named = as_named(fit)
+    assert named.means() == pytest.approx(fit.means())
+    assert [each.estimate for each in named.parameters if each.name == "top"] == [9, -1e17]
+
+
+@pytest.mark.parametrize(("column", "name"), [("Time (h)", "t50"), ("agent", "EC50")])
+def test_the_half_way_point_is_named_after_its_axis(column, name):
+    y = 9 * np.exp(-np.exp(-0.5 * (TIMES - 8)))
+    model = FormulaRegressor(form=f"gompertz(`{column}`)").fit(pd.DataFrame({column: TIMES}), y)
+    found = model.derived_.set_index("name")["estimate"]
+    assert found[name] == pytest.approx(8 - np.log(np.log(2)) / 0.5)

@@ -159,3 +159,12 @@ def test_each_degenerate_case_gets_a_sentence():
 def test_what_cannot_go_with_it_is_refused(form, parameters, message):
     with pytest.raises(SteadfitError, match=message):
         fit(LINES, form, ["a"], **parameters)
+
+
+def test_a_few_groups_do_not_add_a_power_of_their_own_to_a_range_in_ratios():
+    """The truth is a like ratio at every time, but these five groups' errors happen to spread."""
+    rng = np.random.default_rng(1)
+    y = rng.normal(50, 8, 12)[GROUPS] * np.exp(-0.4 * X["t"]) * rng.normal(1, 0.09, 84)
+    model = fit(y, "exponential(t)", ["initial"], GROUPS < 5, variance="proportional")
+    low, high = model.predict_interval(X[:7])
+    assert (high / low).tolist() == pytest.approx([1.85] * 7, rel=0.1)

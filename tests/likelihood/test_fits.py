@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import linregress
 
 from steadfit import SteadfitError, load
 from steadfit._fitting import confidence
@@ -137,3 +138,22 @@ def test_a_refit_that_stalls_does_not_close_a_derived_interval():
     x, y = 0.1 * 2.0 ** np.arange(8), [0.2, 0.25, 0.1, 0.4, 0.8, 1.85, 3.1, 5.7]
     derived = fit({"x": x}, y, "log_logistic(x)").derived_
     assert np.isinf(derived["high"]).all()
+
+
+STANDARDS = np.array([0, 0.1, 0.5, 1, 2, 3, 4, 6, 8])
+
+
+def test_a_bend_that_a_line_misses_is_not_taken_for_uneven_noise():
+    y = 0.05 + STANDARDS / (1 + STANDARDS / 25) + noise(9, 0.02)
+    model = fit({"x": STANDARDS}, y, "a + b * x")
+    assert model.variance_["model"] == "constant"
+    assert constants(model).loc["b", "error"] == pytest.approx(linregress(STANDARDS, y).stderr)
+    assert any("rise and fall with x" in note for note in model.assessment_.notes)
+
+
+@pytest.mark.parametrize("bend", [0, 0.04])
+def test_noise_in_proportion_is_found_with_or_without_a_bend(bend):
+    x = np.linspace(0.3, 8, 60)
+    model = fit({"x": x}, x / (1 + bend * x) * (1 + noise(60, 0.02)), "a + b * x")
+    assert model.variance_["power"] == pytest.approx(1, abs=0.4)
+    assert any("rise and fall" in note for note in model.assessment_.notes) == bool(bend)

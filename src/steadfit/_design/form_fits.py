@@ -16,6 +16,9 @@ from steadfit._model.equation import SCALES
 from steadfit._model.rows import Rows
 from steadfit._search.forms.fitting import observations
 
+# A row within so many deviations of the others' curve is no slip, and needs no refit to show it.
+_NEAR = 4.0
+
 
 def form_fits(rows: Rows, forms: tuple[Form, ...], options: FormOptions, kept: Flags) -> list[Fit]:
     """Each form fitted to the `kept` rows, with even noise and with noise in proportion."""
@@ -43,19 +46,19 @@ def _with_other_rows(rest: FormFit, data: Observations, kept: Flags) -> Fit:
     with np.errstate(all="ignore"):
         expected = np.nan_to_num(objective.means(objective.start))
         residuals = -data.likelihood.residuals(expected) * data.likelihood.unit
+    count, target = int(kept.sum()), data.target[kept]
+    before, freedom = rest.residual_norm, count - rest.count
+    is_far = ~kept & ~(np.abs(residuals) < _NEAR * before / math.sqrt(freedom))
     # The rows that are left may not show a peak or a step that the form can follow.
-    whole = _fitted(rest.form, rest.options, data)
-    before = rest.residual_norm
-    for row in np.flatnonzero(~kept):
+    whole = _fitted(rest.form, rest.options, data) if is_far.any() else None
+    for row in np.flatnonzero(is_far):
         with_row = data.take(kept | (np.arange(len(data)) == row))
         after = min(
             replace(each, data=with_row).restarted(each.parameters).residual_norm
-            for each in (rest, whole or rest)
+            for each in filter(None, (rest, whole))
         )
         added = math.sqrt(max(after - before, 0)) * math.sqrt(after + before)
         residuals[row] = math.copysign(added, residuals[row])
-    count, target = int(kept.sum()), data.target[kept]
-    freedom = count - rest.count
     residuals[kept] *= math.sqrt(count / freedom)
     held_out_error = before / freedom * math.sqrt(count / data.weights.mean())
     sizes = data.family.deviation(data.family.first_means(target)) * np.ones(count)

@@ -14,7 +14,7 @@ from steadfit._columns.dated_columns import with_years
 from steadfit._columns.limited_columns import with_limits_read
 from steadfit._columns.writing import recall
 from steadfit._design.design import Design
-from steadfit._errors import SteadfitError, counted, listed, refusal, rows_named
+from steadfit._errors import SteadfitError, counted, listed, refusal, rows_named, unused_name
 from steadfit._estimators.checks import check_columns
 from steadfit._estimators.refusals import refusing
 from steadfit._model.rows import Rows
@@ -101,6 +101,8 @@ def training_rows(
     codes = check_columns("categorical", categorical, list(frame.columns))
     frame = with_limits_read(with_years(frame, codes), codes)
     cells, labels = training_cells(frame.iloc[used], codes), frame.index.to_numpy(object)
+    if name in cells:  # a Series that was worked out from a column keeps that column's name
+        name = unused_name("y", cells)
     return Rows(name, cells, target[used], weights[used], used, labels[used], recall(frame))
 
 

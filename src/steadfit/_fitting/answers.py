@@ -1,5 +1,6 @@
 """What can be asked of a form only while its rows are at hand, worked out and kept with it."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -10,7 +11,7 @@ import pandas as pd
 from steadfit._arrays import Flags, Floats
 from steadfit._export.form_text import form_text
 from steadfit._expression.parsing import Parser
-from steadfit._expression.tree import substituted
+from steadfit._expression.tree import Symbol, features_in, substituted
 from steadfit._fitting.confidence import profile_of
 from steadfit._fitting.curves import CURVES, LD50
 from steadfit._fitting.form_fit import FormFit
@@ -18,6 +19,9 @@ from steadfit._fitting.hypotheses import lack_of_fit_tests, same_constant_tests
 from steadfit._fitting.mirrors import own_names
 from steadfit._model.estimates import Definition, Estimates, Quantities
 from steadfit._progress import Deadline
+
+# Along a column whose name begins with one of these words, an EC50 is a time, and is called t50.
+_TIME = re.compile(r"(?i)^(time|age|date|(second|minute|hour|day|week|month|year)s?)(?![a-z])")
 
 
 def with_answers(fit: FormFit, estimates: Estimates) -> Estimates:
@@ -49,12 +53,17 @@ def with_answers(fit: FormFit, estimates: Estimates) -> Estimates:
 
 
 def _definitions(fit: FormFit) -> Iterator[Definition]:
+    """The quantities that a named curve derives, written in the form's own constants."""
     if fit.form.curve is None:
         return
-    for each in CURVES[fit.form.curve].derived:
+    derived, names = CURVES[fit.form.curve].derived, own_names(fit.form)
+    if any(_TIME.search(each.column) for each in features_in(fit.form.expression)):
+        names |= {Symbol(x.name): Symbol(re.sub("^EC", "t", x.name)) for x in derived}
+    for each in derived:
         if each.name != LD50 or fit.data.family.possible == (0, 1):
-            formula = substituted(Parser(each.formula, (), {}).parse(), own_names(fit.form))
-            yield replace(each, formula=form_text(formula))
+            formula = substituted(Parser(each.formula, (), {}).parse(), names)
+            name = names.get(Symbol(each.name), each).name
+            yield replace(each, name=name, formula=form_text(formula))
 
 
 def _profile(

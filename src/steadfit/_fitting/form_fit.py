@@ -12,8 +12,8 @@ import numpy as np
 
 from steadfit._arrays import Flags, Floats
 from steadfit._expression.derivatives import linear_parts
-from steadfit._expression.digits import roundings
-from steadfit._expression.tree import Expression, Level, Symbol, substituted
+from steadfit._expression.digits import roundings, shortened
+from steadfit._expression.tree import Expression, Label, Level, Symbol, substituted
 from steadfit._fitting.forms import Form, FormOptions
 from steadfit._fitting.global_search import QUICK, Effort, search_constants
 from steadfit._fitting.least_squares import scaled_svd
@@ -113,6 +113,15 @@ class FormFit:
         squares = data.likelihood.without_noise().residuals(self.means()) ** 2
         is_met = blocks.sums(squares) < _DEAD_SHARE * squares.mean() * blocks.sizes
         return ~((low == high) & (blocks.sizes >= _DEAD_ROWS) & is_met)[blocks.codes]
+
+    @cached_property
+    def short_levels(self) -> set[Label]:
+        """The levels of `by` that have fewer distinct inputs than constants of their own."""
+        if self.data.levels is None:
+            return set()
+        needed = len({each.name for each in self.parameters if each.level is not None})
+        labels = self.data.level_codes[1]
+        return {labels[code] for code in np.flatnonzero(self.data.distinct_inputs < needed)}
 
     def scatter(self, rank: int) -> Scatter:
         """Of the live rows about the curve. `rank` is that of the Jacobian of all rows."""
@@ -217,13 +226,16 @@ class FormFit:
         return self.misfit + 2 * count * len(self.data) / spare if spare > 0 else None
 
     def expression(self) -> Expression:
-        """The form's expression, with each symbol's values."""
+        """The form's expression with the fitted values in its symbols.
+
+        A level with too few rows for a curve gets the pooled fit's values, as an unseen one does.
+        """
         values = {each.name: each.estimate for each in (self.pooled or self).parameters}
         by_level = defaultdict(list)
         for each in self.parameters:
             if each.level is None:
                 values[each.name] = each.estimate
-            else:
+            elif each.level not in self.short_levels:
                 by_level[each.name].append((Level(str(self.options.by), each.level), each.estimate))
         if self.pooled is not None:
             values |= self._for_other_levels(self.pooled)
@@ -242,19 +254,20 @@ class FormFit:
         """Each constant at the fewest digits, from three, that move the predictions by under
         `share` of the error. `least_error` is a share of the largest target."""
         objective = Objective(self.form.expression, self.parameters, self.data)
-        constants, places = objective.start, np.arange(len(self.parameters))
+        low, high = bounds_of(self.parameters)
         allowance = share * max(self.residual_norm / self.data.likelihood.unit, least_error)
+
+        def options(place: int) -> list[float]:
+            longer = islice(roundings(self.parameters[place].estimate), 2, None)
+            return [value for value in longer if low[place] <= value <= high[place]]
+
+        def distances(sets: list[list[float]]) -> Floats:
+            return np.linalg.norm(objective.residuals(np.array(sets)) - exact, axis=1)
+
         with np.errstate(all="ignore"):
-            exact = objective.residuals(constants[None])
-            for place, (low, high) in enumerate(zip(*bounds_of(self.parameters), strict=True)):
-                value = float(constants[place])
-                options = np.array([*islice(roundings(value), 2, None), value])
-                sets = np.where(places == place, options[:, None], constants)
-                moves = np.linalg.norm(objective.residuals(sets) - exact, axis=1)
-                fine = moves <= allowance * math.sqrt((place + 1) / len(places))
-                fine &= (low <= options) & (options <= high)
-                constants = sets[fine.argmax() if fine.any() else -1]
-        return replace(self, parameters=with_estimates(self.parameters, constants))
+            exact = objective.residuals(objective.start)
+            constants = shortened(objective.start.tolist(), options, distances, allowance)
+        return replace(self, parameters=with_estimates(self.parameters, np.array(constants)))
 
 
 def _forgetting(
@@ -293,13 +306,13 @@ def fit_pooled(
 
 
 def with_top_above(fit: FormFit, bottom: str, top: str) -> FormFit:
-    """A fit of one curve, whose plateaus change places in the form if `bottom` is the upper."""
+    """The same curve, with those two constants swapped in its form if `bottom` is the larger."""
     values = {each.name: each.estimate for each in fit.parameters}
     if values[bottom] <= values[top]:
         return fit
     values[bottom], values[top] = values[top], values[bottom]
     start = [replace(each, estimate=values[each.name]) for each in fit.parameters]
-    return FormFit.solved(_swapped(fit.form, bottom, top), fit.options, fit.data, start)
+    return fit.solved(_swapped(fit.form, bottom, top), fit.options, fit.data, start)
 
 
 def _swapped(form: Form, first: str, second: str) -> Form:

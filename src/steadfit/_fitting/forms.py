@@ -1,17 +1,15 @@
 """A form: an expression with named constants, and what is known of them."""
 
-import itertools
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import partial
-from itertools import chain
 from typing import NamedTuple
 
 import pandas as pd
 
-from steadfit._errors import SteadfitError, listed, refusal
+from steadfit._errors import SteadfitError, listed, refusal, unused_name
 from steadfit._export.form_text import form_text
 from steadfit._expression.parsing import REST, Parser
 from steadfit._expression.tree import (
@@ -76,8 +74,7 @@ def curve_form(name: str, x: Expression, taken: Collection[str] = ()) -> Form:
     """A constant whose name is `taken` gets a number after it."""
     curve, names = CURVES[name], {"0": "0"}
     for symbol in symbols_in(curve_expression(name)):
-        options = chain([symbol.name], (f"{symbol.name}_{n}" for n in itertools.count(2)))
-        names[symbol.name] = next(each for each in options if each not in taken)
+        names[symbol.name] = unused_name(symbol.name, taken)
     changes: dict[Expression, Expression] = {Symbol(old): Symbol(new) for old, new in names.items()}
     changes[Numeric("x")] = x
     guesses, order = (re.findall(r"(\w+)[:<](\w+)", text) for text in (curve.guesses, curve.order))

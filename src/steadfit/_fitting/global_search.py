@@ -25,7 +25,7 @@ from steadfit._expression.tree import (
 )
 from steadfit._fitting.forms import Form
 from steadfit._fitting.guesses import CurveGuesses, blind_guesses, standing_out
-from steadfit._fitting.least_squares import regress
+from steadfit._fitting.least_squares import slopes_of_last
 from steadfit._fitting.objective import Observations, bounds_of, with_estimates
 from steadfit._fitting.solver import Precision, SumOfSquares, descend
 from steadfit._model.estimates import Parameter
@@ -50,6 +50,8 @@ _FIRST_STEPS, _LAST_STEPS = Precision(8), Precision(200, 1e-7)
 _QUICK_STEPS = Precision(12, 5e-3)
 # The search sees at most this many rows.
 _MOST_ROWS = 300
+# Guesses are judged in batches of so many guesses times rows, which stay in the processor's cache.
+_CACHED_CELLS = 30_000
 # Other optima are worth a look up to this multiple of the least loss. So many are kept, which
 # differ in some constant by this share.
 _NEARLY_AS_GOOD, _MOST_OPTIMA, _DISTINCT = 1.3, 4, 0.1
@@ -94,15 +96,13 @@ class _Projection:
         with np.errstate(all="ignore"):
             sums += evaluate(self._parts.get(None, Constant(0.0)), values)
             if self.linear:
-                columns = np.empty((*shape[:-1], len(self.linear), shape[-1]))
+                columns = np.empty((*shape[:-1], len(self.linear) + 1, shape[-1]))
                 for place, each in enumerate(self.linear):
                     columns[..., place, :] = evaluate(self._parts[Symbol(each.name)], values)
-                weighted = columns * self._factors[..., None, :]
-                slopes = regress(weighted, (self._target - sums) * self._factors, intercept=False)[
-                    1
-                ]
+                columns[..., -1, :] = self._target - sums
+                slopes = slopes_of_last(columns * self._factors[..., None, :])
                 slopes = np.clip(slopes, *self._linear_bounds)
-                sums += (slopes[..., None, :] @ columns)[..., 0, :]
+                sums += (slopes[..., None, :] @ columns[..., :-1, :])[..., 0, :]
             return slopes, self._data.likelihood.residuals(self._outer(sums))
 
     def twins(self) -> list[tuple[list[int], list[int]]]:
@@ -175,10 +175,13 @@ class ConstantSearch:
 
     def constants(self, sets: Floats) -> tuple[dict[str, Any], Floats]:
         """All constants by name, and the error of each set."""
-        slopes, residuals = self.projection.solve(sets)
+        count = min(1 + sets[..., :1].size * len(self._data) // _CACHED_CELLS, sets.shape[-2])
+        parts = [self.projection.solve(x) for x in np.array_split(sets, count or 1, axis=-2)]
+        slopes = np.concatenate([own for own, _ in parts], axis=-2)
         names = [each.name for each in (*self.projection.linear, *self.projection.nonlinear)]
         with np.errstate(all="ignore"):
-            errors = np.fmin((residuals**2).sum(axis=-1), np.inf)
+            errors = np.concatenate([(own**2).sum(axis=-1) for _, own in parts], axis=-1)
+        errors = np.fmin(errors, np.inf)
         values = np.moveaxis(np.concatenate([slopes, sets], axis=-1), -1, 0)
         return self._fixed | dict(zip(names, values, strict=True)), errors
 

@@ -35,6 +35,17 @@ def regress(
     return mean - (slopes * means).sum(axis=-1), slopes / units[..., 0]
 
 
+def slopes_of_last(columns: Floats) -> Floats:
+    """The slopes of the last column on the others, with no intercept, for a batch of problems.
+
+    `columns` has the shape (..., columns, rows). A QR factorisation first shrinks the rows to as
+    many as there are columns, which keeps the solution and makes it several times cheaper.
+    """
+    if columns.shape[-2] > 2:
+        columns = np.linalg.qr(columns.swapaxes(-2, -1), mode="r").swapaxes(-2, -1)
+    return regress(columns[..., :-1, :], columns[..., -1, :], intercept=False)[1]
+
+
 def scaled_svd(slopes: Floats) -> tuple[Floats, Floats, Floats, Floats]:
     """The lengths of a Jacobian's rows, infinite for those of none; and its SVD without them."""
     tops = np.abs(slopes).max(axis=-1, keepdims=True)

@@ -45,10 +45,11 @@ def with_level_notes(fit: FormFit, estimates: Estimates) -> Estimates:
     table["code"] = index.get_indexer(table["level"])
     means = fit.linear.means if isinstance(fit, MixedFit) else fit.means()
     plain, count = fit.data.likelihood.without_noise(), table["name"].nunique()
-    squares, settings = blocks.sums(plain.residuals(means) ** 2), _settings(fit, blocks)
+    squares = blocks.sums(plain.residuals(means) ** 2)
+    settings = fit.data.distinct_inputs[pd.Index(fit.data.level_codes[1]).get_indexer(index)]
     is_moving = index.isin(fit.unconverged if isinstance(fit, PlateFit) else ())
     doubts = {
-        TOO_FEW_ROWS: settings < count,
+        TOO_FEW_ROWS: index.isin(fit.short_levels),
         FLAT: _is_flat(fit, estimates, blocks, squares, count) & (settings > 1),
         INCOMPLETE: _is_incomplete(fit, blocks, table),
         NOT_SETTLED: _is_unsettled(fit, table, is_moving),
@@ -62,12 +63,6 @@ def with_level_notes(fit: FormFit, estimates: Estimates) -> Estimates:
         for each, rss, note in zip(estimates.levels, sums, notes, strict=True)
     )
     return replace(estimates, levels=tuple(levels))
-
-
-def _settings(fit: FormFit, blocks: Blocks) -> np.ndarray:
-    """How many different inputs, such as doses, each level has."""
-    inputs = pd.DataFrame(dict(enumerate([blocks.codes, *fit.data.values.values()])))
-    return np.bincount(inputs.drop_duplicates()[0])
 
 
 def _is_flat(

@@ -12,7 +12,7 @@ import pandas as pd
 
 from steadfit._columns.columns import training_cells
 from steadfit._columns.numerals import text_of
-from steadfit._errors import SteadfitError
+from steadfit._errors import SteadfitError, unused_name
 from steadfit._expression.tree import Expression, Level, Numeric, Symbol, call, features_in
 
 # A form is nested once for each term, and a model file allows a depth of 100.
@@ -58,8 +58,7 @@ def quadratic(taken: set[str], *columns: Expression) -> Expression:
 def _constant(words: list[str], taken: set[str]) -> Symbol:
     stem = re.sub(r"[\W²³]+", "_", "_".join(words))
     stem = f"b_{stem}" if stem[0].isdigit() else stem
-    options = itertools.chain([stem], (f"{stem}_{number}" for number in itertools.count(2)))
-    taken.add(name := next(each for each in options if each not in taken))
+    taken.add(name := unused_name(stem, taken))
     return Symbol(name)
 
 

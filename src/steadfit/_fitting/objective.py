@@ -54,6 +54,12 @@ class Observations:
         codes, labels = pd.factorize(self.levels)
         return codes, labels.tolist()
 
+    @cached_property
+    def distinct_inputs(self) -> Integers:
+        """How many different inputs, such as doses, each level has, in the order of its codes."""
+        inputs = pd.DataFrame(dict(enumerate([self.level_codes[0], *self.values.values()])))
+        return np.bincount(inputs.drop_duplicates()[0])
+
     def take(self, rows: np.ndarray) -> Self:
         return replace(
             self,

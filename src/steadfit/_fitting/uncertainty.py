@@ -121,7 +121,8 @@ def _whole_covariance(fit: FormFit) -> Covariance:
     freedom, noise = scatter.freedom, likelihood.noise
     if deviation and not fit.is_exact:
         if fit.options.variance == "auto" and likelihood.has_plain_variance:
-            noise = fit.noise_estimator().likeliest()
+            row_factors = likelihood.row_factors[fit.live_rows]
+            noise = fit.noise_estimator().likeliest_beside_misfit(row_factors)
         if noise is not likelihood.noise:  # the constants stay, and their errors are a sandwich
             noise = noise.times(1 / deviation)
             weighted = found.basis * noise.factors(fit.means(), data.levels)

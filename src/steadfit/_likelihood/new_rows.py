@@ -52,7 +52,10 @@ def new_row_intervals(
         is_even or is_chance or intervals.sigma or intervals.trials or rows.times is not None
     ):
         sizes = np.abs(_errors(intervals, rows, predicted))
-        least_gain = 0.0 if noise.power else _LEAST_GAIN * len(rows) / groups
+        # Noise that the fit found uneven needs no further proof, unless the errors are those of
+        # new groups, which mostly show how the groups differ.
+        is_proven = noise.power and rows.groups is None
+        least_gain = 0.0 if is_proven else _LEAST_GAIN * len(rows) / groups
         intervals = replace(
             intervals, noise=_likeliest_power(sizes, predicted, weights, least_gain)
         )

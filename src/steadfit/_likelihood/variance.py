@@ -2,12 +2,14 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from numpy.polynomial.legendre import legvander
+from scipy.linalg import orth
 from scipy.optimize import minimize_scalar
-from scipy.special import chdtri
+from scipy.special import chdtri, fdtrc
 
 from steadfit._arrays import Floats
 from steadfit._likelihood.blocks import Blocks
@@ -21,6 +23,10 @@ _LEAST_SPARE = 0.9
 _LEAST_PRICE = 4.0
 # Of hundreds of levels BIC asks far too much, so theirs need only pass a test at this chance.
 _PLATE_CHANCE = 1e-3
+# The residuals bend if a polynomial of this degree in the fitted means takes up more of them than
+# it would by this chance.
+_BEND_DEGREE, _BEND_CHANCE = 3, 0.002
+_DEPENDENT = 1e-8  # a regressor adds nothing if the others leave under this share of it
 
 
 class _Weighted(NamedTuple):
@@ -51,6 +57,50 @@ class NoiseEstimator:
         options = [EVEN, self.fitted("power"), self.fitted("level")]
         return min(options, key=lambda x: self._weighted(x).criterion + self._price(x))
 
+    def likeliest_beside_misfit(self, row_factors: Floats) -> Noise:
+        """As `likeliest`, but judged after any clear bend in the residuals is taken out.
+
+        A form that misses a bend has large residuals at one end, which would pass for uneven
+        noise. The bend still adds to the noise's overall size, as it does for even noise.
+        """
+        if (bent := self.with_clear_bend(row_factors)) is None:
+            return self.likeliest()
+        noise = bent.likeliest()
+        return noise if noise is EVEN else noise.times(self._deviation() / bent._deviation())
+
+    def with_clear_bend(self, row_factors: Floats) -> Self | None:
+        """The fit with a polynomial in its own means added, if that is significant; else None.
+
+        This is Ramsey's RESET test. It must pass under both the likeliest noise and a fitted
+        power, since a polynomial also takes up the few noisiest rows. `row_factors` are what each
+        residual was multiplied by.
+        """
+        if not (span := np.ptp(self.means)):
+            return None
+        places = 2 * (self.means - self.means.min()) / span - 1
+        bent = self.with_terms(legvander(places, _BEND_DEGREE).T * row_factors)
+        if bent.spare < 2 or self.chance_of_gain(bent, bent.likeliest()) > _BEND_CHANCE:
+            return None
+        return bent if self.chance_of_gain(bent, bent.fitted("power")) < _BEND_CHANCE else None
+
+    def with_terms(self, terms: Floats) -> Self:
+        """The linear fit with further regressors, given in shape (terms, rows)."""
+        terms = terms / np.linalg.norm(terms, axis=1).max()
+        return replace(self, basis=orth(np.vstack([self.basis, terms]).T, _DEPENDENT).T)
+
+    def chance_of_gain(self, wider: Self, noise: Noise) -> float:
+        """The p-value of the F test that `wider` fits no better than this fit, under that noise."""
+        if (added := self.spare - wider.spare) < 1 or wider.spare < 1:
+            return 1.0
+        before, after = (np.sum(each._weighted(noise).residuals ** 2) for each in (self, wider))
+        ratio = max(before / (after + 1e-300) - 1, 0) * wider.spare / added
+        return float(fdtrc(added, wider.spare, ratio))
+
+    def _deviation(self, noise: Noise = EVEN) -> float:
+        """The standard deviation of the residuals, each divided by its factor of `noise`."""
+        left = self._weighted(noise).residuals
+        return math.sqrt(left @ left / self.spare) or 1.0
+
     def _price(self, noise: Noise) -> float:
         return max(math.log(self.spare), _LEAST_PRICE) * noise.constants
 
@@ -68,8 +118,7 @@ class NoiseEstimator:
                 options={"xatol": 1e-3},
             )
             noise = replace(noise, power=float(best.x))
-        left = self._weighted(noise).residuals
-        return replace(noise, scale=math.sqrt(left @ left / self.spare) or 1.0)
+        return replace(noise, scale=self._deviation(noise))
 
     def _by_level(self) -> Noise:
         codes, labels = pd.factorize(self.levels)

@@ -1,6 +1,5 @@
 """A saved model and a file in, the file's rows with their predictions out."""
 
-import itertools
 import re
 from collections import defaultdict
 from collections.abc import Collection
@@ -14,7 +13,7 @@ import pandas as pd
 from steadfit._arrays import Floats
 from steadfit._columns.columns import CategoryColumn, Cells, Column, NumericColumn, new_cells
 from steadfit._columns.numerals import Cell, text_of
-from steadfit._errors import counted, refusal
+from steadfit._errors import counted, refusal, unused_name
 from steadfit._model.decisions import USUAL_THRESHOLD
 from steadfit._model.equation import Equation
 from steadfit._model.intervals import USUAL_LEVEL
@@ -150,8 +149,7 @@ def _own_columns(headers: list[str], inputs: Collection[str], on_note: OnNote) -
 
 def unlike(taken: Collection[str], header: str) -> str:
     """The header, with a number after it if the table has a column of that name."""
-    options = itertools.chain([header], (f"{header} {number}" for number in itertools.count(2)))
-    return next(each for each in options if each not in taken)
+    return unused_name(header, taken, " ")
 
 
 def model_cells(sheet: Sheet, columns: list[Column]) -> Cells:

@@ -11,8 +11,8 @@ from steadfit._arrays import Floats
 from steadfit._expression.digits import roughly
 from steadfit._expression.tree import Numeric
 from steadfit._fitting.forms import Form
-from steadfit._fitting.least_squares import regress, scaled_svd
 from steadfit._fitting.objective import Objective
+from steadfit._likelihood.variance import NoiseEstimator
 from steadfit._model.estimates import Estimates
 from steadfit._model.family import Scale
 from steadfit._search.diagnostics.findings import Findings
@@ -55,37 +55,25 @@ def form_notes(findings: Findings, formula: FinalFormula) -> Iterator[str]:
 
 
 def _patterned_columns(found: Estimates, plan: CrossValidation, scale: Scale) -> list[str]:
-    """The columns along which the residuals have a pattern."""
+    """The columns along which the residuals have a pattern, or else "the prediction"."""
     data = observations(plan.rows, plan.final.sample, [Form("", found.expression)], scale, found.by)
-    if found.noise.model != "constant":
-        means = Objective(found.expression, found.parameters, data).means(
-            np.array([each.estimate for each in found.parameters])
-        )
-        data = replace(data, likelihood=data.likelihood.with_noise(found.noise, means, data.levels))
     objective = Objective(found.expression, found.parameters, replace(data, is_linked=False))
-    _, slopes, misses = objective.linearise(objective.start)
-    if np.linalg.norm(misses) < 1e-9:
+    residuals = objective.linearise(objective.start).residuals
+    if np.linalg.norm(residuals) < 1e-9:
         return []
-    slopes = np.nan_to_num(slopes[[not p.is_fixed for p in found.parameters]], posinf=0, neginf=0)
+    basis, means = objective.basis(objective.start), objective.means(objective.start)
+    fit = NoiseEstimator(basis, residuals, means, data.target, found.by, data.levels)
+    factors = data.likelihood.row_factors
+
+    def chance_of_pattern(column: Floats) -> float:
+        degree = min(_MOST_DEGREE, fit.spare // 2 - 1, len(np.unique(column)) - 1)
+        if degree < 1:
+            return 1.0
+        shapes = legvander(2 * stats.rankdata(column) / len(column) - 1, degree).T
+        return fit.chance_of_gain(fit.with_terms(shapes * factors), found.noise)
+
     numeric = {x.column: column for x, column in data.values.items() if isinstance(x, Numeric)}
-    factors, least = data.likelihood.row_factors, _UNLIKELY / max(len(numeric), 1)
-    return [n for n, x in numeric.items() if _chance_of_pattern(x, slopes, misses, factors) < least]
-
-
-def _chance_of_pattern(column: Floats, slopes: Floats, misses: Floats, factors: Floats) -> float:
-    """An F test of what a polynomial adds to the form."""
-    count = len(misses)
-    degree = min(_MOST_DEGREE, (count - len(slopes)) // 2 - 1, len(np.unique(column)) - 1)
-    if degree < 1:
-        return 1.0
-    shapes = legvander(2 * stats.rankdata(column) / count - 1, degree).T * factors
-    columns = np.vstack([slopes, shapes])
-    if len(slopes):  # a fit that was not weighted leaves some of what its own constants could take
-        misses = misses - regress(slopes, misses, intercept=False)[1] @ slopes
-    left = misses - regress(columns, misses, intercept=False)[1] @ columns
-    singular = scaled_svd(columns)[2]
-    rank = int((singular > 1e-8).sum())
-    if (added := rank - len(slopes)) < 1:
-        return 1.0
-    ratio = (misses @ misses / (left @ left + 1e-300) - 1) * (count - rank) / added
-    return float(stats.f.sf(ratio, added, count - rank))
+    names = [name for name, x in numeric.items() if chance_of_pattern(x) < _UNLIKELY / len(numeric)]
+    if names or not data.likelihood.has_plain_variance or fit.with_clear_bend(factors) is None:
+        return names
+    return list(numeric) if len(numeric) == 1 else ["the prediction"]
