@@ -18,7 +18,10 @@ KEEP_ALL = ("To fit every value as it stands, set ", Mention("keep_all", True), 
 
 @dataclass(frozen=True)
 class Design:
-    """What was taken, whether the user named it or not. Positions are in the user's table."""
+    """The rows to fit, with the columns taken as subjects and time, and the rows set aside.
+
+    The user may have named those, or they were found. Positions are in the user's table.
+    """
 
     rows: Rows  # to fit: with their groups, and without codes, slips or the names of subjects
     groups: str | None = None

@@ -41,7 +41,10 @@ def _fitted(form: Form, options: FormOptions, data: Observations) -> FormFit | N
 
 
 def _with_other_rows(rest: FormFit, data: Observations, kept: Flags) -> Fit:
-    """A row that was left out misses by the root of the deviance that it adds to the fit."""
+    """A fit to the `kept` rows, with residuals for the other rows too.
+
+    A far row's residual is the root of the deviance that it would add to the fit.
+    """
     objective = Objective(rest.form.expression, rest.parameters, data)
     with np.errstate(all="ignore"):
         expected = np.nan_to_num(objective.means(objective.start))

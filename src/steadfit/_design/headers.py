@@ -32,6 +32,6 @@ ORIGINS = _set("birth birthday birthdate born dob built founded model vintage ex
 
 
 def words_of(name: str) -> frozenset[str]:
-    """In lower case: `PatientID` and `patient_id` are both patient and id."""
+    """The words of a column's name in lower case: `PatientID` gives patient and id."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
     return frozenset(re.findall(r"[^\W\d_]+", spaced.casefold()))

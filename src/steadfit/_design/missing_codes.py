@@ -27,10 +27,11 @@ def without_codes(
     spared: Collection[str] = (),
     per_row: Cells | None = None,
 ) -> Design:
-    """The rows with blanks for codes, less those that then lack the target or a `needed` column.
+    """The rows with codes such as −999 made blank, less those that then lack the target or a
+    `needed` column.
 
-    `per_row` holds weights and their like, which a row needs too. The `spared` columns stay as
-    they are. So does all, if too few rows would be left to fit.
+    `per_row` holds weights and their like, which a row needs too. The `spared` columns stay as they
+    are. Nothing changes if too few rows would be left to fit.
     """
     inputs = {n: x for n, x in rows.cells.items() if x.dtype != object and n not in spared}
     in_inputs = {n: codes for n, x in inputs.items() if (codes := _codes(x, [rows.target]))}
@@ -55,7 +56,8 @@ def without_codes(
 
 
 def codes_note(found: Mapping[str, tuple[float, ...]], rows: Any, set_aside: Any) -> Note:
-    """Names each column's codes, the labels of the rows that have one, and of those set aside."""
+    """The note on which codes were read as missing, in which rows, and which rows were set
+    aside."""
     places = listed(f"{_shown(codes)} in {name}" for name, codes in found.items())
     text = f"Read {places} as missing ({rows_named(rows)})"
     if len(set_aside):
@@ -64,7 +66,7 @@ def codes_note(found: Mapping[str, tuple[float, ...]], rows: Any, set_aside: Any
 
 
 def _codes(cells: Floats, witnesses: Collection[Floats]) -> tuple[float, ...]:
-    """A column's codes, less any large value that one of the `witnesses` bears out."""
+    """A column's codes for "missing", less any large value that another column shows to be real."""
     codes = missing_codes(cells)
     return tuple(
         code
@@ -74,8 +76,8 @@ def _codes(cells: Floats, witnesses: Collection[Floats]) -> tuple[float, ...]:
 
 
 def _bears_out(other: Floats, cells: Floats, large: Flags) -> bool:
-    """Whether the other column lies far out in the `large` rows too, on the side that its relation
-    to the `cells` predicts. Beside a blank it would have been as in any other row."""
+    """Whether another column shows that the `large` cells are real: it lies far out in those rows
+    too, on the side that its correlation with the `cells` predicts."""
     other = np.where(np.isin(other, CODES), np.nan, other)
     rest = ~(np.isin(cells, CODES) | np.isnan(cells) | np.isnan(other))
     if rest.sum() < 3 or not (np.ptp(cells[rest]) and np.ptp(other[rest])):

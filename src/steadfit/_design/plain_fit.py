@@ -27,7 +27,7 @@ _PENALTIES = np.geomspace(1e-6, 1e4, 21)
 
 @dataclass(frozen=True)
 class Fit:
-    """A model of some of the rows, and what it says of all of them."""
+    """A model fitted to some rows, with its expected value and residual for every row."""
 
     expected: Floats  # on the target's own scale
     residuals: Floats  # studentised up to a common factor, and positive where the target is higher
@@ -52,7 +52,7 @@ class Transform:
 
 
 def transforms(target: Floats) -> list[Transform]:
-    """From straight, for even noise, to logarithmic, for noise in proportion to the target."""
+    """Three scales for the target, from linear to logarithmic."""
     sizes = np.abs(target[target != 0]) if target.any() else np.ones(1)
     smallest = sizes.min() / 100 if target.min() > 0 else np.quantile(sizes, 0.1)
     return [Transform(float(knee)) for knee in (100 * sizes.max(), np.median(sizes), smallest)]
@@ -79,18 +79,23 @@ class PlainFits:
         self.places = ranked * (strengths + _LEAST_STRENGTH * own.std() * math.sqrt(len(own)))
 
     def bent(self, kept: Flags) -> Fit:
-        """One fit that is flexible enough for most tables."""
+        """A ridge fit to the `kept` rows with smooth effects, which is flexible enough for most
+        tables."""
         return next(self._fits(self._bases[0], kept, self._transforms[:1]))
 
     def power_law(self, kept: Flags) -> Fit:
-        """A stiff fit in logarithms, which sees slips in small targets and cannot bend to them."""
+        """A linear fit in logarithms to the `kept` rows, which is too stiff to bend to a slip."""
         return next(self._fits(self._bases[-1], kept, self._transforms[-1:]))
 
     def every(self, kept: Flags) -> list[Fit]:
         return [fit for basis in self._bases for fit in self._fits(basis, kept, self._transforms)]
 
     def _fits(self, basis: Floats, kept: Flags, scales: list[Transform]) -> Iterator[Fit]:
-        """Each has the least leave-one-out error that leaves half the rows' degrees of freedom."""
+        """A ridge fit of the basis for each scale of the target.
+
+        Its penalty has the least leave-one-out error among those that leave half the degrees of
+        freedom.
+        """
         weights, count = self._weights, int(kept.sum())
         shares = weights * kept / weights[kept].sum()
         centred = basis - shares @ basis
@@ -129,12 +134,13 @@ def plain_residuals(rows: Rows) -> Floats:
 
 
 def sampled(count: int) -> Flags:
-    """All rows of a small table, and the same random ones of a large one each time."""
+    """Flags for a fixed random sample of at most `MOST_ROWS` among so many rows."""
     return np.random.default_rng(0).permutation(count) < MOST_ROWS
 
 
 def _features(rows: Rows) -> tuple[list[Floats], list[Floats], list[Floats]]:
-    """Numbers, indicators and the numbers' ranks, with those that follow the target best first."""
+    """The numeric columns, the indicators of levels and the numeric columns' ranks, each list
+    sorted by rank correlation with the target."""
     found: list[Floats] = []
     for cells in rows.cells.values():
         if cells.dtype == object:
@@ -161,7 +167,8 @@ def _features(rows: Rows) -> tuple[list[Floats], list[Floats], list[Floats]]:
 
 
 def _bends(ranks: list[Floats], levels: list[Floats]) -> list[Floats]:
-    """Cosines of each column's ranks, smaller as they get faster; and products of columns."""
+    """Regressors for curves and interactions: damped cosines of each column's ranks, and
+    products."""
     count = min(_BENDS // max(len(ranks), 1), _MOST_BENDS)
     waves = [
         4 / order**1.5 * np.cos(order * math.pi * x) for x in ranks for order in range(1, count + 2)
@@ -171,5 +178,5 @@ def _bends(ranks: list[Floats], levels: list[Floats]) -> list[Floats]:
 
 
 def _standardised(values: Floats) -> Floats:
-    """A far value is held where squares of it still leave digits for the others."""
+    """The values centred on their median, over a robust spread, and clipped at ±1,000."""
     return np.clip((values - np.median(values)) / (bulk_spread(values) or 1.0), -1e3, 1e3)

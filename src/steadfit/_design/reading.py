@@ -32,7 +32,7 @@ from steadfit._search.validation.near_copies import near_copies
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
-    """What the user has settled, and what is left to be found."""
+    """What the user has said about a table's design, and what is left to be found."""
 
     free: Cells  # the columns that no option or form names, for every row of the user's table
     dates: Collection[str] = ()  # those of them that hold dates
@@ -45,9 +45,10 @@ class Request:
 
 
 def read_design(design: Design, request: Request) -> Design:
-    """Adds what the rows show to the design so far.
+    """The design with the slips, the subjects and the time that the rows show.
 
-    A slip spoils every fit, and subjects may look like a drift, which settles the order.
+    Slips go first, since they spoil every fit; and subjects before time, since they may look like a
+    drift.
     """
     clocks = [
         name
@@ -134,7 +135,8 @@ def _clusters_of_form(rows: Rows, request: Request, unused: Cells) -> str | None
 
 
 def _grouped_by(design: Design, name: str, columns: Cells, request: Request) -> Design:
-    """Takes that one of the `columns`, which have every row of the user's table, as the groups."""
+    """The design with the column `name` as its groups, and a note. `columns` have all table
+    rows."""
     rows, labels = design.rows, columns[name]
     fitted = {other: cells[rows.positions] for other, cells in columns.items()}
     blank, remarks = pd.isna(fitted[name]), []

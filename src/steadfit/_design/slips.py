@@ -64,7 +64,7 @@ class Slips(NamedTuple):
 
 
 def examined_rows(rows: Rows) -> Flags:
-    """In a large table, a sample and the extremes: only those can wreck its fit."""
+    """The rows to look for slips in: all, or in a large table a sample and the extremes."""
     examined = sampled(len(rows))
     if len(rows) > MOST_ROWS:
         for cells in (rows.target, *(x for x in rows.cells.values() if x.dtype != object)):
@@ -76,7 +76,10 @@ def examined_rows(rows: Rows) -> Flags:
 def find_slips(
     rows: Rows, fit_forms: FormFitter | None, clocks: Sequence[Floats], table_rows: int
 ) -> Slips:
-    """`rows` may be a sample of `table_rows`. `clocks` are their columns of dates or times."""
+    """The rows that look mistyped, and whether they would wreck a fit.
+
+    `rows` may be a sample of a table of `table_rows`. `clocks` are their columns of dates or times.
+    """
     if len(rows) >= _LEAST_ROWS and len(np.unique(rows.target)) >= _LEAST_VALUES:
         plain = PlainFits(rows)
         for suspects in _proposals(rows, plain, has_forms=fit_forms is not None):
@@ -92,7 +95,7 @@ def find_slips(
 
 
 def _proposals(rows: Rows, plain: PlainFits, *, has_forms: bool) -> Iterator[Flags]:
-    """All suspects together, and then those of each kind, in case the others spoil their trial."""
+    """Sets of suspect rows to try: all suspects together, and then those of each kind alone."""
     count = len(rows)
     most = min(count // 5, max(_MOST_COUNT, int(_MOST_SHARE * count)))
     far_inputs = [_far_values(x, most) for x in rows.cells.values() if x.dtype != object]
@@ -130,7 +133,7 @@ def _far_values(cells: Floats, most: int) -> Flags:
 
 
 def _far_misses(fit: Callable[[Flags], Fit], count: int, most: int) -> Flags:
-    """The most rows that each miss by far, against all that miss by less (Rosner's test)."""
+    """Up to `most` rows whose residuals are far larger than all smaller ones (Rosner's test)."""
     kept, rounds = np.ones(count, bool), min(most, _ROUNDS)
     for done in range(rounds):
         sizes = np.abs(fit(kept).residuals)
@@ -143,7 +146,7 @@ def _far_misses(fit: Callable[[Flags], Fit], count: int, most: int) -> Flags:
 
 
 class _Trial:
-    """Suspects, against models of the other rows."""
+    """Judges whether suspect rows are slips, by models that are fitted to the other rows."""
 
     def __init__(
         self,
@@ -202,7 +205,8 @@ class _Trial:
         )
 
     def _is_missed(self, row: int, chance: float) -> bool:
-        """Whether every plausible model misses it by more than normal noise would by `chance`."""
+        """Whether every plausible model misses the row by more than normal noise would by
+        `chance`."""
         return all(
             abs(fit.residuals[row]) / self._deviation(fit)
             > max(_FAR, -stdtrit(fit.freedom, chance / len(self._rows) / 2))
@@ -210,7 +214,7 @@ class _Trial:
         )
 
     def _is_beyond_doubt(self, row: int) -> bool:
-        """Whether its miss is too large to be the models' own error, where the curve is steep."""
+        """Whether the row's residual is too large to be the models' own error on a steep curve."""
         target, expected = self._rows.target[row], self._best.expected
         miss, near = target - expected[row], self._nearest(row, _NEIGHBOURS, self._kept)
         # Past the last row of a curve that is already running away, there may be a pole.
@@ -224,7 +228,7 @@ class _Trial:
         )
 
     def _has_lone_level(self, row: int) -> bool:
-        """Whether no other row has its level, in a column whose levels mostly repeat."""
+        """Whether no other row has this row's level, in a column whose levels mostly repeat."""
         for cells in self._rows.cells.values():
             most_levels = len(cells) / 2 if cells.dtype == object else _LEAST_VALUES
             is_lone = not pd.isna(cells[row]) and not (cells[self._kept] == cells[row]).any()

@@ -25,7 +25,8 @@ def is_typed_once(cells: np.ndarray) -> bool:
 
 
 def filled_labels(cells: np.ndarray, *, keeps_codes: bool) -> np.ndarray:
-    """The column with a label in each blank, or code for one, that the rows around it settle."""
+    """A column of subjects' labels, with each blank filled where the rows around it leave no
+    doubt."""
     if cells.dtype != object and not keeps_codes:
         cells = np.where(np.isin(cells, missing_codes(cells)), np.nan, cells)
     blank = pd.isna(cells)

@@ -34,7 +34,7 @@ _MOST_COMPARED = 30  # columns, when looking for those that repeat together
 
 
 def find_subjects(rows: Rows, columns: Cells, free: Collection[str]) -> str | None:
-    """The likeliest of the `free` columns. `columns` may hold more than the fit uses."""
+    """The name of the `free` column that most likely names subjects, if any does."""
     possible = [name for name in free if _repeats(columns[name]) and not words_of(name) & LEVELS]
     if named := [name for name in possible if _is_named(name, columns[name])]:
         # Of pupils within classes, or visits within patients, the larger unit.
@@ -48,7 +48,8 @@ def find_subjects(rows: Rows, columns: Cells, free: Collection[str]) -> str | No
 
 
 def find_clusters(rows: Rows, unused: Cells, residuals: Callable[[], Floats]) -> str | None:
-    """The column, of those that a form leaves out, to whose levels a column of the form belongs.
+    """An `unused` column whose levels are clusters: a column of the form is constant within each,
+    and the form's residuals differ between them.
 
     A policy that is set for each country is tried on as many units as there are countries, however
     many rows each has. `residuals` gives the form's own, since a flexible fit would hide that.
@@ -68,8 +69,8 @@ def find_clusters(rows: Rows, unused: Cells, residuals: Callable[[], Floats]) ->
 
 
 def numbered_within(rows: Rows, name: str, columns: Cells) -> tuple[str | None, bool]:
-    """A column in each of whose levels the subjects' numbers recur, as with mice 1 to 5 of each
-    arm; and whether the rows show that one number then means different subjects."""
+    """Another column in each of whose levels the subjects' numbers recur, as with mice 1 to 5 of
+    each arm; and whether the rows show that one number then means different subjects."""
     codes = subject_codes(columns[name])
     if is_in_blocks(codes):
         return None, False
@@ -83,7 +84,8 @@ def numbered_within(rows: Rows, name: str, columns: Cells) -> tuple[str | None, 
 
 
 def _are_different_subjects(rows: Rows, name: str, codes: Integers, pairs: Integers) -> bool:
-    """Whether the `pairs` of a number and a level differ, and those of one number as much."""
+    """Whether rows with one number but different `pairs` of number and level differ as much as
+    different subjects do."""
     sample = sampled(len(rows))
     others = {other: rows.cells[other] for other in _unlike(rows.cells, name, pairs)}
     residuals = pd.Series(plain_residuals(replace(rows, cells=others).take(sample)))
@@ -121,7 +123,7 @@ def names_subjects_once(name: str, cells: np.ndarray) -> bool:
 
 
 def traits_of_unnamed_subjects(rows: Rows) -> list[str]:
-    """Measurements that repeat together, like age and weight, where no column names the subject."""
+    """Two columns that repeat together, like age and weight, and so hint at unnamed subjects."""
     codes = {
         name: found
         for name, cells in rows.cells.items()
@@ -174,7 +176,8 @@ def _is_numbered(cells: np.ndarray) -> bool:
 
 
 def _is_laid_out_as_subjects(name: str, columns: Cells) -> bool:
-    """Many levels with few rows each, and traits of their own or the look of a planned study."""
+    """Whether a column has many levels of few rows each, with traits of their own or the layout of
+    a planned study."""
     cells, codes = columns[name], subject_codes(columns[name])
     counts = np.bincount(codes)
     if len(counts) < _WITH_SIGNS or not 2 <= np.median(counts) <= 2 * len(counts):
@@ -203,7 +206,7 @@ def _are_alike(first: Integers, second: Integers) -> bool:
 
 
 def _cluster(rows: Rows, name: str, cells: np.ndarray) -> bool:
-    """Whether the residuals of a fit without that column are alike within its levels."""
+    """Whether the residuals of a fit without the column `name` are alike within its levels."""
     codes = subject_codes(cells)
     sample = np.argsort(codes, kind="stable")[:MOST_ROWS]
     others = {other: rows.cells[other] for other in _unlike(rows.cells, name, codes)}
@@ -211,7 +214,7 @@ def _cluster(rows: Rows, name: str, cells: np.ndarray) -> bool:
 
 
 def _differ_by(residuals: Floats, cells: np.ndarray) -> bool:
-    """Whether residuals differ between a column's levels, and for numbers not smoothly."""
+    """Whether the residuals differ between a column's levels, other than smoothly along numbers."""
     in_order = subject_codes(cells) if cells.dtype == object else cells
     codes = np.unique(in_order, return_inverse=True)[1]
     means = np.bincount(codes, residuals) / np.bincount(codes)
@@ -222,7 +225,7 @@ def _differ_by(residuals: Floats, cells: np.ndarray) -> bool:
 
 
 def _unlike(cells: Cells, name: str, codes: Integers) -> Iterator[str]:
-    """The other columns, less those that could stand in for a subject's name."""
+    """The names of the columns other than `name`, less those that could identify its subjects."""
     for other, column in cells.items():
         is_own = _is_trait(column, codes) and len(pd.unique(column)) > (codes.max() + 1) / 2
         if other != name and not is_own:
@@ -230,7 +233,8 @@ def _unlike(cells: Cells, name: str, codes: Integers) -> Iterator[str]:
 
 
 def _differ(residuals: Floats, means: Floats, codes: Integers) -> bool:
-    """By a one-way analysis of variance."""
+    """Whether the residuals' means clearly differ between groups, by a one-way analysis of
+    variance."""
     count, freedom = len(means), len(codes) - len(means)
     if min(count - 1, freedom) < 1:
         return False

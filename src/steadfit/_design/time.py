@@ -43,8 +43,7 @@ def is_clock(name: str, cells: np.ndarray, *, is_date: bool) -> bool:
 
 
 def is_scattered(rows: Rows, times: Floats) -> bool:
-    """Whether these are a few rows from a wide cross-section, with several at one time and fewer
-    at another. No series runs through them."""
+    """Whether a few rows fall unevenly over their times, as a cross-section does and no series."""
     counts = np.unique(times, return_counts=True)[1]
     is_uneven = counts.mean() >= 2 and counts.max() > 2 * counts.min()
     return bool(rows.groups is None and len(rows) < _FEW_ROWS and is_uneven)
@@ -95,7 +94,7 @@ def _patterns(times: Floats, values: Floats) -> Iterator[Floats]:
 
 
 def _explains(regressors: Floats, values: Floats, least_variance: float) -> bool:
-    """By an F test."""
+    """Whether the regressors explain `least_variance` of the values, and pass an F test."""
     design, centred = regressors - regressors.mean(axis=0), values - values.mean()
     slopes, _, rank, _ = np.linalg.lstsq(design, centred, rcond=1e-9)
     fitted, freedom = design @ slopes, len(values) - rank - 1

@@ -1,4 +1,4 @@
-"""What can be asked of a form only while its rows are at hand, worked out and kept with it."""
+"""The tests and derived quantities of a form, which need its rows and so are kept at its fit."""
 
 import re
 from collections.abc import Iterator
@@ -25,7 +25,7 @@ _TIME = re.compile(r"(?i)^(time|age|date|(second|minute|hour|day|week|month|year
 
 
 def with_answers(fit: FormFit, estimates: Estimates) -> Estimates:
-    """With its curve's derived quantities, its tests, and the means to profile other quantities.
+    """The estimates with the curve's derived quantities, the fit's tests and a profiler added.
 
     A search that chose the terms, or what the levels share, leaves no test a meaning; and a curve
     that was chosen for fitting well cannot then be tested for that.
@@ -69,12 +69,13 @@ def _definitions(fit: FormFit) -> Iterator[Definition]:
 def _profile(
     fit: FormFit, estimates: Estimates, quantities: Quantities
 ) -> tuple[Floats, Flags] | None:
+    """The quantities' profile intervals and which ends are open; None if there is no profile."""
     found = profile_of(fit, estimates, quantities)
     return None if found is None or found.better is not None else (found.ends, found.is_open)
 
 
 def _common_noise(fit: FormFit, estimates: Estimates) -> float:
-    """The share of the residuals' variance that does not show within a group, or within a time."""
+    """The share of the residual variance that the rows of one group, or one time, share."""
     likelihood = fit.data.likelihood
     if (
         kind := next((x for x in likelihood.dependence if x.name == estimates.dependence), None)

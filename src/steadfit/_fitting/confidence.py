@@ -28,8 +28,10 @@ _POSITIVE_KINDS = {"dose", "decay", "width", "period"}
 
 
 def with_intervals(fit: FormFit, kind: Literal["form", "curve"]) -> tuple[FormFit, Estimates]:
-    """The fit at full precision, or at a better optimum that a profile came upon; and all that is
-    known of its constants."""
+    """The fit at full precision, and its constants' errors, 95% intervals and notes.
+
+    If a profile comes upon a better optimum, the fit moves there.
+    """
     start = fit.parameters
     for _ in range(_MOST_RESTARTS):
         fit = fit.restarted(start, PRECISE)
@@ -58,7 +60,8 @@ def with_intervals(fit: FormFit, kind: Literal["form", "curve"]) -> tuple[FormFi
 
 
 def has_profile(fit: FormFit, estimates: Estimates) -> bool:
-    """Whether the errors are the likelihood's own, and not a correction to it."""
+    """Whether profile intervals are valid: the errors need no correction for groups, time, uneven
+    noise or a plate."""
     is_plain = estimates.dependence is None and estimates.noise.model == "constant"
     return is_plain and not estimates.level_directions
 
@@ -88,6 +91,7 @@ def _is_parabola(fit: FormFit) -> bool:
 
 
 def _with_ends(parameter: Parameter, ends: np.ndarray, is_open: np.ndarray) -> Parameter:
+    """The constant with that interval. It is noted as not settled if an end `is_open`."""
     (least,), (most,) = bounds_of([parameter])
     # An end that a bound or the form's domain has stopped is only near it.
     for edge in filter(math.isfinite, (0.0, least, most)):
@@ -98,8 +102,10 @@ def _with_ends(parameter: Parameter, ends: np.ndarray, is_open: np.ndarray) -> P
 
 
 def _from_errors(fit: FormFit, estimates: Estimates) -> list[Parameter]:
-    """The constants with intervals by Student's t: on the log scale for those that keep their
-    sign, and with a level's own degrees of freedom where it has them."""
+    """The constants with intervals from their standard errors and Student's t.
+
+    One that must be positive gets its interval in logs. A level may have its own freedom.
+    """
     spanned = cache(lambda freedom: errors_spanned(replace(estimates, freedom=freedom)))
     freedoms: dict[object, int | None] = {each.level: each.freedom for each in estimates.levels}
     in_logs = {each.name for each in estimates.random if each.scale == "log"}
@@ -139,7 +145,8 @@ def _on_log_scale(parameter: Parameter, reach: float) -> Parameter:
 
 
 def _other_optimum(fit: FormFit, estimates: Estimates) -> tuple[Parameter, ...]:
-    """The constants of an optimum that fits alike, where they lie outside this one's intervals.
+    """The constants of another optimum that fits as well, where they lie outside this fit's
+    intervals.
 
     There is none where a named curve says which is meant, or where only signs differ.
     """

@@ -14,7 +14,10 @@ from steadfit._model.noise import Noise
 
 @dataclass(frozen=True)
 class Covariance:
-    """The fields mean what they do in `Estimates`."""
+    """The covariance of a fit's constants, as a square root, and what it assumes of the noise.
+
+    The fields mean what they do in `Estimates`.
+    """
 
     root: Floats
     notes: list[str]  # why a constant has no error, if it has none
@@ -27,7 +30,7 @@ class Covariance:
 
 
 def notes_on(parameters: Sequence[Parameter], is_seen: Flags) -> list[str]:
-    """For each constant, why it has no error; or nothing, if it has one."""
+    """For each constant, the reason why it has no standard error, or "" if it has one."""
     unseen = "cannot be told from these rows"
     return [
         "fixed" if each.is_fixed else "at its bound" if each.is_at_bound else unseen * (not seen)

@@ -20,7 +20,8 @@ LD50 = "LD50"
 
 
 class Mirror(NamedTuple):
-    """Where `condition` holds, these changes give the same curve with its constants as meant."""
+    """A change of constants that keeps a curve's values. It is made where `condition` holds, so
+    that the constants mean what their names say."""
 
     condition: str
     changes: dict[str, str]
@@ -65,8 +66,9 @@ def _phases_swapped(fast: str, slow: str, first: str, second: str) -> Mirror:
 def _effective(
     inverse: str, falls: str, bottom: str = "0", top: str = "top", *, of_doses: bool = True
 ) -> list[Definition]:
-    """EC10, EC50 and EC90, where a curve has gone that share of the way from its first plateau to
-    its last; and the LD50.
+    """The definitions of EC10, EC50, EC90 and LD50 for a sigmoid curve.
+
+    An EC is the x at which the curve has gone that share of the way between its plateaus.
 
     `inverse` is the x at which the curve stands `{share}` of the way from `bottom` to `top`. It may
     hold that `{x}` itself. `falls` is the condition under which the curve starts from `top`.
@@ -329,7 +331,8 @@ def curve_expression(name: str) -> Expression:
 
 
 def refuse_other_names(form: str, columns: Collection[str]) -> None:
-    """Point to the curve, where a form calls it by another name or is its name alone."""
+    """Refuse a form that calls a named curve by a synonym, or gives it no column, and say what to
+    write."""
     if form.strip() in columns:
         return
     spellings = [(other, name) for name, curve in CURVES.items() for other in curve.other_names]

@@ -63,7 +63,7 @@ class FormFit:
         start: Sequence[Parameter],
         precision: Precision = ROUGH,
     ) -> Self:
-        """The optimum nearest to `start`, weighted by any model of the noise that was asked for."""
+        """Fit the form by descent from `start`, reweighting until any noise model has settled."""
         fit = cls._descended(form, options, data, start, precision)
         for _ in range(_MOST_REWEIGHTINGS if options.variance not in ("auto", "constant") else 0):
             if not math.isfinite(fit.residual_norm):
@@ -94,7 +94,7 @@ class FormFit:
         return cls(form, options, data, found, norm, converged, separated)
 
     def _reweighted(self) -> Observations:
-        """The rows under the noise that this fit shows, with factors that average one in logs."""
+        """The rows, weighted by the noise model that is estimated from this fit's residuals."""
         plain = self.data.likelihood.without_noise()
         estimator = replace(self, data=replace(self.data, likelihood=plain)).noise_estimator()
         noise = estimator.fitted(cast(NoiseModel, self.options.variance))
@@ -104,7 +104,8 @@ class FormFit:
 
     @cached_property
     def live_rows(self) -> Flags:
-        """All but those of dead levels, such as a well of zeros, which say nothing of the noise."""
+        """Which rows can show the noise: all but those of a level whose targets are all equal and
+        fitted exactly, such as a well of zeros."""
         data = self.data
         if data.levels is None or not data.likelihood.has_plain_variance or self.is_exact:
             return np.ones(len(data), bool)
@@ -124,7 +125,7 @@ class FormFit:
         return {labels[code] for code in np.flatnonzero(self.data.distinct_inputs < needed)}
 
     def scatter(self, rank: int) -> Scatter:
-        """Of the live rows about the curve. `rank` is that of the Jacobian of all rows."""
+        """The residual deviation of the `live_rows`. `rank` is that of all rows' Jacobian."""
         likelihood, live = self.data.likelihood, self.live_rows
         if live.all():
             return likelihood.scatter(self.means(), rank)
@@ -162,8 +163,11 @@ class FormFit:
         return objective.means(objective.start)
 
     def on(self, rows: np.ndarray, rng: np.random.Generator) -> "FormFit":
-        """Refitted to some of its rows. A level that they cannot pin down is left to the pooled
-        fit, and a constant that they cannot see loses what the other rows taught it."""
+        """The same form refitted to a subset of its rows, as for a fold.
+
+        A level with too few of those rows is left to the pooled fit. A constant that they cannot
+        determine starts afresh, so that nothing leaks from the other rows.
+        """
         data, kept, pooled = self.data.take(rows), self.parameters, None
         if self.pooled is not None and data.levels is not None:
             counts, needs = Counter(data.levels), Counter(each.level for each in kept)
@@ -178,7 +182,7 @@ class FormFit:
 
     @cached_property
     def _seen(self) -> dict[Parameter, float]:
-        """The length of the Jacobian's row, for each constant that these rows settle."""
+        """Each constant that the rows determine, with the length of its row of the Jacobian."""
         objective = Objective(self.form.expression, self.parameters, self.data)
         jacobian = np.nan_to_num(objective.linearise(objective.start).jacobian, posinf=0, neginf=0)
         lengths, left, singular, _ = scaled_svd(jacobian)
@@ -187,7 +191,7 @@ class FormFit:
         return {each: length for (each, length), seen in zip(pairs, is_seen, strict=True) if seen}
 
     def _unseen(self, parameters: Sequence[Parameter], data: Observations) -> list[Parameter]:
-        """The constants that all rows settle, but those of `data` do not."""
+        """The constants that all rows determine, but that the subset `data` does not."""
         if not (places := [place for place, each in enumerate(parameters) if each in self._seen]):
             return []
         objective = Objective(self.form.expression, parameters, data)
@@ -200,7 +204,7 @@ class FormFit:
 
     @property
     def count(self) -> int:
-        """Of the constants that are fitted."""
+        """The number of constants that are fitted, and not fixed."""
         return sum(not each.is_fixed for each in self.parameters)
 
     @cached_property
@@ -211,7 +215,7 @@ class FormFit:
 
     @property
     def estimated_constants(self) -> int:
-        """The curve's, and those of the scatter about it."""
+        """The number of fitted constants, with those of the noise: the k of the BIC."""
         return self.count + self.data.likelihood.estimated_constants
 
     @property
@@ -243,7 +247,7 @@ class FormFit:
         return substituted(self.form.expression, symbols)
 
     def _for_other_levels(self, pooled: "FormFit") -> dict[str, float]:
-        """The pooled fit's constants, with the shared ones held as they are here."""
+        """The values for a level that has none: a pooled fit with the shared constants held."""
         shared = {p.name: p.fixed() for p in self.parameters if p.level is None}
         found = pooled
         if shared:
@@ -251,8 +255,11 @@ class FormFit:
         return {p.name: p.estimate for p in found.rounded(0.01).parameters if p.name not in shared}
 
     def rounded(self, share: float, least_error: float = 1e-11) -> Self:
-        """Each constant at the fewest digits, from three, that move the predictions by under
-        `share` of the error. `least_error` is a share of the largest target."""
+        """The fit with each constant at the fewest digits, from three, that move the predictions by
+        under `share` of the residual error.
+
+        That error counts as at least `least_error` of the largest target.
+        """
         objective = Objective(self.form.expression, self.parameters, self.data)
         low, high = bounds_of(self.parameters)
         allowance = share * max(self.residual_norm / self.data.likelihood.unit, least_error)
@@ -277,8 +284,10 @@ def _forgetting(
     data: Observations,
     rng: np.random.Generator,
 ) -> tuple[Parameter, ...]:
-    """A start that owes nothing to the unseen constants' values: zero for those that multiply a
-    term, which switches it off, or else whatever a new search of `data` finds."""
+    """Starting values that owe nothing to the earlier values of the `unseen` constants.
+
+    Those that multiply a term become zero. If none does, a new search of `data` gives the start.
+    """
     linear = {name for name in form.names if linear_parts(form.expression, [Symbol(name)])}
     factors = [each for each in unseen if each.name in linear]
     if not factors and all(each.level is None for each in parameters):
@@ -291,7 +300,7 @@ def _forgetting(
 def fit_pooled(
     form: Form, options: FormOptions, data: Observations, effort: Effort, rng: np.random.Generator
 ) -> FormFit | None:
-    """One set of constants for all rows. None if the form is finite nowhere that was tried.
+    """Fit one set of constants to all rows, from a global search. None if no guess was finite.
 
     Where a named curve's upper plateau would be its `bottom`, the two change places in the form.
     """

@@ -71,7 +71,7 @@ class FormOptions:
 
 
 def curve_form(name: str, x: Expression, taken: Collection[str] = ()) -> Form:
-    """A constant whose name is `taken` gets a number after it."""
+    """The named curve along `x`, as a form. A constant whose name is `taken` gets a number."""
     curve, names = CURVES[name], {"0": "0"}
     for symbol in symbols_in(curve_expression(name)):
         names[symbol.name] = unused_name(symbol.name, taken)
@@ -94,9 +94,10 @@ def parse_form(
     declared: Collection[str] = (),
     table: pd.DataFrame | None = None,
 ) -> Form:
-    """`declared` names are constants, however like a column's they are.
+    """Parse a typed form, expanding its named curves and shorthands.
 
-    Without the `table`, the result only shows which columns the form names, and as what.
+    `declared` names are constants, however like a column's they are. Without the `table`, the
+    result only shows which columns the form names, and as what.
     """
     refuse_other_names(text, {*columns, *declared})
     curves: list[Form] = []
@@ -146,7 +147,7 @@ def parse_form(
 
 
 def _no_column(form: Form, table: pd.DataFrame) -> SteadfitError:
-    """It suggests the column of numbers that has the most different values."""
+    """The refusal of a form that names no column. It suggests the most varied numeric one."""
     counts = table.select_dtypes("number").nunique()
     guess = f" Did you mean {counts.idxmax()!r}?" if len(counts) else ""
     return refusal(
@@ -157,7 +158,7 @@ def _no_column(form: Form, table: pd.DataFrame) -> SteadfitError:
 
 
 def _refuse_log_doses(curve: Form, x: Expression, table: pd.DataFrame) -> None:
-    """A curve with a power of a dose cannot take its logarithm, which is often what a table has."""
+    """Refuse a dose-response curve of a column with negative values, which may be log doses."""
     has_power = any(isinstance(n, Call) and n.operator == "pow" for n in walk(curve.expression))
     if isinstance(x, Numeric) and has_power and Hint("dose", x) in curve.hints.values():
         doses = pd.to_numeric(table[x.column], errors="coerce")
@@ -171,7 +172,7 @@ def _refuse_log_doses(curve: Form, x: Expression, table: pd.DataFrame) -> None:
 
 
 def joined(parts: list[tuple[float, Expression]]) -> Expression:
-    """The sum of signed parts."""
+    """The sum of the expressions, each times its sign."""
     total = None
     for sign, part in parts:
         total = plus(total, sign, part)
@@ -179,7 +180,10 @@ def joined(parts: list[tuple[float, Expression]]) -> Expression:
 
 
 def _misspelt(name: str, columns: Collection[str], words: Collection[str]) -> str | None:
-    """A constant may be named after a column that the form also uses: T beside t, or dose50."""
+    """The column of which `name` looks like a misspelling, if there is one.
+
+    A column that the form also uses (`words`) may lend its name: T beside t, or dose50.
+    """
     folded = {
         column.casefold(): column
         for column in columns

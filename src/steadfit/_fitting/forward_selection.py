@@ -16,13 +16,13 @@ _TRIES = 60
 
 
 def normalised(values: Floats, weights: Floats) -> Floats:
-    """Centred and of length one, with the weights multiplied in."""
+    """The values centred, times the root of the weights, and scaled to length one."""
     centred = values - np.average(values, weights=weights)
     return centred / (spread(values, weights) or 1.0) * np.sqrt(weights / weights.sum())
 
 
 class ForwardSelection:
-    """Works on the Gram matrix of regressors that are centred and of length one."""
+    """Stepwise least-squares selection among regressors that are centred and of length one."""
 
     def __init__(
         self, target: Floats, capacity: int, dtype: type = np.float32, least_own_share: float = 1e-3
@@ -37,7 +37,7 @@ class ForwardSelection:
 
     @classmethod
     def among(cls, columns: Iterable[Floats], target: Floats, weights: Floats) -> Self:
-        """Among plain columns, at full precision and however nearly collinear."""
+        """A selection among raw columns, in double precision, that allows near collinearity."""
         regressors = np.array([normalised(column, weights) for column in columns])
         selection = cls(normalised(target, weights), len(regressors), float, least_own_share=1e-6)
         selection.offer(regressors)
@@ -75,7 +75,7 @@ class ForwardSelection:
         return self._make_best(gains, lambda new: [*self.chosen, new], allowed)
 
     def replace(self, price: float, allowed: Rule) -> bool:
-        """Make the best exchange of one chosen regressor for another, if any gains."""
+        """Exchange a chosen regressor for the one that gains most. False if no exchange gains."""
         inverse, loadings, own, pull, clashes = self._state()
         alone = 1 / np.diag(inverse)[:, None]
         slopes = (inverse @ self._moments[self.chosen])[:, None]
@@ -97,7 +97,11 @@ class ForwardSelection:
         self.chosen = [index for place, index in enumerate(self.chosen) if place != weakest]
 
     def _state(self) -> tuple[Floats, Floats, Floats, Floats, np.ndarray]:
-        """Of each regressor: what the chosen ones leave of it, and its moment with the residual."""
+        """What the chosen regressors imply for each offered one.
+
+        It returns the inverse of their Gram matrix, each one's coefficients on them, its variance
+        that they leave, its product with the residual, and which of them exclude it.
+        """
         rows = self._gram[self.chosen, : self._count]
         inverse = np.linalg.inv(rows[:, self.chosen])
         loadings = inverse @ rows

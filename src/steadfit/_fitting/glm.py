@@ -27,7 +27,10 @@ def regress_in(
     *,
     intercept: bool = True,
 ) -> tuple[float, Floats]:
-    """The intercept and slopes on the link's scale, for `columns` of shape (columns, rows)."""
+    """Fit a generalised linear model, and return its intercept and slopes on the link's scale.
+
+    `columns` has the shape (columns, rows).
+    """
     sums = family.link(family.first_means(target))
     for _ in range(_MOST_STEPS if family.is_discrete else 1):
         information = weights * family.information(family.mean(sums))
@@ -61,7 +64,10 @@ class _Linear(NamedTuple):
 def ridge_in(
     family: Family, columns: Floats, target: Floats, weights: Floats
 ) -> tuple[float, Floats]:
-    """For standardised columns, at the penalty with the least (approximate) held-out deviance."""
+    """Fit a ridge GLM to standardised columns, and return its intercept and slopes.
+
+    The penalty is the one with the least approximate leave-one-out deviance.
+    """
     design, sums = (
         np.vstack([np.ones(len(target)), columns]),
         family.link(family.first_means(target)),

@@ -60,7 +60,7 @@ _ORDERED_WORDS = (("bottom", "top"), ("min", "max"), ("low", "high"), ("slow", "
 
 
 class _Projection:
-    """The residuals as a function of the nonlinear constants alone."""
+    """A form's residuals as a function of its nonlinear constants, with the linear ones solved."""
 
     def __init__(self, form: Form, parameters: Sequence[Parameter], data: Observations) -> None:
         fixed = {Symbol(p.name): Constant(p.estimate) for p in parameters if p.is_fixed}
@@ -88,7 +88,8 @@ class _Projection:
         self._linear_bounds = bounds_of(self.linear)
 
     def solve(self, sets: Floats) -> tuple[Floats, Floats]:
-        """For each set of nonlinear constants: the linear ones, and the residuals."""
+        """For each set of nonlinear constants: the best linear ones, and the residuals that
+        remain."""
         guessed = {Symbol(p.name): sets[..., [place]] for place, p in enumerate(self.nonlinear)}
         values, shape = {**self._data.values, **guessed}, (*sets.shape[:-1], len(self._data))
         sums = np.zeros(shape)
@@ -106,7 +107,7 @@ class _Projection:
             return slopes, self._data.likelihood.residuals(self._outer(sums))
 
     def twins(self) -> list[tuple[list[int], list[int]]]:
-        """The places of the nonlinear constants of any two terms that have equally many."""
+        """Pairs of terms with equally many nonlinear constants, each as the places of those."""
         places = {each.name: place for place, each in enumerate(self.nonlinear)}
         terms = (
             [places[s.name] for s in symbols_in(x) if s.name in places]
@@ -123,7 +124,7 @@ class _Projection:
 
 
 class ConstantSearch:
-    """The search on some rows. What only judges sets of constants also takes a batch of levels."""
+    """A global search for a form's constants: many random guesses, and descents from the best."""
 
     def __init__(
         self,
@@ -141,6 +142,7 @@ class ConstantSearch:
         self._fixed = {"0": 0.0} | {p.name: p.estimate for p in parameters if p.is_fixed}
 
     def draw(self, count: int) -> Floats:
+        """So many random sets of the nonlinear constants, within their bounds."""
         data, rng, drawn = self._data, self._rng, {}
         axes = {hint.x for hint in self._form.hints.values()}
         curves = {x: CurveGuesses(evaluate(x, data.values), data.target, rng, count) for x in axes}
@@ -159,7 +161,7 @@ class ConstantSearch:
         return np.clip(sets, *bounds_of(self.projection.nonlinear))
 
     def varied(self, best: Floats, count: int) -> Floats:
-        """With some neighbours in the form, like a peak's centre and width, changed together."""
+        """So many copies of the set `best`, each with a few neighbouring constants drawn anew."""
         rng, places = self._rng, np.arange(len(best))
         firsts, lengths = rng.integers(len(best), size=(count, 1)), rng.integers(1, 4, (count, 1))
         changed = (places - firsts) % len(best) < lengths
@@ -174,7 +176,7 @@ class ConstantSearch:
         return np.clip(sets, *bounds_of(self.projection.nonlinear))
 
     def constants(self, sets: Floats) -> tuple[dict[str, Any], Floats]:
-        """All constants by name, and the error of each set."""
+        """For sets of nonlinear constants: all constants by name, and each set's sum of squares."""
         count = min(1 + sets[..., :1].size * len(self._data) // _CACHED_CELLS, sets.shape[-2])
         parts = [self.projection.solve(x) for x in np.array_split(sets, count or 1, axis=-2)]
         slopes = np.concatenate([own for own, _ in parts], axis=-2)
@@ -186,12 +188,12 @@ class ConstantSearch:
         return self._fixed | dict(zip(names, values, strict=True)), errors
 
     def disordered(self, named: Mapping[str, Any]) -> Any:
-        """Whether each set of constants goes against the order of the form's names."""
+        """Whether each set breaks an order that the names imply, such as bottom below top."""
         named = self._fixed | dict(named)
         return reduce(np.logical_or, (named[low] > named[high] for low, high in self._order), False)
 
     def demerits(self, sets: Floats) -> tuple[dict[str, Any], Floats]:
-        """All constants by name, and the error of each set, with a little more for disorder."""
+        """As `constants`, with each sum of squares raised slightly for constants out of order."""
         named, errors = self.constants(sets)
         disordered = self.disordered(named)
         # A shape below zero turns a curve round. With its plateaus swapped back, that is another.
@@ -202,19 +204,21 @@ class ConstantSearch:
         return named, errors * (1 + 1e-3 * disordered + 1e-6 * signs)
 
     def best(self, sets: Floats, count: int) -> Floats:
-        """Those with the least error; where the form has an order, those that keep it."""
+        """The `count` sets with the least sums of squares. Ties go to those that are in order."""
         demerits = self.demerits(sets)[1]
         order = np.argsort(demerits, kind="stable")[:count]
         return sets[order[np.isfinite(demerits[order])]]
 
     def followed(self, starts: Floats, precision: Precision = _FIRST_STEPS) -> Floats:
+        """The sets of nonlinear constants that descents from `starts` end at."""
         problem = SumOfSquares(self.projection.residuals)
         bounds = bounds_of(self.projection.nonlinear)
         self.visited.append(descend(problem, starts, precision, bounds, self._deadline).constants)
         return self.visited[-1]
 
     def run(self, effort: Effort, start: Mapping[str, float] | None) -> Floats:
-        """The best set that one round of guesses leads to, if any is finite."""
+        """Search, and return the best set of nonlinear constants as one row; no row if none is
+        finite."""
         nonlinear = self.projection.nonlinear
         waves = sum(hint.kind == "period" for hint in self._form.hints.values())
         count = effort.guesses * len(nonlinear) ** 2 + waves * _WAVE_GUESSES * len(self._data)
@@ -237,7 +241,8 @@ class ConstantSearch:
         return self.best(self.followed(found, _LAST_STEPS), 1)
 
     def mirrors(self, found: Floats) -> Floats:
-        """A set, and those that may give the same curve: with a sign changed, or two swapped."""
+        """The set `found` and its variants that may give the same curve: with a sign changed, a
+        pair swapped, or a phase moved by half a period."""
         places = {each.name: place for place, each in enumerate(self.projection.nonlinear)}
         units = np.eye(len(places))
         sets = [found, *(found * (1 - 2 * unit) for unit in units)]
@@ -252,7 +257,7 @@ class ConstantSearch:
         return np.clip(np.stack(sets, axis=-2), *bounds_of(self.projection.nonlinear))
 
     def with_other_optima(self, best: Floats) -> Floats:
-        """The best set, and after it a few unlike it that fit nearly as well."""
+        """The best set, followed by a few clearly different ones that fit nearly as well."""
         sets = np.vstack([self.mirrors(best), *self.visited])
         (named, losses), kept = self.constants(sets), [0]
         sizes = np.abs(np.broadcast_arrays(*named.values())).T  # a sign alone makes no rival
@@ -275,7 +280,8 @@ def _order_by_names(names: Sequence[str]) -> list[tuple[str, str]]:
 
 
 def _searched_rows(form: Form, data: Observations, rng: np.random.Generator) -> Integers:
-    """A random few. For a peak, which they might miss, a tenth are those that stand out most."""
+    """A random sample of rows for the search. For a peak, which a sample might miss, a tenth are
+    the rows that stand out most."""
     axes = dict.fromkeys(hint.x for hint in form.hints.values() if hint.kind == "centre")
     kept = [standing_out(evaluate(x, data.values), data.target)[: _MOST_ROWS // 10] for x in axes]
     return pd.unique(np.concatenate([*kept, rng.permutation(len(data))]))[:_MOST_ROWS]
@@ -290,7 +296,7 @@ def search_constants(
     start: Mapping[str, float] | None = None,
     deadline: Deadline | None = None,
 ) -> list[list[Parameter]]:
-    """Constants near the best optimum, and after a thorough search those near its rivals.
+    """Starting values near the best optimum, and after a thorough search, near its rivals too.
 
     The list is empty if the form was finite at no guess. `start` is one more guess.
     """

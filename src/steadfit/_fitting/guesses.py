@@ -20,7 +20,7 @@ def standing_out(x: Floats, target: Floats) -> Integers:
 
 
 class CurveGuesses:
-    """For the constants of a named curve of `x`. Each method is one kind of constant."""
+    """Random starting values for a named curve of `x`. Each method draws one kind of constant."""
 
     def __init__(self, x: Floats, target: Floats, rng: np.random.Generator, count: int) -> None:
         self._rows = x, target
@@ -49,7 +49,8 @@ class CurveGuesses:
         )
 
     def centre(self) -> Floats:
-        """Half of them at the rows that stand out most, since a narrow peak is hard to hit."""
+        """Centres of a peak. Half lie at the rows that stand out most, as a narrow one is hard to
+        hit."""
         x, target = self._rows
         at_rows = self._rng.choice(x[standing_out(x, target)[:_LIKELY_CENTRES]], self._count)
         return np.where(self._rng.random(self._count) < 0.5, at_rows, self.place())
@@ -62,7 +63,7 @@ class CurveGuesses:
         return self._between(sizes.min() / 2, 3 * sizes.max())
 
     def shift(self) -> Floats:
-        """Added to x, it keeps that on one side of zero."""
+        """Offsets that, added to x, keep it above zero in every row."""
         return self._between(0.02, 20) * self._span - self._x[0]
 
     def shape(self) -> Floats:
@@ -72,13 +73,14 @@ class CurveGuesses:
         return self._signs() * self.shape()
 
     def period(self) -> Floats:
-        """Evenly in frequency, from one cycle in all the rows to one in every three."""
+        """Periods, even in frequency, from about one cycle in all the rows to one in every
+        three."""
         most = min(len(self._x), self._span / float(np.median(np.diff(self._x)))) / 3
         self._periods = self._span / self._rng.uniform(0.7, max(most, 1.5), self._count)
         return self._periods
 
     def phase(self) -> Floats:
-        """Near the middle of the rows, where it depends least on the period drawn last."""
+        """Places of a crest, within half of the periods drawn last from the middle of the rows."""
         return self._x.mean() + self._periods * self._rng.uniform(-0.5, 0.5, self._count)
 
     def _per(self, power: int) -> Floats:
@@ -94,8 +96,11 @@ class CurveGuesses:
 def blind_guesses(
     columns: list[Floats], target: Floats, rng: np.random.Generator, count: int
 ) -> Floats:
-    """For a constant of which nothing is known: a value of a column, or else a power of the size
-    of a column, and at times of the target, times a wide factor of either sign."""
+    """Random starting values for a constant of which nothing is known.
+
+    Each is a value of a column; or a power of a column's size, at times with the target's, times a
+    wide factor of either sign.
+    """
     table = np.array(columns or [np.ones(1)])
     sizes = np.concatenate([np.abs(table).mean(axis=1), np.ptp(table, axis=1)])
     powers = rng.choice([-3, -2, -1, 0, 1], count, p=[0.08, 0.12, 0.3, 0.25, 0.25])

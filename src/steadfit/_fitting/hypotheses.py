@@ -29,7 +29,9 @@ _LARGEST_T = 1e8
 
 
 def same_constant_tests(fit: FormFit, estimates: Estimates) -> Iterator[FitTest]:
-    """By refitting with the constant shared, or by Wald's test where the errors are corrected.
+    """For each constant that differs by level, a test that all levels have one value of it.
+
+    It refits with the constant shared, or uses Wald's test where the errors are corrected.
 
     Levels that have no curve take no part.
     """
@@ -43,7 +45,7 @@ def same_constant_tests(fit: FormFit, estimates: Estimates) -> Iterator[FitTest]
 
 
 def _by_sharing(fit: FormFit, estimates: Estimates, name: str) -> tuple[float, float] | None:
-    """The F test of the extra sum of squares, or of the extra deviance."""
+    """The F statistic and p-value of the extra deviance when all levels share that constant."""
     likelihood, scatter = fit.data.likelihood, fit.scatter(len(estimates.covariance_root[0]))
     fit = _without(fit, left_out := levels_not_compared(estimates))
     if len(own := [p for p in fit.parameters if p.name == name]) < 2:
@@ -66,7 +68,7 @@ def _by_sharing(fit: FormFit, estimates: Estimates, name: str) -> tuple[float, f
 
 
 def _without(fit: FormFit, levels: Collection[Label | None]) -> FormFit:
-    """With neither the rows nor the constants of those levels, and its loss in the same unit."""
+    """The fit without the rows and the constants of those levels. Its loss keeps its unit."""
     if not levels:
         return fit
     data = fit.data.take(~pd.Series(fit.data.levels, dtype=object).isin(levels).to_numpy())
@@ -76,7 +78,10 @@ def _without(fit: FormFit, levels: Collection[Label | None]) -> FormFit:
 
 
 def _by_wald(estimates: Estimates, name: str) -> tuple[float, float] | None:
-    """Among the levels in which the constant has an error; in logs where its intervals are."""
+    """The F statistic and p-value of Wald's test that the levels share that constant.
+
+    It compares the levels in which the constant has an error, in logs where its intervals are.
+    """
     pairs = zip(estimates.parameters, estimates.covariance_root, strict=True)
     left_out = levels_not_compared(estimates)
     own = [(p, root) for p, root in pairs if p.name == name and p.error and p.level not in left_out]
@@ -101,7 +106,10 @@ def _by_wald(estimates: Estimates, name: str) -> tuple[float, float] | None:
 def _f_of_wald(
     wald: float, count: int, freedom: float | None, is_from_groups: bool
 ) -> tuple[float, float] | None:
-    """A covariance that comes from a few groups makes Wald's statistic Hotelling's T²."""
+    """The F statistic and p-value for Wald's statistic of `count` contrasts.
+
+    A covariance that is estimated from a few groups makes it Hotelling's T².
+    """
     statistic = wald / count
     if is_from_groups and freedom is not None:
         statistic, freedom = statistic * (freedom - count + 1) / freedom, freedom - count + 1
@@ -111,7 +119,7 @@ def _f_of_wald(
 
 
 def lack_of_fit_tests(fit: FormFit, estimates: Estimates) -> Iterator[FitTest]:
-    """The form against a free mean for each setting of its columns, where settings are repeated."""
+    """The test of the form against a free mean for each distinct input, if there are replicates."""
     if fit.data.levels is not None:  # a dead level's replicates would pass for degrees of freedom
         fit = _without(fit, set(fit.data.levels[~fit.live_rows]))
     data, rank = fit.data, sum(not each.is_at_bound for each in fit.parameters)
@@ -152,7 +160,8 @@ class _Means:
         self.within = float(self.scatter @ self.scatter)
 
     def basis(self) -> Floats:
-        """Of what the form can do to the settings' means, in shape (directions, settings)."""
+        """A basis of the changes that the constants can make to the settings' means, in shape
+        (directions, settings)."""
         objective = self._fit.objective()
         rows = objective.basis(objective.start) * self.directions
         return np.reshape([np.bincount(self.settings, row) for row in rows], (-1, len(self.sums)))
@@ -161,7 +170,10 @@ class _Means:
 def _against_replicates(
     fit: FormFit, estimates: Estimates, means: _Means, rank: int
 ) -> tuple[float, float]:
-    """The F test against pure error. Uneven noise changes its null distribution (Box, 1954)."""
+    """The F statistic and p-value of lack of fit against pure error.
+
+    Uneven noise changes its null distribution (Box, 1954).
+    """
     likelihood, between = fit.data.likelihood, float(means.sums @ means.sums)
     spare, variances = np.bincount(means.settings) - 1, np.ones(len(means.sums))
     if not estimates.is_weighted:
@@ -187,7 +199,10 @@ def _against_replicates(
 
 
 def _against_chance(fit: FormFit, means: _Means, rank: int) -> tuple[float, float]:
-    """For counts and shares: against the scatter of chance, or the replicates' if that is more."""
+    """The F statistic and p-value of lack of fit for counts and shares.
+
+    The scatter is the family's own, or the replicates' if that is larger.
+    """
     likelihood, settings, count = fit.data.likelihood, means.settings, len(means.sums) - rank
     weights, (least, most) = likelihood.precisions, likelihood.family.possible
     own = np.bincount(settings, weights * likelihood.target) / np.bincount(settings, weights)
@@ -203,7 +218,8 @@ def _against_chance(fit: FormFit, means: _Means, rank: int) -> tuple[float, floa
 
 
 def _against_groups_or_times(fit: FormFit, means: _Means) -> tuple[float, float] | None:
-    """Wald's test of the settings' means. Rows of one group, or of one time, are no replicates."""
+    """The F statistic and p-value of lack of fit for dependent rows, by Wald's test of the
+    settings' means. None where too few groups or times repeat a setting."""
     settings, dependence = means.settings, fit.data.likelihood.dependence
     count = len(means.sums)
     repeats = {x.name: pd.Series(x.units).groupby(settings).nunique() for x in dependence}
@@ -242,7 +258,7 @@ def _has_few_events(fit: FormFit, settings: Integers) -> Flags:
 
 
 def _effective_groups(directions: Floats, groups: Integers) -> float:
-    """How many groups, were each to see every direction alike, would give a covariance as precise.
+    """The effective number of groups behind a covariance of these directions of the rows.
 
     It is fewer than there are where each group has only some of the settings, such as one level's.
     """

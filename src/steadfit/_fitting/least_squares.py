@@ -15,7 +15,7 @@ def regress(
     intercept: bool = True,
     ridge: float = 0.0,
 ) -> tuple[Any, Floats]:
-    """The intercept and slopes for `columns` of shape (..., columns, rows), in any units.
+    """The least-squares intercept and slopes, for `columns` of shape (..., columns, rows).
 
     Both are NaN where a column is not finite. `ridge` is added to each column's variance.
     """
@@ -42,12 +42,15 @@ def slopes_of_last(columns: Floats) -> Floats:
     many as there are columns, which keeps the solution and makes it several times cheaper.
     """
     if columns.shape[-2] > 2:
-        columns = np.linalg.qr(columns.swapaxes(-2, -1), mode="r").swapaxes(-2, -1)
+        columns = np.swapaxes(np.linalg.qr(columns.swapaxes(-2, -1), mode="r"), -2, -1)
     return regress(columns[..., :-1, :], columns[..., -1, :], intercept=False)[1]
 
 
 def scaled_svd(slopes: Floats) -> tuple[Floats, Floats, Floats, Floats]:
-    """The lengths of a Jacobian's rows, infinite for those of none; and its SVD without them."""
+    """The lengths of a Jacobian's rows, and the SVD of the Jacobian with rows of length one.
+
+    A row of zeros has an infinite length, so that dividing by it gives zero.
+    """
     tops = np.abs(slopes).max(axis=-1, keepdims=True)
     tops = np.where(tops > 1e-290, tops, np.inf)
     lengths = tops * np.maximum(np.linalg.norm(slopes / tops, axis=-1, keepdims=True), 1)
@@ -55,7 +58,8 @@ def scaled_svd(slopes: Floats) -> tuple[Floats, Floats, Floats, Floats]:
 
 
 def _svd(matrices: Floats) -> tuple[Floats, Floats, Floats]:
-    """Most have one row, and then LAPACK's overhead for each would be all of the cost."""
+    """The thin SVD of a batch of matrices. Those of one row skip LAPACK, whose overhead is
+    large."""
     if matrices.shape[-2] != 1:
         return np.linalg.svd(matrices, full_matrices=False)
     lengths = np.sqrt((matrices * matrices).sum(axis=-1, keepdims=True))

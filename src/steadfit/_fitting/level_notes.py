@@ -1,4 +1,4 @@
-"""How each level's curve fits its rows, with a doubt about it in a few fixed words."""
+"""A note on each level of `by` whose curve is doubtful: flat, incomplete or not settled."""
 
 import math
 from collections import Counter
@@ -35,7 +35,7 @@ def level_sizes(fit: FormFit, freedom: Mapping[Label, int]) -> tuple[FittedLevel
 
 
 def with_level_notes(fit: FormFit, estimates: Estimates) -> Estimates:
-    """With each level's residual sum of squares, and the first doubt that applies to it."""
+    """The estimates with each level's residual sum of squares, and the first note that applies."""
     if not estimates.levels:
         return estimates
     index = pd.Index([each.level for each in estimates.levels], dtype=object)
@@ -68,8 +68,10 @@ def with_level_notes(fit: FormFit, estimates: Estimates) -> Estimates:
 def _is_flat(
     fit: FormFit, estimates: Estimates, blocks: Blocks, squares: Floats, count: int
 ) -> Flags:
-    """By the level's own scatter. A few short curves of even noise may also clear themselves by
-    the scatter of all, since each alone shows too little of it."""
+    """For each level, whether its curve fails to beat the level's mean in an F test.
+
+    Among a few levels of even noise, it may also pass by the scatter of them all.
+    """
     plain, added = fit.data.likelihood.without_noise(), max(count - 1, 1)
     spare = blocks.sizes - max(count, 2)
     centres = blocks.sums(plain.weights * plain.target) / blocks.sums(plain.weights)
@@ -84,8 +86,8 @@ def _is_flat(
 
 
 def _is_unsettled(fit: FormFit, table: pd.DataFrame, is_moving: Flags) -> Flags:
-    """Whether some constant has no error or an open end; or, if it is a size such as a rate or a
-    slope, or is still running off, an error above its own value."""
+    """For each level, whether a constant has no error or an open interval; or an error above its
+    own value, if it is a size such as a rate, or has not converged."""
     sizes = [name for name, hint in fit.form.hints.items() if hint.kind not in ("place", "phase")]
     is_size = table["name"].isin(sizes) | is_moving[table["code"].to_numpy()]
     is_open = ~table["note"].isin(["", "at its bound"])
@@ -94,7 +96,7 @@ def _is_unsettled(fit: FormFit, table: pd.DataFrame, is_moving: Flags) -> Flags:
 
 
 def _is_incomplete(fit: FormFit, blocks: Blocks, table: pd.DataFrame) -> Flags:
-    """Whether the rows stop short of the curve's midpoint, or well short of a plateau."""
+    """For each level, whether its rows stop short of the midpoint, or well short of a plateau."""
     found = np.zeros(len(blocks), bool)
     for name, own in table.groupby("name"):
         if str(name).lower() in HEIGHTS:

@@ -21,7 +21,10 @@ _TIME_FOR_SHARING = 0.7
 
 
 def fit_by_level(pooled: FormFit, rng: np.random.Generator | None) -> FormFit:
-    """With the constants shared that the options name, or else one by one while the BIC falls."""
+    """The fit with constants for each level of `by`, and with any random constants.
+
+    If the options leave `shared` open, constants are shared one by one while the BIC falls.
+    """
     options = pooled.options
     if options.by is None:
         return with_random_constants(pooled)
@@ -47,7 +50,10 @@ def _bic_if_determined(fit: FormFit) -> tuple[int, float]:
 def fit_levels(
     pooled: FormFit, shared: Collection[str], rng: np.random.Generator | None
 ) -> FormFit:
-    """One fit of all levels. With `rng`, each level also searches for a start of its own."""
+    """Fit all levels of `by`, with constants of their own but for the `shared` ones.
+
+    With `rng`, each level also searches for a start of its own.
+    """
     data = pooled.data
     assert data.levels is not None
     levels = sorted(set(data.levels), key=lambda x: name_order(x) if isinstance(x, str) else x)
@@ -79,8 +85,10 @@ def _as_plate(pooled: FormFit, start: list[Parameter]) -> PlateFit:
 def _plate_start(
     pooled: FormFit, start: list[Parameter], levels: list[Label], rng: np.random.Generator
 ) -> list[Parameter]:
-    """Curves of all kinds may pool to nothing like any of them. So a shared constant starts from
-    the median of the levels' own."""
+    """Starting values for each level of a plate, from a search in all levels at once.
+
+    A shared constant starts from the median of the levels' own, since unlike curves pool badly.
+    """
     form, data, deadline = pooled.form, pooled.data, pooled.options.deadline
     plate = Plate(form.expression, start, data)
     if plate.is_shared.any():

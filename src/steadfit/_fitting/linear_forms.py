@@ -20,7 +20,7 @@ _MOST_TERMS = 70
 
 
 def level_effects(table: pd.DataFrame | None, taken: set[str], column: Expression) -> Expression:
-    """A constant for each level but the first: how far it lies from that one."""
+    """A sum with a constant for each level of a column but the first: its offset from that one."""
     if not isinstance(column, Numeric):
         raise SteadfitError("In a form, levels takes a column's name, as in levels(site).")
     name = column.column
@@ -37,7 +37,7 @@ def level_effects(table: pd.DataFrame | None, taken: set[str], column: Expressio
 
 
 def quadratic(taken: set[str], *columns: Expression) -> Expression:
-    """An intercept, each column, each square, and the product of each pair."""
+    """The full second-degree polynomial in the columns, with a new constant in each term."""
 
     def term(*factors: Expression) -> Expression:
         words = [feature.column for each in factors for feature in features_in(each)]

@@ -18,7 +18,8 @@ _SAME = 1e-9
 
 
 def own_names(form: Form) -> dict[Symbol, Symbol]:
-    """A named curve's constants as the form has them: numbered, or with the plateaus swapped."""
+    """For each constant of a named curve, the form's symbol for it, which may be numbered or
+    swapped."""
     listed = symbols_in(curve_expression(str(form.curve)))
     return dict(zip(listed, symbols_in(form.expression), strict=True))
 

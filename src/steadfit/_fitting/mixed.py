@@ -102,7 +102,7 @@ class MixedProblem:
         return Linear(model, root, shares > 1 - UNSEEN, scales, noise, means)
 
     def _noise_design(self, means: Floats) -> tuple[Noise, Floats]:
-        """The kind of noise that was asked for, and the terms of its logarithm, centred."""
+        """The kind of noise that was asked for, and the centred regressors of its logarithm."""
         asked, noise, terms = self._options.variance, EVEN, np.empty((0, len(means)))
         if asked == "level":
             codes, labels = self.data.level_codes
@@ -116,7 +116,8 @@ class MixedProblem:
         return noise, terms - terms.mean(axis=1, keepdims=True)
 
     def optimum(self, least_move: float) -> tuple[Point, Linear, Variances, Solution]:
-        """Where the rounds end, with the linear model there and its solution."""
+        """Iterate until a step is under `least_move` standard errors, and return the point, the
+        linear model about it, its variances and its solution."""
         constants = np.array([each.estimate for each in self._start])
         point = Point(constants, np.zeros((len(self.groups), len(self.random))))
         before, deadline = None, self._options.deadline
@@ -134,7 +135,8 @@ class MixedProblem:
     def _stepped(
         self, point: Point, linear: Linear, variances: Variances, found: Solution, share: float
     ) -> Point:
-        """Towards the linear model's solution: by that share, or less if the loss would rise."""
+        """The point moved towards the linear model's solution by `share`, or less if the loss
+        rises."""
         weights = np.exp(-variances.noise @ linear.model.noise_design)
         deviations = np.sqrt(variances.ratios) / linear.scales
 
@@ -155,8 +157,11 @@ class MixedProblem:
 
 @dataclass(frozen=True, kw_only=True)
 class MixedFit(FormFit):
-    """Its parameters and means are those of the typical group. Its `residual_norm` includes the
-    effects, so that it is the deviation within groups times the root of the number of rows."""
+    """A form's fit with constants that vary at random between groups.
+
+    Its parameters and means are the typical group's. Its `residual_norm` includes the effects, so
+    that it is the deviation within groups times the root of the number of rows.
+    """
 
     random: tuple[RandomConstant, ...]
     effects: Floats  # (groups, random constants)
@@ -226,7 +231,8 @@ def _move(point: Point, linear: Linear, found: Solution) -> float:
 
 
 def _fitted_noise(linear: Linear, variances: Variances, levels: np.ndarray | None) -> Noise:
-    """With factors that average one in logs, as those of the linear model do."""
+    """The noise model with its fitted coefficients, scaled so that its factors average one in
+    logs."""
     noise = linear.noise
     if noise.levels:
         sizes = np.exp(np.append(0, variances.noise)).tolist()

@@ -17,7 +17,7 @@ _DEGREE = 4  # of the polynomial in a column's ranks that stands for any pattern
 
 
 def chance_of_pattern(fit: MixedFit, column: Floats) -> float:
-    """The p of what a polynomial in the column, the same for all groups, adds to the form."""
+    """The p-value of the F test that a polynomial in the column adds nothing to a mixed model."""
     model, places = fit.linear.model, 2 * stats.rankdata(column) / len(column) - 1
     shapes = legvander(places, _DEGREE).T * fit.data.likelihood.without_noise().row_factors
     *_, singular, basis = scaled_svd(np.vstack([model.fixed, shapes]))
@@ -31,7 +31,7 @@ def chance_of_pattern(fit: MixedFit, column: Floats) -> float:
 
 
 def power_of_noise(fit: MixedFit) -> tuple[float, float]:
-    """For a fit with even noise: the power of the curve that its noise follows, and its p."""
+    """The power of the curve that a mixed model's noise follows, and its p-value against zero."""
     model, means = fit.linear.model, fit.linear.means
     noise = Noise("power", power=1.0, floor=noise_floor(means, fit.data.target))
     sizes = np.log(noise.factors(means))

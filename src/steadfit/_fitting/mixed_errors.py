@@ -9,8 +9,11 @@ from steadfit._fitting.mixed import MixedFit
 
 
 def mixed_covariance(fit: MixedFit) -> Covariance:
-    """Maximum likelihood understates the variances where groups are few. So the errors rest on the
-    restricted likelihood's, and have the groups' degrees of freedom."""
+    """The covariance of a mixed model's population constants, on the groups' degrees of freedom.
+
+    It uses the restricted likelihood's variances, since the plain one's are too small for few
+    groups.
+    """
     linear, model = fit.linear, fit.linear.model
     variances = model.likeliest(fit.variances, restricted=True, holds_noise=True)
     found, rows = model.solve(variances), len(fit.data)

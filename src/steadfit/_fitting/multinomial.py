@@ -23,8 +23,10 @@ def deviance(log_chances: Floats, targets: Floats, weights: Floats) -> float:
 
 
 def ridge_path(columns: Floats, targets: Floats, weights: Floats) -> Iterator[Floats]:
-    """For standardised columns and ever smaller penalties: the coefficients, in shape
-    (1 + columns, classes) with the intercepts first. These may be too many for Newton's method."""
+    """The coefficients of a ridge fit to standardised columns, for ever smaller penalties.
+
+    Each has the shape (1 + columns, classes), with the intercepts first.
+    """
     classes = targets.shape[1]
     design = np.vstack([np.ones(len(weights) + 1), np.c_[columns, np.zeros(len(columns))]])
     counts = np.vstack([weights[:, None] * targets, np.full(classes, _PRIOR_ROWS)])
@@ -50,13 +52,14 @@ class MultinomialFit(NamedTuple):
 
 
 class MultinomialProblem:
-    """Fits of any few among some standardised regressors, of shape (regressors, rows)."""
+    """Multinomial fits to subsets of some standardised regressors, of shape (regressors, rows)."""
 
     def __init__(self, regressors: Floats, targets: Floats, weights: Floats) -> None:
         self._regressors, self._targets, self._weights = regressors, targets, weights
 
     def fit(self, chosen: list[int], near: MultinomialFit | None = None) -> MultinomialFit:
-        """By Newton's method, from the coefficients that a `near` fit has for these regressors."""
+        """Fit the `chosen` regressors by Newton's method, starting from the coefficients of
+        `near`."""
         known = {} if near is None else dict(zip(near.chosen, near.coefficients, strict=True))
         zeros = np.zeros(self._targets.shape[1] - 1)
         fit = self._at(chosen, np.array([known.get(index, zeros) for index in chosen]))

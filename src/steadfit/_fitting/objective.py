@@ -78,7 +78,7 @@ def bounds_of(parameters: Sequence[Parameter]) -> tuple[Floats, Floats]:
 
 
 class Objective:
-    """The loss of an expression, in which a constant may have a parameter for each level.
+    """The loss of a form on some rows, as a function of its constants, for the solver.
 
     Sets of constants may have any leading axes.
     """
@@ -120,7 +120,7 @@ class Objective:
             return data.likelihood.linearise(means, slopes, of_link=data.is_linked)
 
     def basis(self, constants: Floats) -> Floats:
-        """An orthonormal basis of the Jacobian there, in shape (directions, rows)."""
+        """An orthonormal basis of the Jacobian at those constants, in shape (directions, rows)."""
         jacobian = np.nan_to_num(self.linearise(constants).jacobian, posinf=0, neginf=0)
         *_, singular, right = scaled_svd(jacobian)
         return right[singular > FLAT]

@@ -54,7 +54,8 @@ class Batch:
         return Linearised(*(x[:, 0] for x in self._objective(which).linearise(sets[:, None])))
 
     def losses(self, sets: Floats) -> Floats:
-        """For sets of shape (levels, trials, constants); infinite where the form is undefined."""
+        """The loss of each set, given in shape (levels, trials, constants); infinite if
+        undefined."""
         with np.errstate(all="ignore"):
             return np.fmin(self.evaluate(sets, np.arange(len(sets)))[0], np.inf)
 
@@ -94,13 +95,14 @@ class Plate:
         self.bounds = bounds_of(self.named)
 
     def constants(self, table: Floats) -> Floats:
-        """The table's constants in the order of the parameters."""
+        """A table of constants by level, flattened into the order of the parameters."""
         constants = self._constants.copy()
         constants[self.places] = table
         return constants
 
     def batches(self, levels: Integers | None = None, *, shared: bool = False) -> Iterator[Batch]:
-        """Of those levels or of all. Shared constants are held, unless `shared` frees them."""
+        """Those levels, or all, as batches to solve. Shared constants are fixed, unless
+        `shared`."""
         parameters = [
             p.fixed() if is_shared and not shared else replace(p, level=None)
             for p, is_shared in zip(self.named, self.is_shared, strict=True)
@@ -121,14 +123,14 @@ class Plate:
 
     @property
     def own_bounds(self) -> tuple[Floats, Floats]:
-        """Bounds that leave the shared constants wherever they are put."""
+        """The bounds of each level's own constants, and none for the shared ones."""
         low, high = self.bounds
         return np.where(self.is_shared, -np.inf, low), np.where(self.is_shared, np.inf, high)
 
     def solve_levels(
         self, table: Floats, precision: Precision, deadline: Deadline
     ) -> tuple[Floats, Flags]:
-        """Each level at its nearest optimum, and whether its steps converged."""
+        """The table with each level at its nearest optimum, and whether each one converged."""
         table, converged = table.copy(), np.zeros(len(table), bool)
         for batch in self.batches():
             found = descend(batch, table[batch.levels], precision, self.own_bounds, deadline)
@@ -144,7 +146,11 @@ class Plate:
         return residuals
 
     def factored(self, table: Floats, flat: float = FLAT) -> Factored:
-        """A constant at its bound counts as fixed, and so does a direction that is that flat."""
+        """Factor the Jacobian at `table`, level by level.
+
+        A constant at its bound counts as fixed, and so does a direction that is flatter than
+        `flat`.
+        """
         levels, count = table.shape
         roots, drifts = np.zeros((2, levels, count, count))
         basis, shared = np.zeros((2, count, len(self.data)))
@@ -186,7 +192,10 @@ class _SharedConstants:
         return Linearised(loss, found.shared[None], found.residuals[None])
 
     def evaluate(self, sets: Floats, which: Integers) -> tuple[Floats, Floats]:
-        """Each trial solves all levels, so those after the first that gains are left untried."""
+        """The loss at each trial of the shared constants, with all levels solved anew.
+
+        That is slow, so the trials after the first that gains are left infinite.
+        """
         plate, losses = self._plate, np.full(sets.shape[:2], np.inf)
         for place, trial in enumerate(sets[0]):
             moves = (trial - self._start[0]) * plate.is_shared
@@ -203,7 +212,8 @@ class _SharedConstants:
 
 @dataclass(frozen=True)
 class PlateFit(FormFit):
-    """`converged` is of the shared constants alone."""
+    """A form's fit to many levels, solved in batches. `converged` is of the shared constants
+    alone."""
 
     unconverged: frozenset[Label] = frozenset()
 
@@ -257,8 +267,11 @@ class PlateFit(FormFit):
         )
 
     def on(self, rows: np.ndarray, rng: np.random.Generator) -> FormFit:
-        """A flat curve that loses its last rows may shoot off beyond them, and would then decide
-        the whole plate's score. Such a level is left to the pooled fit, as an unseen one is."""
+        """The plate refitted to a subset of its rows, as for a fold.
+
+        A level whose curve then shoots far beyond the targets is left to the pooled fit, or it
+        would decide the whole plate's score.
+        """
         fit = super().on(rows, rng)
         if fit.pooled is None:
             return fit
@@ -278,13 +291,14 @@ class PlateFit(FormFit):
 
     @cached_property
     def _settled(self) -> set[tuple[str, Label | None]]:
-        """The name and level of each constant that these rows settle."""
+        """The name and level of each constant that the rows determine."""
         plate = self.plate()
         places = plate.places[plate.factored(plate.start, UNSEEN).is_seen].tolist()
         return {(self.parameters[x].name, self.parameters[x].level) for x in places}
 
     def rounded(self, share: float, least_error: float = 1e-11) -> Self:
-        """One name at a time, for all levels at once, and each level by its own error."""
+        """The fit with short constants, as `FormFit.rounded` gives, but each level by its own
+        error."""
         plate = self.plate()
         table, exact = plate.start, plate.residuals(plate.start)
         allowances = share * np.maximum(np.sqrt(plate.blocks.sums(exact**2)), least_error)

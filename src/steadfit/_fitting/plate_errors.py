@@ -11,7 +11,7 @@ from steadfit._likelihood.dependence import widest
 
 
 def plate_covariance(fit: PlateFit) -> Covariance:
-    """It allows for uneven noise, or else for groups or time within each level."""
+    """The covariance of a plate's constants, allowing for uneven noise, groups or time."""
     plate, likelihood, means = fit.plate(), fit.data.likelihood, fit.means()
     found = plate.factored(plate.start)
     shared_root, shared_basis, is_seen = _shared(plate, found)
@@ -50,7 +50,7 @@ def plate_covariance(fit: PlateFit) -> Covariance:
 
 
 def _shared(plate: Plate, found: Factored) -> tuple[Floats, Floats, Flags]:
-    """For the shared constants: a root, an orthonormal basis, and which the rows can see."""
+    """The shared constants' covariance root, their orthonormal basis, and which are determined."""
     is_free = (plate.start[0] != plate.bounds[0]) & (plate.start[0] != plate.bounds[1])
     lengths, left, singular, right = scaled_svd(found.shared * is_free[:, None])
     kept = singular > FLAT

@@ -85,7 +85,8 @@ class _BatchSearch:
         self._form = form
 
     def guesses(self, effort: Effort) -> Floats:
-        """Of the nonlinear constants: drawn for these rows, and around the pooled fit's."""
+        """Sets of nonlinear constants to try: some drawn for these rows, some near the pooled
+        fit's."""
         if not self.nonlinear:
             return np.empty((1, 0))
         batch, count = self._batch, effort.guesses * len(self.nonlinear) ** 2
@@ -95,7 +96,7 @@ class _BatchSearch:
         return np.vstack([search.draw(count), search.varied(pooled, count // 3)])
 
     def recombined(self, table: Floats, usual: Floats) -> Floats:
-        """Each level's nonlinear constants, with one at a time taken from a set of `usual`."""
+        """Copies of each level's nonlinear constants, with one at a time replaced from `usual`."""
         is_taken = np.eye(len(self.nonlinear), dtype=bool)[:, None]
         sets = np.where(is_taken, usual[:, self.nonlinear], table[:, None, None, self.nonlinear])
         return sets.reshape(len(table), len(usual) * len(self.nonlinear), len(self.nonlinear))
@@ -120,14 +121,16 @@ class _BatchSearch:
         return descend(self._batch, starts, Precision(), bounds, self._deadline).constants
 
     def _completed(self, sets: Floats, count: int) -> Floats:
-        """Of each level's sets of nonlinear constants the best so many, with all constants."""
+        """For each level, its best `count` sets of nonlinear constants, with the linear ones
+        added."""
         named, demerits = self._search.demerits(sets)
         columns = [np.broadcast_to(named[p.name], demerits.shape) for p in self._batch.parameters]
         best = np.argsort(demerits, axis=1, kind="stable")[:, :count, None]
         return np.take_along_axis(np.stack(columns, axis=-1), best, axis=1)
 
     def _in_order(self, table: Floats, losses: Floats) -> Floats:
-        """The mirror image in place of a curve whose `bottom` is above its `top`, or the like."""
+        """The table with each curve whose constants are out of order, such as `bottom` above `top`,
+        replaced by its mirror image if that fits as well."""
         names = (each.name for each in self._batch.parameters)
         is_disordered = self._search.disordered(dict(zip(names, table.T, strict=True)))
         if not np.any(is_disordered):

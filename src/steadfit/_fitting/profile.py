@@ -37,7 +37,7 @@ class Profiles(NamedTuple):
 
 
 def constants_at(places: Integers) -> Quantities:
-    """Some of the constants themselves, as quantities."""
+    """A function that gives the constants at those places, and their gradients, to be profiled."""
 
     def chosen(sets: Floats) -> tuple[Floats, Floats]:
         gradients = np.eye(sets.shape[-1])[places]
@@ -75,7 +75,7 @@ class _Held:
 
 
 class _Ends:
-    """For each end: the furthest point known to be inside, and the nearest known to be outside.
+    """The search for both ends of each quantity's interval, by bracketing each end.
 
     A point has a distance from the estimate, and a height: the root of the loss's rise, over t.
     """
@@ -117,7 +117,8 @@ class _Ends:
         return np.where((inner < to_zero * (1 - _SLACK)) & (to_zero < found), to_zero, found)
 
     def follow(self, which: Integers, asked: Floats, deviation: float, deadline: Deadline) -> None:
-        """Refit at those distances, and take in what that shows."""
+        """Refit with those ends' quantities held at the `asked` distances, and narrow their
+        brackets."""
         objective, own, sides = self._objective, self._own[which], self.sides[which]
         steps, bounds = asked - self._inner[which], bounds_of(objective.parameters)
         goals = self.estimates[which] + sides * asked
@@ -172,7 +173,8 @@ class _Ends:
         )
 
     def result(self) -> Profiles:
-        """An end that was not found in time lies no further out than the nearest point outside."""
+        """The ends so far. One that was not found in time is put at the nearest point known
+        outside."""
         distances = np.where(np.isnan(self.distances), self._outer, self.distances)
         is_stopped = np.isinf(self._outer_height) & (self._inner_height < 1 - _CLOSE)
         ends = self.estimates + self.sides * distances

@@ -32,14 +32,14 @@ def _mixed(plain: FormFit, random: Sequence[RandomConstant], start: Sequence[Par
 
 
 def _criterion(fit: FormFit) -> float:
-    """An unfinished fit's likelihood is not to be trusted."""
+    """The BIC with a price for each log scale; infinite if a mixed model has not converged."""
     logs = sum(each.scale == "log" for each in fit.options.random or ())
     is_sound = fit.converged or not fit.options.random
     return fit.bic + _LOG_PRICE * logs if is_sound else math.inf
 
 
 def _chosen(plain: FormFit) -> FormFit:
-    """Stepwise: a constant is made random, on either scale, or fixed again, while the BIC falls."""
+    """The mixed model with the least BIC, found by changing one constant's kind at a time."""
     names = list(dict.fromkeys(each.name for each in plain.parameters if not each.is_fixed))
     best, tried = plain, {frozenset[RandomConstant]()}
     while True:

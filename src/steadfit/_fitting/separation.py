@@ -55,7 +55,8 @@ class FirthObjective(Objective):
 
 
 def finite_start(objective: Objective) -> tuple[Parameter, ...]:
-    """Near Firth's estimates: the plain fit, once a few events are shared out among the rows."""
+    """Starting values near Firth's estimates: a plain fit with a few events spread over the
+    rows."""
     data, start, likelihood = objective.data, objective.parameters, objective.data.likelihood
     if linear_parts(objective.expression, [Symbol(each.name) for each in start]):
         # It has one optimum, which is easier to reach from zero than from far out.

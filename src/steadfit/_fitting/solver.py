@@ -34,7 +34,8 @@ class Precision(NamedTuple):
 
 
 class Problem(Protocol):
-    """A batch of losses to minimise. `which` says whose constants these are."""
+    """A batch of losses to minimise. `which` gives the problem that each set of constants is
+    for."""
 
     def evaluate(self, sets: Floats, which: Integers) -> tuple[Floats, Floats]:
         """The loss and the residuals at sets of shape (problems, trials, constants)."""
@@ -87,7 +88,7 @@ def _trials(
     bounds: tuple[Any, Any],
     precision: Precision,
 ) -> Floats:
-    """Where one step might lead, in shape (problems, trials, constants)."""
+    """The constants after one step at each damping, in shape (problems, trials, constants)."""
     pushed_to = np.where((jacobian @ residuals[..., None])[..., 0] > 0, *bounds)
     is_usable = np.isfinite(jacobian) & (now != pushed_to)[..., None]
     lengths, left, singular, right = scaled_svd(np.where(is_usable, jacobian, 0))
@@ -154,7 +155,8 @@ class LevenbergMarquardt:
         return self
 
     def variances(self) -> Floats | None:
-        """Each constant's variance, were that of the residuals one. None if there is no telling."""
+        """Each constant's variance for a residual variance of one; None if that cannot be
+        computed."""
         if not self.free.any():
             return None
         with np.errstate(all="ignore"):

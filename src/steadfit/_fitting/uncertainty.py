@@ -29,7 +29,7 @@ _MOST_TIED = 200  # constants of a plate, for one whole covariance
 
 
 class Whitened(NamedTuple):
-    """A fit in the coordinates in which independent rows would give its constants no covariance."""
+    """A fit's Jacobian in orthonormal coordinates, where independent rows give unit covariance."""
 
     root: Floats  # (constants, directions): from those coordinates back to the constants
     basis: Floats  # (directions, rows), orthonormal
@@ -113,7 +113,7 @@ def _covariance(fit: FormFit) -> Covariance:
 
 
 def _whole_covariance(fit: FormFit) -> Covariance:
-    """It allows for groups, for time, or else for uneven noise."""
+    """The covariance as one matrix, allowing for groups, for time, or else for uneven noise."""
     data, likelihood, found = fit.data, fit.data.likelihood, whitened(fit)
     scatter = fit.scatter(len(found.basis))
     deviation = likelihood.residual_deviation(scatter)
@@ -137,8 +137,10 @@ def _whole_covariance(fit: FormFit) -> Covariance:
 
 
 def _ratios(expression: Expression, is_searched: bool) -> tuple[str, ...]:
-    """The constants that only multiply something of the columns. A searched one is named after
-    its column, so the ratio for a curved term would be read as one for a unit of that column."""
+    """The constants whose exponentials are odds or rate ratios: those that multiply a term.
+
+    A searched constant of a curved term is left out, as its name would suggest a ratio per unit.
+    """
     parts = {s: part[s] for s in symbols_in(expression) if (part := linear_parts(expression, [s]))}
     return tuple(
         s.name

@@ -46,12 +46,13 @@ class _Rule:
         return {**self.features, **{symbol: x[..., None] for symbol, x in values.items()}}
 
     def area(self, values: dict[Symbol, Floats]) -> tuple[Any, Gradient]:
+        """The weighted sum of the expression over the nodes, and its gradient in the constants."""
         heights, gradient = differentiate(self.expression, self._with(values))
         slopes = {s: (slope * self.weights).sum(axis=-1) for s, slope in gradient.items()}
         return (heights * self.weights).sum(axis=-1), slopes
 
     def heights(self, values: dict[Symbol, Floats], part: Expression | None = None) -> Floats:
-        """Of the expression, or of a part of it, in shape (levels, nodes)."""
+        """The values of the expression, or of a `part` of it, in shape (levels, nodes)."""
         found = evaluate(part or self.expression, self._with(values))
         return np.broadcast_to(found, next(iter(self.features.values())).shape)
 
@@ -74,7 +75,10 @@ class _Rule:
 
 
 def area(curve: Curve, name: str, start: Any, end: Any, at: Mapping[str, Any]) -> pd.DataFrame:
-    """For each level of `by`, unless `at` names one. The area is negative if `end` < `start`."""
+    """The area under the curve along the column `name`, with its error and interval.
+
+    Each level of `by` has a row, unless `at` names one. It is negative if `end` < `start`.
+    """
     constants, column = curve.constants, curve.free_column(name, at)
     held, by = curve.held_or_typical(at, name), constants.estimates.by
     levels = held[by].tolist() if by in at and by in held else constants.levels
@@ -102,7 +106,8 @@ def _end(column: NumericColumn, given: Any) -> float:
 
 
 def _borders(column: NumericColumn, low: float, high: float) -> Floats:
-    """Of the panels. They are short within the training range, where the curve has its features."""
+    """The borders of the integration panels from `low` to `high`, closest within the training
+    range."""
     known = places_between(column.low, column.high, _PANELS)
     beyond = (column.high - column.low) * np.geomspace(1 / _PANELS, _FURTHEST, _PANELS // 2)
     places = np.concatenate([[low, high], known, column.low - beyond, column.high + beyond])
@@ -165,7 +170,7 @@ def _reasons_for_none(
     values: dict[Symbol, Floats],
     ends: tuple[float, float],
 ) -> np.ndarray:
-    """For each level, why it has no area; or no text."""
+    """For each level, the reason why its area does not exist, or "" if it does."""
     with np.errstate(all="ignore"):
         sizes = np.abs(heights * rule.weights)
         tails = (min(ends) == -math.inf) * sizes[:, :_NODES] + (max(ends) == math.inf) * sizes[

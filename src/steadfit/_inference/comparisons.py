@@ -39,7 +39,8 @@ def chance_of_f(statistic: Floats | float, count: float, freedom: float | None) 
 
 
 def compare_levels(estimates: Estimates, name: str) -> pd.DataFrame:
-    """For each pair, `level` minus `other`, `level` over `other`, and the p of no difference.
+    """A constant or derived quantity compared in each pair of levels: difference, ratio and
+    p-value.
 
     With more than two levels, the p-values are corrected for the number of pairs by Holm's method.
     A pair is blank if one of its levels has no curve.
@@ -87,14 +88,18 @@ def compare_levels(estimates: Estimates, name: str) -> pd.DataFrame:
 
 
 def _is_skewed(values: Floats, ends: Floats) -> bool:
-    """Whether it is positive and its intervals lean upwards, so that its log is nearer normal."""
+    """Whether a quantity is positive with intervals that lean upwards, so that its log is more
+    normal."""
     low, high = ends.T
     reaches_up = high - values > 1.001 * (values - low)
     return bool(((low >= 0) & reaches_up)[~np.isnan(low) & ~np.isnan(values)].all())
 
 
 def _fieller(ratios: Floats, above: Floats, below: Floats) -> tuple[Floats, Floats]:
-    """Every r for which a − r b may be zero. The covariance roots are scaled so that b is 1."""
+    """The ends of Fieller's interval for each ratio a / b.
+
+    `above` and `below` are the covariance roots of a and b, times Student's t, over b.
+    """
     square, own = 1 - (below**2).sum(axis=1), above - ratios[:, None] * below
     shift = (own * below).sum(axis=1)
     reach = np.sqrt(shift**2 + square * (own**2).sum(axis=1))
@@ -106,6 +111,7 @@ def _fieller(ratios: Floats, above: Floats, below: Floats) -> tuple[Floats, Floa
 
 
 def _holm(chances: Floats) -> Floats:
+    """The p-values corrected for their number by Holm's method."""
     order, corrected = np.argsort(chances), np.empty(len(chances))  # any NaN comes last
     still_in = np.isfinite(chances).sum() - np.arange(len(chances))
     corrected[order] = np.minimum(np.maximum.accumulate(chances[order] * still_in), 1)

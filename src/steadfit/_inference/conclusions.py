@@ -52,7 +52,7 @@ def conclusions(estimates: Estimates) -> Iterator[str]:
 
 
 def _extent(estimates: Estimates, name: str) -> str:
-    """Over the tested levels. Where the rows do not pin the constant down, it may be anything."""
+    """Words for how far a constant ranges over the tested levels in which it has an error."""
     left_out = levels_not_compared(estimates)
     tested = [p for p in estimates.parameters if p.name == name and p.level not in left_out]
     known = [p for p in tested if p.error or p.is_at_bound]
@@ -65,7 +65,7 @@ def _extent(estimates: Estimates, name: str) -> str:
 
 
 def comparison_conclusion(name: str, pairs: pd.DataFrame) -> str:
-    """Of the table that `compare_levels` gives."""
+    """A sentence that sums up the table of pairs that `compare_levels` gives."""
     if pairs["p"].isna().all():
         return "There is no p: a search chose what differs, or the rows leave it without an error."
     if len(pairs) > 1:

@@ -16,7 +16,10 @@ Places: TypeAlias = dict[Symbol, Integers]
 
 
 class Constants:
-    """Each array has an entry for each parameter, and a last that stands for a missing one."""
+    """A fit's constants, intervals and covariance root as arrays.
+
+    Each has an entry for each parameter, and a last one that stands for a missing parameter.
+    """
 
     def __init__(self, estimates: Estimates) -> None:
         parameters, table = estimates.parameters, constants_table(estimates)
@@ -48,7 +51,10 @@ class Constants:
         return {symbol: self.values[own] for symbol, own in places.items()}
 
     def root_of(self, gradient: Gradient, places: Places, count: int) -> Floats:
-        """A row for each of `count` quantities, whose length is its error by the delta method."""
+        """A covariance root for `count` quantities with that gradient, by the delta method.
+
+        The length of each row is a quantity's standard error.
+        """
         root = np.zeros((count, self.root.shape[1]))
         with np.errstate(all="ignore"):
             for symbol, slope in gradient.items():
@@ -57,5 +63,5 @@ class Constants:
 
 
 def lengths(root: Floats) -> Floats:
-    """Of its rows, with no square that might overflow."""
+    """The length of each row, computed with no square that might overflow."""
     return np.hypot.reduce(root, axis=-1, initial=0.0)

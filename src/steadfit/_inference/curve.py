@@ -53,11 +53,12 @@ class Curve:
 
     @cached_property
     def unclipped(self) -> "Curve":
-        """Clipping flattens the formula, which says nothing of where its band closes."""
+        """The curve without limits on its predictions, which would flatten it and hide its band."""
         return Curve(self.equation.clipped(None, None), self.estimates)
 
     def band(self, cells: Cells, rows: int, level: float) -> tuple[Floats, Floats]:
-        """Around the printed formula, and within what its family allows."""
+        """The low and high ends of the confidence band for the curve at each row, at that
+        `level`."""
         if not isinstance(level, Real) or not 0 < level < 1:
             raise SteadfitError(f"level must lie between 0 and 1, like 0.9, not {level!r}.")
         found, equation = self.constants.estimates, self.equation
@@ -105,8 +106,10 @@ class Curve:
         return *differentiate(expression, features | self.constants.at(places)), places
 
     def _errors(self, expression: Expression, cells: Cells, rows: int) -> Floats:
-        """NaN where the expression is undefined, and for a level that has no constants, or too few
-        rows to pin them down."""
+        """The standard error of the expression at each row, by the delta method.
+
+        It is NaN where the expression is undefined, or the row's level has no reliable constants.
+        """
         constants = self.constants
         value, gradient, places = self._linearised(expression, cells, rows)
         is_known = np.full(rows, np.isfinite(value))
@@ -116,7 +119,7 @@ class Curve:
         return np.where(is_known, lengths(constants.root_of(gradient, places, rows)), np.nan)
 
     def free_column(self, name: str, at: Mapping[str, Any]) -> NumericColumn:
-        """The column along which a question is asked."""
+        """The numeric column `name`, along which a question is asked. Any other is refused."""
         equation = self.equation
         column = next((each for each in equation.columns if each.name == name), None)
         if isinstance(column, CategoryColumn):
@@ -134,7 +137,8 @@ class Curve:
         return column
 
     def held(self, at: Mapping[str, Any]) -> dict[str, np.ndarray]:
-        """One cell for each of the formula's columns that `at` names, and for its exposure."""
+        """A one-row table of the values at which `at` holds columns. An exposure is 1 unless
+        given."""
         cells = {}
         for column in (each for each in self.equation.columns if each.name in at):
             given = at[column.name]
@@ -153,7 +157,8 @@ class Curve:
         return cells
 
     def held_or_typical(self, at: Mapping[str, Any], free: str) -> dict[str, np.ndarray]:
-        """As `held`, with each other column but `free` at its median or its commonest level."""
+        """A one-row table of all columns but `free`: at their values in `at`, or else at their
+        median or commonest level."""
         held = self.held(at)
         others = (each for each in self.equation.columns if each.name not in {free, *held})
         return held | {each.name: _typical(each) for each in others}
@@ -174,7 +179,7 @@ def _typical(column: Column) -> np.ndarray:
 
 
 def _under_link(prediction: Expression) -> Expression | None:
-    """The sum that gives a chance or a count. Far out, it keeps the digits that a chance loses."""
+    """The part of a prediction inside its inverse link, such as a chance's log odds; or None."""
     match prediction:
         case Call("mul", (Numeric(), rate)):
             return _under_link(rate)
@@ -190,6 +195,6 @@ def repeated(cells: Cells, rows: int) -> dict[str, np.ndarray]:
 
 
 def places_between(low: float, high: float, count: int) -> Floats:
-    """Evenly spaced, and also by ratio from the low end, as doses and times often are."""
+    """Points from `low` to `high`: evenly spaced ones, and others that crowd towards `low`."""
     shares = np.union1d(np.linspace(0, 1, count), np.geomspace(1e-12, 1, count // 2))
     return np.unique(np.clip(low * (1 - shares) + high * shares, low, high))

@@ -27,7 +27,7 @@ _REACH = 100.0
 
 
 def derived_table(estimates: Estimates) -> pd.DataFrame:
-    """One that exists in no level, like the half-life of growth, is left out."""
+    """A table of the quantities that a named curve derives, less any that exist in no level."""
     constants = Constants(estimates)
     found = _defined(constants)
     found = found if estimates.profiled else with_profiles(found, constants) or found
@@ -43,7 +43,7 @@ def derive(estimates: Estimates, text: str) -> pd.DataFrame:
 
 
 def with_profiles_kept(formula: AssessedFormula) -> AssessedFormula:
-    """With the profile intervals of its derived quantities, for a file that will have no rows."""
+    """The formula with its derived quantities' profile intervals stored, ready to be saved."""
     if (estimates := formula.estimates) is None or estimates.profiler is None:
         return formula
     constants = Constants(estimates)
@@ -53,7 +53,7 @@ def with_profiles_kept(formula: AssessedFormula) -> AssessedFormula:
 
 
 def expression_of(text: str, constants: Constants) -> Estimated:
-    """An expression of the constants and the defined quantities, in every level."""
+    """Evaluate a typed expression of the constants and derived quantities, in every level."""
     estimates = constants.estimates
     definitions = {each.name: each for each in estimates.definitions}
     names = [*dict.fromkeys(each.name for each in estimates.parameters), *definitions]
@@ -99,7 +99,7 @@ def _parsed(formula: str) -> Expression:
 def _with_gradient(
     expression: Expression, definitions: Mapping[str, Definition], values: dict[Symbol, Floats]
 ) -> tuple[Any, Gradient]:
-    """Its value and its slope in each constant, through any defined quantities that it holds."""
+    """An expression's value and its gradient in the constants, through any defined quantities."""
     wanted = [each for each in symbols_in(expression) if each not in values]
     inner = {symbol: _definition(symbol, definitions, values) for symbol in wanted}
     value, gradient = differentiate(expression, values | {s: x for s, (x, _) in inner.items()})

@@ -27,7 +27,8 @@ _AGREEMENT = 1e-13
 
 @dataclass(frozen=True)
 class _Box:
-    """A point has a coordinate from 0 to 1 for each free column. Levels take equal parts of it."""
+    """The search space for an optimum: each free column's range, or its levels, mapped to 0 to
+    1."""
 
     equation: Equation
     sign: float
@@ -74,7 +75,8 @@ class _Box:
         return self._snapped(found.x)
 
     def _snapped(self, point: Floats) -> Floats:
-        """With each column at its median, or else at an end of its range, if that is no worse."""
+        """The point with each column moved to its median or an end of its range, if that is no
+        worse."""
         for place, column in enumerate(self.free):
             if isinstance(column, NumericColumn):
                 median = (column.fill - column.low) / (column.high - column.low or 1.0)
@@ -85,7 +87,7 @@ class _Box:
 
 
 def optimum(curve: Curve, goal: str, at: Mapping[str, Any], order: Sequence[str]) -> pd.Series:
-    """The formula's columns in that `order`, then `prediction` and its band's `low` and `high`.
+    """The inputs at which the formula is highest or lowest, then `prediction`, `low` and `high`.
 
     `attrs["note"]` says which of them lie on an edge of their ranges.
     """

@@ -31,7 +31,7 @@ _PATH = np.linspace(0, 1, 33)
 
 @dataclass(frozen=True)
 class Estimated:
-    """One quantity in some levels."""
+    """A function of the constants, with its value, error and interval in each of some levels."""
 
     name: str
     levels: Sequence[Label | None]
@@ -46,7 +46,8 @@ class Estimated:
 
     @property
     def shown_notes(self) -> np.ndarray:
-        """Why a figure is missing; or else the level's note; or else what is amiss with it."""
+        """For each level: why its value is missing; else the level's note; else the quantity's
+        own."""
         is_explained = np.isnan(self.values) & (self.doubts != TOO_FEW_ROWS)
         return np.where(is_explained | (self.doubts == ""), self.notes, self.doubts)
 
@@ -55,7 +56,7 @@ class Estimated:
         return (len(self.inputs) > 1) & (lengths(self.root) > 0)
 
     def profiled(self) -> Iterator[Parameter]:
-        """The levels that need a profile, as a model file keeps them."""
+        """The quantity in each level that needs a profile, as a `Parameter` for the model file."""
         errors = lengths(self.root)
         for row in np.flatnonzero(self.needs_profile).tolist():
             low, high = (end if math.isfinite(end) else None for end in self.ends[row].tolist())
@@ -71,7 +72,7 @@ class Estimated:
 
 
 def quantity_table(quantities: Sequence[Estimated]) -> pd.DataFrame:
-    """`name`, `level`, `estimate`, `error`, `low`, `high` and `note`, which explains any blank."""
+    """A table of `name`, `level`, `estimate`, `error`, `low`, `high`, and a `note` on any blank."""
     figures = [np.column_stack([x.values, lengths(x.root), x.ends]) for x in quantities]
     table = pd.DataFrame(
         np.vstack([np.empty((0, 4)), *figures]), columns=["estimate", "error", "low", "high"]
@@ -84,7 +85,7 @@ def quantity_table(quantities: Sequence[Estimated]) -> pd.DataFrame:
 def estimated(
     name: str, quantity: Quantity, constants: Constants, levels: Sequence[Label | None]
 ) -> Estimated:
-    """From the constants' own intervals and their covariance."""
+    """A quantity's value, error and interval in each level, from those of the constants."""
     places, count = constants.places(levels), len(levels)
     with np.errstate(all="ignore"):
         value, gradient = quantity(constants.at(places))
@@ -114,14 +115,15 @@ def estimated(
 
 
 def _doubts(gradient: Gradient, constants: Constants, levels: Sequence[Label | None]) -> np.ndarray:
-    """Each level's note, unless the quantity rests on shared constants alone."""
+    """Each level's note, or "" for all if the quantity depends only on shared constants."""
     own = {each.name for each in constants.estimates.parameters if each.level is not None}
     notes = level_notes(constants.estimates) if any(s.name in own for s in gradient) else {}
     return np.array([notes.get(level, "") for level in levels], object)
 
 
 def _notes(gradient: Gradient, constants: Constants, places: Places, count: int) -> np.ndarray:
-    """What is amiss with a constant on which the quantity rests; first, that it is unknown."""
+    """For each level, any note of a constant on which the quantity depends, such as having no
+    error."""
     notes, parameters = np.full(count, "", object), constants.estimates.parameters
     for symbol, slopes in gradient.items():
         for row in np.flatnonzero(slopes):
@@ -157,8 +159,8 @@ def _carried_over(
 def _is_one_signed_curve(
     quantity: Quantity, inputs: Sequence[Symbol], constants: Constants, places: Places
 ) -> Flags:
-    """Whether it keeps its sign over each constant's interval, and is not linear in them, in which
-    case the delta method is exact."""
+    """For each level, whether the quantity is nonlinear in the constants and keeps its sign over
+    their intervals, so that its own interval is better taken in logs."""
     value, gradient = quantity(constants.at(places))
     flips, bends = np.zeros((2, len(value)), bool)
     for symbol in inputs:
@@ -172,7 +174,8 @@ def _is_one_signed_curve(
 
 
 def with_profiles(quantities: Sequence[Estimated], constants: Constants) -> list[Estimated] | None:
-    """With a profile interval for each that rests on several constants; None if none is at hand."""
+    """The quantities, with profile intervals for those of several constants; None if there are
+    none."""
     profiler, wanted = constants.estimates.profiler, [x.needs_profile for x in quantities]
     if profiler is None or not any(map(np.any, wanted)):
         return None
@@ -191,7 +194,8 @@ def with_profiles(quantities: Sequence[Estimated], constants: Constants) -> list
 def _of_sets(
     asked: Sequence[tuple[Quantity, Places, Integers]], sets: Floats
 ) -> tuple[Floats, Floats]:
-    """The quantities of the wanted levels, in the shapes that a profile takes."""
+    """The values and gradients of the `asked` quantities at sets of constants, as a profile takes
+    them."""
     values, gradients = [], []
     for quantity, places, rows in asked:
         value, gradient = quantity({symbol: sets[..., own] for symbol, own in places.items()})

@@ -24,7 +24,7 @@ _ROUNDING = 4e-16
 
 
 def edges(holds: Callable[[Floats], Flags], inner: Floats, outer: Floats) -> tuple[Floats, Floats]:
-    """Closes each pair, of which `holds` is true at the inner end and false at the outer.
+    """Narrow each bracket to where `holds` changes from true, at `inner`, to false, at `outer`.
 
     `holds` gets a leading axis of trials: one for many pairs, and dozens for a few, whose cost is
     all in the number of calls.
@@ -40,7 +40,8 @@ def edges(holds: Callable[[Floats], Flags], inner: Floats, outer: Floats) -> tup
 
 
 def roots(function: Function, grid: Floats, targets: Floats) -> tuple[Integers, Floats]:
-    """Where within the grid the function gives each target: whose each root is, and its place.
+    """Every x within the grid at which the function equals a target: the targets' indices, and the
+    x.
 
     They are in the order of the targets, and then of place. A stretch in which the function stays
     at a target gives its two ends.
@@ -77,7 +78,8 @@ def roots(function: Function, grid: Floats, targets: Floats) -> tuple[Integers, 
 
 
 def _between(first: Floats, second: Floats, targets: Floats) -> tuple[Integers, Integers]:
-    """The places of each pair of values and each target such that the target lies between them."""
+    """Indices (pair, target) for each target that lies between a pair's `first` and `second`
+    value."""
     order, (low, high) = np.argsort(targets), (np.minimum(first, second), np.maximum(first, second))
     with np.errstate(invalid="ignore"):
         starts = np.searchsorted(targets[order], low - _ROUNDING * np.abs(low))
@@ -88,7 +90,8 @@ def _between(first: Floats, second: Floats, targets: Floats) -> tuple[Integers, 
 
 
 def _turning_points(function: Function, grid: Floats) -> tuple[Floats, Floats, Floats]:
-    """Their places and heights, and by how much the grid's point before each stands higher."""
+    """The x and height of each local extreme, and by how much the grid point before it is
+    higher."""
     values = function(grid)
     with np.errstate(invalid="ignore"):
         rises = np.sign(np.diff(values))

@@ -50,7 +50,10 @@ class Readings:
 def solve(
     curve: Curve, name: str, equals: Any, at: Mapping[str, Any], readings: Readings | None = None
 ) -> pd.DataFrame:
-    """For several values, each has at least one row, and `equals` and `note` are added."""
+    """The values of the column `name` at which the formula gives `equals`, with 95% intervals.
+
+    For a list of values, each has at least one row, and the columns `equals` and `note` are added.
+    """
     column = curve.free_column(name, at)
     inverse = Inverse(curve, column, curve.held_or_typical(at, name), readings)
     if curve.estimates is None:
@@ -72,7 +75,8 @@ def solve_each_level(
     readings: Readings | None,
     by: CategoryColumn,
 ) -> pd.DataFrame:
-    """As `solve` for several values, with `level` first. Each level has at least one row."""
+    """The table of `solve` for every level of `by`, with `level` first and at least one row
+    each."""
     column, held = curve.free_column(name, at), curve.held_or_typical(at, name)
     targets, tables = _targets(np.atleast_1d(equals)), []
     for level in curve.constants.levels:
@@ -91,7 +95,7 @@ def _targets(equals: Any) -> Floats:
 
 
 def checked_readings(of: Any, count: Any, intervals: Intervals) -> Readings | None:
-    """None where the interval is for the curve itself."""
+    """How an unknown was measured, from the arguments of `solve`; None if `of` is "curve"."""
     if not isinstance(count, Integral) or count < 1:
         raise SteadfitError(f"readings must be a whole number from 1, not {count!r}.")
     if check_choice("of", of, ("curve", "value")) == "value":
@@ -105,7 +109,7 @@ def checked_readings(of: Any, count: Any, intervals: Intervals) -> Readings | No
 
 @dataclass(frozen=True)
 class Inverse:
-    """A formula along one column, with the others held, read from its values back to the column."""
+    """Solves a formula for one column, with the other columns held."""
 
     curve: Curve
     column: NumericColumn
@@ -114,14 +118,17 @@ class Inverse:
 
     @cached_property
     def level_note(self) -> str:
-        """That of the level of `by` which is held."""
+        """The note of the level of `by` that is held, or "" if it has none."""
         estimates = self.curve.estimates
         if estimates is None or estimates.by is None or estimates.by not in self.held:
             return ""
         return level_notes(estimates).get(self.held[estimates.by][0], "")
 
     def table(self, targets: Floats) -> pd.DataFrame:
-        """`equals`, `value`, `low`, `high` and `note`. The index is the place among `targets`."""
+        """The solutions for each target, as `equals`, `value`, `low`, `high` and `note`.
+
+        The index is the target's place among `targets`.
+        """
         grid = places_between(self.column.low, self.column.high, _GRID)
         owners, values = roots(self._predict, grid, targets)
         if self.level_note == TOO_FEW_ROWS:
@@ -148,7 +155,7 @@ class Inverse:
         return np.where(is_open, "so near a plateau that the interval is open", "")
 
     def _misses(self, targets: Floats, heights: Floats) -> np.ndarray:
-        """Why each target would have no root."""
+        """For each target, the note to show if the curve, with those `heights`, never gives it."""
         low, high = float(np.nanmin(heights)), float(np.nanmax(heights))
         reach = f"outside the curve's range of {roughly(low)} to {roughly(high)}"
         return np.select(
@@ -168,7 +175,8 @@ class Inverse:
         return self.curve.equation.predict(self._cells(x), len(x))
 
     def _band(self, x: Floats) -> tuple[Floats, Floats]:
-        """Where the curve may lie, or else the mean of an unknown's readings."""
+        """The 95% band at `x` for the curve, or with `readings`, for the mean of an unknown's
+        readings."""
         curve, cells = self.curve.unclipped, self._cells(x)
         low, high = curve.band(cells, len(x), CONFIDENCE)
         if self.readings is None:

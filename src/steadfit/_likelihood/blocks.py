@@ -8,7 +8,7 @@ from steadfit._arrays import Flags, Floats, Integers
 
 
 class Blocks:
-    """`codes` gives each row's block, counted from 0. No block is empty."""
+    """Rows divided into blocks, none empty. `codes` gives each row's block, counted from 0."""
 
     def __init__(self, codes: Integers) -> None:
         self.codes, self.sizes = codes, np.bincount(codes)
@@ -23,7 +23,7 @@ class Blocks:
         return np.split(self._order, self._firsts[1:])
 
     def sums(self, values: Floats) -> Floats:
-        """From shape (..., rows) to (..., blocks)."""
+        """Each block's sum of the values, from shape (..., rows) to (..., blocks)."""
         return np.add.reduceat(values[..., self._order], self._firsts, axis=-1)
 
     def ranges(self, values: Floats) -> tuple[Floats, Floats]:
@@ -40,7 +40,8 @@ class Blocks:
         return np.einsum("ar,rab->br", columns, coefficients[self.codes])
 
     def padded(self, blocks: Integers, least: int) -> tuple[Integers, Flags]:
-        """Some blocks' rows as one array of at least that width, and which are not padding."""
+        """Those blocks' row numbers as a rectangle at least `least` wide, and which are not
+        padding."""
         sizes = self.sizes[blocks, None]
         places = np.arange(max(sizes.max(), least))
         return self._order[self._firsts[blocks, None] + places % sizes], places < sizes

@@ -16,7 +16,7 @@ _LEAST_SQUARES = 1e-28  # less is rounding
 
 
 class _Standardised(NamedTuple):
-    """The rows at the deviation that suits their means best."""
+    """Censored rows measured in units of a residual deviation."""
 
     sharpness: Floats  # one over that deviation
     distances: Floats  # of each mean above its target or limit, in deviations
@@ -26,8 +26,11 @@ class _Standardised(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class CensoredLikelihood(Likelihood):
-    """The deviation is solved for inside every evaluation, so the solver sees only the curve's
-    constants. The loss is −2 × the log-likelihood, but for a constant."""
+    """The normal likelihood of targets of which some are only limits.
+
+    The deviation is solved for inside every evaluation, so the solver sees only the curve's
+    constants. The loss is −2 × the log-likelihood, but for a constant.
+    """
 
     sides: Integers  # −1 where the truth is below the target, 1 where it is above, and else 0
 
@@ -52,7 +55,7 @@ class CensoredLikelihood(Likelihood):
         return _Standardised(sharpness, distances, pulls, information)
 
     def _standardised(self, means: Floats) -> _Standardised:
-        """By Newton's method, since the loss is convex in the sharpness."""
+        """The rows at the deviation that is likeliest for these means, found by Newton's method."""
         gaps, count = self.residuals(means), self._measured
         squares = np.where(self.sides * gaps > 0, 0, gaps**2).sum(axis=-1, keepdims=True)
         found = self._at(gaps, np.sqrt(count / (squares + _LEAST_SQUARES)))
@@ -98,14 +101,14 @@ class CensoredLikelihood(Likelihood):
         return float(self._loss(self._standardised(means)) + constants[self.sides == 0].sum())
 
     def scatter(self, means: Floats, constants: int) -> Scatter:
-        """A limit says little of the deviation, so only the measured rows count as freedom."""
+        """The residual deviation, with degrees of freedom from the uncensored rows alone."""
         return self.dispersion.scatter(self._deviation(means), max(self._measured - constants, 1))
 
     def residual_deviation(self, scatter: Scatter) -> float:
         return 1.0
 
     def profile_rise(self, scatter: Scatter, quantile: float) -> float:
-        """The likelihood ratio at which the measured rows' F test would reject."""
+        """The root of the likelihood ratio at which the uncensored rows' t would be `quantile`."""
         return math.sqrt(self._measured * math.log1p(quantile**2 / (scatter.freedom or 1)))
 
     def completed_target(self, means: Floats) -> Floats:
@@ -114,7 +117,8 @@ class CensoredLikelihood(Likelihood):
         return np.where(self.sides, self.family.mean(sums), self.target)
 
     def draw(self, means: Floats, deviation: float, rng: np.random.Generator) -> Self:
-        """Each row with a side is read as its limit, if the draw falls beyond that."""
+        """The same rows with a random target. A censored row stays so if its draw is beyond its
+        limit."""
         drawn = super().draw(means, deviation, rng).target
         sides = np.where(self.sides * (drawn - self.target) > 0, self.sides, 0)
         return replace(self, target=np.where(sides, self.target, drawn), sides=sides)

@@ -9,7 +9,7 @@ from steadfit._model.rows import Rows
 
 
 def likelihood_of(rows: Rows, scale: Scale) -> Likelihood:
-    """For a formula whose errors are taken to be even on that scale."""
+    """The likelihood of the rows' targets, for a formula whose errors are even on that scale."""
     dispersion = Quasi() if rows.family.is_discrete else Dispersion()
     if rows.sigma is not None or rows.is_binary:
         dispersion = Known()

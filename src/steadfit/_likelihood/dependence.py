@@ -37,7 +37,11 @@ class Dependence(Protocol):
     def take(self, rows: np.ndarray) -> Self: ...
 
     def widening(self, basis: Floats, residuals: Floats) -> Widening | None:
-        """None where it changes nothing. `residuals` are in units of their deviation."""
+        """The constants' covariance and its freedom under this dependence; None if it changes
+        nothing.
+
+        `residuals` are in units of their deviation.
+        """
 
     def correlated(self, noise: Floats, rng: np.random.Generator) -> Floats:
         """Independent standard normal noise, made as dependent as these rows are."""
@@ -45,7 +49,7 @@ class Dependence(Protocol):
 
 @dataclass(frozen=True)
 class Groups:
-    """Subjects are independent of one another, and a subject's own rows may depend in any way."""
+    """Rows in independent groups, such as subjects, within which they may depend in any way."""
 
     codes: Integers
     correlation: float = 0.0  # between two rows of a subject; only a draw needs it
@@ -60,7 +64,7 @@ class Groups:
         return replace(self, codes=self.codes[rows])
 
     def widening(self, basis: Floats, residuals: Floats) -> Widening | None:
-        """The jackknife over groups, with one Gauss-Newton step for each that is left out.
+        """The constants' covariance by the jackknife over groups, with one Gauss-Newton step each.
 
         What one group settles alone, such as its own constants, keeps the rows' variance.
         """
@@ -84,8 +88,8 @@ class Groups:
 
 @dataclass(frozen=True)
 class Serial:
-    """A row's noise is its own, plus a part that all rows of its time share and that carries over
-    to the next time (a first-order autoregression)."""
+    """Rows in time. A row's noise is its own, plus a part that all rows of its time share and that
+    carries over to the next time (a first-order autoregression)."""
 
     times: Floats
     correlation: float = 0.0  # from one time to the next; only a draw needs it
@@ -152,7 +156,7 @@ def _carried_over(series: Floats, correlation: float) -> Floats:
 def widest(
     kinds: Sequence[Dependence], basis: Floats, residuals: Floats
 ) -> tuple[Dependence, Widening] | None:
-    """Of rows that are both in groups and in time, the dependence that widens the errors more.
+    """The kind of dependence that widens the errors most, and its covariance; None if none does.
 
     The other still counts for any constants that it widens more.
     """

@@ -11,7 +11,7 @@ class Scatter(NamedTuple):
 
 
 class Dispersion:
-    """Estimated from the residuals, as in ordinary least squares."""
+    """A residual variance that is estimated from the residuals, as in ordinary least squares."""
 
     constants: ClassVar[int] = 1  # that it adds to an information criterion
 
@@ -24,7 +24,7 @@ class Dispersion:
 
 
 class Known(Dispersion):
-    """Each row's variance is given, or follows from its chance of a yes."""
+    """A variance that is known: it is given for each row, or follows from its chance of a yes."""
 
     constants = 0
 
@@ -36,7 +36,8 @@ class Known(Dispersion):
 
 
 class Quasi(Known):
-    """That of Poisson or binomial chance, or more where the rows show more: a quasi-likelihood."""
+    """The variance of Poisson or binomial chance, or more if the rows show more
+    (quasi-likelihood)."""
 
     def scatter(self, deviation: float, freedom: int) -> Scatter:
         return Scatter(deviation, max(deviation, 1.0), freedom if deviation > 1 else None)

@@ -55,7 +55,7 @@ class Likelihood:
         return replace(self, noise=noise, noise_factors=noise.factors(means, levels))
 
     def without_noise(self) -> Self:
-        """With no model of how the noise varies."""
+        """The likelihood with even noise, in place of any model of how the noise varies."""
         return replace(self, noise=EVEN, noise_factors=None)
 
     @cached_property
@@ -77,7 +77,7 @@ class Likelihood:
 
     @property
     def estimated_constants(self) -> int:
-        """How many constants of its own it estimates, beside the curve's."""
+        """How many constants the dispersion and the noise model add to the curve's."""
         return self.dispersion.constants + self.noise.constants
 
     @property
@@ -91,7 +91,7 @@ class Likelihood:
         return self.family == GAUSSIAN
 
     def residuals(self, means: Floats) -> Floats:
-        """Weighted deviance residuals, which take any limit for a value."""
+        """The weighted deviance residuals, with a censored target taken as if it were measured."""
         return self.family.residuals(self.target, means) * self.row_factors
 
     def evaluate(self, means: Floats) -> tuple[Floats, Floats]:
@@ -100,7 +100,10 @@ class Likelihood:
         return (residuals**2).sum(axis=-1), residuals
 
     def linearise(self, means: Floats, slopes: Floats, *, of_link: bool) -> Linearised:
-        """For a step of Fisher scoring. `slopes` are those of the means, or of their link."""
+        """The weighted least-squares problem of one step of Fisher scoring.
+
+        `slopes` is the Jacobian of the means, or with `of_link`, of their link.
+        """
         factors = self.row_factors * self.family.deviation(means) ** (1 if of_link else -1)
         residuals = self.family.pearson_residuals(self.target, means) * self.row_factors
         return Linearised(self.evaluate(means)[0], slopes * factors[..., None, :], residuals)

@@ -37,7 +37,9 @@ def new_row_intervals(
     *,
     is_even: bool = False,
 ) -> Intervals:
-    """Cross-conformal, from the held-out `predicted` of `rows`, or by Student's t from few rows.
+    """Prediction intervals for new rows, from the held-out `predicted` values of `rows`.
+
+    They come from the ranks of the errors (cross-conformal), or from Student's t for few rows.
 
     They are for a row of average weight, with its own known deviation, trials or exposure.
     Unless the noise `is_even` by the user's word, they follow it where it varies.
@@ -84,7 +86,8 @@ def new_row_intervals(
 
 
 def _on_its_scale(rows: Rows, predicted: Floats, possible: Bounds) -> Intervals:
-    """Intervals of the right kind, with no errors yet."""
+    """Intervals with no errors yet, on the scale that suits the target: differences, ratios, counts
+    or shares."""
     low, high = (round_within(x, abs(x) / 10) for x in np.quantile(predicted, [0.1, 0.9]).tolist())
     found = Intervals(False, (1,), (0.0,), possible, spans_limits=True, examples=(low, high))
     found = replace(found, has_floor=bool(np.sum(rows.target == possible[0]) > 1))
@@ -146,6 +149,7 @@ def _likeliest_power(
 
 
 def _with_ranks(intervals: Intervals, errors: Floats, weights: Floats) -> Intervals:
+    """The intervals with a sample of the sorted absolute errors, and the rank of each."""
     count, order = len(errors), np.argsort(errors)
     spaced = np.ceil(np.arange(1, _KEPT + 1) * count / _KEPT).astype(int)
     ranks = np.union1d(spaced, np.arange(max(count - _KEPT, 0), count) + 1)
@@ -167,7 +171,7 @@ def _from_groups(errors: Floats, weights: Floats, groups: Integers) -> tuple[flo
 
 
 def _dispersion(rows: Rows, predicted: Floats) -> float:
-    """Pearson's, of held-out counts or shares."""
+    """Pearson's dispersion of counts or shares about their held-out predictions."""
     squares = rows.family.pearson_residuals(rows.target, predicted) ** 2
     return float(np.mean(rows.weights * squares))
 
@@ -179,12 +183,13 @@ def _with_curve_error(rows: Rows, estimates: Estimates | None) -> float:
 
 
 def _of_events(intervals: Intervals, variance: float, freedom: int | None) -> tuple[float, int]:
-    """The deviation and its freedom on the intervals' scale, where a count's root halves it."""
+    """The deviation and degrees of freedom for Student's t, halved for the square root of a
+    count."""
     return math.sqrt(variance) / (2 if intervals.counts else 1), freedom or _KNOWN_FREEDOM
 
 
 def _from_the_fit(intervals: Intervals, rows: Rows, estimates: Estimates) -> Intervals:
-    """From the fit's own deviation and model of the noise."""
+    """The intervals by Student's t, with the fit's own deviation and its model of the noise."""
     deviation, freedom = estimates.deviation, estimates.freedom
     inflation = _with_curve_error(rows, estimates)
     if rows.sigma is not None and deviation > 1:  # the rows contradict their stated deviations

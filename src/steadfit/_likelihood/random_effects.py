@@ -87,8 +87,10 @@ class LinearMixedModel:
     def likeliest(
         self, start: Variances, *, restricted: bool = False, holds_noise: bool = False
     ) -> Variances:
-        """By maximum likelihood, or restricted (REML). The search is in log(1 + ratio), which
-        reaches zero and is about as steep for a small ratio as for a large one."""
+        """The variances that maximise the likelihood, or the restricted likelihood (REML).
+
+        The search is in log(1 + ratio), which reaches zero, and is about as steep for any ratio.
+        """
         count = len(start.ratios)
 
         def unpacked(point: Floats) -> Variances:
@@ -107,8 +109,8 @@ class LinearMixedModel:
         return unpacked(best.x)
 
     def freedom(self) -> int:
-        """The groups, less the constants that only they can settle for some effect: its mean, and
-        its dependence on any treatment that a whole group has."""
+        """The degrees of freedom between groups: their number, less the constants that only
+        differences between groups determine, such as an effect's mean."""
         most = 1
         for column in self.random[:, None]:
             lengths = self.groups.products(column, column) + _TINY

@@ -37,7 +37,7 @@ class _Weighted(NamedTuple):
 
 @dataclass(frozen=True)
 class NoiseEstimator:
-    """A fit made linear about its optimum, on which any model of the noise can be tried."""
+    """Estimates how the noise varies, from a fit that is made linear about its optimum."""
 
     basis: Floats  # orthonormal, of the Jacobian: (constants, rows)
     residuals: Floats
@@ -51,7 +51,8 @@ class NoiseEstimator:
         return len(self.residuals) - len(self.basis)
 
     def likeliest(self) -> Noise:
-        """Even noise, unless the rows clearly prefer a power of the curve or a size by level."""
+        """The noise model that BIC prefers: even, a power of the curve, or a size for each
+        level."""
         if self.spare < 2 or not self.residuals.any():
             return EVEN
         options = [EVEN, self.fitted("power"), self.fitted("level")]
@@ -93,7 +94,7 @@ class NoiseEstimator:
         if (added := self.spare - wider.spare) < 1 or wider.spare < 1:
             return 1.0
         before, after = (np.sum(each._weighted(noise).residuals ** 2) for each in (self, wider))
-        ratio = max(before / (after + 1e-300) - 1, 0) * wider.spare / added
+        ratio = max(float(before / (after + 1e-300)) - 1, 0) * wider.spare / added
         return float(fdtrc(added, wider.spare, ratio))
 
     def _deviation(self, noise: Noise = EVEN) -> float:
@@ -105,7 +106,7 @@ class NoiseEstimator:
         return max(math.log(self.spare), _LEAST_PRICE) * noise.constants
 
     def fitted(self, model: NoiseModel) -> Noise:
-        """Scaled so that its factors give each residual's deviation."""
+        """That model of the noise, fitted by REML. Its factors give each residual's deviation."""
         if self.spare < 1 or not self.residuals.any():
             return EVEN
         if model == "level":
@@ -136,7 +137,7 @@ class NoiseEstimator:
         return noise
 
     def _weighted(self, noise: Noise) -> _Weighted:
-        """The linear fit again, with each row divided by its noise."""
+        """Refit the linear model with each row divided by its factor of `noise`."""
         factors = noise.factors(self.means, self.levels)
         basis, triangle = np.linalg.qr((self.basis / factors).T)
         weighted = self.residuals / factors
@@ -148,8 +149,10 @@ class NoiseEstimator:
 
 @dataclass(frozen=True)
 class BlockNoiseEstimator(NoiseEstimator):
-    """For levels that each have their own constants. A row's column of `basis` then holds its
-    entries in its own level's basis."""
+    """Estimates how the noise varies across a plate, whose levels have their own constants.
+
+    A row's column of `basis` holds its entries in its own level's basis.
+    """
 
     blocks: Blocks
     rank: int  # of the whole Jacobian
@@ -177,7 +180,10 @@ class BlockNoiseEstimator(NoiseEstimator):
 
 
 def noise_floor(means: Floats, target: Floats) -> float:
-    """The curve's least size, or how far the noise or the curve reaches beyond zero."""
+    """The size of the curve below which noise that follows it stops shrinking.
+
+    It is the curve's least size, or how far the targets or the curve reach beyond zero.
+    """
     sizes = np.abs(means)
     side = np.sign(means[sizes.argmax()])
     beyond = -min((side * means).min(), (side * target).min())

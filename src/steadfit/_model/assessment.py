@@ -19,7 +19,7 @@ SPREAD_MEANING = "The ± is one standard error: the true score is seldom more th
 
 
 def two_places(r2: float) -> str:
-    """More where it would otherwise read as a perfect 1.00."""
+    """R² as text with two decimals, or up to four where it would otherwise read as 1.00."""
     places = next((p for p in (2, 3, 4) if round(r2, p) != 1), 2)
     return f"{round(r2, places) + 0.0:.{places}f}".replace("-", "−")
 
@@ -39,7 +39,7 @@ class Score(NamedTuple):
 
 @dataclass(frozen=True)
 class Assessment:
-    """Every figure comes from rows that were held out from the search for the formula."""
+    """A formula's scores, baselines and notes, all from rows that were held out of its search."""
 
     r2: float
     r2_spread: float  # its standard error

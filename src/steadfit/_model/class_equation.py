@@ -20,8 +20,10 @@ MOST_CLASSES = 12
 
 @dataclass(frozen=True, kw_only=True)
 class ClassEquation(Equation):
-    """The inherited terms, columns and limits serve all classes. The inherited intercept is 0 and
-    each term's own coefficient 1, since `coefficients` takes their place."""
+    """The equation of three or more classes, whose log odds share their terms.
+
+    The inherited intercept is 0 and each term's coefficient 1: `coefficients` takes their place.
+    """
 
     classes: tuple[ClassLabel, ...]
     reference: int  # the place of the class whose log odds are zero
@@ -35,7 +37,7 @@ class ClassEquation(Equation):
             raise ValueError("the reference is not a class whose coefficients are all zero")
 
     def predict(self, cells: Cells, rows: int) -> Floats:
-        """The chances, in shape (rows, classes)."""
+        """Each class's chance for each row, in shape (rows, classes)."""
         intercepts, *slopes = np.transpose(self.coefficients)
         terms = self.transform(self.values(cells), rows)
         sums = terms @ slopes if slopes else np.zeros((rows, 1))
@@ -43,14 +45,16 @@ class ClassEquation(Equation):
             return np.asarray(softmax(intercepts + sums, axis=1))
 
     def log_odds(self, parts: Sequence[Expression]) -> list[Expression]:
-        """Each class's, given expressions that stand for the `limited_terms`."""
+        """Each class's log odds as an expression, given `parts` that stand for the
+        `limited_terms`."""
         return [
             linear_sum(intercept, [(b, part) for b, part in zip(slopes, parts, strict=True) if b])
             for intercept, *slopes in self.coefficients
         ]
 
     def chances(self, log_odds: Sequence[Expression]) -> list[Expression]:
-        """Each class's, as 1 / Σ exp(another's log odds − its own), which cannot underflow."""
+        """Each class's chance as 1 / Σ exp(another's log odds − its own), which cannot
+        underflow."""
         reach = math.log(LARGEST)
 
         def odds(other: Expression, own: Expression) -> Expression:

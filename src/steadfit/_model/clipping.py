@@ -14,6 +14,7 @@ _DIGITS = 7
 
 
 def bounds(clip: Clip, targets: Floats, *, extrapolates: bool = False) -> Bounds:
+    """The limits on predictions that `clip` asks for: its own pair, the targets' range, or none."""
     if isinstance(clip, tuple):
         return clip
     if clip or (clip is None and not extrapolates):
@@ -24,7 +25,8 @@ def bounds(clip: Clip, targets: Floats, *, extrapolates: bool = False) -> Bounds
 
 
 def possible_range(targets: Floats, clip: Clip) -> Bounds:
-    """The user's own range; or else that of an amount, a share or a percentage, if it looks so."""
+    """The values that a target can take: the range `clip`, or that of an amount, a share or a
+    percentage if the targets look like one."""
     if isinstance(clip, tuple):
         return clip
     if targets.min() < 0:

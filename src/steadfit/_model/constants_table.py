@@ -30,7 +30,8 @@ def errors_spanned(estimates: Estimates, level: float = CONFIDENCE) -> float:
 
 
 def constants_table(estimates: Estimates) -> pd.DataFrame:
-    """`name`, `level`, `estimate`, `error`, `low`, `high`, `note` and `printed`.
+    """A row for each constant: `name`, `level`, `estimate`, `error`, `low`, `high`, `note`,
+    `printed`.
 
     Where some constants are logarithms of odds or rate ratios, also `ratio`, `ratio_low` and
     `ratio_high`. For a form, also `p`, against zero.
@@ -79,13 +80,13 @@ def with_unit_column(table: pd.DataFrame, estimates: Estimates) -> pd.DataFrame:
 
 
 def shown_unit(row: Any) -> str:
-    """That of a row of such a table; nothing for a pure number."""
+    """The unit to print for a row of a table of quantities; "" for a pure number or none."""
     unit = row.get("unit", "") if isinstance(row, dict) else getattr(row, "unit", "")
     return "" if unit == "1" else unit
 
 
 def _chances_of_zero(estimates: Estimates, values: Floats, errors: Floats) -> Floats:
-    """Wald's test, which means nothing after a search or where the rows are separated."""
+    """Each constant's p-value against zero by Wald's test; NaN after a search or a separation."""
     if estimates.is_searched or estimates.is_separated:
         return np.full(len(values), np.nan)
     with np.errstate(all="ignore"):
@@ -94,7 +95,9 @@ def _chances_of_zero(estimates: Estimates, values: Floats, errors: Floats) -> Fl
 
 
 def uncertainty(row: Any) -> float:
-    """The size of what is uncertain in a row of `constants_table`, which decides its digits.
+    """The size of a constant's uncertainty, which decides how many digits are printed.
+
+    It is the standard error in a row of `constants_table`, or the interval's reach if that is less.
 
     Its error overstates that where the loss is flat at the estimate, and steep further off.
     """
@@ -118,12 +121,12 @@ def variance_figures(estimates: Estimates) -> dict[str, Any]:
 
 
 def shown_estimates(estimates: Estimates | None) -> Estimates | None:
-    """None where they are not the formula's own constants, and would be a second set beside it."""
+    """The estimates, or None if they are of a refit whose constants differ from the formula's."""
     return None if estimates is None or estimates.kind == "refit" else estimates
 
 
 def refit_advice(estimates: Estimates | None) -> Note | None:
-    """How to get errors, for a formula whose constants have none."""
+    """A note on how to get errors, if the formula is a searched one whose constants have none."""
     if estimates is None or estimates.kind != "refit" or not any(features_in(estimates.expression)):
         return None
     remedy = "For plainly fitted ones with their errors, set ", Mention("refit", True), "."
@@ -131,7 +134,8 @@ def refit_advice(estimates: Estimates | None) -> Note | None:
 
 
 def caveat(estimates: Estimates) -> str:
-    """What must be said wherever the table is shown; empty for a form or a curve."""
+    """The caution to show with a searched formula's table of constants; "" for a form or a
+    curve."""
     if estimates.kind == "shape":
         return _SHAPE + _MEDIAN * estimates.in_logs
     return _REFIT if estimates.kind == "refit" else ""

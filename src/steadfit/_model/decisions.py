@@ -21,7 +21,7 @@ _AIMS = (0.99, 0.95, 0.9, 0.8, 0.7, 0.5, 0.25)
 
 @dataclass(frozen=True)
 class Cutoffs:
-    """For yes or no: what follows from calling each chance above a threshold an event."""
+    """The sensitivity and specificity of a yes-or-no model at each threshold on its chance."""
 
     threshold: tuple[float, ...]
     sensitivity: tuple[float, ...]  # the share of events that are caught
@@ -43,7 +43,8 @@ class Cutoffs:
         return pd.DataFrame(vars(self))
 
     def examples(self) -> pd.DataFrame:
-        """The usual threshold's row, and the highest that still meets each of a few aims."""
+        """A few rows of the table: the usual threshold, and the highest to reach each of some
+        sensitivities."""
         table = self.table()
         highest = [table["threshold"][table["sensitivity"] >= aim].max() for aim in _AIMS]
         return table[table["threshold"].isin([USUAL_THRESHOLD, *highest])]
@@ -62,7 +63,7 @@ class Confusion:
 
     @classmethod
     def of(cls, classes: tuple[ClassLabel, ...], true: Integers, predicted: Integers) -> Self:
-        """From each row's places among `classes`."""
+        """Count the rows, whose true and predicted classes are given as places among `classes`."""
         counts = np.zeros((len(classes), len(classes)), int)
         np.add.at(counts, (true, predicted), 1)
         return cls(classes, tuple(map(tuple, counts.tolist())))

@@ -123,7 +123,10 @@ class Horizon:
 
 @dataclass(frozen=True)
 class Equation:
-    """The sum is the prediction itself, its logarithm or its log odds, according to `scale`."""
+    """A fitted formula: an intercept plus terms, with limits on its inputs and its result.
+
+    The sum is the prediction itself, its logarithm or its log odds, according to `scale`.
+    """
 
     target: str
     intercept: float
@@ -215,14 +218,16 @@ class Equation:
 
     @cached_property
     def checked_prediction(self) -> Expression:
-        """NaN at a negative exposure. `predict` and every export come from this."""
+        """The prediction, but NaN at a negative exposure. `predict` and every export come from
+        it."""
         if self.exposure is None:
             return self.prediction
         return call("ifelse", call("lt", Numeric(self.exposure), 0), math.nan, self.prediction)
 
     @property
     def outputs(self) -> dict[str, Expression]:
-        """What an export gives, by name."""
+        """The expressions that an export computes, by name: the prediction, or each class's
+        chance."""
         return {"prediction": self.checked_prediction}
 
     @property
@@ -277,7 +282,7 @@ class Equation:
         return {reason: rows for reason, rows in reasons.items() if rows.any()}
 
     def _limited_rows(self, cells: Cells) -> Flags:
-        """Those whose prediction a limit moves. There are none unless every column is given."""
+        """Flags for the rows whose prediction a limit moves; empty unless every column is given."""
         if not (self.has_limits and self.columns and all(c.name in cells for c in self.columns)):
             return np.zeros(0, bool)
         rows = len(cells[self.columns[0].name])

@@ -10,7 +10,8 @@ from steadfit._model.family import Family
 
 
 def error_basis(estimates: Estimates, family: Family) -> str:
-    """For the terminal and for a methods paragraph alike."""
+    """Sentences that say what the constants' errors and intervals assume, and how they were
+    found."""
     sentences = _scatter(estimates, family), _unevenness(estimates), _dependence(estimates)
     return " ".join(filter(None, [*sentences, _intervals(estimates)]))
 
@@ -34,7 +35,7 @@ def _scatter(estimates: Estimates, family: Family) -> str:
 
 
 def _size_of_noise(estimates: Estimates) -> str:
-    """A fit that is weighted by a power of the curve has no one deviation in the target's units."""
+    """The residual deviation as text: a number, or for a weighted fit, a multiple of the curve."""
     if not (estimates.is_weighted and estimates.noise.power):
         return roughly(estimates.deviation) + " (in natural logs of the target)" * estimates.in_logs
     figures = variance_figures(estimates)
@@ -84,7 +85,7 @@ def _intervals(estimates: Estimates) -> str:
 
 
 def _is_in_logs(constant: Parameter) -> bool:
-    """Whether its interval is lopsided."""
+    """Whether a constant's interval is lopsided about its estimate, as one taken in logs is."""
     low, high = constant.interval or (constant.estimate,) * 2
     return low is None or high is None or not math.isclose(low + high, 2 * constant.estimate)
 

@@ -154,8 +154,8 @@ class Estimates:
         return len(self.levels) > FEW_LEVELS
 
     def between_levels(self, roots: Floats) -> tuple[Floats, Floats]:
-        """For one quantity of each level, given as its gradient times `covariance_root`: the root
-        of the covariance that the levels have in common, and each one's independent error."""
+        """Split the covariance roots of one quantity in each level into the root that the levels
+        have in common, and each level's independent error."""
         common, own = np.hsplit(roots, [roots.shape[1] - self.level_directions])
         return common, np.hypot.reduce(own, axis=1, initial=0.0)
 

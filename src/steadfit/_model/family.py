@@ -24,7 +24,7 @@ _DOUBT = 0.04
 
 @dataclass(frozen=True)
 class Family:
-    """Normal errors of one size."""
+    """A distribution of the target, with its link. This base class is normal errors of one size."""
 
     name: ClassVar[FamilyName] = "gaussian"
     scale: ClassVar[Scale] = "linear"
@@ -47,11 +47,11 @@ class Family:
         return sums
 
     def residuals(self, target: Floats, means: Any) -> Floats:
-        """Their squares add up to the deviance."""
+        """The deviance residuals, whose squares add up to the deviance."""
         return means - target
 
     def constant_prediction(self, target: Floats, shares: Floats) -> Any:
-        """The best without any input, for rows whose weights are these `shares` of one."""
+        """The best prediction that uses no input, for rows whose weights are `shares` of one."""
         return shares @ target
 
     def contrasts(self, target: Floats) -> list[Floats]:
@@ -62,7 +62,7 @@ class Family:
         return self.residuals(target, means)
 
     def deviation(self, means: Floats) -> Any:
-        """Of a target about its mean, up to a common factor."""
+        """The standard deviation of a target about each mean, up to a common factor."""
         return 1.0
 
     def information(self, means: Floats) -> Floats:
@@ -74,19 +74,20 @@ class Family:
         return self.link(target)
 
     def first_means(self, target: Floats) -> Floats:
-        """Near the targets, and with a finite link."""
+        """Means from which a fit can start: near the targets, and with a finite link."""
         return target
 
     def softened(self, means: Floats, typical: float) -> Floats:
-        """From a model that knows nothing of the family, and so may be too sure or impossible."""
+        """The predictions of a model that ignores the family, made possible and a little less
+        sure."""
         return means
 
     def credible(self, weights: Floats) -> tuple[float | None, float | None]:
-        """The means that rows of these weights can vouch for."""
+        """The least and greatest mean that rows of these weights can show; None for no limit."""
         return None, None
 
     def bias(self, target: Floats, sums: Floats, weights: Floats) -> float:
-        """What least-squares sums lack, for their means to be right on average."""
+        """What to add to least-squares sums on the link's scale, for their means to be unbiased."""
         return 0.0
 
     def normalisers(self, target: Floats, weights: Floats) -> Floats:
@@ -94,11 +95,11 @@ class Family:
         return math.log(2 * math.pi) + 2 * np.log(self.deviation(target) / np.sqrt(weights))
 
     def skewness(self, means: Floats) -> Any:
-        """Of a single event or trial."""
+        """The skewness of a single count or trial with each mean."""
         return 0.0
 
     def draw(self, means: Floats, weights: Floats, deviation: float, scores: Floats) -> Floats:
-        """Targets that stand where standard normal `scores` do in their distributions."""
+        """Random targets about the means, at the quantiles of the standard normal `scores`."""
         return self.mean(self.link(means) + deviation * scores / np.sqrt(weights))
 
 
@@ -126,7 +127,7 @@ class LogNormal(Family):
 
 
 class _Discrete(Family):
-    """With its canonical link, so that the working weight is the variance."""
+    """A family of counts or shares, with its canonical link."""
 
     is_discrete = True
     measure = "deviance explained"
@@ -225,14 +226,14 @@ class Binomial(_Discrete):
         return stats.betabinom(sizes, means * concentration, (1 - means) * concentration)
 
     def credible(self, weights: Floats) -> tuple[float | None, float | None]:
-        """n trials cannot show a chance to be under about 1 in n."""
+        """Chances from about 1 / n to 1 − 1 / n, since n trials cannot show any beyond those."""
         least = float(f"{1 / max(weights.sum(), len(weights), 20):.1g}")
         return least, round(1 - least, 15)
 
 
 @dataclass(frozen=True)
 class Multinomial(_Discrete):
-    """A target is its row's place among `classes`, and a mean is the chance of that class."""
+    """Three or more classes. A target is its class's place, and a mean is that class's chance."""
 
     classes: tuple[Any, ...] = ()
     reference: int = 0  # the place of the class that the others' log odds are against

@@ -35,8 +35,9 @@ class RowFigure:
 
 @dataclass(frozen=True)
 class Intervals:
-    """An interval reaches `width` times the row's noise to each side: in the target's own units,
-    in logarithms if `relative`, in square roots for `counts`, or in binomial deviations."""
+    """Prediction intervals for new rows. Each reaches `width` times the row's noise to each side:
+    in the target's units, in logs if `relative`, in roots for `counts`, or in binomial
+    deviations."""
 
     relative: bool
     ranks: tuple[int, ...]  # rising; the last is the number of held-out rows
@@ -60,7 +61,8 @@ class Intervals:
 
     @property
     def usual_level(self) -> float:
-        """90%, or as near as so few rows allow."""
+        """The level that is shown unless another is asked for: 90%, or less if the rows are too
+        few."""
         count = self.ranks[-1] if self.student is None else 100
         return min(USUAL_LEVEL, math.floor(100 * count / (count + 1)) / 100)
 
@@ -87,8 +89,11 @@ class Intervals:
         sigma: Floats | None = None,
         trials: Floats | None = None,
     ) -> tuple[Floats, Floats]:
-        """`cells` tell each row's level, where the noise depends on that. A blank among `sigma`
-        or `trials` counts as the training rows' median."""
+        """The low and high end of the interval around each prediction.
+
+        `cells` give each row's level, where the noise depends on that. A blank `sigma` or `trials`
+        counts as the training rows' median.
+        """
         factors = self.noise.factors(predictions, (cells or {}).get(self.noise.by))
         values: Values = {
             PREDICTION: predictions,
@@ -136,7 +141,8 @@ class Intervals:
     def _whole(
         self, low: Expression, centre: Expression, high: Expression
     ) -> tuple[Expression, Expression]:
-        """Rounded inwards but for the slack, and with the whole numbers beside the centre."""
+        """An interval for a count with its ends rounded inwards, but holding both neighbours of
+        `centre`."""
 
         def ceiling(value: Expression) -> Expression:
             return call("neg", call("floor", call("neg", value)))
@@ -148,7 +154,7 @@ class Intervals:
         )
 
     def _possible(self, low: Expression, high: Expression) -> tuple[Expression, Expression]:
-        """Cut at the target's range. An interval wholly beyond shows that it fails out there."""
+        """The ends cut to the target's possible range, unless the whole interval lies beyond it."""
         least, most = self.possible
         if least is not None:
             low = call("ifelse", call("gt", high, least), call("max", low, least), low)

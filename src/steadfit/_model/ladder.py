@@ -16,7 +16,7 @@ from steadfit._model.intervals import Intervals
 
 @dataclass(frozen=True)
 class HeldOut:
-    """What the assessment saw. It is for plots, and is not saved."""
+    """The held-out predictions and the folds' equations, for plots. They are not saved."""
 
     observed: Floats
     predicted: Floats  # each without its row
@@ -45,8 +45,11 @@ class AssessedFormula:
         sigma: Floats | None = None,
         trials: Floats | None = None,
     ) -> tuple[Floats, Floats]:
-        """The ends for new rows. Where a limit holds a prediction back, they also take in those
-        of the formula without it."""
+        """The low and high end of the prediction interval for each new row.
+
+        Where a limit holds a prediction back, it also takes in that of the formula without the
+        limit.
+        """
         predictions = [self.equation.predict(cells, rows)]
         if self.intervals.spans_limits:
             predictions.append(self.equation.unlimited(cells, rows))

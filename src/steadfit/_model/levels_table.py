@@ -51,7 +51,7 @@ def levels_table(estimates: Estimates) -> pd.DataFrame:
 
 
 def level_notes(estimates: Estimates) -> dict[Label | None, str]:
-    """Of the levels that have one."""
+    """The note of each level of `by` that has one."""
     return {each.level: each.note for each in estimates.levels if each.note}
 
 
@@ -69,7 +69,8 @@ def levels_without_curve(estimates: Estimates) -> dict[Label | None, str]:
 
 
 def levels_not_compared(estimates: Estimates) -> set[Label | None]:
-    """Those without a curve; but flat ones are compared where there would otherwise be no pair."""
+    """The levels that tests leave out: those without a curve, but no flat ones if that leaves no
+    pair."""
     left_out = levels_without_curve(estimates)
     has_pair = len(estimates.levels) - len(left_out) >= 2
     return {level for level, note in left_out.items() if has_pair or note == TOO_FEW_ROWS}
@@ -87,7 +88,7 @@ def random_table(estimates: Estimates) -> pd.DataFrame:
 
 
 def subjects_table(estimates: Estimates, rows: Rows) -> pd.DataFrame:
-    """Each group's own value of each random constant. Only the rows know the groups' names."""
+    """Each group's own value of each random constant, under the group's name in `rows`."""
     labels = {}
     if rows.groups is not None and rows.group_labels is not None:
         labels = dict(zip(rows.groups.tolist(), rows.group_labels, strict=True))

@@ -43,7 +43,7 @@ _ORDINARY = 10.0
 
 
 def with_limits(equation: Equation, values: Values) -> Equation:
-    """Add the limits that the terms need. `values` are training rows."""
+    """The equation with the limits that keep its terms finite. `values` are the training rows."""
     ranges = _training_ranges(equation, values)
     scopes = {None, *_operations(equation)}
     kept = (_widened(limit, ranges) for limit in equation.limits if limit.within in scopes)
@@ -61,7 +61,8 @@ def with_limits(equation: Equation, values: Values) -> Equation:
 
 
 def spans(equation: Equation, values: Values) -> Callable[[Expression], Span]:
-    """Bounds on any expression, over all inputs that the equation's limits allow."""
+    """A function that gives an expression's least and greatest value under the equation's
+    limits."""
     return _Proof(equation, values, math.inf).span
 
 
@@ -104,7 +105,7 @@ def _column_ranges(equation: Equation) -> dict[str, Span]:
 
 
 def _training_ranges(equation: Equation, values: Values) -> Callable[[Numeric], Span]:
-    """A large table's columns reach further than the rows that were searched."""
+    """A function that gives a column's range in training, in `values` or in the whole table."""
     known = _column_ranges(equation)
 
     @cache
@@ -175,14 +176,16 @@ class _Proof(Spans):
         return (self._saturate(node) if node.operator == "pow" else None) or self._guard(node)
 
     def _alternates(self, node: Call) -> bool:
-        """Whether it is a power whose base is negative in some row, as in (−1)^x."""
+        """Whether the node is a power with whole exponents and a base that can be negative, as
+        (−1)^x."""
         if node.operator != "pow" or self._in_training.span(node.arguments[0], node)[0] >= 0:
             return False
         base, exponent = map(self._seen, node.arguments)
         return bool((base < 0).any() and (exponent % 1 == 0).all())
 
     def _saturate(self, power: Call) -> Span | None:
-        """Let a power grow up to 1e300, and stay there. None if its sign alternates."""
+        """Add a limit that stops a power at 1e300, and return its span; None if its sign
+        alternates."""
         base, exponent = power.arguments
         least, most = self.span(exponent, power)
         if least == most:
@@ -198,7 +201,7 @@ class _Proof(Spans):
         return 0.0, LARGEST
 
     def _guard(self, node: Call) -> Span:
-        """Hold the arguments by the loosest limits under which the node cannot overflow."""
+        """Limit a node's arguments as loosely as keeps it from overflowing, and return its span."""
         parts = [part for part in node.arguments if not isinstance(part, Constant | Symbol)]
         subject, domain = restriction(node)
         before = list(self.limits)
@@ -215,7 +218,7 @@ class _Proof(Spans):
         return span
 
     def _ever_tighter(self, parts: Sequence[Expression], parent: Call) -> Iterator[list[Span]]:
-        """Choices of the least and greatest size for each part."""
+        """Ever tighter choices of the least and greatest size to allow each of the parts."""
         sizes = [magnitude(self._in_training.span(part, parent)) for part in parts]
         for headroom in _HEADROOMS:
             yield [(0.0, headroom * size) for size in sizes]
@@ -268,7 +271,8 @@ class _Proof(Spans):
         return _power_of_ten_above(seen[seen > 0].min(initial=1.0) * _AT_THE_POLE)
 
     def _from_zero(self, node: Expression, parent: Call, margin: float) -> Limit:
-        """A limit on the side of zero where the training range lies, or on both."""
+        """A limit that keeps the node `margin` from zero, on the side or sides that training
+        has."""
         low, high = self._in_training.span(node, parent)
         if low >= 0:
             return Limit(node, low=margin)
@@ -291,7 +295,8 @@ class _Proof(Spans):
         self.limits.append(limit)
 
     def _would_disturb(self, limit: Limit, parent: Call | None) -> bool:
-        """Whether it acts in the training range, on a subject that is also used elsewhere."""
+        """Whether a limit acts within the training range, on a subject that is also used
+        elsewhere."""
         subject = limit.subject
         low, high = self._in_training.span(subject, parent)
         acts = (

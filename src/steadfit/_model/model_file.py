@@ -33,7 +33,7 @@ class SavedModel:
     classes_sorted: bool = False  # whether `classes_` is sorted, or in the order above
 
     def with_terms(self, terms: int | None) -> Self:
-        """With the formula of that size on its ladder, if a size is given."""
+        """The model with its ladder's formula of that many terms; unchanged if `terms` is None."""
         if terms is None:
             return self
         ladder = self.sizes().choosing(terms)

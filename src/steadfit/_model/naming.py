@@ -97,7 +97,7 @@ def with_named_values(equation: Equation, values: Iterator[float]) -> Equation:
 
 
 def _is_product(equation: Equation) -> bool:
-    """A form for counts is a sum on the link's scale, though that is a logarithm too."""
+    """Whether the equation is printed as a product: on the log scale, unless it is for counts."""
     return equation.scale == "log" and not FAMILIES[equation.family].is_discrete
 
 
@@ -168,7 +168,7 @@ def _leading_factor(node: Expression) -> tuple[float, Expression]:
 
 
 def _folded(node: Expression) -> Expression:
-    """As one would write it: with sums of numbers worked out, and no `+ −` or `− −`."""
+    """The node tidied: with sums of numbers worked out, and with no `+ −`, `1 ×` or `/ 1`."""
     match node:
         case Call("add" | "sub" | "neg", arguments) if all(
             isinstance(a, Constant) for a in arguments

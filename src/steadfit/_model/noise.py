@@ -32,7 +32,7 @@ class Noise:
 
     @property
     def constants(self) -> int:
-        """How many were estimated, beyond the one deviation of even noise."""
+        """How many constants this model of the noise estimates, beyond one overall deviation."""
         return max(len(self.levels) - 1, int(self.model == "power"))
 
     def times(self, factor: float) -> Self:
@@ -47,7 +47,7 @@ class Noise:
         return self.scale * sizes**self.power
 
     def expression(self, prediction: Expression) -> Expression:
-        """The same factor as a formula, for the exports."""
+        """The factor on the deviation as an expression in the `prediction`, for the exports."""
         extras = (call("mul", own - self.scale, Level(self.by, x)) for x, own in self.levels)
         factor = balanced_sum([Constant(self.scale), *extras])
         if not self.power:

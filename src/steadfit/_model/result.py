@@ -13,6 +13,8 @@ from steadfit._notes import Voice, as_note
 
 @dataclass(frozen=True)
 class Result:
+    """A model with all that can be shown of its fit. A loaded one has only the `model`."""
+
     model: SavedModel
     rows: Rows | None = None
     history: pd.DataFrame | None = None
@@ -28,7 +30,8 @@ class Result:
         return None if self.rows is None or self.is_beside_a_table else len(self.rows)
 
     def worded(self, voice: Voice) -> Self:
-        """The result with all its notes in that voice."""
+        """The result with the options in its notes spelled by `voice`: as flags, say, or as
+        controls."""
 
         def reworded(notes: list[str]) -> list[str]:
             return [as_note(note).reworded(voice) for note in notes]

@@ -36,7 +36,7 @@ _SAME = 1e-7
 
 
 def simplified(intercept: float, terms: Iterable[Term], sample: Sample) -> Equation:
-    """Simplify each term, and fold the constant ones and the copies into the others."""
+    """An equation of the terms, each simplified, with constant terms and duplicates merged away."""
     kept: list[tuple[Term, float, float, Floats]] = []
     for term in sorted(terms, key=lambda term: len(repr(term.expression))):
         coefficient, total = term.coefficient, as_sum(term.expression)
@@ -75,8 +75,8 @@ def simplified(intercept: float, terms: Iterable[Term], sample: Sample) -> Equat
 def finished(
     equation: Equation, sample: Sample, *, keep_terms: bool = False, share: float = ROUNDING_SHARE
 ) -> Equation:
-    """With the limits that keep predictions finite, and with constants so short that they move the
-    predictions by up to that `share` of the error."""
+    """The equation with limits that keep it finite, and with its constants rounded as far as moves
+    the predictions by up to `share` of the error."""
     rounded = _Rounding(equation, sample, keep_terms, share).result()
     columns = sample.equation(0, rounded.terms).columns
     parts = {*rounded.features, *(node for term in rounded.terms for node in walk(term.expression))}
@@ -85,8 +85,8 @@ def finished(
 
 
 class _Rounding:
-    """Shortens the terms' constants, while an intercept takes up any shift in the mean; and then
-    that intercept, within what is left of the allowance."""
+    """Rounds an equation's constants: first the terms', while the intercept takes up any shift in
+    the mean, and then the intercept."""
 
     def __init__(self, equation: Equation, sample: Sample, keep_terms: bool, share: float) -> None:
         self._equation, self._sample, self._keep_terms = equation, sample, keep_terms
@@ -167,7 +167,8 @@ class _Rounding:
 
 
 def _shorter(value: float, *, as_factor: bool) -> list[float]:
-    """Zero, then ever more digits of the value, or of its exponential where that is printed."""
+    """Candidates for a rounded value: zero, then ever more digits of it or, `as_factor`, of its
+    exp."""
     if as_factor and abs(value) < 700:
         return [0.0, *map(math.log, roundings(math.exp(value)))]
     return [0.0, *roundings(value)]

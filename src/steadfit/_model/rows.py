@@ -18,7 +18,7 @@ from steadfit._model.family import GAUSSIAN, Family, Scale
 
 @dataclass(frozen=True)
 class Sample:
-    """Training rows, encoded."""
+    """Training rows as numbers: with blanks filled, and with levels as 0 or 1."""
 
     target_name: str
     columns: Mapping[str, Column]
@@ -38,7 +38,7 @@ class Sample:
         )
 
     def typical_target(self) -> float:
-        """The mean, but never a chance or a rate of nothing."""
+        """The target's weighted mean, but never a chance of 0 or 1, nor a rate of 0."""
         if not np.ptp(self.target):
             return float(
                 self.family.first_means(self.target)[0]
@@ -96,7 +96,8 @@ class Rows:
 
     @property
     def own_weights(self) -> Floats:
-        """The weights that the user gave as such. They average one."""
+        """The user's plain weights, without any trials, exposure or known deviation. They average
+        one."""
         if self.sigma is not None or self.trials is not None:
             return np.ones(len(self))
         weights = self.weights if self.exposure is None else self.weights / self.exposure
@@ -104,27 +105,30 @@ class Rows:
 
     @property
     def events(self) -> float:
-        """How many there are; for a chance, of the rarer kind."""
+        """The total count of events; for yes or no, that of the rarer outcome."""
         events = float(self.weights @ self.target)
         return (
             min(events, float(self.weights.sum()) - events) if self.family.possible[1] else events
         )
 
     def as_counts(self) -> "Rows":
-        """With any exposure moved back from the weights to the target."""
+        """The rows with counts as their target, in place of rates that are weighted by an
+        exposure."""
         if self.exposure is None:
             return self
         counts, weights = np.round(self.target * self.exposure, 9), self.weights / self.exposure
         return replace(self, target=counts, weights=weights, exposure=None)
 
     def as_reported(self, predictions: Floats) -> Floats:
-        """One that lies beyond a censored row's limit has not missed it."""
+        """The predictions, with each that lies beyond a censored row's limit moved to that
+        limit."""
         if self.censored is None:
             return predictions
         return np.where(self.censored * (predictions - self.target) > 0, self.target, predictions)
 
     def encoded(self) -> Sample:
-        """With fills and levels from these rows alone."""
+        """The rows as numbers, with the fills for blanks and the levels taken from these rows
+        alone."""
         columns = describe(self.cells, self.writings, self.missing_codes)
         weights = self.weights / self.weights.mean()
         # A plate's levels look up their constants, and an indicator for each would not fit.
@@ -141,7 +145,7 @@ class Rows:
 
 
 def stacked(tables: list[Rows]) -> Rows:
-    """One under another, each with weights that average one. A missing column is blank."""
+    """The tables' rows as one, each table's weights averaging one. A missing column is blank."""
     first = tables[0]
     cells = {}
     for name, column in first.cells.items():

@@ -39,7 +39,7 @@ def magnitude(values: Span | np.ndarray) -> float:
 
 
 class Spans:
-    """A span holds every value that its part can take under `limits`, and may be wider."""
+    """Bounds on the values of an expression and its parts under `limits`. They may be too wide."""
 
     def __init__(self, limits: Sequence[Limit], of_column: Callable[[Numeric], Span]) -> None:
         self._limits, self._of_column = limits, of_column
@@ -57,7 +57,7 @@ class Spans:
         return low, high
 
     def _before_limits(self, node: Expression) -> Span:
-        """With the limits on the node's parts, but not those on the node itself."""
+        """The node's span under the limits on its parts, but not those on the node itself."""
         if isinstance(node, Constant):
             return node.value, node.value
         if isinstance(node, Symbol):
@@ -76,7 +76,8 @@ class Spans:
         return max((x.gap for x in self._limits if x.holds(node, parent)), default=0.0)
 
     def _of_call(self, node: Call) -> Span:
-        """Any operator that is not named here is monotone on either side of zero."""
+        """The span of an operation, from its values at the ends of its arguments' spans and near
+        zero."""
         spans = [self.span(argument, node) for argument in node.arguments]
         if node.operator in _FIXED_SPANS:
             return _FIXED_SPANS[node.operator]

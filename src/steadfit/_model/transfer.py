@@ -30,7 +30,7 @@ class Difference:
 
 @dataclass(frozen=True)
 class SourceComparison:
-    """One source beside the user's table."""
+    """How one source differs from the user's table."""
 
     number: int  # from 1, in the order in which the sources were given
     scale: Scale  # on which the differences are
@@ -38,7 +38,7 @@ class SourceComparison:
     rows_sentence: str = ""  # which of its rows count less, and what marks them out
 
     def sentences(self, name: str) -> list[str]:
-        """For a source that is called `name`."""
+        """The differences in words, for a source that is called `name`."""
         found = []
         if self.differences:
             clauses = ", and ".join(_clauses(self.differences, self.scale))
@@ -78,8 +78,10 @@ def _with_interval(estimate: float, *ends: float) -> str:
 
 @dataclass(frozen=True)
 class Transfer:
-    """Judged on held-out rows of the user's own table. A source that did not help is left out.
-    It is unclear where the formula's error is no lower, but other signs favour the source."""
+    """Whether the sources helped, judged on held-out rows of the user's own table.
+
+    The verdict is "unclear" where the error is no lower, but other signs favour the source.
+    """
 
     verdict: Literal["helped", "unclear", "did not help"]
     rmse_alone: float

@@ -13,7 +13,7 @@ _SHAPES = {
 
 
 def upgraded(model: dict[str, Any]) -> dict[str, Any]:
-    """The data of an earlier format, changed in place to the present one.
+    """A model file's data of an earlier format, changed in place to the present one.
 
     Whatever is damaged is left as it is, for the schema to refuse.
     """
