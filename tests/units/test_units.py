@@ -25,8 +25,8 @@ def drawn(rows=30, **ranges):
     return pd.DataFrame({name: rng.uniform(*ends, rows) for name, ends in ranges.items()})
 
 
-def searched(X, y, units, target_unit=None):
-    model = FormulaRegressor(units=units, target_unit=target_unit, effort=0.05, random_state=0)
+def searched(X, y, units, target_unit=None, effort=0.05):
+    model = FormulaRegressor(units=units, target_unit=target_unit, effort=effort, random_state=0)
     return model.fit(X, y)
 
 
@@ -76,6 +76,25 @@ def test_other_prefixes_give_the_same_predictions(string):
     again = searched(other, y / 1e3, {"tension": "kN", "density": "g/m", "length": "cm"}, "kHz")
     assert 1e3 * again.predict(other) == pytest.approx(model.predict(X), rel=1e-3)
     assert again.formula_.is_dimensionless
+
+
+@pytest.mark.parametrize(
+    ("truth", "noise", "effort"),
+    [
+        (lambda a, b, c: 2.01 * a**0.5 * b**0.3, 0.01, 0.05),
+        (lambda a, b, c: a * b / (1 + 0.37 * c), 0.01, 0.3),
+        (lambda a, b, c: a * b / (a + c) + np.sin(c) + 2, 0.1, 0.05),
+    ],
+    ids=["powers", "searched law", "student"],
+)
+def test_prefixes_do_not_matter_where_another_candidate_wins(truth, noise, effort):
+    X = drawn(40, a=(1, 5), b=(1, 5), c=(1, 5))
+    y, other = noisy(truth(**X), noise), X * [1e3, 1e-3, 1e3]
+    plain = searched(X, y, {"a": "m", "b": "kg", "c": "s"}, "V", effort)
+    again = searched(other, 1e3 * y, {"a": "mm", "b": "Mg", "c": "ms"}, "mV", effort)
+    rounding = 0.05 * plain.assessment_.rmse
+    assert again.predict(other) / 1e3 == pytest.approx(plain.predict(X), abs=rounding)
+    assert np.isfinite(again.constants_["error"]).all()
 
 
 def test_celsius_counts_from_absolute_zero():

@@ -237,7 +237,7 @@ class NamedCurveCandidate(FormCandidate):
 def _power_law_criterion(law: Law, curve: FormFit, final: TrainingSet, scale: Scale) -> float:
     """The criterion of a product of powers, on the same rows and scale as a curve's. It wins a tie,
     since it may have snapped to simple powers."""
-    form = Form("", law.expression)
+    form = Form("", final.standard_units.in_own_units(law.expression))
     data = observations(final.rows, final.sample, [form], scale)
     count = sum(not is_simple(value) for value in constants(law.expression))
     stand_ins = tuple(Parameter(str(place), 0.0) for place in range(count))

@@ -1,13 +1,25 @@
 """Laws. They are fitted to the real rows, since a teacher would smooth a law away."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
 from steadfit._columns.columns import spread
+from steadfit._expression.digits import without_dust
 from steadfit._expression.operators import evaluate
-from steadfit._expression.simplify import as_sum, from_powers
-from steadfit._expression.tree import Call, Numeric, features_in, walk
+from steadfit._expression.simplify import as_sum, from_powers, simplify
+from steadfit._expression.tree import (
+    Call,
+    Constant,
+    Expression,
+    Numeric,
+    addends,
+    constants,
+    features_in,
+    plus,
+    walk,
+    with_constants,
+)
 from steadfit._model.clipping import bounds
 from steadfit._model.equation import Equation, Term
 from steadfit._model.family import Scale
@@ -19,8 +31,9 @@ from steadfit._search.constraints import ConstraintCheck
 from steadfit._search.extrapolation import bounded
 from steadfit._search.forms.curve_search import LIKE_A_LOGARITHM
 from steadfit._search.laws.dimensional import Dimensions, dimensional_law
-from steadfit._search.laws.products import MOST_COLUMNS, fit_product, law_sample
+from steadfit._search.laws.products import MOST_COLUMNS, fit_product, law_sample, own_sample
 from steadfit._search.laws.sample import CLEAN, NOISY, Law
+from steadfit._search.laws.shorten import shortest
 from steadfit._search.laws.tuning import polished
 from steadfit._search.validation.plan import TrainingSet
 from steadfit._search.validation.scores import root_mean_square
@@ -47,7 +60,7 @@ class PowerLaw(Candidate):
 
     def fit(self, training: TrainingSet) -> FormulaPath:
         law = fit_product(self.scale, training)
-        return _law_path([law] if law else [], training, self.scale)
+        return _law_path(_in_own_units([law] if law else [], training), training, self.scale)
 
 
 @dataclass(frozen=True)
@@ -69,7 +82,7 @@ class DimensionalLaw(Candidate):
             yield from (cls(scale, dimensions) for scale in scales)
 
     def fit(self, training: TrainingSet) -> FormulaPath:
-        law = dimensional_law(self.dimensions, law_sample(training, self.scale, _MOST_ROWS))
+        law = dimensional_law(self.dimensions, own_sample(training, self.scale, _MOST_ROWS))
         laws = [law] if law and law.error < NOISY else []
         return _law_path(laws, training, self.scale, is_curve=self.dimensions.freedom <= 1)
 
@@ -89,7 +102,8 @@ class SearchedLaw(Candidate):
         rows, split = law_sample(training, self.scale), training.split
         found = [self.laws[split]] if split in self.laws else dict.fromkeys(self.laws.values())
         laws = [polished(law, rows) for law in found if law and rows.has_columns_of(law)]
-        return _law_path([law for law in laws if law.error < NOISY], training, self.scale)
+        clear = _in_own_units([law for law in laws if law.error < NOISY], training)
+        return _law_path(clear, training, self.scale)
 
 
 def is_offered(law: Law) -> bool:
@@ -114,11 +128,28 @@ def bounded_law(equation: Equation, training: TrainingSet, *, is_curve: bool = F
     return with_limits(equation, equation.values(training.rows.cells))
 
 
+def _in_own_units(laws: list[Law], training: TrainingSet) -> list[Law]:
+    """From the standard units, with each conversion folded into a constant that is there."""
+    if training.standard_units.are_own:
+        return laws
+    rows = own_sample(training, "linear")
+
+    def converted(law: Law) -> Law:
+        total: Expression = Constant(0.0)
+        for sign, addend in addends(law.expression):  # each stays a term of its own
+            own = simplify(training.standard_units.in_own_units(addend), rows.is_positive)
+            own = with_constants(own, map(without_dust, constants(own)))
+            total = plus(total, sign, shortest(simplify(own, rows.is_positive), rows))
+        return replace(law, expression=total)
+
+    return list(map(converted, laws))
+
+
 def _law_path(
     laws: list[Law], training: TrainingSet, scale: Scale, *, is_curve: bool = False
 ) -> FormulaPath:
     """The best of these laws that is short enough and meets the constraints, as a sum of terms."""
-    sample, settings, rows = training.sample, training.settings, law_sample(training, scale)
+    sample, settings, rows = training.sample, training.settings, own_sample(training, scale)
     check = ConstraintCheck(settings.constraints, sample)
     for law in sorted(laws, key=lambda law: law.cost):
         total, smearing = as_sum(law.expression, rows.is_positive), 1.0

@@ -20,7 +20,7 @@ from steadfit._model.naming import in_numbers
 from steadfit._model.rounding import finished
 from steadfit._search.forms.curve_search import leaves_a_pattern
 from steadfit._search.laws.law_search import evolve_laws
-from steadfit._search.laws.products import MOST_COLUMNS, fit_product, law_sample
+from steadfit._search.laws.products import MOST_COLUMNS, fit_product, law_sample, own_sample
 from steadfit._search.laws.sample import CLEAN, EXACT, FEW_CONSTANTS, Law, LawSample
 from steadfit._search.validation.plan import CrossValidation, TrainingSet
 from steadfit._search.validation.splits import Split
@@ -139,7 +139,7 @@ class LawSearch:
 
     def _is_whole(self, scale: Scale, curve: FormFit, rival_error: float) -> bool:
         """Whether a curve is exact, or leaves no pattern and about the error of its best rival."""
-        sample = law_sample(self._plan.final, scale)
+        sample = own_sample(self._plan.final, scale)
         error = sample.score(in_core_operators(curve.expression()), searched=False).error
         is_exact = error < EXACT and len(curve.data) > 2 * curve.count
         return is_exact or (error < _AGREEMENT * rival_error and not leaves_a_pattern(curve))
@@ -177,12 +177,13 @@ class LawSearch:
         return is_done
 
     def _text(self, law: Law) -> str:
-        sample = self._plan.final.sample
-        return headline(finished(sample.equation(*in_numbers(law.expression)), sample))
+        sample, units = self._plan.final.sample, self._plan.final.standard_units
+        terms = in_numbers(units.in_own_units(law.expression))
+        return headline(finished(sample.equation(*terms), sample))
 
     def _unseen_misses(self, fold: TrainingSet, law: Law) -> Floats:
-        rows = self._plan.held_out(fold)
-        return evaluate(law.expression, fold.values(rows.cells)) - rows.target
+        rows, own = self._plan.held_out(fold), fold.standard_units.in_own_units(law.expression)
+        return evaluate(own, fold.values(rows.cells)) - rows.target
 
     def _unseen_error(self, fold: TrainingSet, law: Law) -> float:
         misses = self._unseen_misses(fold, law) / spread(self._plan.rows.target)

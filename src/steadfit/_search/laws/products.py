@@ -1,6 +1,7 @@
 """The simplest laws, which need no search: a product of powers, and a clean line."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -22,6 +23,14 @@ MOST_COLUMNS = 12
 
 
 def law_sample(training: TrainingSet, scale: Scale, most_rows: int | None = None) -> LawSample:
+    """In the training set's `standard_units`, as are the laws that are fitted to it."""
+    own, units = own_sample(training, scale, most_rows), training.standard_units
+    values = {x: units.columns.get(x, 1.0) * each for x, each in own.values.items()}
+    return replace(own, values=values, target=units.target * own.target)
+
+
+def own_sample(training: TrainingSet, scale: Scale, most_rows: int | None = None) -> LawSample:
+    """In the table's own units."""
     sample = training.sample
     rows = np.sort(training.rng("law rows").permutation(len(training.rows))[:most_rows])
     values = {x: v[rows] for x, v in sample.values.items() if np.ptp(v[rows])}

@@ -28,7 +28,9 @@ def distillation_rows(training: TrainingSet, names: set[str]) -> Cells:
     # The user's own rows are what the formula is for, so they anchor half of the nearby rows.
     weights = known.weights.copy()
     weights[:own] *= max(1.0, len(weights) / own - 1)
-    nearby = _nearby_rows(cells, training.scaler()(cells), weights, training.rng("nearby"))
+    units = training.settings.units  # a column that has one is a measure, however round
+    coded = {x for x in cells if _is_coded(cells[x]) and not (units and units.of(x).powers)}
+    nearby = _nearby_rows(cells, coded, training.scaler()(cells), weights, training.rng("nearby"))
     return {name: np.concatenate([cells[name], nearby[name]]) for name in cells}
 
 
@@ -49,7 +51,9 @@ def relevance(training: TrainingSet, cells: Cells) -> Floats:
     return chances / chances.mean()
 
 
-def _nearby_rows(cells: Cells, places: Floats, weights: Floats, rng: np.random.Generator) -> Cells:
+def _nearby_rows(
+    cells: Cells, coded: set[str], places: Floats, weights: Floats, rng: np.random.Generator
+) -> Cells:
     """Synthetic rows, each between a real one and a neighbour in `places` (coordinates, rows)."""
     count = len(weights)
     made = max(_LEAST_ROWS, _ALL_ROWS - count)
@@ -68,7 +72,7 @@ def _nearby_rows(cells: Cells, places: Floats, weights: Floats, rng: np.random.G
     for name, column in cells.items():
         own, other = column[anchors], column[neighbours]
         near = np.where(steps > 0.5, other, own)
-        if column.dtype != object and not _is_coded(column):
+        if name not in coded:
             between = np.clip(own + steps * (other - own), np.nanmin(column), np.nanmax(column))
             near = np.where(np.isnan(between), near, between)
         swapped = mixed & (rng.random(made) < _SWAP_CHANCE)
@@ -87,6 +91,8 @@ def _ordering(column: Floats) -> bytes:
 
 
 def _is_coded(column: Floats) -> bool:
-    """Few whole numbers, each repeated: nothing lies between them."""
+    """Labels, or few whole numbers that are each repeated: nothing lies between them."""
+    if column.dtype == object:
+        return True
     distinct = np.unique(column[~np.isnan(column)])
     return len(distinct) <= min(MOST_CODES, len(column) / 4) and bool((distinct % 1 == 0).all())

@@ -15,6 +15,7 @@ from steadfit._search.teachers.models import Predictor
 _OVERSHOOT = 1.0
 # A row's working weight is at least this share of the mean one, which bounds its working response.
 _LEAST_INFORMATION = 0.1
+_DECIMALS = 8
 
 
 def penalised_line(family: Family, data: Data, queries: Floats) -> Floats:
@@ -64,7 +65,9 @@ def _least_squares(
 ) -> Floats:
     centre, unit = np.average(data.target, weights=data.weights), spread(data.target, data.weights)
     target = (data.target - centre) / (unit or 1.0)
-    found = np.nan_to_num(fit(data._replace(target=target), rng).predict(queries))
+    # The last bits depend on the table's units, and would break a tree's ties.
+    rounded = Data(np.round(data.columns, _DECIMALS), np.round(target, _DECIMALS), data.weights)
+    found = np.nan_to_num(fit(rounded, rng).predict(np.round(queries, _DECIMALS)))
     return centre + unit * _held_near(found, target)
 
 

@@ -15,6 +15,7 @@ from steadfit._search.validation.imputation import imputed_targets
 from steadfit._search.validation.scaling import Scaler
 from steadfit._search.validation.screening import screened
 from steadfit._search.validation.splits import Split, Splits
+from steadfit._units.standard import StandardUnits
 
 if TYPE_CHECKING:
     from steadfit._search.teachers.sources import Source
@@ -53,6 +54,7 @@ class TrainingSet:
             self.sample = replace(
                 self.sample, target=imputed_targets(self.sample, rows.censored, settings.scales[0])
             )
+        self.standard_units = StandardUnits.of(settings.units, table)  # the same in every fold
         self.has_one_column = len({feature.column for feature in own}) == 1
         self.is_empty = not own or not spread(rows.target)
         # How many rows stand behind the teachers, which sets how many terms they support.
