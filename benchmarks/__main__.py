@@ -65,7 +65,6 @@ STUDIES = {
     "sources": transfer.each_source,
     "differences": differences.main,
     "check": differences.check,
-    "strategies": transfer.each_strategy,
     "speed": speed.main,
     "app": app.main,
     "cores": cores.main,

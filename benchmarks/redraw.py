@@ -75,7 +75,6 @@ TABLES: dict[str, Summary] = {
     "sources": transfer.source_summary,
     "differences": differences.summary,
     "check": differences.check_summary,
-    "strategies": transfer.strategy_summary,
     "speed": _by("task"),
     "app": _by("task"),
     "cores": _by("rows"),

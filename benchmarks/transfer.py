@@ -12,15 +12,6 @@ from benchmarks.runner import Case, Options, grid, run
 from benchmarks.suites import pair, suite
 from benchmarks.transfer_tasks import TASKS, Task, half_mirrored, rse, shuffled, xy
 from steadfit import FormulaRegressor
-from steadfit._estimators.sources import source_table
-from steadfit._estimators.training import as_table, training_rows
-from steadfit._search.settings import Settings
-from steadfit._search.teachers.ensemble import TeacherEnsemble
-from steadfit._search.teachers.models import QUICK_TEACHERS
-from steadfit._search.teachers.sources import prepare_sources
-from steadfit._search.teachers.transfer_strategies import QUICK_STRATEGIES, SLOW_STRATEGIES
-from steadfit._search.validation.plan import CrossValidation
-from steadfit._search.validation.splits import random_splits
 
 _OWN_ROWS = 30
 _SOURCES = ("none", "half mirrored", "right rows", "their model", "shuffled")
@@ -111,33 +102,3 @@ def each_source(options: Options) -> pd.DataFrame:
         source=options.methods or _SOURCES,
     )
     return source_summary(run("sources", score_source, cases, options))
-
-
-def score_strategies(data: Path, name: str, seed: int) -> Case:
-    """The teachers' held-out squared error without each strategy, over that with all of them."""
-    task, rng = PAIRS[name](data, np.random.default_rng(seed)), np.random.default_rng(seed)
-    frame = as_table(task.train[0])
-    rows = training_rows(frame, task.train[1], None, ())
-    tables = [source_table(task.source, "", rows, list(frame), whole=False, keep_all=True)]
-    settings, splits = Settings(scales=("linear",)), random_splits(rows, None, rng)
-    sources = prepare_sources(tables, rows, settings.scales, rng)[0]
-    strategies = QUICK_STRATEGIES + SLOW_STRATEGIES
-    ensemble = TeacherEnsemble(CrossValidation(rows, splits, settings, seed, sources))
-    ensemble.train(QUICK_TEACHERS + strategies, settings.scales, settings.monitor)
-    everyone = ensemble.predictions
-
-    def error(without: str) -> float:
-        ensemble.predictions = {key: found for key, found in everyone.items() if key[1] != without}
-        return float(np.mean((ensemble.held_out("linear") - rows.target) ** 2))
-
-    return {each.name: error(each.name) / error("") for each in strategies}
-
-
-def strategy_summary(results: pd.DataFrame) -> pd.DataFrame:
-    return results.drop(columns="seed").groupby("name").mean()
-
-
-def each_strategy(options: Options) -> pd.DataFrame:
-    """What each strategy for using a source adds to the teachers."""
-    cases = grid(seed=range(options.seeds or 2), name=options.methods or PAIRS)
-    return strategy_summary(run("strategies", score_strategies, cases, options))

@@ -83,14 +83,11 @@ class SearchContext:
     def _quick_teachers(self) -> "TeacherEnsemble":
         from steadfit._search.teachers.ensemble import TeacherEnsemble
         from steadfit._search.teachers.models import QUICK_TEACHERS
-        from steadfit._search.teachers.transfer_strategies import QUICK_STRATEGIES
 
-        ensemble, strategies = (
-            TeacherEnsemble(self.plan),
-            QUICK_STRATEGIES * bool(self.plan.sources),
-        )
-        monitor = self.settings.monitor.part(0.0, 0.2)
-        ensemble.train([*strategies, *QUICK_TEACHERS], self.settings.scales, monitor)
+        # With sources the line is built on their predictions, and teachers without it know less.
+        teachers = [each for each in QUICK_TEACHERS if each.corrects_line or not self.plan.sources]
+        ensemble = TeacherEnsemble(self.plan)
+        ensemble.train(teachers, self.settings.scales, self.settings.monitor.part(0.0, 0.2))
         return ensemble
 
     @cached_property
@@ -151,10 +148,9 @@ class SearchContext:
     def teachers(self) -> "TeacherEnsemble":
         """The trained teachers; only the quick ones where a law or a curve leaves just noise."""
         from steadfit._search.teachers.models import evolved_teachers
-        from steadfit._search.teachers.transfer_strategies import SLOW_STRATEGIES
 
         scales = self.scales
-        if not (self.allows_laws and self.laws.is_settled):
-            slow = SLOW_STRATEGIES if self.plan.sources else evolved_teachers(self.settings.effort)
+        if not (self.plan.sources or (self.allows_laws and self.laws.is_settled)):
+            slow = evolved_teachers(self.settings.effort)
             self._quick_teachers.train(slow, scales, self.settings.monitor.part(0.4, 0.7))
         return self._quick_teachers

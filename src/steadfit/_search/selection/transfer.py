@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -12,11 +13,12 @@ from steadfit._arrays import Floats
 from steadfit._columns.columns import spread
 from steadfit._evolution.features import Data
 from steadfit._evolution.mixture import correlation
+from steadfit._fitting.glm import ridge_in
+from steadfit._model.family import GAUSSIAN
 from steadfit._model.transfer import SourceComparison, Transfer
 from steadfit._search.selection.model_selection import Selection, select_model
 from steadfit._search.settings import Settings
 from steadfit._search.teachers.sources import Source, prepare_sources
-from steadfit._search.teachers.transfer_strategies import clear_effects
 from steadfit._search.validation.comparison import Comparison
 from steadfit._search.validation.plan import CrossValidation, TrainingSet
 from steadfit._search.validation.scores import score
@@ -27,6 +29,9 @@ from steadfit._transfer.marks import rows_sentence
 # A source is related if its own model, which has seen none of the user's rows, correlates with
 # their targets by this many standard errors.
 _RELATED = 2.0
+# Few rows often rank two formulas by luck. So a related source is dropped only if the formula
+# without it leads by this many.
+_HARMFUL = 3.0
 
 
 class Borrowing(NamedTuple):
@@ -37,7 +42,7 @@ class Borrowing(NamedTuple):
 
 
 def with_sources(alone: Selection, given: Sequence[GivenSource], settings: Settings) -> Borrowing:
-    """The sources are kept if one is related, unless they add a standard error to the risk."""
+    """The sources are kept if one is related, unless the formula is plainly worse with them."""
     plan, rows = alone.plan, alone.plan.rows
     rng = np.random.default_rng([plan.seed, 1])
     sources, notes = prepare_sources(given, rows, settings.scales, rng)
@@ -46,15 +51,18 @@ def with_sources(alone: Selection, given: Sequence[GivenSource], settings: Setti
     if not sources or plan.is_empty:
         transfer = Transfer("did not help", rmse_alone, rmse_alone)
         return Borrowing(alone, transfer, np.concatenate(weights), notes)
-    helped = select_model(CrossValidation(rows, plan.splits, settings, plan.seed, sources))
-
-    # Each risk is over that of its own teachers, so the gap between those makes them comparable.
-    comparison = Comparison(plan)
-    losses = (comparison.loss(x.context.teachers.blended_held_out()) for x in (alone, helped))
-    gain = comparison.gap(*losses)
     evidence = [_correlation(source, plan.final) for source in sources]
-    added_risk = helped.chosen.risk - alone.chosen.risk - gain.size
-    is_kept = max(evidence) > _RELATED and added_risk < gain.error
+    related = [each for each, sign in zip(sources, evidence, strict=True) if sign > _RELATED]
+    # A source's many rows tell the scales apart better than the user's few.
+    scale = sources[int(np.argmax(evidence))].formula.scale
+    if scale in settings.scales:
+        settings = replace(settings, scales=(scale,))
+    helped = select_model(
+        CrossValidation(rows, plan.splits, settings, plan.seed, related or sources)
+    )
+
+    lead_alone = Comparison(plan).lead(alone.chosen.predictions, helped.chosen.predictions)
+    is_kept = bool(related) and lead_alone < _HARMFUL
 
     compared = []
     for source, sign in zip(sources, evidence, strict=True):
@@ -73,14 +81,14 @@ def with_sources(alone: Selection, given: Sequence[GivenSource], settings: Setti
 
 def _correlation(source: Source, own: TrainingSet) -> float:
     """The size of a source's rank correlation with the user's targets, in standard errors. The
-    clear effects of any columns that it lacks are taken off the targets first."""
+    effects of any columns that it lacks are taken off the targets first."""
     if not source.formula.terms:  # a model of noise is still a function of the columns
         return 0.0
-    sample, theirs = own.sample, source.predict(own.rows.cells, own.settings.scales[0])
+    sample, theirs = own.sample, source.model.predict(own.rows.cells)
     target = sample.target / spread(sample.target)
     is_lacking = np.array([each.column not in source.rows.cells for each in sample.values])
     if is_lacking.any():
         columns = own.scaler()(own.rows.cells)[is_lacking]
-        target = target - clear_effects(theirs, Data(columns, target, sample.weights)) @ columns
+        target = target - ridge_in(GAUSSIAN, columns, target, sample.weights)[1] @ columns
     ranks = Data(theirs[None], rankdata(target), sample.weights)
     return abs(correlation(rankdata(theirs), ranks)) * math.sqrt(len(target) - 1)

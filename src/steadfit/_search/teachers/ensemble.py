@@ -18,10 +18,10 @@ from steadfit._model.family import Scale
 from steadfit._model.rows import Rows
 from steadfit._progress import Monitor
 from steadfit._search.path_evaluation import Evaluator
+from steadfit._search.teachers.hierarchical import adapted_sums
 from steadfit._search.teachers.models import Teacher, weigh
 from steadfit._search.teachers.nearby_rows import distillation_rows, relevance
 from steadfit._search.teachers.training import penalised_line, predicted_sums
-from steadfit._search.teachers.transfer_strategies import SourceRows
 from steadfit._search.validation.plan import CrossValidation, TrainingSet
 from steadfit._search.validation.scores import root_mean_square
 from steadfit._search.validation.splits import Split
@@ -89,35 +89,21 @@ class TeacherEnsemble:
     def _job(
         self, teacher: Teacher, place: int, scale: Scale, fold: TrainingSet
     ) -> Callable[[], Floats]:
-        fit, sources = teacher.fit, self._plan.sources
         scaler = fold.scaler(may_log=teacher.sees_logs)
         queries = self._on_queries(fold, teacher.sees_logs, scaler)
-        if teacher.uses_sources:
-            theirs = self._on_queries(
-                fold, scale, lambda c: np.array([each.predict(c, scale) for each in sources])
-            )
-            own = fold.rows.family.on(scale)
-            unit = spread(fold.sample.target if own.is_discrete else own.link(fold.sample.target))
-            shared = [
-                SourceRows(
-                    Data(
-                        scaler(rows.cells),
-                        source.shared_target(scale, len(sources)),
-                        rows.weights / rows.weights.mean(),
-                    ),
-                    source.unit(scale) / unit,
-                )
-                for source, rows in zip(sources, fold.source_rows, strict=True)
-            ]
-            queries, fit = np.vstack([queries, theirs]), partial(fit, shared)
         family, count = fold.rows.family.on(scale), len(fold.rows)
         data, line = Data(queries[:, :count], fold.sample.target, fold.sample.weights), None
         if teacher.corrects_line:
             if (fold, ("line", scale)) not in self._queries:
-                self._queries[fold, ("line", scale)] = penalised_line(family, data, queries)
+                lent = [
+                    self._on_queries(fold, (s.number, scale), partial(s.features, scale=scale))
+                    for s in self._plan.sources
+                ]
+                fit_line = partial(adapted_sums, lent=lent) if lent else penalised_line
+                self._queries[fold, ("line", scale)] = fit_line(family, data, queries)
             line = self._queries[fold, ("line", scale)]
         rng = fold.rng(f"{teacher.name} {place} {scale}")
-        return partial(predicted_sums, fit, family, data, queries, line, rng)
+        return partial(predicted_sums, teacher.fit, family, data, queries, line, rng)
 
     def _on_queries(
         self, fold: TrainingSet, key: object, convert: Callable[[Cells], Floats]

@@ -38,9 +38,8 @@ class Predictor(Protocol):
 @dataclass(frozen=True)
 class Teacher:
     name: str  # teachers of one name are averaged, and weighted as one
-    fit: Callable[..., Predictor]  # of any sources' rows, the data and a generator
+    fit: Callable[..., Predictor]  # of the data and a generator
     sees_logs: bool = True
-    uses_sources: bool = False
     # Whether it learns what a penalised line leaves, and not the target itself.
     corrects_line: bool = False
 

@@ -11,7 +11,8 @@ from steadfit._errors import counted, listed
 from steadfit._evolution.features import Data
 from steadfit._evolution.mixture import agreeing_rows
 from steadfit._model.equation import Equation
-from steadfit._model.family import Scale
+from steadfit._model.family import GAUSSIAN, Scale
+from steadfit._model.limits import with_limits
 from steadfit._model.rows import Rows, stacked
 from steadfit._search.candidates.direct_sum import best_sum
 from steadfit._search.teachers.models import Predictor, boost, gaussian_process, weigh
@@ -32,64 +33,57 @@ _SAME_UP_TO_UNITS = 0.9999
 _CHECKED_SHARE = 0.2
 
 
-@dataclass(frozen=True)
 class SourceModel:
-    """Predicts the source's target, standardised, from the columns that the source has."""
+    """Predicts a source's target: its formula, boosted trees and a Gaussian process, weighted by
+    their errors on a part of its rows."""
 
-    scaler: Scaler
-    parts: list[tuple[float, Predictor]]
+    def __init__(self, rows: Rows, formula: Equation, rng: np.random.Generator) -> None:
+        self._formula, self._scaler = formula, Scaler(screened(rows))
+        # The black boxes learn counts and chances as they are, since their link may be infinite.
+        self._family = GAUSSIAN if rows.family.is_discrete else rows.family.on(formula.scale)
+        sums = self._family.link(rows.target)
+        self._centre, self._unit = sums.mean(), spread(sums)
+        columns, target = self._scaler(rows.cells), (sums - self._centre) / self._unit
+        data = Data(columns, target, rows.weights / rows.weights.mean())
+        is_checked = np.arange(len(rows)) < _CHECKED_SHARE * len(rows)
+        checked, fits = rows.take(is_checked), (boost, gaussian_process)
+        trial = self._sums([fit(data.take(~is_checked), rng) for fit in fits], checked.cells)
+        self._weights = weigh(trial - sums[is_checked], checked.weights)
+        self._black_boxes = [fit(data, rng) for fit in fits]
 
-    @classmethod
-    def of(cls, rows: Rows, target: Floats, rng: np.random.Generator) -> "SourceModel":
-        scaler = Scaler(screened(rows))
-        data = Data(scaler(rows.cells), target, rows.weights / rows.weights.mean())
-        cut, fits = int(np.ceil(_CHECKED_SHARE * len(rows))), (boost, gaussian_process)
-        trial = Data(data.columns[:, cut:], target[cut:], data.weights[cut:])
-        found = np.array([fit(trial, rng).predict(data.columns[:, :cut]) for fit in fits])
-        weights = weigh(found - target[:cut], data.weights[:cut])
-        return cls(scaler, [(w, fit(data, rng)) for w, fit in zip(weights, fits, strict=True)])
+    def _sums(self, black_boxes: list[Predictor], cells: Cells) -> Floats:
+        columns = self._scaler(cells)
+        sums = [self._centre + self._unit * each.predict(columns) for each in black_boxes]
+        return np.array([*sums, self._family.link(self._formula.predict(cells, columns.shape[1]))])
 
     def predict(self, cells: Cells) -> Floats:
-        columns = self.scaler(cells)
-        return np.sum([weight * part.predict(columns) for weight, part in self.parts], axis=0)
+        return self._family.mean(self._weights @ self._sums(self._black_boxes, cells))
 
 
-@dataclass
+@dataclass(frozen=True)
 class Source:
     number: int  # from 1, as the sources were given
     rows: Rows  # in random order
     formula: Equation  # its own, which owes nothing to the user's rows
-    rng: np.random.Generator
-    saved: SourceFormula | None = None  # for which the rows stand in
+    model: SourceModel | SourceFormula  # the rows only stand in for a saved formula's
     chances: Floats | None = None  # of each row as given, that it follows the user's relation
 
-    def __post_init__(self) -> None:
-        self._models: dict[Scale, SourceModel] = {}
+    def features(self, cells: Cells, scale: Scale) -> Floats:
+        """Its model's predictions on that scale; and below them its formula's terms, each divided
+        by its standard deviation in the source."""
+        family, target = self.rows.family.on(scale), self.rows.target
+        sums = family.softened(self.model.predict(cells), target.mean())
+        if not family.in_logs:
+            sums = family.link(sums)
+        elif target.min() > 0:
+            sums = family.link(np.maximum(sums, target.min() / 2))
+        units = [spread(each) or np.inf for each in self._terms(self.rows.cells)]
+        return np.vstack([sums, self._terms(cells) / np.array(units)[:, None]])
 
-    def _linked(self, means: Floats, scale: Scale) -> Floats:
-        target, family = self.rows.target, self.rows.family.on(scale)
-        is_linked = target.min() > 0 and not family.is_discrete
-        return family.link(means.clip(target.min(), target.max())) if is_linked else means
-
-    def unit(self, scale: Scale) -> float:
-        return spread(self._linked(self.rows.target, scale))
-
-    def _standardised(self, means: Floats, scale: Scale) -> Floats:
-        centre = self._linked(self.rows.target, scale).mean()
-        return (self._linked(means, scale) - centre) / self.unit(scale)
-
-    def predict(self, cells: Cells, scale: Scale) -> Floats:
-        """The source's own target for these rows, on that scale and standardised."""
-        if self.saved is not None:
-            return self._standardised(self.saved.predict(cells), scale)
-        if scale not in self._models:
-            target = self._standardised(self.rows.target, scale)
-            self._models[scale] = SourceModel.of(self.rows, target, self.rng)
-        return self._models[scale].predict(cells)
-
-    def shared_target(self, scale: Scale, among: int) -> Floats:
-        """The standardised targets of the rows that `rows_for` gives."""
-        return self._standardised(self.rows.target[: _MOST_SHARED // among], scale)
+    def _terms(self, cells: Cells) -> Floats:
+        count, formula = len(next(iter(cells.values()))), self.formula
+        held = with_limits(formula, formula.values(self.rows.cells))
+        return held.transform(formula.values(cells), count).T[: len(formula.terms)]
 
     def rows_for(self, own: Rows, among: int, rng: np.random.Generator) -> Rows:
         """Its rows in a training set, where there are `among` sources. A column that it lacks is
@@ -156,10 +150,10 @@ def prepare_sources(
         if not _can_teach(rows):
             notes.append(f"{label} has too few rows, or too little variation, to learn from.")
         elif isinstance(each, SourceFormula):
-            sources.append(Source(number, rows, each.equation, rng, saved=each))
+            sources.append(Source(number, rows, each.equation, each))
         else:
             formula = best_sum(rows.take(np.arange(len(rows))[:_MOST_SHARED]), scales)
-            sources.append(Source(number, rows, formula, rng, chances=chances))
+            sources.append(Source(number, rows, formula, SourceModel(rows, formula, rng), chances))
     return sources, notes
 
 
