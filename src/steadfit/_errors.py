@@ -13,6 +13,10 @@ class SteadfitError(ValueError):
     """Something is wrong with the input. The message says what, and what to do about it."""
 
 
+class UnavailableError(SteadfitError, AttributeError):
+    """The model lacks what was asked for. It is an AttributeError too, for `hasattr`."""
+
+
 class SteadfitWarning(UserWarning):
     """The result stands, but deserves less trust than usual."""
 

@@ -10,8 +10,7 @@ from steadfit._errors import SteadfitError, SteadfitWarning
 from steadfit._model.result import Result
 from steadfit._options.table import Options
 from steadfit._progress import Monitor, Progress
-from steadfit._service.fitting import fit_inputs
-from steadfit._service.inputs import read_inputs
+from steadfit._service.fitting import fit_file
 
 # So many finished jobs are remembered, which makes going back to their choices instant.
 _MOST_KEPT = 24
@@ -89,6 +88,6 @@ class Jobs:
 def _fitted(table: Path, options: Options, monitor: Monitor) -> Result:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", SteadfitWarning)
-        result = fit_inputs(read_inputs(table, options, lambda _: None), monitor)
+        result = fit_file(table, options, monitor, lambda _: None)
     warned = [each.message.args[0] for each in caught if isinstance(each.message, SteadfitWarning)]
     return replace(result, table_notes=list(dict.fromkeys([*result.table_notes, *warned])))

@@ -24,8 +24,8 @@ from steadfit._app.opening import open_file
 from steadfit._app.screen import ROWS_A_PAGE
 from steadfit._app.workspace import Workspace
 from steadfit._errors import SteadfitError, counted, listed
+from steadfit._expression.digits import rounded_to_error
 from steadfit._report import wording
-from steadfit._report.constants_for_print import to_its_doubt
 from steadfit._report.figure_settings import settings_of
 from steadfit._report.page import FILTERS
 from steadfit._report.printing import IMAGE_FORMATS, svg_address
@@ -39,7 +39,7 @@ _POLICY = (
 )
 _FILTERS = {
     each.__name__: each
-    for each in (as_typed, counted, fit_title, listed, svg_address, to_its_doubt)
+    for each in (as_typed, counted, fit_title, listed, svg_address, rounded_to_error)
 }
 _IN_TEMPLATES = {
     "controls": controls,

@@ -11,7 +11,7 @@ from steadfit._columns.cells import name_order
 from steadfit._columns.dates import iso_text
 from steadfit._columns.numerals import text_of
 from steadfit._export.aligning import aligned
-from steadfit._expression.digits import roughly
+from steadfit._expression.digits import figure_text
 from steadfit._fitting.curves import CURVES, LD50
 from steadfit._inference.conclusions import p_text
 from steadfit._model.constants_table import shown_unit
@@ -36,7 +36,9 @@ def quantities_text(table: pd.DataFrame, by: str | None, heading: str = "Quantit
 
 def pairs_text(pairs: pd.DataFrame, by: str) -> str:
     def with_interval(row: Any, name: str) -> list[str]:
-        value, low, high = (_short(getattr(row, name + end)) for end in ("", "_low", "_high"))
+        value, low, high = (
+            figure_text(getattr(row, name + end), 3) for end in ("", "_low", "_high")
+        )
         return [value, f"{low} to {high}" * bool(low)]
 
     rows = [
@@ -49,12 +51,6 @@ def pairs_text(pairs: pd.DataFrame, by: str) -> str:
     ]
     headings = [by, "Against", "Difference", "95% interval", "Ratio", "95% interval", "p"]
     return aligned([headings, *rows], "<<>>>>>")
-
-
-def _short(value: float) -> str:
-    if math.isfinite(value):
-        return roughly(value)
-    return "" if math.isnan(value) else "∞" if value > 0 else "−∞"
 
 
 def solutions_text(column: str, target: str, found: pd.DataFrame) -> str:

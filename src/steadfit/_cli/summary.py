@@ -12,11 +12,11 @@ from steadfit._columns.numerals import text_of
 from steadfit._errors import listed
 from steadfit._export.aligning import aligned
 from steadfit._export.text import Text, equation_lines, printable, to_text
-from steadfit._expression.tree import Numeric, symbols_in
+from steadfit._expression.tree import Numeric
 from steadfit._inference.comparisons import comparison_table, tests_table
 from steadfit._inference.conclusions import conclusions
 from steadfit._inference.derived import derived_table
-from steadfit._model.assessment import SPREAD_MEANING, Assessment
+from steadfit._model.assessment import LEAST_SPREAD, SPREAD_MEANING, Assessment
 from steadfit._model.constants_table import caveat, constants_table, refit_advice, shown_estimates
 from steadfit._model.decisions import Confusion
 from steadfit._model.equation import Equation
@@ -37,7 +37,7 @@ def as_json(result: Result) -> str:
     equation, ladder = result.model.equation, result.model.ladder
     columns = [column.name for column in equation.columns]
     figures = {} if ladder is None else _figures(ladder.chosen.assessment)
-    if ladder is not None and (found := ladder.chosen.estimates) is not None:
+    if (found := result.model.estimates) is not None:
         figures |= {
             "constants": records(constants_table(found)),
             "constants_caveat": caveat(found) or None,
@@ -95,14 +95,10 @@ def _derived(estimates: Estimates) -> str:
     return quantities_text(table, estimates.by, "Derived") if len(table) else ""
 
 
-def _has_named_constants(equation: Equation) -> bool:
-    return any(symbols_in(term.expression) for term in equation.terms)
-
-
 def _formula(equation: Equation) -> str:
     """All of a searched formula. A form's constants follow in their table, so it stands without
     them, and without the fills and guards that its full text has."""
-    if not _has_named_constants(equation):
+    if not equation.named_constants:
         return to_text(equation)
     held = (x for x in equation.limits if None not in (x.low, x.high) and not x.against_overflow)
     limits = tuple(each for each in held if isinstance(each.subject, Numeric))
@@ -116,7 +112,7 @@ def _meaning(model: SavedModel) -> str:
     mean, link = "rate", "the logarithm of the rate"
     if FAMILIES[equation.family].possible[1] is not None:
         mean, link = "chance", "the log odds"
-    found = model.sizes().chosen.estimates
+    found = model.estimates
     subject = "The form was taken as" if found and found.kind == "form" else "The formula models"
     text = f"{subject} {f'the {mean} itself' if equation.scale == 'linear' else link}"
     if equation.exposure is not None:
@@ -136,19 +132,17 @@ def _confusion(confusion: Confusion) -> str:
 def _assessment(model: SavedModel) -> str:
     ladder = model.sizes()
     assessment = ladder.chosen.assessment
-    if _has_named_constants(model.equation):  # whoever fits a form has no use for a forest
+    if model.equation.named_constants:  # whoever fits a form has no use for a forest
         baselines = {name: r2 for name, r2 in assessment.baselines.items() if "forest" not in name}
         assessment = replace(assessment, baselines=baselines)
     score, *lines = assessment.lines()
-    if (dispersion := assessment.dispersion) is not None and not _has_named_constants(
-        model.equation
-    ):
+    if (dispersion := assessment.dispersion) is not None and not model.equation.named_constants:
         lines.insert(1, f"Dispersion {dispersion:.2f}, where chance alone would give 1.")
     if line := stability_sentence(ladder.chosen):
         lines.insert(1, line)
     if not (model.classes or is_yes_or_no(model)):
         lines.insert(1, f"Expect {ladder.chosen.intervals}.")
-    if "±" in score:
+    if assessment.r2_spread >= LEAST_SPREAD:
         lines.insert(1, SPREAD_MEANING)
     if not assessment.transfer and (advice := refit_advice(ladder.chosen.estimates)):
         lines.append(advice.reworded(as_flag))

@@ -9,7 +9,7 @@ from steadfit._columns.cells import name_order
 from steadfit._columns.numerals import text_of
 from steadfit._export.aligning import aligned
 from steadfit._export.text import headline
-from steadfit._expression.digits import roughly
+from steadfit._expression.digits import roughly, rounded_to_error
 from steadfit._inference.conclusions import p_text
 from steadfit._model.assessment import two_places
 from steadfit._model.constants_table import constants_table, shown_unit, uncertainty
@@ -17,40 +17,18 @@ from steadfit._model.estimates import Estimates
 from steadfit._model.family import GAUSSIAN, Family
 from steadfit._model.ladder import Ladder
 
-# An error is given to two digits, and its estimate to the same place. Without one, to this many.
-_DIGITS = 6
-# A double shows no more than this many.
-_MOST_DIGITS = 12
 _MOST_CURVES = 5
-
-
-def _beside(value: float, error: float) -> str:
-    """`value` as text, rounded to the place of the second digit of `error`."""
-    if not math.isfinite(value):
-        return "" if math.isnan(value) else "∞" if value > 0 else "−∞"
-    if not 0 < error < math.inf:
-        return roughly(value, _DIGITS)
-    place = math.floor(math.log10(float(f"{error:.1e}"))) - 1
-    size = math.floor(math.log10(max(abs(value), error)))
-    if size - place >= _MOST_DIGITS:
-        return roughly(value, _MOST_DIGITS)
-    if -5 < size < 7:
-        return f"{round(value, -place) + 0.0:.{max(-place, 0)}f}".replace("-", "−")
-    mantissa = f"{value / 10.0**size:.{max(size - place, 0)}f}"
-    if not float(mantissa):
-        return "0"
-    return f"{mantissa.replace('-', '−')}e{size}"
 
 
 def figure_cells(table: pd.DataFrame) -> list[list[str]]:
     """Each row's estimate, error and interval, to the digits that its uncertainty leaves."""
     texts = [
-        [_beside(x, uncertainty(row)) for x in (row.estimate, row.low, row.high)]
+        [rounded_to_error(x, uncertainty(row)) for x in (row.estimate, row.low, row.high)]
         for row in table.itertuples()
     ]
     widest = max(len(high) for *_, high in texts)
     return [
-        [estimate, _beside(error, error), f"{low} to {high:>{widest}}" if low else ""]
+        [estimate, rounded_to_error(error, error), f"{low} to {high:>{widest}}" if low else ""]
         for (estimate, low, high), error in zip(texts, table["error"], strict=True)
     ]
 
@@ -63,7 +41,7 @@ def _ratio(row: Any) -> str:
         return roughly(ratio)
     # A wide interval spans decades, so each end gets its own place.
     ends = ratio, row.ratio_low, row.ratio_high
-    texts = (_beside(x, ratio * row.error if row.error < 1 else x) for x in ends)
+    texts = (rounded_to_error(x, ratio * row.error if row.error < 1 else x) for x in ends)
     return "{} ({} to {})".format(*texts)
 
 

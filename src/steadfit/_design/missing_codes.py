@@ -56,8 +56,7 @@ def without_codes(
 
 
 def codes_note(found: Mapping[str, tuple[float, ...]], rows: Any, set_aside: Any) -> Note:
-    """The note on which codes were read as missing, in which rows, and which rows were set
-    aside."""
+    """The note on the codes that were read as missing, their rows, and the rows set aside."""
     places = listed(f"{_shown(codes)} in {name}" for name, codes in found.items())
     text = f"Read {places} as missing ({rows_named(rows)})"
     if len(set_aside):

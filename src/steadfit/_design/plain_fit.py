@@ -79,8 +79,7 @@ class PlainFits:
         self.places = ranked * (strengths + _LEAST_STRENGTH * own.std() * math.sqrt(len(own)))
 
     def bent(self, kept: Flags) -> Fit:
-        """A ridge fit to the `kept` rows with smooth effects, which is flexible enough for most
-        tables."""
+        """A ridge fit with smooth effects to the `kept` rows, flexible enough for most tables."""
         return next(self._fits(self._bases[0], kept, self._transforms[:1]))
 
     def power_law(self, kept: Flags) -> Fit:
@@ -167,8 +166,7 @@ def _features(rows: Rows) -> tuple[list[Floats], list[Floats], list[Floats]]:
 
 
 def _bends(ranks: list[Floats], levels: list[Floats]) -> list[Floats]:
-    """Regressors for curves and interactions: damped cosines of each column's ranks, and
-    products."""
+    """Regressors for curves and interactions: cosines of each column's ranks, and products."""
     count = min(_BENDS // max(len(ranks), 1), _MOST_BENDS)
     waves = [
         4 / order**1.5 * np.cos(order * math.pi * x) for x in ranks for order in range(1, count + 2)

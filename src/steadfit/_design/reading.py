@@ -135,8 +135,7 @@ def _clusters_of_form(rows: Rows, request: Request, unused: Cells) -> str | None
 
 
 def _grouped_by(design: Design, name: str, columns: Cells, request: Request) -> Design:
-    """The design with the column `name` as its groups, and a note. `columns` have all table
-    rows."""
+    """The design with the column `name` as its groups. `columns` have all the table's rows."""
     rows, labels = design.rows, columns[name]
     fitted = {other: cells[rows.positions] for other, cells in columns.items()}
     blank, remarks = pd.isna(fitted[name]), []

@@ -205,8 +205,7 @@ class _Trial:
         )
 
     def _is_missed(self, row: int, chance: float) -> bool:
-        """Whether every plausible model misses the row by more than normal noise would by
-        `chance`."""
+        """Whether all plausible models miss the row by more than noise would by `chance`."""
         return all(
             abs(fit.residuals[row]) / self._deviation(fit)
             > max(_FAR, -stdtrit(fit.freedom, chance / len(self._rows) / 2))

@@ -25,8 +25,7 @@ def is_typed_once(cells: np.ndarray) -> bool:
 
 
 def filled_labels(cells: np.ndarray, *, keeps_codes: bool) -> np.ndarray:
-    """A column of subjects' labels, with each blank filled where the rows around it leave no
-    doubt."""
+    """A column of subjects' labels, with each blank filled that the rows around it settle."""
     if cells.dtype != object and not keeps_codes:
         cells = np.where(np.isin(cells, missing_codes(cells)), np.nan, cells)
     blank = pd.isna(cells)

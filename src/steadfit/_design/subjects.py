@@ -14,7 +14,7 @@ from scipy.special import fdtrc
 
 from steadfit._arrays import Floats, Integers
 from steadfit._columns.columns import Cells
-from steadfit._design.headers import IDENTIFIERS, LEVELS, SUBJECTS, UNITS, words_of
+from steadfit._columns.headers import IDENTIFIERS, LEVELS, SUBJECTS, UNITS, words_of
 from steadfit._design.plain_fit import MOST_ROWS, plain_residuals, sampled
 from steadfit._design.subject_labels import is_in_blocks, is_typed_once, subject_codes
 from steadfit._model.rows import Rows
@@ -233,8 +233,7 @@ def _unlike(cells: Cells, name: str, codes: Integers) -> Iterator[str]:
 
 
 def _differ(residuals: Floats, means: Floats, codes: Integers) -> bool:
-    """Whether the residuals' means clearly differ between groups, by a one-way analysis of
-    variance."""
+    """Whether the residuals' means clearly differ between groups, by a one-way ANOVA."""
     count, freedom = len(means), len(codes) - len(means)
     if min(count - 1, freedom) < 1:
         return False

@@ -9,7 +9,7 @@ from scipy.special import fdtrc
 
 from steadfit._arrays import Floats
 from steadfit._columns.columns import spread
-from steadfit._design.headers import ORIGINS, YEARS, words_of
+from steadfit._columns.headers import ORIGINS, YEARS, words_of
 from steadfit._design.plain_fit import plain_residuals, sampled
 from steadfit._expression.operators import evaluate
 from steadfit._expression.seasons import HOURS, MONTHS, WEEKDAYS, part_of

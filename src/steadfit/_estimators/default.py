@@ -7,9 +7,9 @@ from typing import Any, Self
 import pandas as pd
 
 from steadfit._arrays import Floats
+from steadfit._errors import UnavailableError
 from steadfit._estimators.base import Regressor
 from steadfit._estimators.forms import per_row
-from steadfit._estimators.inference import NotSavedError
 from steadfit._estimators.searching import SearchingEstimator
 from steadfit._model.constants_table import variance_figures
 from steadfit._model.levels_table import random_table, subjects_table
@@ -94,5 +94,5 @@ class FormulaRegressor(Regressor, SearchingEstimator):
         """Each `group`'s own `estimate` for each random constant's `name`."""
         estimates = self._estimates()
         if self._rows is None:
-            raise NotSavedError("A model file holds no subjects, so a loaded model has none.")
+            raise UnavailableError("A model file holds no subjects, so a loaded model has none.")
         return subjects_table(estimates, self._rows)

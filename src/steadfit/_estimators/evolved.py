@@ -10,10 +10,9 @@ from threadpoolctl import threadpool_limits
 from steadfit._arrays import Floats
 from steadfit._design.design import Design
 from steadfit._design.missing_codes import without_codes
-from steadfit._errors import SteadfitError
+from steadfit._errors import SteadfitError, UnavailableError
 from steadfit._estimators.base import FormulaEstimator, Regressor
 from steadfit._estimators.checks import check_clip, check_seed
-from steadfit._estimators.inference import NotSavedError
 from steadfit._estimators.progress_bar import monitored
 from steadfit._estimators.record import Record, Run
 from steadfit._estimators.training import LEAST_ROWS, as_table, training_rows, with_groups
@@ -70,7 +69,7 @@ class EvolvedEstimator(Regressor, FormulaEstimator):
     def _assessed(self) -> AssessedFormula:
         self._require_fitted()
         if self._ladder is None:
-            raise NotSavedError(
+            raise UnavailableError(
                 "This model has no score and no intervals. They need a whole fit with assess=True."
             )
         return self._ladder.chosen

@@ -6,9 +6,9 @@ from typing import Any
 import pandas as pd
 
 from steadfit._arrays import Floats
-from steadfit._errors import SteadfitError
+from steadfit._errors import SteadfitError, UnavailableError
 from steadfit._estimators.base import FormulaEstimator
-from steadfit._estimators.checks import check_columns
+from steadfit._estimators.checks import column_name
 from steadfit._inference.area import area
 from steadfit._inference.comparisons import compare_levels, comparison_table, tests_table
 from steadfit._inference.curve import LACKS_ESTIMATES, Curve
@@ -19,10 +19,7 @@ from steadfit._model.constants_table import caveat, constants_table
 from steadfit._model.estimates import Estimates
 from steadfit._model.ladder import Ladder
 from steadfit._model.levels_table import levels_table
-
-
-class NotSavedError(SteadfitError, AttributeError):
-    """An AttributeError too, so that `hasattr` can tell."""
+from steadfit._notes import Mention
 
 
 class InferenceMixin(FormulaEstimator):
@@ -76,7 +73,7 @@ class InferenceMixin(FormulaEstimator):
         Other columns are held as in `solve`, but each level of `by` has a row, unless it is held.
         """
         curve = self._curve()
-        (name,) = check_columns("area", [column], self._inputs)
+        name = column_name(self._inputs, Mention("area"), column)
         return area(curve, name, start, end, self._by_name(at))
 
     def compare(self, name: str) -> pd.DataFrame:
@@ -100,7 +97,7 @@ class InferenceMixin(FormulaEstimator):
         level. An exposure is held at 1.
         """
         curve = self._curve()
-        (name,) = check_columns("solve", [column], self._inputs)
+        name = column_name(self._inputs, Mention("solve"), column)
         measured = checked_readings(of, readings, self._ladder.chosen.intervals)
         return solve(curve, name, equals, self._by_name(at), measured)
 
@@ -121,11 +118,13 @@ class InferenceMixin(FormulaEstimator):
 
     def _estimates(self) -> Estimates:
         if (found := self._curve().estimates) is None:
-            raise NotSavedError(LACKS_ESTIMATES)
+            raise UnavailableError(LACKS_ESTIMATES)
         return found
 
     def _by_name(self, at: Any) -> dict[str, Any]:
         if at is not None and not isinstance(at, Mapping | pd.Series):
             raise SteadfitError(f"at must map columns to values, not be {at!r}.")
         given = {} if at is None else dict(at)
-        return {check_columns("at", [key], self._inputs)[0]: value for key, value in given.items()}
+        return {
+            column_name(self._inputs, Mention("at"), key): value for key, value in given.items()
+        }

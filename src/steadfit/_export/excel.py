@@ -8,7 +8,14 @@ from typing import ClassVar, NamedTuple
 from steadfit._columns.columns import CategoryColumn, Column, NumericColumn
 from steadfit._columns.spelling import level_key
 from steadfit._export.interval_ends import interval_ends
-from steadfit._export.notation import Notation, Piece, arithmetic, comparisons, functions
+from steadfit._export.notation import (
+    Notation,
+    Piece,
+    arithmetic,
+    comparisons,
+    elementary,
+    functions,
+)
 from steadfit._expression.tree import (
     Blank,
     Expression,
@@ -21,7 +28,6 @@ from steadfit._expression.tree import (
     rewrite,
     size,
     substituted,
-    symbols_in,
 )
 from steadfit._model.class_equation import ClassEquation
 from steadfit._model.equation import Equation
@@ -50,13 +56,9 @@ class ConstantCells(NamedTuple):
     codes: str = ""
 
 
-def named_constants(equation: Equation) -> dict[str, Symbol]:
-    return {each.name: each for term in equation.terms for each in symbols_in(term.expression)}
-
-
 def _with_names_alone(equation: Equation) -> Equation:
     """So that its prediction keeps the named constants, rather than their values."""
-    names = {each: Symbol(name) for name, each in named_constants(equation).items()}
+    names = {each: Symbol(name) for name, each in equation.named_constants.items()}
     terms = (replace(x, expression=substituted(x.expression, names)) for x in equation.terms)
     limits = (
         replace(
@@ -73,7 +75,7 @@ class Steps:
     """Cuts an equation's expressions down to size, by setting parts of them aside as steps."""
 
     def __init__(self, equation: Equation) -> None:
-        self._named = named_constants(equation)
+        self._named = equation.named_constants
         self._found: dict[Expression | str, Step] = {}
 
     def __iter__(self) -> Iterator[Step]:
@@ -200,15 +202,9 @@ def same_label(cell: str, labels: str, column: CategoryColumn) -> str:
 class Excel(Notation):
     spellings: ClassVar = {
         **arithmetic(),
+        **elementary("{NAME}({0})"),
         **functions(pow="POWER({0},{1})", max="MAX({0},{1})", min="MIN({0},{1})"),
         **functions(floor="INT({0})", log2="LOG({0},2)", log="LN({0})", sign="IF({0}<0,-1,1)"),
-        **functions(
-            **{
-                f: f"{f.upper()}({{0}})"
-                for f in ("abs", "sqrt", "exp", "sin", "cos", "log10", "tan", "atan", "tanh")
-            }
-        ),
-        **functions(**{f: f"{f.upper()}({{0}})" for f in ("sinh", "cosh", "asin", "acos")}),
         **functions(erf="ERF({0})", erfc="ERFC({0})", normal_cdf="NORMSDIST({0})"),
         **functions(gamma="_xlfn.GAMMA({0})", ifelse="IF({0},{1},{2})"),
         **comparisons("IF({0}{sign}{1},1,0)"),

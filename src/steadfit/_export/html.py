@@ -4,11 +4,10 @@ from dataclasses import replace
 from html import escape
 from typing import ClassVar
 
-from steadfit._export.excel import named_constants
 from steadfit._export.notation import Binding, Piece, Spelling, comparisons
-from steadfit._export.text import Text, printable, to_text
+from steadfit._export.text import Text, printable
 from steadfit._expression.digits import number
-from steadfit._expression.tree import Call, Expression, walk
+from steadfit._expression.tree import Call, Expression
 from steadfit._model.class_equation import ClassEquation
 from steadfit._model.equation import Equation
 
@@ -48,13 +47,8 @@ class Html(Text):
 
 
 def log_remark(equation: Equation) -> list[str]:
-    """In a spreadsheet, LOG is to the base 10."""
-    nodes = (node for term in equation.terms for node in walk(term.expression))
-    has_log = any(isinstance(node, Call) and node.operator in {"log", "soft_log"} for node in nodes)
-    is_shown = has_log and "log(" in to_text(equation)
-    return ["log is the natural logarithm"] * (
-        is_shown or Text(equation).left_side().startswith("log ")
-    )
+    """A line on the base of any logarithm in the formula, since a spreadsheet's LOG is to 10."""
+    return ["log is the natural logarithm"] * Text(equation).shows_logarithm
 
 
 def _rows(html: Html) -> list[str]:
@@ -77,7 +71,7 @@ def to_html(equation: Equation, *, has_table: bool = False) -> str:
     """Where a table of the named constants follows, they and the fills for blanks are left out."""
     html = Html(equation)
     small_print = [f"{name} = {meaning}" for name, meaning in html.definitions()] + html.clauses()
-    if has_table and named_constants(equation):
+    if has_table and equation.named_constants:
         small_print = Html(replace(equation, limits=(), is_bare=True)).clauses()
     small_print += log_remark(equation)
     return (

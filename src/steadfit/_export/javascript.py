@@ -5,7 +5,14 @@ from typing import ClassVar
 from steadfit._columns.columns import CategoryColumn
 from steadfit._export.interval_ends import interval_ends
 from steadfit._export.named_steps import NamedSteps
-from steadfit._export.notation import Notation, Piece, arithmetic, comparisons, functions
+from steadfit._export.notation import (
+    Notation,
+    Piece,
+    arithmetic,
+    comparisons,
+    elementary,
+    functions,
+)
 from steadfit._expression.tree import (
     Blank,
     Feature,
@@ -29,11 +36,7 @@ class JavaScript(Notation):
         **arithmetic(),
         **functions(neg="(0 - ({0}))", sign="({0} < 0 ? -1 : 1)"),
         **functions(**{f: f"Math.{f}({{0}}, {{1}})" for f in ("pow", "max", "min")}),
-        **functions(**{f: f"Math.{f}({{0}})" for f in ("abs", "sqrt", "log", "exp", "sin", "cos")}),
-        **functions(
-            **{f: f"Math.{f}({{0}})" for f in ("floor", "log10", "log2", "tan", "atan", "tanh")}
-        ),
-        **functions(**{f: f"Math.{f}({{0}})" for f in ("sinh", "cosh", "asin", "acos")}),
+        **elementary("Math.{name}({0})"),
         # The report's special_functions.js defines these.
         **functions(**{f: f"{f}({{0}})" for f in ("erf", "erfc", "gamma")}),
         **functions(normal_cdf="(erfc(({0}) / -Math.SQRT2) / 2)", ifelse="({0} ? {1} : {2})"),

@@ -12,6 +12,7 @@ from steadfit._export.notation import (
     Spelling,
     arithmetic,
     comparisons,
+    elementary,
     functions,
     ifelse,
 )
@@ -81,9 +82,8 @@ def _by_engine(letters: str) -> str:
 class Latex(Text):
     spellings: ClassVar = {
         **arithmetic(times=r"\times"),
+        **elementary(r"\{name}\left({0}\right)"),
         **functions(div=r"\frac{{{0}}}{{{1}}}", sqrt=r"\sqrt{{{0}}}", abs=r"\left|{0}\right|"),
-        **functions(**{f: rf"\{f}\left({{0}}\right)" for f in ("log", "exp", "sin", "cos")}),
-        **functions(**{f: rf"\{f}\left({{0}}\right)" for f in ("tan", "tanh", "sinh", "cosh")}),
         **functions(asin=r"\arcsin\left({0}\right)", acos=r"\arccos\left({0}\right)"),
         **functions(gamma=r"\Gamma\left({0}\right)", normal_cdf=r"\Phi\left({0}\right)"),
         **functions(

@@ -16,6 +16,11 @@ from steadfit._expression.tree import (
     Symbol,
 )
 
+_ELEMENTARY = (
+    *("abs", "floor", "sqrt", "exp", "log", "log2", "log10"),
+    *("sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh"),
+)
+
 
 class Binding(IntEnum):
     """How tightly a piece of text holds together."""
@@ -54,6 +59,14 @@ def arithmetic(minus: str = "-", times: str = "*") -> dict[str, Spelling]:
 
 def functions(**templates: str) -> dict[str, Spelling]:
     return {operator: Spelling(template) for operator, template in templates.items()}
+
+
+def elementary(template: str) -> dict[str, Spelling]:
+    """The usual functions of one argument. `{name}` or `{NAME}` stands for each one's name."""
+    return {
+        name: Spelling(template.replace("{name}", name).replace("{NAME}", name.upper()))
+        for name in _ELEMENTARY
+    }
 
 
 def comparisons(template: str = "{0} {sign} {1}", **signs: str) -> dict[str, Spelling]:

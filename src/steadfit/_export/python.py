@@ -9,7 +9,7 @@ from steadfit._columns.numerals import text_of
 from steadfit._columns.writing import NUMBER, TRUTHS
 from steadfit._export.expectations import expectations
 from steadfit._export.named_steps import NamedSteps
-from steadfit._export.notation import Notation, Piece, arithmetic, functions
+from steadfit._export.notation import Notation, Piece, arithmetic, elementary, functions
 from steadfit._export.text import term_names, to_text
 from steadfit._expression.tree import (
     Blank,
@@ -132,11 +132,8 @@ class Python(Notation):
             pow="np.power({0}, {1})", max="np.maximum({0}, {1})", min="np.minimum({0}, {1})"
         ),
         **functions(sign="np.where({0} < 0, -1.0, 1.0)"),
-        **functions(**{f: f"np.{f}({{0}})" for f in ("abs", "sqrt", "log", "exp", "sin", "cos")}),
-        **functions(atan="np.arctan({0})"),
-        **functions(**{f: f"np.{f}({{0}})" for f in ("floor", "log10", "log2", "tan", "tanh")}),
-        **functions(sinh="np.sinh({0})", cosh="np.cosh({0})"),
-        **functions(asin="np.arcsin({0})", acos="np.arccos({0})"),
+        **elementary("np.{name}({0})"),
+        **functions(asin="np.arcsin({0})", acos="np.arccos({0})", atan="np.arctan({0})"),
         **functions(**{f: f"_each(math.{f}, {{0}})" for f in ("erf", "erfc", "gamma")}),
         **functions(normal_cdf="(_each(math.erfc, ({0}) / -math.sqrt(2)) / 2)"),
         # Unlike NumPy's comparisons, these keep a NaN.

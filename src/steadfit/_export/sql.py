@@ -19,6 +19,7 @@ from steadfit._export.notation import (
     Spelling,
     arithmetic,
     comparisons,
+    elementary,
     functions,
 )
 from steadfit._export.text import term_names
@@ -85,17 +86,9 @@ class Sql(Notation):
         **arithmetic(),
         "neg": Spelling("- {0}", Binding.SUM, (Binding.PRODUCT,)),  # "--" would open a comment
         **functions(pow="POWER({0}, {1})", max="GREATEST({0}, {1})", min="LEAST({0}, {1})"),
-        **functions(log2="(LN({0}) / 0.6931471805599453e0)"),
-        **functions(
-            floor="FLOOR({0})", log="LN({0})", sign="CASE WHEN {0} < 0 THEN -1e0 ELSE 1e0 END"
-        ),
-        **functions(
-            **{
-                f: f"{f.upper()}({{0}})"
-                for f in ("abs", "sqrt", "exp", "sin", "cos", "log10", "tan", "atan", "tanh")
-            }
-        ),
-        **functions(**{f: f"{f.upper()}({{0}})" for f in ("sinh", "cosh", "asin", "acos")}),
+        **elementary("{NAME}({0})"),
+        **functions(log="LN({0})", log2="(LN({0}) / 0.6931471805599453e0)"),
+        **functions(sign="CASE WHEN {0} < 0 THEN -1e0 ELSE 1e0 END"),
         **functions(ifelse="CASE WHEN {0} <> 0 THEN {1} ELSE {2} END"),
         **comparisons("CASE WHEN {0} {sign} {1} THEN 1e0 ELSE 0e0 END"),
     }

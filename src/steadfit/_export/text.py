@@ -4,7 +4,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import ClassVar
+from typing import ClassVar, TypeGuard
 
 from steadfit._columns.columns import NumericColumn
 from steadfit._columns.numerals import text_of
@@ -16,6 +16,7 @@ from steadfit._export.notation import (
     Spelling,
     arithmetic,
     comparisons,
+    elementary,
     functions,
     ifelse,
 )
@@ -73,6 +74,10 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
+def _is_call(node: Expression, *operators: str) -> TypeGuard[Call]:
+    return isinstance(node, Call) and node.operator in operators
+
+
 def _label(label: Label) -> str:
     return f'"{printable(label)}"' if isinstance(label, str) else text_of(label).lower()
 
@@ -82,13 +87,9 @@ class Text(Notation):
 
     spellings: ClassVar = {
         **arithmetic(minus="−", times="×"),
-        **functions(max="max({0}, {1})", min="min({0}, {1})", abs="abs({0})", sign="sign({0})"),
-        **functions(log="log({0})", exp="exp({0})", sin="sin({0})", cos="cos({0})"),
-        **functions(
-            **{f: f"{f}({{0}})" for f in ("floor", "log10", "log2", "tan", "atan", "tanh")}
-        ),
-        **functions(**{f: f"{f}({{0}})" for f in ("sinh", "cosh", "asin", "acos", "gamma")}),
-        **functions(**{f: f"{f}({{0}})" for f in ("erf", "erfc", "normal_cdf")}),
+        **elementary("{name}({0})"),
+        **functions(max="max({0}, {1})", min="min({0}, {1})", sign="sign({0})"),
+        **functions(**{f: f"{f}({{0}})" for f in ("gamma", "erf", "erfc", "normal_cdf")}),
         **comparisons(),
         **ifelse(),
         **functions(aq="aq({0}, {1})", soft_log="soft_log({0})", sqrt_abs="sqrt_abs({0})"),
@@ -192,6 +193,16 @@ class Text(Notation):
     def _is_product(self) -> bool:
         """A form on the log scale keeps its shape, which is that of a sum."""
         return self.equation.scale == "log" and not any(isinstance(n, Symbol) for n in self._nodes)
+
+    @property
+    def shows_logarithm(self) -> bool:
+        """Whether a natural logarithm is printed. A product shows such a term as a power."""
+        parts = [self._split(term.expression)[0] for term in self.equation.terms]
+        if self._is_product:
+            parts = [x.arguments[0] if _is_call(x, "log") else x for x in parts]
+        elif self.equation.scale != "linear":
+            return True
+        return any(_is_call(node, "log", "soft_log") for part in parts for node in walk(part))
 
     def left_side(self) -> str:
         equation, target = self.equation, self.title(self.equation.target)

@@ -6,6 +6,8 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 
 # Hides the last bits of a constant that is stored as its logarithm, and changes no other.
 _MOST_DIGITS = 13
+# An estimate that has no error is printed to so many digits, and one that has, to at most so many.
+_WITHOUT_ERROR, _BESIDE_ERROR = 6, 12
 
 
 # Multiples of 1/n up to this are "simple": they are not counted as fitted.
@@ -73,3 +75,26 @@ def number(value: float) -> str:
 
 def roughly(value: float, digits: int = 3) -> str:
     return number(float(f"{value:.{digits}g}"))
+
+
+def figure_text(value: float | None, digits: int = 4) -> str:
+    """A table's cell: the value to so many digits, with ∞ for infinity, and empty if missing."""
+    if value is None or math.isnan(value):
+        return ""
+    return roughly(value, digits).replace("inf", "∞")
+
+
+def rounded_to_error(value: float, error: float) -> str:
+    """`value` as text, rounded to the place of the second digit of `error`."""
+    if not (math.isfinite(value) and 0 < error < math.inf):
+        return figure_text(value, _WITHOUT_ERROR)
+    place = math.floor(math.log10(float(f"{error:.1e}"))) - 1
+    size = math.floor(math.log10(max(abs(value), error)))
+    if size - place >= _BESIDE_ERROR:
+        return roughly(value, _BESIDE_ERROR)
+    if -5 < size < 7:
+        return f"{round(value, -place) + 0.0:.{max(-place, 0)}f}".replace("-", "−")
+    mantissa = f"{value / 10.0**size:.{max(size - place, 0)}f}"
+    if not float(mantissa):
+        return "0"
+    return f"{mantissa.replace('-', '−')}e{size}"

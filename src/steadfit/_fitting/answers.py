@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from steadfit._arrays import Flags, Floats
+from steadfit._columns.headers import names_a_time
 from steadfit._export.form_text import form_text
 from steadfit._expression.parsing import Parser
 from steadfit._expression.tree import Symbol, features_in, substituted
@@ -19,9 +20,6 @@ from steadfit._fitting.hypotheses import lack_of_fit_tests, same_constant_tests
 from steadfit._fitting.mirrors import own_names
 from steadfit._model.estimates import Definition, Estimates, Quantities
 from steadfit._progress import Deadline
-
-# Along a column whose name begins with one of these words, an EC50 is a time, and is called t50.
-_TIME = re.compile(r"(?i)^(time|age|date|(second|minute|hour|day|week|month|year)s?)(?![a-z])")
 
 
 def with_answers(fit: FormFit, estimates: Estimates) -> Estimates:
@@ -53,11 +51,14 @@ def with_answers(fit: FormFit, estimates: Estimates) -> Estimates:
 
 
 def _definitions(fit: FormFit) -> Iterator[Definition]:
-    """The quantities that a named curve derives, written in the form's own constants."""
+    """The quantities that a named curve derives, written in the form's own constants.
+
+    Along a column of times, EC50 and its like are called t50.
+    """
     if fit.form.curve is None:
         return
     derived, names = CURVES[fit.form.curve].derived, own_names(fit.form)
-    if any(_TIME.search(each.column) for each in features_in(fit.form.expression)):
+    if any(names_a_time(each.column) for each in features_in(fit.form.expression)):
         names |= {Symbol(x.name): Symbol(re.sub("^EC", "t", x.name)) for x in derived}
     for each in derived:
         if each.name != LD50 or fit.data.family.possible == (0, 1):

@@ -62,8 +62,7 @@ def with_intervals(fit: FormFit, kind: Literal["form", "curve"]) -> tuple[FormFi
 def has_profile(fit: FormFit, estimates: Estimates) -> bool:
     """Whether profile intervals are valid: the errors need no correction for groups, time, uneven
     noise or a plate."""
-    is_plain = estimates.dependence is None and estimates.noise.model == "constant"
-    return is_plain and not estimates.level_directions
+    return estimates.is_plain and not estimates.level_directions
 
 
 def profile_of(fit: FormFit, estimates: Estimates, quantities: Quantities) -> Profiles | None:
@@ -126,10 +125,8 @@ def _from_errors(fit: FormFit, estimates: Estimates) -> list[Parameter]:
 def _is_positive(fit: FormFit, name: str) -> bool:
     """Whether a constant must be above zero: by its bound, by its meaning in a named curve, or
     because the form is undefined otherwise."""
-    is_own, hint = (
-        np.array([each.name == name for each in fit.parameters]),
-        fit.form.hints.get(name),
-    )
+    is_own = np.array([each.name == name for each in fit.parameters])
+    hint = fit.form.hints.get(name)
     if fit.parameters[is_own.argmax()].least == 0 or (hint and hint.kind in _POSITIVE_KINDS):
         return True
     objective = Objective(fit.form.expression, fit.parameters, fit.data)
@@ -145,8 +142,7 @@ def _on_log_scale(parameter: Parameter, reach: float) -> Parameter:
 
 
 def _other_optimum(fit: FormFit, estimates: Estimates) -> tuple[Parameter, ...]:
-    """The constants of another optimum that fits as well, where they lie outside this fit's
-    intervals.
+    """The constants of another optimum that fits as well but lies outside the intervals.
 
     There is none where a named curve says which is meant, or where only signs differ.
     """

@@ -8,7 +8,7 @@ import numpy as np
 
 from steadfit._arrays import Flags, Floats
 from steadfit._expression.tree import Label
-from steadfit._model.estimates import Parameter
+from steadfit._model.estimates import AT_BOUND, Parameter
 from steadfit._model.noise import Noise
 
 
@@ -33,7 +33,7 @@ def notes_on(parameters: Sequence[Parameter], is_seen: Flags) -> list[str]:
     """For each constant, the reason why it has no standard error, or "" if it has one."""
     unseen = "cannot be told from these rows"
     return [
-        "fixed" if each.is_fixed else "at its bound" if each.is_at_bound else unseen * (not seen)
+        "fixed" if each.is_fixed else AT_BOUND if each.is_at_bound else unseen * (not seen)
         for each, seen in zip(parameters, is_seen, strict=True)
     ]
 

@@ -331,8 +331,7 @@ def curve_expression(name: str) -> Expression:
 
 
 def refuse_other_names(form: str, columns: Collection[str]) -> None:
-    """Refuse a form that calls a named curve by a synonym, or gives it no column, and say what to
-    write."""
+    """Refuse a form that calls a named curve by a synonym, or gives it no column."""
     if form.strip() in columns:
         return
     spellings = [(other, name) for name, curve in CURVES.items() for other in curve.other_names]

@@ -177,7 +177,7 @@ class FormFit:
                 return pooled
             data = data.take(enough)
         if unseen := self._unseen(kept, data):
-            kept = _forgetting(unseen, self.form, kept, data, rng)
+            kept = _fresh_start(unseen, self.form, kept, data, rng)
         return replace(self.solved(self.form, self.options, data, kept, SCORED), pooled=pooled)
 
     @cached_property
@@ -277,7 +277,7 @@ class FormFit:
         return replace(self, parameters=with_estimates(self.parameters, np.array(constants)))
 
 
-def _forgetting(
+def _fresh_start(
     unseen: list[Parameter],
     form: Form,
     parameters: Sequence[Parameter],

@@ -68,10 +68,8 @@ def ridge_in(
 
     The penalty is the one with the least approximate leave-one-out deviance.
     """
-    design, sums = (
-        np.vstack([np.ones(len(target)), columns]),
-        family.link(family.first_means(target)),
-    )
+    design = np.vstack([np.ones(len(target)), columns])
+    sums = family.link(family.first_means(target))
     typical = np.mean(weights * family.information(family.mean(sums)))
     best: Floats = np.zeros(len(design))
     least = np.inf

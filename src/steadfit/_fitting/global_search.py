@@ -88,8 +88,7 @@ class _Projection:
         self._linear_bounds = bounds_of(self.linear)
 
     def solve(self, sets: Floats) -> tuple[Floats, Floats]:
-        """For each set of nonlinear constants: the best linear ones, and the residuals that
-        remain."""
+        """The best linear constants, and the residuals, for each set of nonlinear ones."""
         guessed = {Symbol(p.name): sets[..., [place]] for place, p in enumerate(self.nonlinear)}
         values, shape = {**self._data.values, **guessed}, (*sets.shape[:-1], len(self._data))
         sums = np.zeros(shape)
@@ -217,8 +216,7 @@ class ConstantSearch:
         return self.visited[-1]
 
     def run(self, effort: Effort, start: Mapping[str, float] | None) -> Floats:
-        """Search, and return the best set of nonlinear constants as one row; no row if none is
-        finite."""
+        """Search, and return the best nonlinear constants as one row, or none if not finite."""
         nonlinear = self.projection.nonlinear
         waves = sum(hint.kind == "period" for hint in self._form.hints.values())
         count = effort.guesses * len(nonlinear) ** 2 + waves * _WAVE_GUESSES * len(self._data)

@@ -49,8 +49,7 @@ class CurveGuesses:
         )
 
     def centre(self) -> Floats:
-        """Centres of a peak. Half lie at the rows that stand out most, as a narrow one is hard to
-        hit."""
+        """Centres of a peak: half at the rows that stand out, as a narrow one is hard to hit."""
         x, target = self._rows
         at_rows = self._rng.choice(x[standing_out(x, target)[:_LIKELY_CENTRES]], self._count)
         return np.where(self._rng.random(self._count) < 0.5, at_rows, self.place())
@@ -73,8 +72,7 @@ class CurveGuesses:
         return self._signs() * self.shape()
 
     def period(self) -> Floats:
-        """Periods, even in frequency, from about one cycle in all the rows to one in every
-        three."""
+        """Periods, even in frequency, from about one cycle in all rows to one in every three."""
         most = min(len(self._x), self._span / float(np.median(np.diff(self._x)))) / 3
         self._periods = self._span / self._rng.uniform(0.7, max(most, 1.5), self._count)
         return self._periods
@@ -86,11 +84,9 @@ class CurveGuesses:
     def _per(self, power: int) -> Floats:
         return self._signs() * (self._between(0.3, 30) / np.abs(self._x).max()) ** power
 
-    per_x, per_square, per_cube = (
-        partialmethod(_per, 1),
-        partialmethod(_per, 2),
-        partialmethod(_per, 3),
-    )
+    per_x = partialmethod(_per, 1)
+    per_square = partialmethod(_per, 2)
+    per_cube = partialmethod(_per, 3)
 
 
 def blind_guesses(

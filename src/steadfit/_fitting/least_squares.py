@@ -58,8 +58,7 @@ def scaled_svd(slopes: Floats) -> tuple[Floats, Floats, Floats, Floats]:
 
 
 def _svd(matrices: Floats) -> tuple[Floats, Floats, Floats]:
-    """The thin SVD of a batch of matrices. Those of one row skip LAPACK, whose overhead is
-    large."""
+    """The thin SVD of a batch of matrices. Those of one row skip LAPACK's large overhead."""
     if matrices.shape[-2] != 1:
         return np.linalg.svd(matrices, full_matrices=False)
     lengths = np.sqrt((matrices * matrices).sum(axis=-1, keepdims=True))

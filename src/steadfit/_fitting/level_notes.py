@@ -17,7 +17,7 @@ from steadfit._fitting.form_fit import FormFit
 from steadfit._fitting.mixed import MixedFit
 from steadfit._fitting.plate import PlateFit
 from steadfit._likelihood.blocks import Blocks
-from steadfit._model.estimates import NOT_SETTLED, TOO_FEW_ROWS, Estimates, FittedLevel
+from steadfit._model.estimates import AT_BOUND, NOT_SETTLED, TOO_FEW_ROWS, Estimates, FittedLevel
 from steadfit._model.levels_table import FLAT, INCOMPLETE, NOT_CONVERGED
 from steadfit._model.noise import EVEN
 
@@ -90,7 +90,7 @@ def _is_unsettled(fit: FormFit, table: pd.DataFrame, is_moving: Flags) -> Flags:
     own value, if it is a size such as a rate, or has not converged."""
     sizes = [name for name, hint in fit.form.hints.items() if hint.kind not in ("place", "phase")]
     is_size = table["name"].isin(sizes) | is_moving[table["code"].to_numpy()]
-    is_open = ~table["note"].isin(["", "at its bound"])
+    is_open = ~table["note"].isin(["", AT_BOUND])
     is_open |= is_size & (table["error"].astype(float) > table["estimate"].abs())
     return np.isin(np.arange(len(is_moving)), table["code"][is_open])
 

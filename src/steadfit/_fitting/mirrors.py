@@ -18,8 +18,7 @@ _SAME = 1e-9
 
 
 def own_names(form: Form) -> dict[Symbol, Symbol]:
-    """For each constant of a named curve, the form's symbol for it, which may be numbered or
-    swapped."""
+    """Each constant of a named curve, with the form's symbol for it: numbered, or swapped."""
     listed = symbols_in(curve_expression(str(form.curve)))
     return dict(zip(listed, symbols_in(form.expression), strict=True))
 

@@ -135,8 +135,7 @@ class MixedProblem:
     def _stepped(
         self, point: Point, linear: Linear, variances: Variances, found: Solution, share: float
     ) -> Point:
-        """The point moved towards the linear model's solution by `share`, or less if the loss
-        rises."""
+        """The point moved `share` of the way to the linear solution; less if the loss rises."""
         weights = np.exp(-variances.noise @ linear.model.noise_design)
         deviations = np.sqrt(variances.ratios) / linear.scales
 
@@ -231,8 +230,7 @@ def _move(point: Point, linear: Linear, found: Solution) -> float:
 
 
 def _fitted_noise(linear: Linear, variances: Variances, levels: np.ndarray | None) -> Noise:
-    """The noise model with its fitted coefficients, scaled so that its factors average one in
-    logs."""
+    """The noise model with its fitted coefficients, and factors that average one in logs."""
     noise = linear.noise
     if noise.levels:
         sizes = np.exp(np.append(0, variances.noise)).tolist()

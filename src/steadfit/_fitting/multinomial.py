@@ -58,8 +58,7 @@ class MultinomialProblem:
         self._regressors, self._targets, self._weights = regressors, targets, weights
 
     def fit(self, chosen: list[int], near: MultinomialFit | None = None) -> MultinomialFit:
-        """Fit the `chosen` regressors by Newton's method, starting from the coefficients of
-        `near`."""
+        """Fit the `chosen` regressors by Newton's method, from the coefficients of `near`."""
         known = {} if near is None else dict(zip(near.chosen, near.coefficients, strict=True))
         zeros = np.zeros(self._targets.shape[1] - 1)
         fit = self._at(chosen, np.array([known.get(index, zeros) for index in chosen]))

@@ -54,8 +54,7 @@ class Batch:
         return Linearised(*(x[:, 0] for x in self._objective(which).linearise(sets[:, None])))
 
     def losses(self, sets: Floats) -> Floats:
-        """The loss of each set, given in shape (levels, trials, constants); infinite if
-        undefined."""
+        """The loss of each set, given as (levels, trials, constants); infinite if undefined."""
         with np.errstate(all="ignore"):
             return np.fmin(self.evaluate(sets, np.arange(len(sets)))[0], np.inf)
 
@@ -101,8 +100,7 @@ class Plate:
         return constants
 
     def batches(self, levels: Integers | None = None, *, shared: bool = False) -> Iterator[Batch]:
-        """Those levels, or all, as batches to solve. Shared constants are fixed, unless
-        `shared`."""
+        """The `levels`, or all, in batches. Shared constants are fixed, unless `shared`."""
         parameters = [
             p.fixed() if is_shared and not shared else replace(p, level=None)
             for p, is_shared in zip(self.named, self.is_shared, strict=True)
@@ -212,8 +210,7 @@ class _SharedConstants:
 
 @dataclass(frozen=True)
 class PlateFit(FormFit):
-    """A form's fit to many levels, solved in batches. `converged` is of the shared constants
-    alone."""
+    """A form's fit to many levels, solved in batches. `converged` is of the shared constants."""
 
     unconverged: frozenset[Label] = frozenset()
 
@@ -297,8 +294,7 @@ class PlateFit(FormFit):
         return {(self.parameters[x].name, self.parameters[x].level) for x in places}
 
     def rounded(self, share: float, least_error: float = 1e-11) -> Self:
-        """The fit with short constants, as `FormFit.rounded` gives, but each level by its own
-        error."""
+        """The fit with each constant shortened as far as `share` of its level's error allows."""
         plate = self.plate()
         table, exact = plate.start, plate.residuals(plate.start)
         allowances = share * np.maximum(np.sqrt(plate.blocks.sums(exact**2)), least_error)

@@ -85,8 +85,7 @@ class _BatchSearch:
         self._form = form
 
     def guesses(self, effort: Effort) -> Floats:
-        """Sets of nonlinear constants to try: some drawn for these rows, some near the pooled
-        fit's."""
+        """Sets of nonlinear constants to try: some drawn for these rows, some near the pooled."""
         if not self.nonlinear:
             return np.empty((1, 0))
         batch, count = self._batch, effort.guesses * len(self.nonlinear) ** 2
@@ -121,8 +120,7 @@ class _BatchSearch:
         return descend(self._batch, starts, Precision(), bounds, self._deadline).constants
 
     def _completed(self, sets: Floats, count: int) -> Floats:
-        """For each level, its best `count` sets of nonlinear constants, with the linear ones
-        added."""
+        """Each level's best `count` sets of nonlinear constants, with the linear ones added."""
         named, demerits = self._search.demerits(sets)
         columns = [np.broadcast_to(named[p.name], demerits.shape) for p in self._batch.parameters]
         best = np.argsort(demerits, axis=1, kind="stable")[:, :count, None]

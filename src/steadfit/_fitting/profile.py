@@ -117,8 +117,7 @@ class _Ends:
         return np.where((inner < to_zero * (1 - _SLACK)) & (to_zero < found), to_zero, found)
 
     def follow(self, which: Integers, asked: Floats, deviation: float, deadline: Deadline) -> None:
-        """Refit with those ends' quantities held at the `asked` distances, and narrow their
-        brackets."""
+        """Refit with those ends' quantities held at the `asked` distances, and record that."""
         objective, own, sides = self._objective, self._own[which], self.sides[which]
         steps, bounds = asked - self._inner[which], bounds_of(objective.parameters)
         goals = self.estimates[which] + sides * asked
@@ -173,8 +172,7 @@ class _Ends:
         )
 
     def result(self) -> Profiles:
-        """The ends so far. One that was not found in time is put at the nearest point known
-        outside."""
+        """The intervals. An end not found in time is the nearest point known to be outside."""
         distances = np.where(np.isnan(self.distances), self._outer, self.distances)
         is_stopped = np.isinf(self._outer_height) & (self._inner_height < 1 - _CLOSE)
         ends = self.estimates + self.sides * distances

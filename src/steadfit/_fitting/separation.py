@@ -55,8 +55,7 @@ class FirthObjective(Objective):
 
 
 def finite_start(objective: Objective) -> tuple[Parameter, ...]:
-    """Starting values near Firth's estimates: a plain fit with a few events spread over the
-    rows."""
+    """Starting values near Firth's estimates: a plain fit after adding a few events."""
     data, start, likelihood = objective.data, objective.parameters, objective.data.likelihood
     if linear_parts(objective.expression, [Symbol(each.name) for each in start]):
         # It has one optimum, which is easier to reach from zero than from far out.

@@ -34,8 +34,7 @@ class Precision(NamedTuple):
 
 
 class Problem(Protocol):
-    """A batch of losses to minimise. `which` gives the problem that each set of constants is
-    for."""
+    """A batch of losses to minimise. `which` gives the problem of each set of constants."""
 
     def evaluate(self, sets: Floats, which: Integers) -> tuple[Floats, Floats]:
         """The loss and the residuals at sets of shape (problems, trials, constants)."""
@@ -155,8 +154,7 @@ class LevenbergMarquardt:
         return self
 
     def variances(self) -> Floats | None:
-        """Each constant's variance for a residual variance of one; None if that cannot be
-        computed."""
+        """Each constant's variance for a residual variance of one; None if it is not finite."""
         if not self.free.any():
             return None
         with np.errstate(all="ignore"):

@@ -10,7 +10,7 @@ from steadfit._arrays import Floats
 from steadfit._errors import listed
 from steadfit._expression.derivatives import linear_parts
 from steadfit._expression.tree import Call, Expression, features_in, symbols_in, walk
-from steadfit._fitting.covariance import Covariance, square_root
+from steadfit._fitting.covariance import Covariance, notes_on, square_root
 from steadfit._fitting.form_fit import FormFit
 from steadfit._fitting.least_squares import scaled_svd
 from steadfit._fitting.level_notes import level_sizes
@@ -41,7 +41,7 @@ def whitened(fit: FormFit) -> Whitened:
     parameters, objective = fit.parameters, fit.objective()
     _, jacobian, residuals = objective.linearise(objective.start)
     jacobian = np.nan_to_num(jacobian, posinf=0, neginf=0)
-    notes = ["fixed" if p.is_fixed else "at its bound" * p.is_at_bound for p in parameters]
+    notes = notes_on(parameters, np.ones(len(parameters), bool))
     free = [place for place, note in enumerate(notes) if not note]
     if not free:
         return Whitened(np.zeros((len(notes), 0)), np.zeros((0, len(residuals))), residuals, notes)

@@ -21,7 +21,7 @@ from steadfit._inference.curve import Curve, places_between, repeated
 from steadfit._inference.quantities import (
     UNDEFINED,
     Estimated,
-    estimated,
+    estimate_quantity,
     quantity_table,
     with_profiles,
 )
@@ -106,8 +106,7 @@ def _end(column: NumericColumn, given: Any) -> float:
 
 
 def _borders(column: NumericColumn, low: float, high: float) -> Floats:
-    """The borders of the integration panels from `low` to `high`, closest within the training
-    range."""
+    """The borders of the integration panels, which are closest within the training range."""
     known = places_between(column.low, column.high, _PANELS)
     beyond = (column.high - column.low) * np.geomspace(1 / _PANELS, _FURTHEST, _PANELS // 2)
     places = np.concatenate([[low, high], known, column.low - beyond, column.high + beyond])
@@ -154,7 +153,7 @@ def _area(
             len(levels), -1
         )
     reasons = _reasons_for_none(plain, rule(2 * _NODES), heights, values, ends)
-    found = estimated("area", partial(_where, reasons == "", plain), constants, levels)
+    found = estimate_quantity("area", partial(_where, reasons == "", plain), constants, levels)
     found = replace(found, notes=np.where(found.notes == UNDEFINED, reasons, found.notes))
     (found,) = with_profiles([found], constants) or [found]
     if is_printed_alike:

@@ -39,8 +39,7 @@ def chance_of_f(statistic: Floats | float, count: float, freedom: float | None) 
 
 
 def compare_levels(estimates: Estimates, name: str) -> pd.DataFrame:
-    """A constant or derived quantity compared in each pair of levels: difference, ratio and
-    p-value.
+    """A constant or derived quantity in each pair of levels: difference, ratio and p-value.
 
     With more than two levels, the p-values are corrected for the number of pairs by Holm's method.
     A pair is blank if one of its levels has no curve.
@@ -88,8 +87,7 @@ def compare_levels(estimates: Estimates, name: str) -> pd.DataFrame:
 
 
 def _is_skewed(values: Floats, ends: Floats) -> bool:
-    """Whether a quantity is positive with intervals that lean upwards, so that its log is more
-    normal."""
+    """Whether a quantity is positive, with intervals that reach further up than down."""
     low, high = ends.T
     reaches_up = high - values > 1.001 * (values - low)
     return bool(((low >= 0) & reaches_up)[~np.isnan(low) & ~np.isnan(values)].all())

@@ -13,7 +13,14 @@ import pandas as pd
 from steadfit._arrays import Floats
 from steadfit._columns.columns import CategoryColumn, Cells, Column, FeatureValues, NumericColumn
 from steadfit._columns.numerals import text_of
-from steadfit._errors import SteadfitError, SteadfitWarning, listed, refusal, unknown
+from steadfit._errors import (
+    SteadfitError,
+    SteadfitWarning,
+    UnavailableError,
+    listed,
+    refusal,
+    unknown,
+)
 from steadfit._expression.derivatives import Gradient, differentiate
 from steadfit._expression.tree import Call, Expression, Numeric, Symbol, features_in
 from steadfit._inference.constants import Constants, Places, lengths
@@ -29,10 +36,6 @@ LACKS_ESTIMATES = (
 )
 
 
-class NoCurveError(SteadfitError, AttributeError):
-    """An AttributeError too, so that `hasattr` can tell."""
-
-
 @dataclass(frozen=True)
 class Curve:
     equation: Equation
@@ -40,7 +43,7 @@ class Curve:
 
     def __post_init__(self) -> None:
         if isinstance(self.equation, ClassEquation):
-            raise NoCurveError(
+            raise UnavailableError(
                 "A model of three or more classes is not one curve, and its constants have no "
                 "errors. For those, and for bands and answers, fit one class against the rest."
             )
@@ -57,8 +60,7 @@ class Curve:
         return Curve(self.equation.clipped(None, None), self.estimates)
 
     def band(self, cells: Cells, rows: int, level: float) -> tuple[Floats, Floats]:
-        """The low and high ends of the confidence band for the curve at each row, at that
-        `level`."""
+        """The low and high ends of the curve's confidence band at each row, at that `level`."""
         if not isinstance(level, Real) or not 0 < level < 1:
             raise SteadfitError(f"level must lie between 0 and 1, like 0.9, not {level!r}.")
         found, equation = self.constants.estimates, self.equation
@@ -137,8 +139,7 @@ class Curve:
         return column
 
     def held(self, at: Mapping[str, Any]) -> dict[str, np.ndarray]:
-        """A one-row table of the values at which `at` holds columns. An exposure is 1 unless
-        given."""
+        """One row with the values at which `at` holds columns. An exposure is 1 unless given."""
         cells = {}
         for column in (each for each in self.equation.columns if each.name in at):
             given = at[column.name]

@@ -15,7 +15,12 @@ from steadfit._expression.operators import evaluate
 from steadfit._expression.parsing import Parser
 from steadfit._expression.tree import Expression, Symbol, features_in, symbols_in
 from steadfit._inference.constants import Constants
-from steadfit._inference.quantities import Estimated, estimated, quantity_table, with_profiles
+from steadfit._inference.quantities import (
+    Estimated,
+    estimate_quantity,
+    quantity_table,
+    with_profiles,
+)
 from steadfit._inference.roots import edges
 from steadfit._model.constants_table import with_unit_column
 from steadfit._model.estimates import NOT_SETTLED, Definition, Estimates
@@ -72,7 +77,7 @@ def expression_of(text: str, constants: Constants) -> Estimated:
     if any(symbol.name not in names for symbol in symbols_in(expression)):
         raise SteadfitError(f"In {text!r}, ... cannot stand for a constant.")
     quantity = partial(_with_gradient, expression, definitions)
-    found = estimated(text.strip(), quantity, constants, constants.levels)
+    found = estimate_quantity(text.strip(), quantity, constants, constants.levels)
     if found.name in definitions and definitions[found.name].is_positive:
         found = replace(found, least=0.0)
     saved = {each.level: each for each in estimates.profiled if each.name == found.name}

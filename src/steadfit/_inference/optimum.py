@@ -11,7 +11,7 @@ from scipy.optimize import differential_evolution
 from steadfit._arrays import Floats
 from steadfit._columns.columns import CategoryColumn, Cells, Column, NumericColumn
 from steadfit._columns.dates import are_whole_days, floored, to_datetimes
-from steadfit._errors import listed, unknown
+from steadfit._errors import listed, unknown, unused_name
 from steadfit._expression.seasons import HOURS
 from steadfit._expression.tree import Season, walk
 from steadfit._inference.curve import Curve, places_between, repeated
@@ -27,8 +27,7 @@ _AGREEMENT = 1e-13
 
 @dataclass(frozen=True)
 class _Box:
-    """The search space for an optimum: each free column's range, or its levels, mapped to 0 to
-    1."""
+    """The search space for an optimum: each free column's range or levels, mapped to 0 to 1."""
 
     equation: Equation
     sign: float
@@ -75,8 +74,7 @@ class _Box:
         return self._snapped(found.x)
 
     def _snapped(self, point: Floats) -> Floats:
-        """The point with each column moved to its median or an end of its range, if that is no
-        worse."""
+        """The point with each column at its median or an end of its range, if that is no worse."""
         for place, column in enumerate(self.free):
             if isinstance(column, NumericColumn):
                 median = (column.fill - column.low) / (column.high - column.low or 1.0)
@@ -103,7 +101,7 @@ def optimum(curve: Curve, goal: str, at: Mapping[str, Any], order: Sequence[str]
     values = [_answer(column, cells[column.name]) for column in columns]
     values += [float(each[0]) for each in (equation.predict(cells, 1), *band)]
     names = [column.name for column in columns]
-    names += [f"{name} 2" if name in names else name for name in ("prediction", "low", "high")]
+    names += [unused_name(name, names, " ") for name in ("prediction", "low", "high")]
     are_numbers = all(isinstance(c, NumericColumn) and not c.is_date for c in columns)
     found = pd.Series(values, names, float if are_numbers else object)
     found.attrs["note"] = _on_edges(free, cells)

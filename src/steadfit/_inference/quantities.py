@@ -46,8 +46,7 @@ class Estimated:
 
     @property
     def shown_notes(self) -> np.ndarray:
-        """For each level: why its value is missing; else the level's note; else the quantity's
-        own."""
+        """Each level's note: why its value is missing, or the level's own, or the quantity's."""
         is_explained = np.isnan(self.values) & (self.doubts != TOO_FEW_ROWS)
         return np.where(is_explained | (self.doubts == ""), self.notes, self.doubts)
 
@@ -82,7 +81,7 @@ def quantity_table(quantities: Sequence[Estimated]) -> pd.DataFrame:
     return table.assign(note=[note for each in quantities for note in each.shown_notes])
 
 
-def estimated(
+def estimate_quantity(
     name: str, quantity: Quantity, constants: Constants, levels: Sequence[Label | None]
 ) -> Estimated:
     """A quantity's value, error and interval in each level, from those of the constants."""
@@ -122,8 +121,7 @@ def _doubts(gradient: Gradient, constants: Constants, levels: Sequence[Label | N
 
 
 def _notes(gradient: Gradient, constants: Constants, places: Places, count: int) -> np.ndarray:
-    """For each level, any note of a constant on which the quantity depends, such as having no
-    error."""
+    """Each level's note on any constant that the quantity depends on, such as having no error."""
     notes, parameters = np.full(count, "", object), constants.estimates.parameters
     for symbol, slopes in gradient.items():
         for row in np.flatnonzero(slopes):
@@ -174,8 +172,7 @@ def _is_one_signed_curve(
 
 
 def with_profiles(quantities: Sequence[Estimated], constants: Constants) -> list[Estimated] | None:
-    """The quantities, with profile intervals for those of several constants; None if there are
-    none."""
+    """The quantities, with profile intervals for those of several constants; or None if none."""
     profiler, wanted = constants.estimates.profiler, [x.needs_profile for x in quantities]
     if profiler is None or not any(map(np.any, wanted)):
         return None
@@ -194,8 +191,7 @@ def with_profiles(quantities: Sequence[Estimated], constants: Constants) -> list
 def _of_sets(
     asked: Sequence[tuple[Quantity, Places, Integers]], sets: Floats
 ) -> tuple[Floats, Floats]:
-    """The values and gradients of the `asked` quantities at sets of constants, as a profile takes
-    them."""
+    """The values and gradients of the `asked` quantities at sets of constants, for a profile."""
     values, gradients = [], []
     for quantity, places, rows in asked:
         value, gradient = quantity({symbol: sets[..., own] for symbol, own in places.items()})

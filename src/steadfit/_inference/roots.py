@@ -40,8 +40,7 @@ def edges(holds: Callable[[Floats], Flags], inner: Floats, outer: Floats) -> tup
 
 
 def roots(function: Function, grid: Floats, targets: Floats) -> tuple[Integers, Floats]:
-    """Every x within the grid at which the function equals a target: the targets' indices, and the
-    x.
+    """Each x within the grid at which the function equals a target: that target's index, and x.
 
     They are in the order of the targets, and then of place. A stretch in which the function stays
     at a target gives its two ends.
@@ -78,8 +77,7 @@ def roots(function: Function, grid: Floats, targets: Floats) -> tuple[Integers, 
 
 
 def _between(first: Floats, second: Floats, targets: Floats) -> tuple[Integers, Integers]:
-    """Indices (pair, target) for each target that lies between a pair's `first` and `second`
-    value."""
+    """Indices (pair, target) for each target that lies between a pair's two values."""
     order, (low, high) = np.argsort(targets), (np.minimum(first, second), np.maximum(first, second))
     with np.errstate(invalid="ignore"):
         starts = np.searchsorted(targets[order], low - _ROUNDING * np.abs(low))
@@ -90,8 +88,7 @@ def _between(first: Floats, second: Floats, targets: Floats) -> tuple[Integers, 
 
 
 def _turning_points(function: Function, grid: Floats) -> tuple[Floats, Floats, Floats]:
-    """The x and height of each local extreme, and by how much the grid point before it is
-    higher."""
+    """The x and height of each local extreme, and how much higher the grid point before is."""
     values = function(grid)
     with np.errstate(invalid="ignore"):
         rises = np.sign(np.diff(values))

@@ -75,8 +75,7 @@ def solve_each_level(
     readings: Readings | None,
     by: CategoryColumn,
 ) -> pd.DataFrame:
-    """The table of `solve` for every level of `by`, with `level` first and at least one row
-    each."""
+    """The table of `solve` for every level of `by`, each with at least one row."""
     column, held = curve.free_column(name, at), curve.held_or_typical(at, name)
     targets, tables = _targets(np.atleast_1d(equals)), []
     for level in curve.constants.levels:
@@ -175,8 +174,7 @@ class Inverse:
         return self.curve.equation.predict(self._cells(x), len(x))
 
     def _band(self, x: Floats) -> tuple[Floats, Floats]:
-        """The 95% band at `x` for the curve, or with `readings`, for the mean of an unknown's
-        readings."""
+        """The 95% band at `x`: of the curve, or of the mean of an unknown's `readings`."""
         curve, cells = self.curve.unclipped, self._cells(x)
         low, high = curve.band(cells, len(x), CONFIDENCE)
         if self.readings is None:

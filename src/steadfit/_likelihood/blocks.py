@@ -40,8 +40,7 @@ class Blocks:
         return np.einsum("ar,rab->br", columns, coefficients[self.codes])
 
     def padded(self, blocks: Integers, least: int) -> tuple[Integers, Flags]:
-        """Those blocks' row numbers as a rectangle at least `least` wide, and which are not
-        padding."""
+        """The blocks' row numbers as a rectangle at least `least` wide, and which are real."""
         sizes = self.sizes[blocks, None]
         places = np.arange(max(sizes.max(), least))
         return self._order[self._firsts[blocks, None] + places % sizes], places < sizes

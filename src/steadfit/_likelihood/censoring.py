@@ -117,8 +117,7 @@ class CensoredLikelihood(Likelihood):
         return np.where(self.sides, self.family.mean(sums), self.target)
 
     def draw(self, means: Floats, deviation: float, rng: np.random.Generator) -> Self:
-        """The same rows with a random target. A censored row stays so if its draw is beyond its
-        limit."""
+        """The rows with a random target. A censored row stays so if drawn beyond its limit."""
         drawn = super().draw(means, deviation, rng).target
         sides = np.where(self.sides * (drawn - self.target) > 0, self.sides, 0)
         return replace(self, target=np.where(sides, self.target, drawn), sides=sides)

@@ -37,8 +37,7 @@ class Dependence(Protocol):
     def take(self, rows: np.ndarray) -> Self: ...
 
     def widening(self, basis: Floats, residuals: Floats) -> Widening | None:
-        """The constants' covariance and its freedom under this dependence; None if it changes
-        nothing.
+        """The constants' covariance and its freedom; None if independence gives the same.
 
         `residuals` are in units of their deviation.
         """

@@ -86,8 +86,7 @@ def new_row_intervals(
 
 
 def _on_its_scale(rows: Rows, predicted: Floats, possible: Bounds) -> Intervals:
-    """Intervals with no errors yet, on the scale that suits the target: differences, ratios, counts
-    or shares."""
+    """Empty intervals on the scale that suits the target: differences, ratios or events."""
     low, high = (round_within(x, abs(x) / 10) for x in np.quantile(predicted, [0.1, 0.9]).tolist())
     found = Intervals(False, (1,), (0.0,), possible, spans_limits=True, examples=(low, high))
     found = replace(found, has_floor=bool(np.sum(rows.target == possible[0]) > 1))
@@ -183,8 +182,7 @@ def _with_curve_error(rows: Rows, estimates: Estimates | None) -> float:
 
 
 def _of_events(intervals: Intervals, variance: float, freedom: int | None) -> tuple[float, int]:
-    """The deviation and degrees of freedom for Student's t, halved for the square root of a
-    count."""
+    """The deviation and the freedom for Student's t. A count's root has half the deviation."""
     return math.sqrt(variance) / (2 if intervals.counts else 1), freedom or _KNOWN_FREEDOM
 
 

@@ -51,15 +51,14 @@ class NoiseEstimator:
         return len(self.residuals) - len(self.basis)
 
     def likeliest(self) -> Noise:
-        """The noise model that BIC prefers: even, a power of the curve, or a size for each
-        level."""
+        """The noise model that BIC prefers: even, a power of the curve, or a size by level."""
         if self.spare < 2 or not self.residuals.any():
             return EVEN
         options = [EVEN, self.fitted("power"), self.fitted("level")]
         return min(options, key=lambda x: self._weighted(x).criterion + self._price(x))
 
     def likeliest_beside_misfit(self, row_factors: Floats) -> Noise:
-        """As `likeliest`, but judged after any clear bend in the residuals is taken out.
+        """The noise model that BIC prefers once any clear bend is taken from the residuals.
 
         A form that misses a bend has large residuals at one end, which would pass for uneven
         noise. The bend still adds to the noise's overall size, as it does for even noise.

@@ -15,6 +15,7 @@ Verdict: TypeAlias = Literal["no signal", "linear", "formula"]
 CLEAR = 1.5
 # With fewer rows, a formula is called a rough guess.
 FEW_ROWS = 20
+LEAST_SPREAD = 0.005  # a smaller standard error of a score would be printed as 0.00
 SPREAD_MEANING = "The ± is one standard error: the true score is seldom more than two below."
 
 
@@ -33,7 +34,7 @@ class Score(NamedTuple):
         return self.line("R²", f"typical error {roughly(self.rmse)}")
 
     def line(self, measure: str, rest: str, beside: str = "") -> str:
-        spread = f" ± {self.r2_spread:.2f}" if self.r2_spread >= 0.005 else ""
+        spread = f" ± {self.r2_spread:.2f}" if self.r2_spread >= LEAST_SPREAD else ""
         return f"On rows it had not seen: {measure} {two_places(self.r2)}{spread}{beside}, {rest}"
 
 

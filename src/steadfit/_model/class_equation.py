@@ -53,8 +53,7 @@ class ClassEquation(Equation):
         ]
 
     def chances(self, log_odds: Sequence[Expression]) -> list[Expression]:
-        """Each class's chance as 1 / Σ exp(another's log odds − its own), which cannot
-        underflow."""
+        """Each class's chance, as 1 / Σ exp(another's log odds − its own) against underflow."""
         reach = math.log(LARGEST)
 
         def odds(other: Expression, own: Expression) -> Expression:

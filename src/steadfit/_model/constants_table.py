@@ -30,8 +30,7 @@ def errors_spanned(estimates: Estimates, level: float = CONFIDENCE) -> float:
 
 
 def constants_table(estimates: Estimates) -> pd.DataFrame:
-    """A row for each constant: `name`, `level`, `estimate`, `error`, `low`, `high`, `note`,
-    `printed`.
+    """The constants' `name`, `level`, `estimate`, `error`, `low`, `high`, `note` and `printed`.
 
     Where some constants are logarithms of odds or rate ratios, also `ratio`, `ratio_low` and
     `ratio_high`. For a form, also `p`, against zero.
@@ -134,8 +133,7 @@ def refit_advice(estimates: Estimates | None) -> Note | None:
 
 
 def caveat(estimates: Estimates) -> str:
-    """The caution to show with a searched formula's table of constants; "" for a form or a
-    curve."""
+    """The caution to show with a searched formula's constants; "" for a form or a curve."""
     if estimates.kind == "shape":
         return _SHAPE + _MEDIAN * estimates.in_logs
     return _REFIT if estimates.kind == "refit" else ""

@@ -43,8 +43,7 @@ class Cutoffs:
         return pd.DataFrame(vars(self))
 
     def examples(self) -> pd.DataFrame:
-        """A few rows of the table: the usual threshold, and the highest to reach each of some
-        sensitivities."""
+        """The table's rows for the usual threshold, and for a few round sensitivities."""
         table = self.table()
         highest = [table["threshold"][table["sensitivity"] >= aim].max() for aim in _AIMS]
         return table[table["threshold"].isin([USUAL_THRESHOLD, *highest])]

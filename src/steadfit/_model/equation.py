@@ -25,6 +25,7 @@ from steadfit._expression.tree import (
     features_in,
     size,
     spelled_out,
+    symbols_in,
 )
 from steadfit._model.family import FAMILIES, FamilyName, Scale
 
@@ -155,6 +156,17 @@ class Equation:
         return list(dict.fromkeys(found + ([Numeric(self.exposure)] if self.exposure else [])))
 
     @property
+    def columns_with_time(self) -> list[Column]:
+        """The formula's columns, and any column of time, which says how far ahead a row is."""
+        time = [] if self.horizon is None else [self.horizon.column]
+        return list({each.name: each for each in (*self.columns, *time)}.values())
+
+    @property
+    def named_constants(self) -> dict[str, Symbol]:
+        """A form's constants, by name. A searched formula has only plain numbers."""
+        return {each.name: each for term in self.terms for each in symbols_in(term.expression)}
+
+    @property
     def is_straight(self) -> bool:
         def is_plain(term: Expression) -> bool:
             match term:
@@ -218,16 +230,14 @@ class Equation:
 
     @cached_property
     def checked_prediction(self) -> Expression:
-        """The prediction, but NaN at a negative exposure. `predict` and every export come from
-        it."""
+        """The prediction, but NaN at a negative exposure. `predict` and all exports use it."""
         if self.exposure is None:
             return self.prediction
         return call("ifelse", call("lt", Numeric(self.exposure), 0), math.nan, self.prediction)
 
     @property
     def outputs(self) -> dict[str, Expression]:
-        """The expressions that an export computes, by name: the prediction, or each class's
-        chance."""
+        """The expressions that an export computes, by name: the prediction, or each chance."""
         return {"prediction": self.checked_prediction}
 
     @property

@@ -10,25 +10,19 @@ from steadfit._model.family import Family
 
 
 def error_basis(estimates: Estimates, family: Family) -> str:
-    """Sentences that say what the constants' errors and intervals assume, and how they were
-    found."""
+    """Sentences on what the constants' errors and intervals assume, and how they were found."""
     sentences = _scatter(estimates, family), _unevenness(estimates), _dependence(estimates)
     return " ".join(filter(None, [*sentences, _intervals(estimates)]))
 
 
-def _is_plain(estimates: Estimates) -> bool:
-    return estimates.dependence is None and estimates.noise.model == "constant"
-
-
 def _scatter(estimates: Estimates, family: Family) -> str:
-    is_plain = _is_plain(estimates)
     if estimates.freedom is None:
         source = f"the {family.name} family" if family.is_discrete else "the rows' known deviations"
         return f"The errors follow from {source}."
-    freedom = f" on {_freedom(estimates)}" * is_plain
+    freedom = f" on {_freedom(estimates)}" * estimates.is_plain
     if family.is_discrete:
         dispersion = f"a dispersion of {estimates.deviation**2:.2f}{freedom}"
-        return f"The errors allow for {dispersion}, by quasi-likelihood." * is_plain
+        return f"The errors allow for {dispersion}, by quasi-likelihood." * estimates.is_plain
     if estimates.random:
         return f"Residual deviation within groups {_size_of_noise(estimates)}."
     return f"Residual standard error {_size_of_noise(estimates)}{freedom}."
@@ -77,7 +71,7 @@ def _intervals(estimates: Estimates) -> str:
         return f"Intervals are from the profile {kind}."
     law = "the normal distribution"
     if estimates.freedom is not None:
-        law = "Student's t" if _is_plain(estimates) else f"Student's t on {_freedom(estimates)}"
+        law = "Student's t" if estimates.is_plain else f"Student's t on {_freedom(estimates)}"
     if any(each.freedom for each in estimates.levels):
         law = "Student's t on each level's own degrees of freedom"
     in_logs = any(map(_is_in_logs, estimates.parameters))

@@ -10,6 +10,7 @@ from steadfit._arrays import Flags, Floats
 from steadfit._expression.tree import Expression, Label, symbols_in
 from steadfit._model.noise import EVEN, Noise
 
+AT_BOUND = "at its bound"  # the note on a constant that the fit has pushed to a bound
 NOT_SETTLED = "not settled"  # the note on a constant whose interval has an open end
 TOO_FEW_ROWS = "too few rows"  # the note on a level whose figures are all left blank
 # More levels of `by` than this make a plate, which is fitted in batches and printed as a summary.
@@ -150,6 +151,11 @@ class Estimates:
             raise ValueError("the covariance lacks the directions that it gives to each level")
 
     @property
+    def is_plain(self) -> bool:
+        """Whether the errors take the rows as independent, and their noise as even."""
+        return self.dependence is None and self.noise.model == "constant"
+
+    @property
     def is_plate(self) -> bool:
         return len(self.levels) > FEW_LEVELS
 
@@ -158,8 +164,3 @@ class Estimates:
         have in common, and each level's independent error."""
         common, own = np.hsplit(roots, [roots.shape[1] - self.level_directions])
         return common, np.hypot.reduce(own, axis=1, initial=0.0)
-
-    def pair_root(self, first: Floats, second: Floats) -> Floats:
-        """The two rows of a root of the joint covariance of two levels' quantities."""
-        common, own = self.between_levels(np.array([first, second]))
-        return np.hstack([common, np.diag(own)])

@@ -78,8 +78,7 @@ class Family:
         return target
 
     def softened(self, means: Floats, typical: float) -> Floats:
-        """The predictions of a model that ignores the family, made possible and a little less
-        sure."""
+        """The means of a model that ignores the family, made possible and a little less sure."""
         return means
 
     def credible(self, weights: Floats) -> tuple[float | None, float | None]:

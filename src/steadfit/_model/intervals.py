@@ -61,8 +61,7 @@ class Intervals:
 
     @property
     def usual_level(self) -> float:
-        """The level that is shown unless another is asked for: 90%, or less if the rows are too
-        few."""
+        """The level to show unless another is asked for: 90%, or less for very few rows."""
         count = self.ranks[-1] if self.student is None else 100
         return min(USUAL_LEVEL, math.floor(100 * count / (count + 1)) / 100)
 
@@ -141,8 +140,7 @@ class Intervals:
     def _whole(
         self, low: Expression, centre: Expression, high: Expression
     ) -> tuple[Expression, Expression]:
-        """An interval for a count with its ends rounded inwards, but holding both neighbours of
-        `centre`."""
+        """A count's interval with its ends rounded inwards, but never past those of `centre`."""
 
         def ceiling(value: Expression) -> Expression:
             return call("neg", call("floor", call("neg", value)))

@@ -69,8 +69,7 @@ def levels_without_curve(estimates: Estimates) -> dict[Label | None, str]:
 
 
 def levels_not_compared(estimates: Estimates) -> set[Label | None]:
-    """The levels that tests leave out: those without a curve, but no flat ones if that leaves no
-    pair."""
+    """The levels that tests leave out for having no curve; flat ones stay if no pair would."""
     left_out = levels_without_curve(estimates)
     has_pair = len(estimates.levels) - len(left_out) >= 2
     return {level for level, note in left_out.items() if has_pair or note == TOO_FEW_ROWS}

@@ -46,7 +46,9 @@ def with_limits(equation: Equation, values: Values) -> Equation:
     """The equation with the limits that keep its terms finite. `values` are the training rows."""
     ranges = _training_ranges(equation, values)
     scopes = {None, *_operations(equation)}
-    kept = (_widened(limit, ranges) for limit in equation.limits if limit.within in scopes)
+    kept = (
+        _covering_the_range(limit, ranges) for limit in equation.limits if limit.within in scopes
+    )
     equation = replace(equation, limits=tuple(kept))
     inputs = [feature for feature in equation.features if isinstance(feature, Numeric)]
     largest = max((magnitude(ranges(feature)) for feature in inputs), default=1.0)
@@ -61,8 +63,7 @@ def with_limits(equation: Equation, values: Values) -> Equation:
 
 
 def spans(equation: Equation, values: Values) -> Callable[[Expression], Span]:
-    """A function that gives an expression's least and greatest value under the equation's
-    limits."""
+    """A function that bounds any expression over the inputs that the equation's limits allow."""
     return _Proof(equation, values, math.inf).span
 
 
@@ -116,7 +117,7 @@ def _training_ranges(equation: Equation, values: Values) -> Callable[[Numeric], 
     return range_of
 
 
-def _widened(limit: Limit, ranges: Callable[[Numeric], Span]) -> Limit:
+def _covering_the_range(limit: Limit, ranges: Callable[[Numeric], Span]) -> Limit:
     """A limit on a column, made to take in the column's whole range."""
     if not isinstance(limit.subject, Numeric) or limit.low is None or limit.high is None:
         return limit
@@ -176,16 +177,14 @@ class _Proof(Spans):
         return (self._saturate(node) if node.operator == "pow" else None) or self._guard(node)
 
     def _alternates(self, node: Call) -> bool:
-        """Whether the node is a power with whole exponents and a base that can be negative, as
-        (−1)^x."""
+        """Whether the node is a power of a negative base with whole exponents, as (−1)^x."""
         if node.operator != "pow" or self._in_training.span(node.arguments[0], node)[0] >= 0:
             return False
         base, exponent = map(self._seen, node.arguments)
         return bool((base < 0).any() and (exponent % 1 == 0).all())
 
     def _saturate(self, power: Call) -> Span | None:
-        """Add a limit that stops a power at 1e300, and return its span; None if its sign
-        alternates."""
+        """Limit a power to 1e300, and return its span; None if its sign alternates."""
         base, exponent = power.arguments
         least, most = self.span(exponent, power)
         if least == most:
@@ -271,8 +270,7 @@ class _Proof(Spans):
         return _power_of_ten_above(seen[seen > 0].min(initial=1.0) * _AT_THE_POLE)
 
     def _from_zero(self, node: Expression, parent: Call, margin: float) -> Limit:
-        """A limit that keeps the node `margin` from zero, on the side or sides that training
-        has."""
+        """A limit that keeps the node `margin` from zero, on the sides that training has."""
         low, high = self._in_training.span(node, parent)
         if low >= 0:
             return Limit(node, low=margin)
@@ -295,8 +293,7 @@ class _Proof(Spans):
         self.limits.append(limit)
 
     def _would_disturb(self, limit: Limit, parent: Call | None) -> bool:
-        """Whether a limit acts within the training range, on a subject that is also used
-        elsewhere."""
+        """Whether a limit acts in the training range, on a subject that is used elsewhere too."""
         subject = limit.subject
         low, high = self._in_training.span(subject, parent)
         acts = (

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from steadfit._errors import SteadfitError
 from steadfit._files import PathLike
 from steadfit._model.equation import Equation
+from steadfit._model.estimates import Estimates
 from steadfit._model.expression_json import MOST_NESTING
 from steadfit._model.ladder import Ladder
 from steadfit._model.schema import FormulaEntry, Header, LadderEntry, ModelEntry
@@ -31,6 +32,11 @@ class SavedModel:
     ladder: Ladder | None = None  # an assessed model has one, and the equation is on it
     classes: tuple[Any, ...] = ()  # of a classifier; of two, the formula gives the second's chance
     classes_sorted: bool = False  # whether `classes_` is sorted, or in the order above
+
+    @property
+    def estimates(self) -> Estimates | None:
+        """The constants of its formula with their errors, if it has those."""
+        return None if self.ladder is None else self.ladder.chosen.estimates
 
     def with_terms(self, terms: int | None) -> Self:
         """The model with its ladder's formula of that many terms; unchanged if `terms` is None."""

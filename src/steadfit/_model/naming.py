@@ -1,14 +1,13 @@
 """Names for the constants of a formula that was searched, and numbers for those of a curve."""
 
-import itertools
 import math
 import re
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import chain
 
 from steadfit._columns.numerals import text_of
+from steadfit._errors import unused_name
 from steadfit._expression.digits import is_absolute_zero, is_simple, round_within, without_dust
 from steadfit._expression.operators import evaluate, unfold
 from steadfit._expression.tree import (
@@ -48,8 +47,7 @@ def with_named_constants(equation: Equation, reserved: Collection[str] = ()) -> 
     taken = {*reserved, equation.target, *(column.name for column in equation.columns)}
 
     def symbol(stem: str, value: float) -> Symbol:
-        options = chain([stem], (f"{stem}_{number}" for number in itertools.count(2)))
-        taken.add(name := next(each for each in options if each not in taken))
+        taken.add(name := unused_name(stem, taken))
         return Symbol(name, without_dust(value))
 
     longest = max((len(column.name) for column in equation.columns), default=0)
@@ -63,10 +61,8 @@ def with_named_constants(equation: Equation, reserved: Collection[str] = ()) -> 
     elif equation.intercept or not equation.terms:
         total = symbol("intercept", equation.intercept)
     for term in equation.terms:
-        stem, shape = (
-            _stem(prefix, term.expression),
-            _with_inner(term.expression, partial(symbol, "constant")),
-        )
+        stem = _stem(prefix, term.expression)
+        shape = _with_inner(term.expression, partial(symbol, "constant"))
         part: Expression
         if not is_product:
             part = _times(symbol(stem, term.coefficient), shape)

@@ -30,8 +30,7 @@ class Result:
         return None if self.rows is None or self.is_beside_a_table else len(self.rows)
 
     def worded(self, voice: Voice) -> Self:
-        """The result with the options in its notes spelled by `voice`: as flags, say, or as
-        controls."""
+        """The result with the options in its notes spelled by `voice`, such as flags."""
 
         def reworded(notes: list[str]) -> list[str]:
             return [as_note(note).reworded(voice) for note in notes]

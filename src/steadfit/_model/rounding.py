@@ -167,8 +167,7 @@ class _Rounding:
 
 
 def _shorter(value: float, *, as_factor: bool) -> list[float]:
-    """Candidates for a rounded value: zero, then ever more digits of it or, `as_factor`, of its
-    exp."""
+    """Roundings to try: zero, then ever more digits of the value or, `as_factor`, of its exp."""
     if as_factor and abs(value) < 700:
         return [0.0, *map(math.log, roundings(math.exp(value)))]
     return [0.0, *roundings(value)]

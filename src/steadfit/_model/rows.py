@@ -96,8 +96,7 @@ class Rows:
 
     @property
     def own_weights(self) -> Floats:
-        """The user's plain weights, without any trials, exposure or known deviation. They average
-        one."""
+        """The user's plain weights, without trials, exposure or sigma. They average one."""
         if self.sigma is not None or self.trials is not None:
             return np.ones(len(self))
         weights = self.weights if self.exposure is None else self.weights / self.exposure
@@ -112,23 +111,20 @@ class Rows:
         )
 
     def as_counts(self) -> "Rows":
-        """The rows with counts as their target, in place of rates that are weighted by an
-        exposure."""
+        """The rows with counts as their target, in place of rates weighted by an exposure."""
         if self.exposure is None:
             return self
         counts, weights = np.round(self.target * self.exposure, 9), self.weights / self.exposure
         return replace(self, target=counts, weights=weights, exposure=None)
 
     def as_reported(self, predictions: Floats) -> Floats:
-        """The predictions, with each that lies beyond a censored row's limit moved to that
-        limit."""
+        """The predictions, with any that lies beyond a censored row's limit moved to it."""
         if self.censored is None:
             return predictions
         return np.where(self.censored * (predictions - self.target) > 0, self.target, predictions)
 
     def encoded(self) -> Sample:
-        """The rows as numbers, with the fills for blanks and the levels taken from these rows
-        alone."""
+        """The rows as numbers, with fills for blanks and levels taken from these rows alone."""
         columns = describe(self.cells, self.writings, self.missing_codes)
         weights = self.weights / self.weights.mean()
         # A plate's levels look up their constants, and an indicator for each would not fit.

@@ -76,8 +76,7 @@ class Spans:
         return max((x.gap for x in self._limits if x.holds(node, parent)), default=0.0)
 
     def _of_call(self, node: Call) -> Span:
-        """The span of an operation, from its values at the ends of its arguments' spans and near
-        zero."""
+        """An operation's span, from its values at its arguments' ends and on both sides of 0."""
         spans = [self.span(argument, node) for argument in node.arguments]
         if node.operator in _FIXED_SPANS:
             return _FIXED_SPANS[node.operator]

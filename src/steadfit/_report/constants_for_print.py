@@ -10,7 +10,7 @@ from xlsxwriter import Workbook
 from steadfit._columns.numerals import text_of
 from steadfit._errors import counted
 from steadfit._export.text import headline
-from steadfit._expression.digits import roughly
+from steadfit._expression.digits import rounded_to_error
 from steadfit._inference.derived import derived_table
 from steadfit._model.constants_table import constants_table, shown_unit, uncertainty
 from steadfit._model.error_basis import error_basis
@@ -19,7 +19,6 @@ from steadfit._model.result import Result
 from steadfit._report.sheet_cells import put
 
 _WIDEST_COLUMN = 40  # letters
-_MOST_PLACES = 6  # a number that needs more has an exponent
 
 
 class PrintedTable(NamedTuple):
@@ -29,29 +28,12 @@ class PrintedTable(NamedTuple):
     remark: str
 
 
-def figure_text(value: float | None, digits: int = 4) -> str:
-    if value is None or math.isnan(value):
-        return ""
-    return roughly(value, digits).replace("inf", "∞")
-
-
 class Numeral(str):
     """A number as it is to be printed."""
 
 
-def to_its_doubt(value: float, doubt: float) -> Numeral:
-    """To the place of the doubt's second digit, as a paper prints an estimate and its error."""
-    if not (math.isfinite(value) and 0 < doubt < math.inf):
-        return Numeral(figure_text(value))
-    places = 1 - math.floor(math.log10(doubt))
-    if 0 <= places <= _MOST_PLACES and abs(value) < 1e9:
-        return Numeral(f"{round(value, places) + 0.0:.{places}f}".replace("-", "−"))
-    digits = places + 1 + math.floor(math.log10(abs(value) or doubt))
-    return Numeral(figure_text(value, min(max(digits, 2), 12)))
-
-
 def with_digits(table: pd.DataFrame) -> list[dict[Any, Any]]:
-    """With digits enough to show each error, as a year or a narrow peak's place needs."""
+    """The table's rows as dicts, each with its `doubt` and the `digits` that show that."""
     records = table.to_dict("records")
     for each, doubt in zip(records, map(uncertainty, table.itertuples()), strict=True):
         ratio = abs(each["estimate"]) / doubt if doubt > 0 else 1.0
@@ -62,14 +44,15 @@ def with_digits(table: pd.DataFrame) -> list[dict[Any, Any]]:
 
 def printed_constants(result: Result) -> PrintedTable:
     """The result's formula must have estimates."""
-    equation, estimates = result.model.equation, result.model.sizes().chosen.estimates
+    equation, estimates = result.model.equation, result.model.estimates
     assert estimates is not None
     headers = ["Quantity", estimates.by or "", "Estimate", "Standard error", "95% low", "95% high"]
     headers += ["Unit", "Note"]
     rows: list[list[str]] = []
     for each in with_digits(constants_table(estimates)) + with_digits(derived_table(estimates)):
         figures = [
-            to_its_doubt(each[x], each["doubt"]) for x in ("estimate", "error", "low", "high")
+            Numeral(rounded_to_error(each[x], each["doubt"]))
+            for x in ("estimate", "error", "low", "high")
         ]
         level = "all" if each["level"] is None else text_of(each["level"])
         rows.append(

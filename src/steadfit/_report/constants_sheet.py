@@ -5,7 +5,7 @@ from typing import Any
 from xlsxwriter.utility import xl_col_to_name
 
 from steadfit._columns.columns import CategoryColumn
-from steadfit._export.excel import ConstantCells, named_constants
+from steadfit._export.excel import ConstantCells
 from steadfit._export.form_text import form_text
 from steadfit._expression.tree import Label, Symbol
 from steadfit._model.constants_table import caveat, constants_table
@@ -30,7 +30,7 @@ def write_constants(
     book: Any, worksheet: Any, row: int, equation: Equation, estimates: Estimates | None
 ) -> dict[str, ConstantCells]:
     """Write from `row` on, and return where each named constant stands."""
-    named, sheet = named_constants(equation), _Table(book, worksheet, row, equation, estimates)
+    named, sheet = equation.named_constants, _Table(book, worksheet, row, equation, estimates)
     cells = {name: sheet.add_named(constant) for name, constant in named.items()}
     if estimates is not None and not named:
         for each in estimates.parameters:

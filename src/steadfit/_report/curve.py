@@ -8,7 +8,7 @@ import pandas as pd
 
 from steadfit._arrays import Floats
 from steadfit._columns.columns import Cells, NumericColumn
-from steadfit._design.headers import words_of
+from steadfit._columns.headers import names_a_time, words_of
 from steadfit._errors import SteadfitError, listed, unknown
 from steadfit._expression.tree import Label
 from steadfit._inference.curve import Curve
@@ -27,8 +27,6 @@ _GRID, _MOST_LEVELS = 200, 20
 _MOST_BANDS = 5
 # Doses call for a log axis where they span this ratio, and are spaced more evenly in logs.
 _LEAST_RATIO = 8
-# A time course is sampled unevenly too, but is read on a linear axis.
-_TIME_WORDS = {"time", "t", "second", "minute", "hour", "day", "week", "month", "year", "age"}
 _BAND_WORDS = {
     "curve": ", with a 95% band for the curve that takes its shape as given",
     "rows": ", with a band that should hold 95% of new rows",
@@ -107,7 +105,8 @@ def measured_points(
     rows = rows.take(~np.isnan(rows.cells[column.name]))
     if not len(x := rows.cells[column.name]):
         raise SteadfitError(f"No row has a value of {column.name!r} to plot.")
-    is_time = any(word.removesuffix("s") in _TIME_WORDS for word in words_of(column.name))
+    # A time course is sampled unevenly too, but is read on a linear axis.
+    is_time = names_a_time(column.name) or "t" in words_of(column.name)
     is_log = not is_time and least_dose_of(x) is not None
     if settings.x_scale != "auto":
         is_log = settings.x_scale == "log" and not column.is_date
@@ -163,10 +162,8 @@ def curves(model: SavedModel, rows: Rows, settings: FigureSettings) -> Curves:
         own = {each.name: line.rows.cells[each.name] for each in held}
         fitted = equation.predict({**cells_at(line.x, line.level), **own}, len(line.x))
         band = _band(model, band_kind, on_grid, count)
-        curve, thin = (
-            equation.predict(on_grid, count),
-            [x for x in subjects if x.level == line.level],
-        )
+        curve = equation.predict(on_grid, count)
+        thin = [x for x in subjects if x.level == line.level]
         lines.append(replace(line, fitted=fitted, curve=curve, band=band, subjects=thin))
     return replace(found, lines=lines, band_kind=band_kind, held=held)
 

@@ -87,10 +87,8 @@ def effects(equation: Equation, rows: Rows, folds: Sequence[Equation] = ()) -> l
 def _points(
     equation: Equation, rows: Rows, column: Column, grid: np.ndarray, curve: Floats
 ) -> tuple[np.ndarray, Floats]:
-    cells, residuals = (
-        rows.cells[column.name],
-        rows.target - equation.predict(rows.cells, len(rows)),
-    )
+    cells = rows.cells[column.name]
+    residuals = rows.target - equation.predict(rows.cells, len(rows))
     if isinstance(column, NumericColumn):
         return cells, np.interp(cells, grid, curve) + residuals
     known = {label: place for place, label in enumerate(grid)}

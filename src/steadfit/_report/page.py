@@ -17,7 +17,7 @@ from steadfit._export.javascript import interval_in_javascript, to_javascript
 from steadfit._export.python import to_python
 from steadfit._export.text import headline, to_text
 from steadfit._export.time_words import is_dated
-from steadfit._expression.digits import roughly
+from steadfit._expression.digits import figure_text, roughly
 from steadfit._inference.comparisons import SAME, compare_levels
 from steadfit._inference.conclusions import conclusions, p_text
 from steadfit._inference.derived import derived_table
@@ -32,7 +32,7 @@ from steadfit._model.model_file import SavedModel
 from steadfit._model.result import Result
 from steadfit._model.rows import Rows
 from steadfit._report import wording
-from steadfit._report.constants_for_print import figure_text, with_digits
+from steadfit._report.constants_for_print import with_digits
 from steadfit._report.drawing import Panel, figure
 from steadfit._report.levels import plate_values
 from steadfit._report.plots import Plots
@@ -142,7 +142,7 @@ def to_page(result: Result) -> str:
 
 def constants_values(model: SavedModel, rows: Rows | None = None) -> dict[str, Any]:
     """What the templates show of the constants, and of what follows from them."""
-    estimates = None if model.ladder is None else model.ladder.chosen.estimates
+    estimates = model.estimates
     family = FAMILIES[model.equation.family]
     return {
         "family": family,

@@ -74,10 +74,8 @@ class Plots:
 
     @cached_property
     def effects(self) -> list[Effect]:
-        rows, folds = (
-            self._result.rows,
-            () if self._held_out is None else self._held_out.fold_equations,
-        )
+        rows = self._result.rows
+        folds = () if self._held_out is None else self._held_out.fold_equations
         return [] if rows is None else effects(self._equation, rows, folds)
 
     @cached_property
@@ -267,10 +265,8 @@ class Plots:
 
     def _draw_ladder(self, axes: Any) -> None:
         assert self._ladder is not None
-        r2, chosen = (
-            {f.terms: max(f.r2, -0.5) for f in self._ladder.formulas},
-            self._ladder.chosen_terms,
-        )
+        r2 = {f.terms: max(f.r2, -0.5) for f in self._ladder.formulas}
+        chosen = self._ladder.chosen_terms
         axes.plot(list(r2), list(r2.values()), "o-", markersize=4, color=INK)
         axes.plot(chosen, r2[chosen], "o", markersize=11, fillstyle="none", color=ACCENT)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))

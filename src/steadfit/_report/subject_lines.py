@@ -9,7 +9,6 @@ from steadfit._arrays import Floats
 from steadfit._columns.columns import FeatureValues, NumericColumn
 from steadfit._expression.operators import evaluate
 from steadfit._expression.tree import Label, Symbol
-from steadfit._model.estimates import Estimates
 from steadfit._model.model_file import SavedModel
 from steadfit._model.rows import Rows
 
@@ -22,15 +21,10 @@ class SubjectLine(NamedTuple):
     curve: Floats
 
 
-def _mixed_estimates(model: SavedModel) -> Estimates | None:
-    estimates = None if model.ladder is None else model.ladder.chosen.estimates
-    return estimates if estimates is not None and estimates.subjects else None
-
-
 def traits(model: SavedModel, rows: Rows) -> list[NumericColumn]:
     """The columns of numbers, such as a dose, that stay the same throughout each subject's rows.
     There are none unless the model has random constants, and another column varies."""
-    if _mixed_estimates(model) is None:
+    if not (model.estimates and model.estimates.subjects):
         return []
     numeric = [each for each in model.equation.columns if isinstance(each, NumericColumn)]
     found = [
@@ -43,7 +37,7 @@ def traits(model: SavedModel, rows: Rows) -> list[NumericColumn]:
 
 def subject_lines(model: SavedModel, rows: Rows, along: str, grid: Floats) -> list[SubjectLine]:
     """Over the part of the grid that a subject's rows span, with its other columns as they are."""
-    if (estimates := _mixed_estimates(model)) is None:
+    if (estimates := model.estimates) is None:
         return []
     columns, lines = {column.name: column for column in model.equation.columns}, []
     typical = {(each.name, each.level): each.estimate for each in estimates.parameters}

@@ -35,9 +35,8 @@ def shown_intervals(model: SavedModel) -> Intervals | None:
 
 
 def ratio_name(model: SavedModel) -> str:
-    """Of the column beside the constants; empty where none of them has a ratio."""
-    estimates = None if model.ladder is None else model.ladder.chosen.estimates
-    has_ratios = estimates is not None and estimates.ratios
+    """The heading for the constants' odds or rate ratios; empty where none has one."""
+    has_ratios = model.estimates and model.estimates.ratios
     return FAMILIES[model.equation.family].ratio.capitalize() if has_ratios else ""
 
 

@@ -22,7 +22,6 @@ from steadfit._export.excel import (
     all_steps,
     code_in,
     is_blank,
-    named_constants,
     same_label,
     steps,
 )
@@ -80,7 +79,7 @@ class _Writer:
         self._book, self._model = book, result.model
         self._ladder = result.model.ladder
         self._equation = result.model.equation
-        self._estimates = shown_estimates(self._ladder.chosen.estimates) if self._ladder else None
+        self._estimates = shown_estimates(result.model.estimates)
         self._intervals = wording.shown_intervals(result.model)
         self._bold = book.add_format({"bold": True})
         self._faint = book.add_format({"font_color": "#56636e"})
@@ -104,7 +103,7 @@ class _Writer:
 
     def constants(self, *, has_rows: bool) -> None:
         """A loaded model keeps to its two sheets, unless its formula must read the constants."""
-        if named_constants(self._equation) or (has_rows and self._estimates is not None):
+        if self._equation.named_constants or (has_rows and self._estimates is not None):
             sheet = self._book.add_worksheet("Constants")
             sheet.set_column("A:L", 17)
             sheet.freeze_panes(1, 0)
@@ -283,10 +282,8 @@ class _Writer:
         return row + 1
 
     def training_rows(self, rows: Rows) -> None:
-        sheet, names = (
-            self._book.get_worksheet_by_name("Rows"),
-            [c.name for c in self._equation.columns],
-        )
+        sheet = self._book.get_worksheet_by_name("Rows")
+        names = [c.name for c in self._equation.columns]
         found = steps(self._equation)
         live, helpers = len(names) + 1, [step.cell.column for step in found[:-1]]
         headers = [*names, rows.target_name, "live formula", "Python's prediction", *helpers]

@@ -98,7 +98,7 @@ def typed_number(text: str) -> float:
 
 def level_column(model: SavedModel) -> CategoryColumn | None:
     """The column whose every level gets an answer: `by`, or else the only one of levels."""
-    estimates = model.ladder and model.ladder.chosen.estimates
+    estimates = model.estimates
     found = [each for each in model.equation.columns if isinstance(each, CategoryColumn)]
     found = [each for each in found if estimates and each.name == estimates.by] or found
     return found[0] if len(found) == 1 else None
@@ -124,15 +124,13 @@ def _predictions(asked: Asked, frame: pd.DataFrame, given: set[str]) -> Predicte
     for column in (each for each in equation.columns if each.name not in frame):
         usual = column.fill if isinstance(column, NumericColumn) else column.commonest
         frame[column.name] = 1.0 if column.name == equation.exposure else usual
-    asked.notes.extend(x for x in questions.held_notes(model, given) if x.startswith("Held"))
-    time = [equation.horizon.column] if equation.horizon else []
-    cells = new_cells(frame, [each for each in (*equation.columns, *time) if each.name in frame])
+    asked.notes.extend(questions.held_columns(model, given))
+    cells = new_cells(frame, [each for each in equation.columns_with_time if each.name in frame])
     predictions, added = equation.predict(cells, count), dict[str, Any]()
     if predictions.ndim == 1:
         added[wording.predicted(model)] = predictions
     else:
-        names = (f"chance of {text_of(label)}" for label in model.classes)
-        added |= dict(zip(names, predictions.T, strict=True))
+        added |= dict(zip(equation.outputs, predictions.T, strict=True))
     if not model.classes and (intervals := wording.shown_intervals(model)):
         level = intervals.usual_level
         added["low"], added["high"] = model.sizes().chosen.interval(cells, count, level)

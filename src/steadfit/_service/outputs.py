@@ -59,12 +59,12 @@ def table_file(
 
 
 def _levels(result: Result) -> pd.DataFrame | None:
-    estimates = result.model.ladder and result.model.ladder.chosen.estimates
+    estimates = result.model.estimates
     return levels_table(estimates) if estimates and estimates.levels else None
 
 
 def _subjects(result: Result) -> pd.DataFrame | None:
-    estimates = result.model.ladder and result.model.ladder.chosen.estimates
+    estimates = result.model.estimates
     if not (estimates and estimates.subjects) or result.rows is None:
         return None
     return subjects_table(estimates, result.rows)
@@ -170,6 +170,6 @@ def constants_sheet(result: Result) -> bytes:
     """A workbook of the constants with their errors and intervals, for a paper's table."""
     from steadfit._report.constants_for_print import constants_workbook, printed_constants
 
-    if result.model.sizes().chosen.estimates is None:
+    if result.model.estimates is None:
         raise SteadfitError("This model was saved without errors for its constants. Fit it again.")
     return constants_workbook(printed_constants(result))

@@ -9,9 +9,9 @@ import pandas as pd
 
 from steadfit._columns.columns import NumericColumn, describe, training_cells
 from steadfit._columns.dates import date_text
+from steadfit._columns.headers import SUBJECTS, words_of
 from steadfit._columns.numerals import Cell
 from steadfit._columns.writing import recall
-from steadfit._design.headers import SUBJECTS, words_of
 from steadfit._errors import SteadfitError, counted
 from steadfit._estimators.forms import parsed_forms
 from steadfit._model.rows import Rows

@@ -84,6 +84,13 @@ def solved(
 
 def held_notes(model: SavedModel, given: Collection[str | None]) -> Iterator[str]:
     """What an answer takes for granted: the columns that were not given, and a searched shape."""
+    yield from held_columns(model, given)
+    if model.estimates is not None and caveat(model.estimates):
+        yield "The formula was searched, and the intervals take its shape as given."
+
+
+def held_columns(model: SavedModel, given: Collection[str | None]) -> Iterator[str]:
+    """A note on the value at which each column is held that was not `given`."""
     for each in (column for column in model.equation.columns if column.name not in given):
         if each.name == model.equation.exposure:
             yield f"Held the exposure {each.name} at 1."
@@ -91,8 +98,6 @@ def held_notes(model: SavedModel, given: Collection[str | None]) -> Iterator[str
             yield f"Held {each.name} at its median, {each.shown(each.fill, 12)}."
         elif each.commonest is not None:
             yield f"Held {each.name} at its commonest level, {text_of(each.commonest)}."
-    if (estimates := model.sizes().chosen.estimates) is not None and caveat(estimates):
-        yield "The formula was searched, and the intervals take its shape as given."
 
 
 def best_inputs(model: SavedModel, goal: str, at: Mapping[str, Any]) -> pd.Series:
@@ -103,7 +108,7 @@ def best_inputs(model: SavedModel, goal: str, at: Mapping[str, Any]) -> pd.Serie
 def curve_of(model: SavedModel, command: str) -> Curve:
     if model.method != "formula":
         raise SteadfitError(f"{command} needs a model of the default method, not {model.method}.")
-    return Curve(model.equation, model.sizes().chosen.estimates)
+    return Curve(model.equation, model.estimates)
 
 
 def estimates_of(model: SavedModel, command: str) -> Estimates:

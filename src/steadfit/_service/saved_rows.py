@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from steadfit._columns.columns import Cells, Column, NumericColumn, new_cells
+from steadfit._columns.columns import Cells, NumericColumn, new_cells
 from steadfit._columns.numerals import text_of
 from steadfit._columns.spelling import spelling_key
 from steadfit._errors import SteadfitError, listed, rows_named, unknown
@@ -53,12 +53,6 @@ def as_rows(name: str, cells: Cells, target: Target, classes: Sequence[Label] = 
     )
 
 
-def _columns_of(model: SavedModel) -> list[Column]:
-    equation = model.equation
-    time = [] if equation.horizon is None else [equation.horizon.column]
-    return list({each.name: each for each in (*equation.columns, *time)}.values())
-
-
 def _for_model(model: SavedModel, cells: Cells, target: Target) -> Rows:
     equation = model.equation
     rows = as_rows(equation.target, cells, target, model.classes)
@@ -68,7 +62,7 @@ def _for_model(model: SavedModel, cells: Cells, target: Target) -> Rows:
 
 def rows_in(model: SavedModel, sheet: Sheet) -> Rows:
     """The rows of a sheet that have the model's target, with the model's columns."""
-    options, columns = _target_options(model, sheet), _columns_of(model)
+    options, columns = _target_options(model, sheet), model.equation.columns_with_time
     series = [x for c in columns if c.name == SERIES for x in getattr(c, "labels", ())]
     name = stack_again(sheet, options.target, series)
     target = _labels(model, sheet, name) if model.classes else read_target(sheet, name, options)
@@ -82,7 +76,7 @@ def with_own_rows(model: SavedModel, inputs: Inputs, unfitted: Collection[int]) 
     options, event = inputs.options, model.classes[1] if len(model.classes) == 2 else None
     trials = options.sample_weight if model.equation.family == "binomial" else None
     target = Target(inputs.y, event, trials=trials, censored=options.censored)
-    rows = _for_model(model, new_cells(inputs.table, _columns_of(model)), target)
+    rows = _for_model(model, new_cells(inputs.table, model.equation.columns_with_time), target)
     return Result(model, rows.take(~np.isin(rows.positions, list(unfitted))), table_rows=len(rows))
 
 
@@ -114,7 +108,7 @@ def check_file(model: SavedModel, path: Path, hints: Hints, on_note: OnNote) -> 
 
 def _with_date_order(hints: Hints, model: SavedModel) -> Hints:
     """Unless the hints say, dates have the day or the month first as they had in training."""
-    orders = {column.written.day_first for column in _columns_of(model)} - {None}
+    orders = {column.written.day_first for column in model.equation.columns_with_time} - {None}
     is_remembered = hints.day_first is None and len(orders) == 1
     return replace(hints, day_first=orders.pop()) if is_remembered else hints
 
@@ -133,7 +127,7 @@ def _labels(model: SavedModel, sheet: Sheet, name: str) -> Target:
 
 
 def _signs_of_another_table(model: SavedModel, rows: Rows) -> Iterator[str]:
-    for column in _columns_of(model):
+    for column in model.equation.columns_with_time:
         cells = pd.Series(rows.cells[column.name]).dropna()
         if isinstance(column, NumericColumn):
             if not np.allclose([cells.min(), cells.max()], [column.low, column.high], 1e-9, 0):

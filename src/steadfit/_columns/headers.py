@@ -26,6 +26,7 @@ LEVELS = _set(
     "category grade level site location station store shop region district county city state "
     "country visit session hour day week month year age"
 )
+TIMES = _set("time date age second minute hour day week month year")
 YEARS = _set("year yr jahr année año anno")
 # A date with one of these describes a row's subject, and not when the row was measured.
 ORIGINS = _set("birth birthday birthdate born dob built founded model vintage expiry")
@@ -35,3 +36,9 @@ def words_of(name: str) -> frozenset[str]:
     """The words of a column's name in lower case: `PatientID` gives patient and id."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
     return frozenset(re.findall(r"[^\W\d_]+", spaced.casefold()))
+
+
+def names_a_time(name: str) -> bool:
+    """Whether a column's name says that it holds times: `Time (h)`, but not `dose per day`."""
+    quantity = re.split(r"[(\[/]|[ _]per[ _]", name)[0]
+    return any(word.removesuffix("s") in TIMES for word in words_of(quantity))
