@@ -61,7 +61,7 @@ class Bench:
             raise SteadfitError(self.remark(error).text) from error
 
     def remembered(self, key: object, make: Callable[[], _Value]) -> _Value:
-        """`key` is plain data, which holds all that decides the value but for the table."""
+        """What `make` gives, cached under `key`: all that decides it, apart from the table."""
         table = self.project.table and self.project.table.key
         return self.space.remembered(digest([self.id, table, key]), make)
 
@@ -89,7 +89,7 @@ class Bench:
 
     @cached_property
     def constants(self) -> list[str] | None:
-        """The names of the form's; None if it cannot be read."""
+        """The names of the form's constants; None if the form cannot be read."""
         choices = self.fit.choices
         # A constant counts as declared whatever was typed for it.
         named = [
@@ -109,7 +109,7 @@ class Bench:
 
     @cached_property
     def options(self) -> Options | None:
-        """None while something is wrong with the choices."""
+        """The checked options of the fit; None while something is wrong with the choices."""
         if self.preview is None or self.fit.saved_model:
             return None
         if "target" not in self.fit.choices:
@@ -123,7 +123,7 @@ class Bench:
 
     @property
     def inputs(self) -> Inputs:
-        """Of a fit that has an outcome."""
+        """The table as it was read for this fit, which must have an outcome."""
         table, options = self.project.table, self.options
         if table is None or options is None:
             raise SteadfitError("The table can no longer be read as it was for this fit.")
@@ -170,7 +170,7 @@ class Bench:
 
     @cached_property
     def whole_result(self) -> Result | None:
-        """With the size of formula that the fit itself chose."""
+        """The fit's result, with the size of formula that the fit itself chose."""
         if saved := self.fit.saved_model:
             return self._saved_result(saved)
         if (outcome := self.fit.current_outcome) is None:
@@ -222,7 +222,7 @@ class Bench:
 
     @property
     def stamp(self) -> str:
-        """A download carries this, so that it cannot differ from what its tab shows."""
+        """A digest of all that the tab shows. A download carries it, so that it cannot differ."""
         fit, table = self.fit, self.project.table and self.project.table.key
         questions = [each.model_dump() for each in fit.questions]
         return digest([self.model_key, table, fit.x, fit.plot, fit.figures, questions])

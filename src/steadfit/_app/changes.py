@@ -116,7 +116,7 @@ def _stacked_names(bench: Bench) -> list[str]:
 
 
 def _follow_the_form(bench: Bench) -> None:
-    """What was said of a constant goes when the constant does."""
+    """Drop the choices that name constants which the form no longer has."""
     fit = bench.fit
     fit.is_search = False
     if (names := bench.constants) is None:
@@ -186,12 +186,12 @@ def _toggle(bench: Bench, change: Change) -> None:
 
 
 def _use(bench: Bench, change: Change) -> None:
-    """A ticked row or column is one that the flag does not name."""
+    """Tick or untick a row or a column. A ticked one is one that the flag does not name."""
     _toggle(bench, change.model_copy(update={"is_on": not change.is_on}))
 
 
 def _assign(bench: Bench, change: Change) -> None:
-    """The name is a flag's and a constant's, as in `constant:top`."""
+    """Set what a flag says of one constant. The change's name is like `constant:top`."""
     flag, _, constant = change.name.partition(":")
     texts = bench.fit.choices.get(flag, [])
     others = [each for each in texts if each.partition("=")[0].strip() not in (constant, "auto")]
@@ -219,7 +219,7 @@ def _curve(bench: Bench, change: Change) -> None:
 
 
 def _sparing_a_search(bench: Bench) -> Bench:
-    """A finished search took time, so a form goes beside it and not in its place."""
+    """The bench of a new copy of the fit, if that is a finished search; else the same bench."""
     fit = bench.fit
     return replace(bench, fit=_add_copy(bench)) if fit.is_search and fit.current_outcome else bench
 
@@ -262,7 +262,7 @@ def _plot(bench: Bench, change: Change) -> None:
 
 
 def _figure(bench: Bench, change: Change) -> None:
-    """The name is a plot's and a setting's, and for a range its end: `curve:x_range:low`."""
+    """Set one setting of a figure. The change's name is like `curve:x_range:low`."""
     plot, name, end = [*change.name.split(":"), "", ""][:3]
     if name not in SETTINGS:
         raise unknown("setting", name, SETTINGS)
@@ -278,7 +278,7 @@ def _figure(bench: Bench, change: Change) -> None:
 
 
 def ask(bench: Bench, change: Change, file: File | None = None) -> None:
-    """A question that cannot be answered is refused, and not kept."""
+    """Add a question to the fit. One that cannot be answered is refused, and not kept."""
     if change.name not in (known := QUESTIONS if file is None else OF_FILES):
         raise unknown("question", change.name, known)
     number = max((each.number for each in bench.fit.questions), default=0) + 1

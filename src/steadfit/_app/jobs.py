@@ -34,7 +34,7 @@ class Job:
 
 
 class Jobs:
-    """Each is known by its project's id and its request."""
+    """The running and finished fits, each known by its project's id and its request."""
 
     def __init__(self) -> None:
         self._jobs: dict[tuple[str, str], Job] = {}

@@ -30,7 +30,7 @@ def voice(mention: Mention) -> str:
 
 
 def remark(message: object, names: Mapping[str, str]) -> Remark:
-    """`names` gives the user's name of each of our copies of a file, by its path."""
+    """A note as the screen shows it. `names` has the user's name for each of our files' paths."""
     note = as_note(message)
     text: str = note.reworded(voice)
     for path, name in names.items():
@@ -60,7 +60,7 @@ def _remedies(note: Note) -> Iterator[Remedy]:
 
 
 def _choices(mention: Mention) -> dict[str, list[str]]:
-    """Those that set the option as mentioned. There are none if it has no value."""
+    """The choices that set an option as it is mentioned; none if the mention has no value."""
     flags = [flag for flag in OPTIONS[mention.option].flags if flag.name in CHOICE_FLAGS]
     for flag in flags:
         if isinstance(flag.kind, Switch) and flag.kind.value is mention.value:

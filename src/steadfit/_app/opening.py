@@ -17,7 +17,7 @@ _PASTED = "pasted.tsv"  # what the script calls pasted cells
 
 
 def open_file(space: Workspace, name: str, content: bytes, choices: Choices | None = None) -> str:
-    """The id of the new project. A file that cannot be read is refused, and leaves nothing."""
+    """Make a project from a file, and return its id. An unreadable file is refused."""
     store, path = space.store, PurePath(name)
     with store.new_folder() as id:
         if path.suffix.lower() == SUFFIX:
@@ -43,7 +43,7 @@ def open_file(space: Workspace, name: str, content: bytes, choices: Choices | No
 
 
 def _guess_or_refuse(bench: Bench) -> None:
-    """A table that another sheet or another row of names may mend is let in, to be mended."""
+    """Guess the table's columns, or refuse it unless another sheet or header row may mend it."""
     assert bench.project.table is not None
     if bench.preview is not None:
         guess_columns(bench)

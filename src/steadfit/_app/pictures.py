@@ -68,7 +68,7 @@ class Easel:
 
     @cached_property
     def kinds(self) -> dict[str, str]:
-        """With their words; the most telling first."""
+        """The kinds of plot on offer, each with its words, the most telling first."""
         result, has_table = self.bench.result, not self.bench.fit.saved_model
         kinds = [] if result is None else Plots(result).kinds
         if result is None or not result.model.ladder or len(result.model.ladder.formulas) < 2:
@@ -94,7 +94,7 @@ class Easel:
 
     @cached_property
     def picture(self) -> Picture | None:
-        """Settings that are refused are among the bench's faults, and none then applies."""
+        """The figure to show. If a setting is refused, the bench has that fault, and none apply."""
         bench, fit = self.bench, self.bench.fit
         if not self.kind or not (fit.saved_model or (bench.preview and "target" in fit.choices)):
             return None

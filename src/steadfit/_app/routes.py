@@ -124,7 +124,7 @@ def progress(id: str, number: int) -> dict[str, Any]:
 
 @routes.post("/projects/<id>/changes")
 def change(id: str) -> dict[str, Any]:
-    """Gives the address of any fit that the changes added."""
+    """Apply a tab's changes, and return the address of any fit that they added."""
     space, sent = _space(), _Changes.model_validate_json(request.data)
     with space.store.lock:
         before = {fit.number for fit in space.store.load(_existing(id)).fits}
@@ -154,7 +154,7 @@ def _make(id: str, change: Change) -> None:
 
 @routes.post(f"{_FIT}/files")
 def attach(id: str, number: int) -> dict[str, str]:
-    """A source, a saved model's table, or the table of a question."""
+    """Add an uploaded file to a fit: as a source, a saved model's table, or a question's table."""
     store, part, (name, content) = _space().store, request.form["as"], _upload()
     with store.editing(_existing(id)) as project:
         bench, file = _bench(id, number, project), store.add_file(id, name, content)

@@ -55,7 +55,7 @@ class Screen:
 
     @cached_property
     def effects(self) -> list[Effect]:
-        """Of a searched formula's columns, the largest first."""
+        """The effects of a searched formula's columns, the largest first."""
         if (result := self.bench.result) is None or "form" in self.bench.fit.choices:
             return []
         key = ["effects", self.bench.model_key]
@@ -68,13 +68,13 @@ class Screen:
 
     @property
     def has_constants(self) -> bool:
-        """A searched formula's own constants have no errors, and it shows no second set."""
+        """Whether the formula has constants with errors to show, which a searched one has not."""
         estimates = self.values["estimates"]
         return estimates is not None and estimates.kind != "refit" and bool(estimates.parameters)
 
     @cached_property
     def grid(self) -> dict[str, dict[Any, dict[str, Any]]]:
-        """By constant and level. It has a form's constants even while its fit is refused."""
+        """The figures by constant and level. A form's constants are in it even if its fit fails."""
         names = self.bench.constants if "form" in self.bench.fit.choices else None
         found: dict[str, dict[Any, Any]] = {name: {} for name in names or ()}
         for each in self.values["constants"] if self.has_constants else ():
@@ -88,7 +88,7 @@ class Screen:
 
     @property
     def meanings(self) -> dict[str, str]:
-        """Of a named curve's constants."""
+        """What each constant of the named curve means."""
         curve = CURVES.get(curve_of(self.bench.fit))
         pairs = (each.partition(": ") for each in (curve.meanings.split("; ") if curve else ()))
         return {name: meaning for names, _, meaning in pairs for name in names.split(", ")}
@@ -109,7 +109,7 @@ class Screen:
 
     @property
     def notes(self) -> list[Remark]:
-        """On the result. Those on the table stand with them if they have a remedy."""
+        """The notes on the result, and those on the table that have a remedy."""
         if (result := self.bench.result) is None:
             faults = self.bench.preview.faults if self.bench.preview else []
             shown = self.bench.faults.values()
@@ -195,7 +195,7 @@ class Screen:
         return column.name if column else None
 
     def answers(self) -> Iterator[tuple[Question, Answer | None, str]]:
-        """The latest first. Each follows the formula, and says why if that cannot answer it."""
+        """Each question, the latest first, with its answer or the reason why it has none."""
         for question in reversed(self.bench.fit.questions):
             try:
                 yield question, self.bench.answer(question), ""

@@ -62,7 +62,7 @@ class Store:
         return self.root / id / file.key
 
     def listings(self) -> list[Listing]:
-        """The latest first."""
+        """The projects in the folder, the latest first."""
         found = []
         for id in filter(self.has, (each.name for each in self.root.iterdir())):
             index = self.root / id / _INDEX
@@ -133,7 +133,7 @@ class Store:
                 self._write(id, here.pop())
 
     def _history(self, id: str) -> _History:
-        """It starts afresh if another run of the app has saved the project."""
+        """A project's undo history, which starts afresh if another run of the app has saved it."""
         text = (self.root / id / _INDEX).read_bytes()
         if id not in self._histories or self._histories[id].present != text:
             self._check(id, parse_project(text))
@@ -173,7 +173,7 @@ class Store:
         return content.getvalue()
 
     def unpack(self, id: str, content: bytes) -> None:
-        """Into a new folder. Only the files that the project names are read."""
+        """Unpack a project's file into its new folder. Only the files that it names are read."""
         try:
             with zipfile.ZipFile(io.BytesIO(content)) as archive:
                 if sum(each.file_size for each in archive.infolist()) > MOST_BYTES:

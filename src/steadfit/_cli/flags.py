@@ -91,7 +91,7 @@ def with_flags_of(names: Iterable[str]) -> Callable[[_Function], _Function]:
 
 
 def _parameter(of: Flag, *, is_required: bool) -> inspect.Parameter:
-    """The parameter from which Typer makes the flag. Its values stay text."""
+    """The function parameter from which Typer makes a flag. Its values stay text."""
     kind, meaning = of.kind, of.help + " May be repeated." * of.kind.repeats
     annotation: Any = Annotated[bool, Option(f"--{of.name}", help=meaning)]
     default: Any = False

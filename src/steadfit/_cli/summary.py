@@ -96,8 +96,7 @@ def _derived(estimates: Estimates) -> str:
 
 
 def _formula(equation: Equation) -> str:
-    """All of a searched formula. A form's constants follow in their table, so it stands without
-    them, and without the fills and guards that its full text has."""
+    """A searched formula's whole text; or a form's without the values, fills and guards."""
     if not equation.named_constants:
         return to_text(equation)
     held = (x for x in equation.limits if None not in (x.low, x.high) and not x.against_overflow)

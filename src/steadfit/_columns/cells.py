@@ -45,7 +45,7 @@ def as_frame(table: Any) -> pd.DataFrame:
 
 
 def _as_array(column: Any) -> Any:
-    """Keeps categories, and whole numbers beside blanks, which NumPy would turn into floats."""
+    """A column as an array that keeps its categories, and its whole numbers beside blanks."""
     cells, dtype = list(column), str(getattr(column, "dtype", ""))
     if dtype.startswith(("Categorical", "Enum")):
         return pd.Categorical(cells)
@@ -53,20 +53,20 @@ def _as_array(column: Any) -> Any:
 
 
 def unmasked(values: Any) -> Any:
-    """A NumPy masked array with blanks for its hidden cells. Anything else stays as it is."""
+    """The values, with a blank for each hidden cell if they are a NumPy masked array."""
     if not np.ma.is_masked(values):
         return values
     return values.astype(float if values.dtype.kind in "fiu" else object).filled(np.nan)
 
 
 def as_exact(values: Any) -> np.ndarray:
-    """An object array. Polars and Arrow would give NumPy floats for whole numbers with a blank."""
+    """The values as an object array, in which whole numbers beside a blank stay whole."""
     to_list = getattr(values, "to_pylist", None) or getattr(values, "to_list", None)
     return np.asarray(to_list() if to_list else unmasked(values), dtype=object)
 
 
 def has_names(table: Any) -> bool:
-    """Numbers alone are positions, as in scikit-learn. Beside text, they are names too."""
+    """Whether a table's columns have names. Numbers alone are positions, as in scikit-learn."""
     return _is_arrow(table) or any(isinstance(name, str) for name in getattr(table, "columns", ()))
 
 
@@ -75,7 +75,7 @@ def _is_arrow(table: Any) -> bool:
 
 
 def name_order(name: str) -> tuple[list[str], str]:
-    """Alphabetical, but with x2 before x10."""
+    """A sort key that is alphabetical, but puts x2 before x10."""
     return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)], name
 
 
@@ -94,7 +94,7 @@ def is_categorical(column: pd.Series) -> bool:
 
 
 def as_numbers(column: pd.Series, written: Writing = PLAIN) -> Floats:
-    """Float64, with NaN for a blank."""
+    """A column's cells as float64, with NaN for a blank."""
     if dtypes.is_numeric_dtype(column.dtype) and not dtypes.is_complex_dtype(column.dtype):
         numbers = column.to_numpy(dtype=float, na_value=np.nan)
     else:
@@ -131,7 +131,7 @@ def as_labels(column: pd.Series, years: Callable[[Any], float] | None = None) ->
 
 
 class WrongTypeError(SteadfitError, TypeError):
-    """scikit-learn expects a TypeError here, and its wording."""
+    """A refusal that is also a TypeError, where scikit-learn expects one."""
 
 
 def _label(cell: object, column: object) -> Label | None:

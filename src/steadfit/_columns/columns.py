@@ -59,7 +59,7 @@ class NumericColumn:
         return date_text(value) if self.is_date else roughly(value, digits)
 
     def rounded_date(self, years: float) -> float:
-        """To a whole day, or to a second where the column spans little and has times of day."""
+        """A date rounded to the day, or to the second if the column is short and has times."""
         ends = np.array([self.low, self.high])
         in_days = self.high - self.low > _LONG_SPAN or are_whole_days(ends)
         return float(floored(np.array([years]), "D" if in_days else "s")[0])
@@ -103,7 +103,7 @@ class CategoryColumn:
         return {label: code for label, code in found.items() if uses[code] == 1}
 
     def read(self, column: pd.Series) -> np.ndarray:
-        """A code is the same label whether it comes as 4, 4.0 or "4"; so is True or "TRUE"."""
+        """The cells as the known labels. 4, 4.0 and "4" are one label, as True and "TRUE" are."""
         by_text = {text_of(label): label for label in self.labels}
         by_code: dict[float | None, Label] = {code: label for label, code in self.codes.items()}
         by_key = {level_key(text): label for text, label in by_text.items() if self.any_spelling}

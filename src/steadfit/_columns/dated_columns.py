@@ -13,7 +13,7 @@ from steadfit._errors import SteadfitError
 
 
 def with_years(frame: pd.DataFrame, categorical: Collection[str] = ()) -> pd.DataFrame:
-    """Each column of dates that vary, as years. One date throughout is left to be refused."""
+    """The frame with each column of dates as years, unless it has one date throughout."""
     for name in frame.columns:
         if name in categorical or dtypes.is_numeric_dtype(frame[name].dtype):
             continue
@@ -24,7 +24,7 @@ def with_years(frame: pd.DataFrame, categorical: Collection[str] = ()) -> pd.Dat
 
 
 def with_time_in_years(frame: pd.DataFrame, name: str) -> pd.DataFrame:
-    """The time's dates may be text too. If one cell is a date, all must be."""
+    """The frame with the time column as years, if it holds dates, even as text."""
     if dtypes.is_numeric_dtype(frame[name].dtype):
         return frame
     cells = [(row, cell) for row, cell in frame[name].dropna().items() if not _is_empty(cell)]

@@ -38,7 +38,7 @@ _QUARTER = re.compile(r"\d{4}[- ]?q[1-4]|q[1-4][- ]\d{4}", re.ASCII)
 
 class _PosixYears(parserinfo):
     def convertyear(self, year: int, century_specified: bool = False) -> int:
-        """dateutil's own century depends on today's date."""
+        """A two-digit year in a fixed century, since dateutil's own depends on today's date."""
         return year if century_specified or year > 99 else year + (2000 if year <= 68 else 1900)
 
 
@@ -46,7 +46,7 @@ _parse = partial(parse, parserinfo=_PosixYears())
 
 
 class Moment(NamedTuple):
-    """Its value if the day comes first, and if the month does; None where it cannot."""
+    """A date cell's value if the day comes first, and if the month does; None if impossible."""
 
     day_first: float | None
     month_first: float | None
@@ -57,7 +57,7 @@ class Moment(NamedTuple):
 
 
 def moment(cell: object, *, utc: bool = False) -> Moment | None:
-    """A date with a zone is taken at its local clock, unless `utc` is set."""
+    """Read a cell as a date or a time. One with a zone keeps its local clock, unless `utc`."""
     if isinstance(cell, timedelta):
         hours = cell / timedelta(hours=1)
         return Moment(hours, hours, is_date=False)
@@ -76,7 +76,7 @@ def moment(cell: object, *, utc: bool = False) -> Moment | None:
 
 
 def _timed(found: re.Match[str]) -> Moment:
-    """A duration may pass 24 hours."""
+    """The time of day, or the duration, in a match. A duration may pass 24 hours."""
     whole = _parse(found[0]).hour if found["half"] else int(found["hours"])
     past = _parse(f"0:{found['rest']}", default=datetime.min) - datetime.min
     hours = whole + past / timedelta(hours=1)
@@ -138,7 +138,7 @@ def period_start(text: str) -> Moment | None:
 
 
 def from_date(when: date | np.datetime64 | pd.Period, *, utc: bool = False) -> float:
-    """A period counts as its start, and a date with a zone by its local clock, or else in UTC."""
+    """A date in years with a fraction: a period by its start, a zoned date by its clock or UTC."""
     stamp = when.start_time if isinstance(when, pd.Period) else pd.Timestamp(when)
     if utc and stamp.tzinfo is not None:
         stamp = stamp.tz_convert(UTC)
@@ -146,7 +146,7 @@ def from_date(when: date | np.datetime64 | pd.Period, *, utc: bool = False) -> f
 
 
 def to_datetimes(years: Floats) -> np.ndarray:
-    """To the nearest second; NaT for a blank, or beyond the years 1 to 9999."""
+    """Years with a fraction as datetimes, to the second; NaT for a blank or an impossible year."""
     is_date = (years >= 1) & (years < 10_000)
     years = np.where(is_date, years, 1970)
     start, length = _year_spans((np.floor(years) - 1970).astype(int).astype("datetime64[Y]"))
@@ -155,13 +155,13 @@ def to_datetimes(years: Floats) -> np.ndarray:
 
 
 def to_datetime(years: float) -> datetime | None:
-    """To the nearest second; None for a blank, or beyond the years 1 to 9999."""
+    """Years with a fraction as a datetime, to the second; None if blank or impossible."""
     when = to_datetimes(np.array([years]))[0].item()
     return when if isinstance(when, datetime) else None
 
 
 def date_text(years: float) -> str:
-    """ISO text, as short as it can be: 2024-03-01, 2024-03-01 06:30 or 2024-03-01 06:30:15."""
+    """A date as the shortest ISO text: 2024-03-01, 2024-03-01 06:30 or 2024-03-01 06:30:15."""
     when = to_datetime(years)
     return f"{years:g}" if when is None else iso_text(when)
 
@@ -171,7 +171,7 @@ def iso_text(when: datetime) -> str:
 
 
 def floored(years: Floats, unit: Literal["D", "s"]) -> Floats:
-    """The start of each one's day, or its nearest second. What is no date stays as it is."""
+    """Dates in years, each moved to the start of its day or to its nearest second."""
     moments = to_datetimes(years).astype(f"datetime64[{unit}]")
     year = moments.astype("datetime64[Y]")
     start, length = _year_spans(year)
@@ -183,13 +183,13 @@ def are_whole_days(years: Floats) -> bool:
 
 
 def _year_spans(years: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each one's start and length, in seconds."""
+    """The start and the length of each year, in seconds."""
     start = years.astype("datetime64[s]")
     return start, (years + np.timedelta64(1, "Y")).astype("datetime64[s]") - start
 
 
 def from_serial(days: float, day_zero: datetime = DAY_ZERO) -> float:
-    """A spreadsheet's count of days."""
+    """The date that a spreadsheet's count of days from `day_zero` stands for."""
     return _years(day_zero + timedelta(days))
 
 

@@ -5,13 +5,13 @@ from unicodedata import normalize
 
 
 def spelling_key(text: str, *, keep_case: bool = False) -> str:
-    """Ignores spaces, and whether an accent is stored in its letter or after it."""
+    """A key on which texts match whatever their spaces, or the way that an accent is stored."""
     key = " ".join(normalize("NFC", text).split())
     return key if keep_case else key.casefold()
 
 
 def level_key(text: str) -> str:
-    """Ignores case, spaces, the width of letters, and a full stop or comma after the last one."""
+    """A key on which labels match whatever their case, spaces, width, or last stop or comma."""
     # NFKC on the whole text would also make 10² and 102 one level.
     text = re.sub("[\uff00-\uffef]+", lambda wide: normalize("NFKC", wide[0]), text)
     text = " ".join(normalize("NFC", text).split()).casefold()

@@ -29,7 +29,7 @@ ROW_OF_UNITS = "steadfit units"
 
 @dataclass(frozen=True)
 class Writing:
-    """A percentage is held as a share, a date as years, and a time of day as hours."""
+    """How a file wrote a column. Percentages are held as shares, dates as years, times as hours."""
 
     kind: Kind = "plain"
     standard: bool = True  # False if some cells, such as 03/04/2024 or 1,5, need the file reader
@@ -93,7 +93,7 @@ def code_of(cell: Label) -> float | None:
 
 
 def remember(frame: pd.DataFrame, writings: Mapping[str, Writing]) -> pd.DataFrame:
-    """Note them in the frame's `attrs`, as plain data, since pandas saves those as JSON."""
+    """Record how the columns were written in the frame's `attrs`, as plain data."""
     for name, writing in writings.items():
         if writing != PLAIN:
             ends = None if writing.kind == "plain" else _ends(frame[name])
@@ -102,7 +102,7 @@ def remember(frame: pd.DataFrame, writings: Mapping[str, Writing]) -> pd.DataFra
 
 
 def recall(frame: pd.DataFrame) -> dict[str, Writing]:
-    """`attrs` outlive arithmetic, so a column that has left its range counts as plain again."""
+    """How the frame's columns were written. One that has left its range counts as plain."""
 
     def is_within(column: pd.Series, low: float, high: float) -> bool:
         return column.dtype == float and bool(column.dropna().between(low, high).all())

@@ -34,13 +34,13 @@ def check_columns(parameter: str, wanted: Any, names: list[str]) -> list[str]:
 
 
 def check_clip(clip: Any) -> Clip:
-    """The option `clip`, with None for "auto"."""
+    """The option `clip`, checked, with None for "auto"."""
     checked = OPTIONS["clip"].kind.check(Mention("clip"), clip)
     return None if checked == "auto" else checked
 
 
 def check_seed(random_state: Any) -> np.random.Generator:
-    """A generator of our own: the global one is neither read nor changed."""
+    """A new generator for `random_state`. The global one is neither read nor changed."""
     if isinstance(random_state, np.random.RandomState):
         return np.random.default_rng(random_state.randint(2**31))
     if random_state is not None and not isinstance(random_state, np.random.Generator):

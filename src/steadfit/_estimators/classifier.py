@@ -42,7 +42,7 @@ class FormulaClassifier(ClassifierMixin, SearchingEstimator):
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, source: Any = None, groups: Any = None
     ) -> Self:
-        """As for `FormulaRegressor`. A source's target has the same two labels."""
+        """Search for a formula, as `FormulaRegressor.fit` does. A source has the same labels."""
         labels = _as_labels(y)
         classes = _classes(labels)
         if len(classes) > 2:
@@ -73,7 +73,7 @@ class FormulaClassifier(ClassifierMixin, SearchingEstimator):
         return self
 
     def predict_proba(self, X: Any) -> Floats:
-        """A column for each of `classes_`."""
+        """The chance of each of `classes_` for each row."""
         cells, count = self._read(X)
         chances = self._equation.predict(cells, count)
         if len(self.classes_) > 2:
@@ -146,7 +146,7 @@ def _with_events(source: Pair | SavedModel, classes: np.ndarray) -> Pair | Saved
 
 
 def _classes(labels: pd.Series) -> np.ndarray:
-    """In sorted order."""
+    """The distinct labels in sorted order. Too few or too many are refused."""
     known = labels.dropna().infer_objects().to_numpy()
     with refusing(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The number of unique classes")  # we say so ourselves

@@ -53,7 +53,7 @@ class EvolvedEstimator(Regressor, FormulaEstimator):
 
     @property
     def assessment_(self) -> Assessment:
-        """How the method does on rows that it has not seen. It needs `assess=True`."""
+        """The method's scores on rows that it has not seen. It needs `assess=True`."""
         return self._assessed().assessment
 
     def predict_interval(self, X: Any, level: float = 0.9) -> tuple[Floats, Floats]:

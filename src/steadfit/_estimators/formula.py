@@ -60,7 +60,7 @@ class Formula:
 
     @property
     def intercept(self) -> float | tuple[float, ...]:
-        """On the log scale, the logarithm of the factor that is printed first."""
+        """The constant of the sum. On the log scale it is the log of the factor printed first."""
         return self._constants[0]
 
     @property

@@ -18,19 +18,19 @@ _RANDOM, _BY = Mention("random"), Mention("by")
 
 
 def random_constants(options: Options) -> tuple[RandomConstant, ...] | None:
-    """Those that the options name, or None if BIC is to choose."""
+    """The random constants that the options name, or None if BIC is to choose them."""
     if isinstance(options.random, str):
         return None
     return tuple(starmap(RandomConstant, dict(options.random).items()))
 
 
 def with_group_labels(rows: Rows, labels: object) -> Rows:
-    """`labels` name the group of every row of the user's table."""
+    """The rows with their groups' names, from `labels` for every row of the user's table."""
     return replace(rows, group_labels=np.asarray(labels, object).ravel()[rows.positions])
 
 
 def check_level_count(rows: Rows, options: Options) -> None:
-    """Only levels that can be fitted apart from one another may be very many."""
+    """Refuse a `by` with too many levels. Fewer are allowed where the levels are tied together."""
     if options.by is None or options.by not in rows.cells:
         return
     ties: dict[Part, bool] = {

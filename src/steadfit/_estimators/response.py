@@ -55,7 +55,7 @@ def with_weights_explained(rows: Rows, options: Options, *, are_classes: bool) -
 
 
 def with_family_of_source(rows: Rows, X: Any, names: list[str], options: Options) -> Rows:
-    """`with_family` for the rows of a source, whose table is `X`."""
+    """A source's rows with the fit's family, and with any exposure from its table `X`."""
     frame = matched(X, names, "The source")
     if options.exposure is not None and options.exposure not in frame:
         raise SteadfitError(f"The source lacks the exposure {options.exposure!r}.")
@@ -91,7 +91,7 @@ def _require_possible(rows: Rows, family: Family) -> None:
 
 
 def _sides(censored: Any, rows: Rows, count: int) -> Integers | None:
-    """−1, 0 or 1 for each of `rows`, from those for all `count` rows. None if all are 0."""
+    """The side on which each of `rows` is censored: −1, 0 or 1. None if none is censored."""
     if censored is None:
         return None
     sides = np.asarray(censored)

@@ -59,7 +59,7 @@ class SearchingEstimator(InferenceMixin):
     def _fit(
         self, X: Any, y: Any, options: Options, amended: Callable[[Design], Design] = lambda x: x
     ) -> Self:
-        """`amended` may change the table's design before the search."""
+        """Read the table, search and keep the result. `amended` may change the design first."""
         from steadfit._search.search import find_formulas
         from steadfit._search.unit_labels import with_units
         from steadfit._search.workers import one_thread

@@ -25,7 +25,7 @@ Pair: TypeAlias = tuple[Any, Any]
 
 
 def as_sources(source: Any) -> list[Pair | SavedModel]:
-    """`source` is None, a pair (X, y), a fitted model or the path of one, or a list of those."""
+    """The `source` argument as a list of pairs (X, y) and opened models."""
 
     def is_source(value: Any) -> bool:
         is_model = isinstance(value, FormulaEstimator | SavedModel | str | PathLike)
@@ -61,7 +61,7 @@ def labelled_sources(source: Any) -> list[tuple[str, Pair | SavedModel]]:
 def source_rows(
     source: Any, own: Rows, names: list[str], *, whole: bool, keep_all: bool = False
 ) -> list[tuple[Rows, int]]:
-    """For a method that needs rows: those of each source that have a target, and its length."""
+    """For each source, its rows that have a target, and its length. A model is refused."""
     found = []
     for label, each in labelled_sources(source):
         if isinstance(each, SavedModel):
@@ -74,7 +74,7 @@ def source_rows(
 def source_table(
     pair: Pair, label: str, own: Rows, names: list[str], *, whole: bool, keep_all: bool
 ) -> SourceTable:
-    """`names` are the columns of the user's table. With `whole`, the source must have them all."""
+    """A source's rows, read as the user's columns `names` were. With `whole` it needs them all."""
     X, y = pair
     with refusing(f"{label} is not a table: "):
         shape = np.shape(X)
@@ -117,7 +117,7 @@ def _other_cells(frame: pd.DataFrame) -> dict[str, np.ndarray]:
 
 
 def source_formula(model: SavedModel, label: str, own: Rows) -> SourceFormula:
-    """The model must be for the same kind of target, and the table must have its columns."""
+    """A model as a source. It is refused if its family differs, or the table lacks its columns."""
     if model.equation.family != own.family.name:
         raise SteadfitError(
             f"{label} is a {model.equation.family} model, and this fit is {own.family.name}."

@@ -43,7 +43,7 @@ class TLGPRegressor(EvolvedEstimator):
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, source: Any = None, groups: Any = None
     ) -> Self:
-        """`source` is a pair (X, y) with every column of `X`, or a list of such pairs.
+        """Evolve a formula. `source` is a pair (X, y) with every column of `X`, or a list of pairs.
 
         `groups` labels the rows of one subject, which an assessment holds out together.
         """

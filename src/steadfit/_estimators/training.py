@@ -79,7 +79,7 @@ def as_weights(sample_weight: Any, count: int) -> Floats:
 def training_rows(
     frame: pd.DataFrame, y: Any, sample_weight: Any, categorical: Any, *, for_form: bool = False
 ) -> Rows:
-    """The rows that have weight. A form may name no column, and has its own need of rows."""
+    """The table's rows that have weight, read and checked. A form needs no column, and two rows."""
     if not frame.shape[1] and not for_form:
         raise SteadfitError("There is no usable column besides the target.")
     name, target = as_target(y, len(frame))

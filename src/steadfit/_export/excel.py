@@ -57,7 +57,7 @@ class ConstantCells(NamedTuple):
 
 
 def _with_names_alone(equation: Equation) -> Equation:
-    """So that its prediction keeps the named constants, rather than their values."""
+    """The equation with its named constants as bare symbols, so that no value replaces them."""
     names = {each: Symbol(name) for name, each in equation.named_constants.items()}
     terms = (replace(x, expression=substituted(x.expression, names)) for x in equation.terms)
     limits = (
@@ -83,7 +83,7 @@ class Steps:
         return iter(self._found.values())
 
     def prediction(self, equation: Equation, prefix: str = "") -> Step:
-        """For several classes it is the greatest chance, and each chance is a named step."""
+        """The last step of the prediction. For several classes it is the greatest chance."""
         outputs = _with_names_alone(equation).outputs
         found = [self.last(expression, prefix + name) for name, expression in outputs.items()]
         if not isinstance(equation, ClassEquation):
@@ -135,12 +135,12 @@ def all_steps(equation: Equation, intervals: Intervals | None) -> list[Step]:
 
 
 def _parsed(text: str) -> str:
-    """Unlike VALUE, the same in every locale."""
+    """A spreadsheet formula that reads text as a number, the same in every locale."""
     return f'_xlfn.NUMBERVALUE({text},"."," ")'
 
 
 def code_in(cell: str) -> str:
-    """The number that a category's cell stands for, or an error."""
+    """A spreadsheet formula for the number that a category's cell stands for, or an error."""
     text = f'IF(LOWER({cell})="true",1,IF(LOWER({cell})="false",0,{_parsed(cell)}))'
     return f'IF({cell}="",NA(),IF(ISTEXT({cell}),{text},{cell}+0))'
 

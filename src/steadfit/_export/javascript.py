@@ -27,7 +27,7 @@ from steadfit._model.intervals import PREDICTION, Intervals
 
 
 class JavaScript(Notation):
-    """Over an array `x` with an item for each column: a number, a label's position, or null.
+    """JavaScript over an array `x` of each column's number, label's position or null.
 
     So no text of the user's ever becomes code.
     """

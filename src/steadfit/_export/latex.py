@@ -74,7 +74,7 @@ def _letter(letter: str) -> str | None:
 
 
 def _by_engine(letters: str) -> str:
-    """XeLaTeX and LuaLaTeX set these letters. pdfLaTeX would stop at them, so it gets codes."""
+    """LaTeX that sets the letters under a Unicode engine, and their codes under pdfLaTeX."""
     codes = "".join(f"[U+{ord(letter):04X}]" for letter in letters)
     return rf"\ifdefined\Umathchar {letters}\else {codes}\fi{{}}"
 
@@ -117,7 +117,7 @@ class Latex(Text):
         self._other_letters: Callable[[str], str] = str if unicode else _by_engine
 
     def symbol(self, node: Symbol) -> Piece:
-        """As a paper would set it, unless another constant would then look the same."""
+        """A constant's name with Greek letters and subscripts, unless two would then look alike."""
         names = {each.name for each in self._nodes if isinstance(each, Symbol)} - {node.name}
         text = self._typeset(node.name)
         return Piece(self.name(node.name) if text in map(self._typeset, names) else text)
@@ -175,7 +175,7 @@ class Latex(Text):
 
 
 def to_latex(equation: Equation, *, unicode: bool = False) -> str:
-    """With `unicode`, letters of any script stand as they are, which pdfLaTeX cannot take."""
+    """The equation as an `aligned` block. With `unicode`, any script's letters stay as they are."""
     latex = Latex(equation, unicode=unicode)
     if isinstance(equation, ClassEquation):
         header, *lines = (" & ".join(row) for row in latex.table())

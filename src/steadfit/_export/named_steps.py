@@ -9,7 +9,7 @@ from steadfit._model.equation import Equation
 
 
 class NamedSteps:
-    """Each step's stand-in is named like no column, and may occur in the later steps."""
+    """The parts of an equation that an export computes once, under names that no column has."""
 
     def __init__(self, equation: Equation) -> None:
         parts = [part_of(*each) for each in cycles_in(equation)] + equation.shared_parts

@@ -80,7 +80,7 @@ def _share(name: str) -> str:
 
 
 class Sql(Notation):
-    """Every column is cast and filled, so no division is whole and no NULL reaches GREATEST."""
+    """Standard SQL. Each column is cast and filled, so no division is whole and no value NULL."""
 
     spellings: ClassVar = {
         **arithmetic(),
@@ -184,7 +184,7 @@ class Sql(Notation):
         return expression
 
     def _in_steps(self, expression: Expression) -> str:
-        """With steps it is a subquery, since an expression alone can name none of its parts."""
+        """The expression as SQL: a subquery with named steps, if it has parts that are reused."""
         named, source = NamedSteps(self._equation), ""
 
         def written(part: Expression) -> str:

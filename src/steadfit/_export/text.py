@@ -70,7 +70,7 @@ _POWERS = {2.0: "²", 3.0: "³"}
 
 
 def printable(text: str) -> str:
-    """Line breaks and terminal codes in a name are shown, not obeyed."""
+    """The text with line breaks and terminal codes escaped, so that they are shown, not obeyed."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
@@ -83,7 +83,7 @@ def _label(label: Label) -> str:
 
 
 class Text(Notation):
-    """Also the layout of an equation, which other notations for people share."""
+    """An equation as plain text. The other notations for people share its layout."""
 
     spellings: ClassVar = {
         **arithmetic(minus="−", times="×"),
@@ -191,7 +191,7 @@ class Text(Notation):
 
     @property
     def _is_product(self) -> bool:
-        """A form on the log scale keeps its shape, which is that of a sum."""
+        """Whether it is printed as a product: on the log scale, unless it is a form."""
         return self.equation.scale == "log" and not any(isinstance(n, Symbol) for n in self._nodes)
 
     @property
@@ -266,7 +266,7 @@ class Text(Notation):
         return amount, self.words(" if ") + self.words(" and ").join(tests)
 
     def term(self, term: Term) -> str:
-        """Without its coefficient."""
+        """A term as text, without its coefficient."""
         amount, conditions = self._split(term.expression)
         return conditions.removeprefix(" if ") if amount == ONE else self.write(amount) + conditions
 

@@ -28,7 +28,7 @@ def cycles_in(equation: Equation) -> list[tuple[str, Cycle]]:
 
 
 def exact_date(years: float) -> str | None:
-    """None unless the value is a whole second of the calendar, but for a float's last bit."""
+    """Years with a fraction as ISO text; None unless they are a whole second of the calendar."""
     when = to_datetime(years)
     is_exact = when is not None and abs(from_date(when) - years) <= math.ulp(years)
     return date_text(years) if is_exact else None
@@ -46,7 +46,7 @@ def _noun(cycle: Cycle, column: NumericColumn) -> str:
 
 
 def season_words(season: Season, column: NumericColumn, *, with_period: bool) -> str:
-    """What follows the column's name."""
+    """The words for a season that follow its column's name, such as "is in December"."""
     cycle, part = season.cycle, season.part
     if cycle.unit == "month" and 1 <= part <= 12:
         return f"is in {_MONTHS.split()[part - 1]}"
@@ -59,7 +59,7 @@ def season_words(season: Season, column: NumericColumn, *, with_period: bool) ->
 
 
 def cycle_words(cycle: Cycle, column: NumericColumn) -> str:
-    """What follows the column's name, to define the parts of a period."""
+    """The words that follow a column's name to define the parts of its period."""
     noun = _noun(cycle, column)
     return (
         f"repeats every {number(cycle.period)} in {cycle.parts} equal {noun}s, "

@@ -100,7 +100,7 @@ def _quotient(top: Expression, bottom: Expression) -> Expression:
 
 
 def _flushed(value: Expression, nudge: Expression) -> Expression:
-    """Zero where it is far smaller than `nudge`."""
+    """An expression that is zero where `value` is far smaller than `nudge`, and else `value`."""
     nudge = _folded(nudge)
     return call("sub", call("add", value, nudge), nudge)
 

@@ -66,7 +66,7 @@ def parse_definition(text: str) -> Definition:
 
 
 def _folded(node: Expression) -> Expression:
-    """Arithmetic on numbers alone, as its result."""
+    """The node's value as a constant, if it is arithmetic on numbers alone; else the node."""
     if isinstance(node, Call) and all(isinstance(each, Constant) for each in node.arguments):
         return Constant(float(evaluate(node, {})))
     return node

@@ -47,7 +47,7 @@ _SLOPES: dict[str, tuple[Callable[..., Any], ...]] = {
 
 
 def differentiate(expression: Expression, values: Values) -> tuple[Any, Gradient]:
-    """Its value, and its slope in each symbol that `values` gives.
+    """An expression's value, and its slope in each symbol that `values` gives.
 
     A slope that comes out as 0 × ∞, like that of x^b in b where x is 0, is zero.
     """
@@ -84,7 +84,7 @@ def _differentiate(node: Expression, values: Values) -> tuple[Any, Gradient]:
 def linear_parts(
     node: Expression, symbols: Collection[Symbol]
 ) -> dict[Symbol | None, Expression] | None:
-    """What multiplies each symbol, and under None the rest; or None if it is not linear in them."""
+    """The factor of each symbol in `node`, and under None the rest; None if it is not linear."""
     if not isinstance(node, Call):
         return {node: ONE} if isinstance(node, Symbol) and node in symbols else {None: node}
     found = [linear_parts(argument, symbols) for argument in node.arguments]

@@ -60,7 +60,7 @@ def round_outwards(low: float, high: float, digits: int) -> tuple[float, float]:
 
 
 def without_dust(value: float) -> float:
-    """A constant that has been through log and exp, as it was before."""
+    """The value without the error in its last bits that a trip through log and exp leaves."""
     return round_within(value, abs(value) * 10.0**-_MOST_DIGITS)
 
 

@@ -70,7 +70,7 @@ def for_function(name: str, following: str, known: list[str]) -> str | None:
 
 
 def for_arguments(name: str) -> str:
-    """What to add where a function was given too many."""
+    """Advice to add to the refusal of a function that was given too many arguments."""
     return {
         "log": "; for the base b, write log(x) / log(b)",
         "power": "; it is a named curve, and a power is written a ^ b",

@@ -145,7 +145,7 @@ def in_core_operators(expression: Expression) -> Expression:
 
 
 def evaluate(expression: Expression, values: Values) -> Any:
-    """An array, or one number for an expression without columns. It may hold NaN or infinity."""
+    """An expression's value on each row, or one number if it has no column. It may be NaN."""
     with np.errstate(all="ignore"):
         return _evaluate(expression, values)
 

@@ -61,8 +61,10 @@ class _Token(NamedTuple):
 
 
 class Parser:
-    """`macros` are further functions of a column. `check_constant` says what is wrong with a name
-    that is no column's, if anything. `declared` names are known to be meant as constants.
+    """Parses the text of a form into an expression.
+
+    `macros` are further functions of a column. `check_constant` says what is wrong with a name that
+    is no column's, if anything. `declared` names are known to be meant as constants.
     """
 
     def __init__(
@@ -108,7 +110,7 @@ class Parser:
         )
 
     def _unexpected(self, problem: str) -> SteadfitError:
-        """At the next token. Advice on a sign from another language replaces `problem`."""
+        """The refusal of the next token. Advice on another language's sign replaces `problem`."""
         token = self._tokens[0]
         advice = hints.SIGNS.get(token.text) if token.kind == "sign" else None
         return self._error(token, advice or problem)

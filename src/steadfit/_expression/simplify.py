@@ -29,7 +29,7 @@ def simplify(
 
 
 def as_sum(node: Expression, is_positive: Callable[[Expression], bool] = _never) -> Sum:
-    """The normal form. Roots are taken apart only where `is_positive` vouches for the base."""
+    """A node as a sum of products of powers. Roots are split only where a base `is_positive`."""
     if isinstance(node, Constant):
         return _constant(node.value)
     if not isinstance(node, Call):

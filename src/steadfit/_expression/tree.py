@@ -58,7 +58,7 @@ class Standardised:
 
 @dataclass(frozen=True, slots=True)
 class Cycle:
-    """The calendar's, for dates held as years; or else equal parts of a period from an origin."""
+    """A repeating span of time: the calendar's, or equal parts of a period from an origin."""
 
     unit: Literal["month", "weekday", "hour", "part"]
     period: float = 1.0
@@ -192,7 +192,7 @@ def addends(expression: Expression) -> list[tuple[float, Expression]]:
 
 
 def balanced_sum(parts: list[Expression]) -> Expression:
-    """Added in halves, which keeps a long sum shallow."""
+    """The sum of the parts as a balanced tree, which keeps a long sum shallow."""
     half = len(parts) // 2
     return call("add", balanced_sum(parts[:half]), balanced_sum(parts[half:])) if half else parts[0]
 

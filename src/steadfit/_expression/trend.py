@@ -20,7 +20,7 @@ def _times(trend: Trend, sign: Trend) -> Trend:
 
 
 def trend(node: Expression, column: str, spans: Spans) -> Trend:
-    """The sign of the slope, wherever every part stays within its span."""
+    """The sign of a node's slope along the column, while every part stays within its span."""
     if not isinstance(node, Call):
         return int(node == Numeric(column))
     slopes = [trend(argument, column, spans) for argument in node.arguments]

@@ -79,9 +79,9 @@ class NoiseEstimator:
             return None
         places = 2 * (self.means - self.means.min()) / span - 1
         bent = self.with_terms(legvander(places, _BEND_DEGREE).T * row_factors)
-        if bent.spare < 2 or self.chance_of_gain(bent, bent.likeliest()) > _BEND_CHANCE:
+        if bent.spare < 2 or self.chance_of_gain(bent, bent.fitted("power")) > _BEND_CHANCE:
             return None
-        return bent if self.chance_of_gain(bent, bent.fitted("power")) < _BEND_CHANCE else None
+        return bent if self.chance_of_gain(bent, bent.likeliest()) < _BEND_CHANCE else None
 
     def with_terms(self, terms: Floats) -> Self:
         """The linear fit with further regressors, given in shape (terms, rows)."""

@@ -32,7 +32,7 @@ FROM_HEADERS = {"*": "headers"}
 
 @dataclass(frozen=True, kw_only=True)
 class Kind:
-    """Text that is taken as typed, and left for its user to check. Other kinds do more."""
+    """How an option's value is read from text and checked. This base takes text as typed."""
 
     metavar: str = "NAME"  # stands for the value in --help
     example: str = ""  # stands in the app's empty field

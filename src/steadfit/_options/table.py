@@ -364,7 +364,7 @@ class Options:
         return {name: value for name, value in vars(self).items() if OPTIONS[name].is_given(value)}
 
     def at(self, place: Place) -> dict[str, Any]:
-        """The values that the library takes in that place, by name, without those that are None."""
+        """The options that go to that place, such as `fit`, by name and without any None."""
         return {
             name: value
             for name, value in vars(self).items()

@@ -70,7 +70,7 @@ def _switch_for(mention: Mention) -> Flag | None:
 
 
 def as_flag(mention: Mention) -> str:
-    """The command's voice. A name that is not an option of `fit` is another command's flag."""
+    """An option as the command spells it. One that `fit` lacks is another command's flag."""
     if mention.option not in OPTIONS:
         names = [mention.option.replace("_", "-")]
     elif switch := _switch_for(mention):
@@ -85,7 +85,7 @@ def as_flag(mention: Mention) -> str:
 
 
 def as_control(mention: Mention) -> str:
-    """The app's voice, which gives the label of a control."""
+    """An option as the app names it: by the label of its control."""
     if (option := OPTIONS.get(mention.option)) is None:
         return f"“{mention.option.replace('_', ' ')}”"
     if switch := _switch_for(mention):

@@ -13,7 +13,7 @@ _ROWS_A_BIN, _FEWEST_BINS, _MOST_BINS = 25, 3, 10
 
 
 class Calibration(NamedTuple):
-    """For each bin of rows with like chances."""
+    """Predicted chances against observed shares, for each bin of rows with like chances."""
 
     predicted: Floats
     observed: Floats
@@ -22,14 +22,14 @@ class Calibration(NamedTuple):
 
 
 def calibration(events: Floats, chances: Floats, weights: Floats) -> Calibration:
-    """The bins are of about one size, but equal chances stay together."""
+    """Observed shares in bins of the chances. Bins are about even, and keep ties together."""
     count = int(np.clip(len(events) // _ROWS_A_BIN, _FEWEST_BINS, _MOST_BINS))
     edges = np.quantile(chances, np.linspace(0, 1, count + 1)[1:-1])
     return _binned(events, chances, weights, np.searchsorted(edges, chances))
 
 
 def observed_shares(events: Floats, x: Floats, weights: Floats) -> Calibration:
-    """Along a column, which stands in for the chances. A few doses have a bin each."""
+    """Observed shares in bins along `x`. A few distinct values have a bin each."""
     if len(np.unique(x)) <= _MOST_BINS:
         return _binned(events, x, weights, x)
     return calibration(events, x, weights)

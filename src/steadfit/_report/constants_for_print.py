@@ -43,7 +43,7 @@ def with_digits(table: pd.DataFrame) -> list[dict[Any, Any]]:
 
 
 def printed_constants(result: Result) -> PrintedTable:
-    """The result's formula must have estimates."""
+    """The constants and derived quantities as a table for a paper. The model must have errors."""
     equation, estimates = result.model.equation, result.model.estimates
     assert estimates is not None
     headers = ["Quantity", estimates.by or "", "Estimate", "Standard error", "95% low", "95% high"]

@@ -131,7 +131,7 @@ def _codes_of(wanted: tuple[Label, ...], levels: list[Label | None]) -> list[int
 def curve_columns(
     equation: Equation, held: Sequence[NumericColumn] = ()
 ) -> tuple[NumericColumn, str | None] | None:
-    """Its one column of numbers beside those `held`, and any one of levels. None if it has more."""
+    """A formula's one numeric column, beside the `held`, and any of levels; None if it has more."""
     inputs = [x for x in equation.columns if x.name != equation.exposure and x not in held]
     numeric = [each for each in inputs if isinstance(each, NumericColumn)]
     others = [each.name for each in inputs if not isinstance(each, NumericColumn)]
@@ -139,7 +139,7 @@ def curve_columns(
 
 
 def curves(model: SavedModel, rows: Rows, settings: FigureSettings) -> Curves:
-    """Of a formula that has `curve_columns`. With an exposure, the points and lines are rates."""
+    """The points and fitted lines of a formula that has `curve_columns`; as rates if exposed."""
     equation, exposure = model.equation, model.equation.exposure
     columns = curve_columns(equation, held := traits(model, rows))
     assert columns is not None

@@ -91,7 +91,7 @@ def _draw(
 
 
 def _wrapped(text: str, width: float, settings: FigureSettings) -> str:
-    """In lines of so many millimetres. Nothing is cut off."""
+    """The text wrapped into lines of about `width` millimetres."""
     letters = max(int(width / (_LETTER * _POINT * settings.font_size)), 8)
     return textwrap.fill(printable(text), letters, break_on_hyphens=False)
 
@@ -115,7 +115,7 @@ def _set_axis(axes: Any, name: str, settings: FigureSettings) -> None:
 
 
 def set_log_scale(axes: Any, name: str, values: Floats) -> None:
-    """Where some values are not above zero, a short straight stretch makes room for them."""
+    """Make an axis logarithmic, with a short linear stretch if some values are not above zero."""
     axis, values = getattr(axes, f"{name}axis"), values[np.isfinite(values)]
     sizes, set_scale = np.abs(values[values != 0]), getattr(axes, f"set_{name}scale")
     if not len(sizes):
@@ -188,7 +188,7 @@ def dots(
     rows: np.ndarray | None = None,
     marker: str = "o",
 ) -> None:
-    """A limit is a triangle. With the labels of their `rows`, `row_places` can find the points."""
+    """Draw points, with a triangle for each limit. `rows` label them for `row_places`."""
     some = np.sort(np.random.default_rng(0).permutation(len(x))[:_MOST_POINTS])
     is_cloud = len(some) > _MOST_SHAPES
     size = 2.5 if is_cloud else 3.5 if len(some) > 100 else 4
@@ -216,7 +216,7 @@ def along(axes: Any, column: Column) -> Callable[[Floats], np.ndarray]:
 
 
 def row_places(drawn: Figure) -> Iterator[RowPlace]:
-    """Of the points that can be seen in a figure that has been saved."""
+    """Where each visible row's point lies in a figure that has been drawn."""
     for axes in drawn.axes:
         for line in axes.lines:
             if len(rows := getattr(line, "steadfit_rows", ())):
@@ -226,7 +226,7 @@ def row_places(drawn: Figure) -> Iterator[RowPlace]:
 
 
 def places_on_the_edge(drawn: Figure, x: np.ndarray, y: Floats, rows: Any) -> Iterator[RowPlace]:
-    """Of further rows on a saved figure's first axes. One that lies outside is on their edge."""
+    """Where further rows would lie on a figure's first axes, or on their edge if outside."""
     axes: Any = drawn.axes[0]
     points = np.column_stack([axes.xaxis.convert_units(x), y])
     within = (axes.transData - axes.transAxes).transform(points)

@@ -56,7 +56,7 @@ def _grid(column: Column, cells: np.ndarray) -> np.ndarray:
 
 
 def _grid_of_times(times: Floats) -> Floats:
-    """The rows' own, since a coarse grid would make false waves of the seasons."""
+    """A grid of the rows' own times, since a coarse one would make false waves of seasons."""
     distinct = np.unique(times)
     return distinct[:: -(-len(distinct) // _MOST_TIMES)]
 
@@ -69,7 +69,7 @@ def _curve(equation: Equation, rows: Rows, name: str, grid: np.ndarray) -> Float
 
 
 def effects(equation: Equation, rows: Rows, folds: Sequence[Equation] = ()) -> list[Effect]:
-    """The largest first."""
+    """Each column's effect on the mean prediction, the largest first."""
     some = rows.take(np.random.default_rng(0).permutation(len(rows))[:_MOST_ROWS])
     found = []
     for column in equation.columns:

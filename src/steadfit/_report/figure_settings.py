@@ -74,7 +74,7 @@ def _setting(default: Any, kind: kinds.Kind, label: str, plots: str = "") -> Any
 
 @dataclass(frozen=True, kw_only=True)
 class FigureSettings:
-    """None leaves the choice to the plot. Sizes are in millimetres, and type in points."""
+    """A figure's settings. None leaves the choice to the plot. Sizes are in millimetres."""
 
     # ruff: noqa: RUF009 (`_setting` returns a dataclass field)
     title: str = _setting("", _Text(), "Title")

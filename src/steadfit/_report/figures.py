@@ -35,7 +35,7 @@ def own_style(font_size: float) -> Iterator[None]:
 
 
 class OwnStyleFigure(Figure):
-    """Matplotlib makes ticks only as it draws, from the settings at that time."""
+    """A figure that keeps our style when it is drawn or saved, which is when ticks are made."""
 
     font_size = 9.0
 

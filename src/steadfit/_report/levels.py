@@ -22,7 +22,7 @@ _ZERO_DOSE = 0.1
 
 
 class SmallPlot(NamedTuple):
-    """Two SVG paths."""
+    """One level's points and its curve, each as an SVG path."""
 
     points: str
     curve: str
@@ -53,8 +53,7 @@ def plate_values(
 
 
 def _small_plots(equation: Equation, rows: Rows, by: str) -> dict[Any, SmallPlot]:
-    """All on the target's one scale, so that a flat curve looks flat. There are none unless the
-    formula has one column of numbers."""
+    """A small plot for each level, all on one scale; none unless there is one numeric column."""
     others = [each for each in equation.columns if each.name not in (by, equation.exposure)]
     if len(others) != 1 or not isinstance(others[0], NumericColumn):
         return {}

@@ -92,7 +92,7 @@ def _calculator(model: SavedModel) -> dict[str, Any]:
 
 
 def _listed(table: pd.DataFrame, estimates: Estimates) -> list[dict[Any, Any]]:
-    """Of a plate only what all levels share, since the levels have a table of their own."""
+    """The rows of a table of quantities to show: for a plate, only those that all levels share."""
     return with_digits(table[table["level"].isna()] if estimates.is_plate else table)
 
 

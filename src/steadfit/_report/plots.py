@@ -60,7 +60,7 @@ def _name_levels(axes: Any, levels: np.ndarray) -> None:
 
 
 class Plots:
-    """The panels of each kind that a result has what it takes for."""
+    """The plots that can be drawn of a result."""
 
     def __init__(self, result: Result, settings: FigureSettings | None = None) -> None:
         self._settings = settings or FigureSettings()
@@ -80,7 +80,7 @@ class Plots:
 
     @cached_property
     def kinds(self) -> list[str]:
-        """Those that can be drawn, the most telling first."""
+        """The kinds of plot that this result allows, the most telling first."""
         result, has_rows = self._result, self._result.rows is not None
         available = {
             "time": has_rows and self._timeline is not None,
@@ -105,7 +105,7 @@ class Plots:
         return None if rows is None else timeline(self._equation, rows, self._held_out)
 
     def panels(self, kind: str) -> list[Panel]:
-        """Those of one of the `kinds`."""
+        """The panels of a plot of that kind."""
         rows = self._result.rows
         if kind == "effects":
             shown = self.effects[:_MOST_EFFECTS]
@@ -165,7 +165,7 @@ class Plots:
         return rows.target, self._equation.predict(rows.cells, len(rows))
 
     def _scored_rows(self) -> Rows | None:
-        """Those behind the held-out predictions, unless only a part of the table was scored."""
+        """The rows behind the plotted predictions; None if only a part of the table was scored."""
         rows, (observed, _) = self._result.rows, self._observed_and_predicted()
         return rows if rows is not None and np.array_equal(rows.target, observed) else None
 

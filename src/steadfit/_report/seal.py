@@ -13,6 +13,6 @@ def sealed(page: str) -> str:
 
 
 def is_edited(page: str) -> bool:
-    """False also for a page with no checksum, as those of earlier releases are."""
+    """Whether a page differs from its checksum. False for an older page that has none."""
     bare, seals = _SEAL.subn("", page, count=1)
     return bool(seals) and sealed(bare) != page

@@ -36,7 +36,7 @@ def traits(model: SavedModel, rows: Rows) -> list[NumericColumn]:
 
 
 def subject_lines(model: SavedModel, rows: Rows, along: str, grid: Floats) -> list[SubjectLine]:
-    """Over the part of the grid that a subject's rows span, with its other columns as they are."""
+    """Each subject's own curve, over the part of the grid that its rows span."""
     if (estimates := model.estimates) is None:
         return []
     columns, lines = {column.name: column for column in model.equation.columns}, []

@@ -83,7 +83,7 @@ def timeline(equation: Equation, rows: Rows, held_out: HeldOut | None) -> Timeli
 
 
 def latest(equation: Equation, column: NumericColumn) -> float:
-    """The greatest value that is not out of range."""
+    """The column's greatest value that counts as in range: for the time, the score's horizon."""
     horizon = equation.horizon
     is_time = horizon is not None and horizon.column.name == column.name
     return horizon.column.high + horizon.reach if horizon and is_time else column.high
@@ -103,12 +103,12 @@ def has_clock(equation: Equation, column: NumericColumn) -> bool:
 
 
 def as_typed(equation: Equation, column: NumericColumn, value: float) -> float:
-    """A date is cut to the day, or to the second where the column has times of day."""
+    """A value as a user would type it: a date is cut to the day, or else to the second."""
     if not is_dated(column):
         return value
     return float(floored(np.array([value]), "s" if has_clock(equation, column) else "D")[0])
 
 
 def slack(column: NumericColumn) -> float:
-    """In years: another program's rounding must not put training's first date out of range."""
+    """The margin, in years, by which another program's rounding may put a date out of range."""
     return 1e-9 if is_dated(column) else 0.0

@@ -10,13 +10,13 @@ from steadfit._model.result import Result
 
 
 def is_yes_or_no(model: SavedModel) -> bool:
-    """Whether it gives the chances of single outcomes: of an event, or of several classes."""
+    """Whether the model gives the chances of single outcomes: of an event, or of classes."""
     has_auc = model.ladder is not None and model.ladder.chosen.assessment.auc is not None
     return has_auc or bool(model.classes)
 
 
 def predicted(model: SavedModel) -> str:
-    """What a prediction is. A classifier's target is named after its event."""
+    """The name of what the model predicts, such as "chance that fate is dead"."""
     target = model.equation.target
     if len(model.classes) > 2:
         return f"chances of {target}"
@@ -30,7 +30,7 @@ def title(model: SavedModel) -> str:
 
 
 def shown_intervals(model: SavedModel) -> Intervals | None:
-    """For new values. One around a yes or a no would say nothing."""
+    """The model's intervals for new rows; None for a yes or no, where they say nothing."""
     return None if model.ladder is None or is_yes_or_no(model) else model.ladder.chosen.intervals
 
 
@@ -41,7 +41,7 @@ def ratio_name(model: SavedModel) -> str:
 
 
 def stability_sentence(formula: AssessedFormula) -> str:
-    """Empty where the columns were given, not searched."""
+    """A sentence on how often refits used each column; empty for a typed form."""
     shares, own = formula.assessment.stability, [each.name for each in formula.equation.columns]
     if not (shares and own) or (formula.estimates and formula.estimates.kind == "form"):
         return ""
@@ -55,7 +55,7 @@ def stability_sentence(formula: AssessedFormula) -> str:
 
 
 def cautions(result: Result) -> list[str]:
-    """For a published method that was not assessed."""
+    """The warnings to show for a VR-GP or TLGP model that was not assessed."""
     found = [
         "This formula has not been scored on rows that it had not seen. Any plots show the rows "
         "that it was fitted to, which flatter it.",

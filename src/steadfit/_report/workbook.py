@@ -47,7 +47,7 @@ _AS_TEXT = {"num_format": "@"}  # or a label such as 007 or 1-2 would change whe
 
 
 def to_workbook(result: Result, *, rows: bool = False) -> bytes:
-    """It holds training rows only if `rows` asks for them."""
+    """An xlsx file in which the formula is live. It holds training rows only if `rows`."""
     if rows and result.rows is None:
         raise SteadfitError("A loaded model has no training rows to put in a workbook.")
     file = io.BytesIO()
@@ -93,7 +93,7 @@ class _Writer:
         return _AS_TEXT if _holds_text(column) else {}
 
     def _step_values(self, found: list[Step], cells: Cells, count: int) -> list[Floats]:
-        """Stored with the formulas, for viewers that do not calculate."""
+        """Each step's value, to store beside its formula for viewers that do not calculate."""
         inputs = FeatureValues({column.name: column for column in self._equation.columns}, cells)
         known = dict[Feature, Floats]()
         for cell, node in found:
@@ -102,7 +102,7 @@ class _Writer:
         return list(known.values())
 
     def constants(self, *, has_rows: bool) -> None:
-        """A loaded model keeps to its two sheets, unless its formula must read the constants."""
+        """Write the sheet of constants, if the formula reads them or the fit has its rows."""
         if self._equation.named_constants or (has_rows and self._estimates is not None):
             sheet = self._book.add_worksheet("Constants")
             sheet.set_column("A:L", 17)
@@ -266,7 +266,7 @@ class _Writer:
     def _chances(
         self, sheet: Any, row: int, cells: Mapping[str, str], example: Mapping[str, float]
     ) -> int:
-        """As `_results`: each class with its chance, and then the likeliest of them."""
+        """Write the classes' chances and the likeliest from `row` on; return the last row."""
         names, first = list(self._equation.outputs), row + 2
         digits = self._book.add_format({"num_format": "0.0000"})
         sheet.write_row(row, 0, ["Class", "Chance"], self._bold)

@@ -48,13 +48,13 @@ class Asked:
         return self.fields.get(name, "").strip()
 
     def value(self, column: str, text: str) -> Any:
-        """A number, or else the text of a date or a level."""
+        """A typed value of a column: a number, or else the text of a date or a level."""
         numeric = (c for c in self.model.equation.columns if isinstance(c, NumericColumn))
         is_number = any(each.name == column and not each.is_date for each in numeric)
         return typed_number(text) if is_number else text
 
     def held(self, free: str = "") -> list[dict[str, Any]]:
-        """The columns that were given: once for each level, where none was picked."""
+        """The values typed for all columns but `free`; once for each level, if none is picked."""
         columns = [each for each in self.model.equation.columns if each.name != free]
         texts = {each.name: self.text(f"at:{each.name}") for each in columns}
         given = {name: self.value(name, text) for name, text in texts.items() if text}
@@ -86,7 +86,7 @@ def _shown(header: str, cell: Any, row: Mapping[str, Any]) -> str:
 
 
 def typed_number(text: str) -> float:
-    """As the report's calculator reads it: a comma is a decimal mark, unless that is in doubt."""
+    """A typed number, in which a comma is a decimal mark. An ambiguous one is refused."""
     found = numeral(text)
     if found is None or (found.is_ambiguous and "," in text):
         advice = " Write it without a mark between thousands." * bool(found)
@@ -105,7 +105,7 @@ def level_column(model: SavedModel) -> CategoryColumn | None:
 
 
 def _as_table(frame: pd.DataFrame) -> PredictedTable:
-    """Without the columns that say nothing."""
+    """A frame as a table of cells for the screen, without its empty columns."""
 
     def cell(value: Any) -> Any:
         if pd.isna(value):

@@ -19,7 +19,7 @@ from steadfit._service.inputs import Inputs, OnNote, read_inputs
 
 
 def fit_file(path: Path, options: Options, monitor: Monitor, on_note: OnNote) -> Result:
-    """`monitor` hears of the progress. Setting its `stop` ends the fit with what there is."""
+    """Read a file and fit it. `monitor` hears of the progress, and can stop the fit early."""
     return fit_inputs(read_inputs(path, options, on_note), monitor)
 
 

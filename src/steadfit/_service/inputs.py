@@ -44,7 +44,7 @@ _SOURCE_ADVICE = "Save the source as UTF-8 CSV, with its columns' names in the f
 
 @dataclass(frozen=True)
 class Inputs:
-    """What an estimator is given. In `options`, the values of `fit` stand for names and files."""
+    """The arguments of an estimator's `fit`, as read from files, with notes on the reading."""
 
     X: pd.DataFrame
     y: pd.Series
@@ -161,8 +161,7 @@ def _read_columns(
 
 
 def _may_be_design(column: pd.Series) -> bool:
-    """Labels that never repeat may yet be the time, if they are months or quarters; or the
-    subjects, if each is typed only on its first row."""
+    """Whether a column of unique labels may yet be the time, as months are, or name subjects."""
     if names_subjects_once(str(column.name), column.to_numpy()):
         return True
     cells = column.dropna().unique()

@@ -71,7 +71,7 @@ def _subjects(result: Result) -> pd.DataFrame | None:
 
 
 def _source_weights(result: Result) -> pd.DataFrame | None:
-    """The rows of all sources in turn, numbered from 1."""
+    """A table of each source row's weight, numbered from 1 through all sources; or None."""
     weights = result.source_weights
     if weights is None or not len(weights):
         return None
@@ -100,7 +100,7 @@ def require_free_folder(folder: Path, options: Options) -> None:
 
 
 def require_no_users_workbook(path: Path | None) -> None:
-    """Text may be replaced, as with a shell's `>`. A workbook may hold much else."""
+    """Refuse to replace a workbook that steadfit did not write. Text may be replaced."""
     if path is not None and (promises_binary(path) or (path.is_file() and is_zipfile(path))):
         require_ours(path, own_files.is_workbook)
 

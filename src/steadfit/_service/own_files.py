@@ -45,13 +45,13 @@ def is_report(path: Path) -> bool:
 
 
 def is_export(path: Path) -> bool:
-    """A formula in any format. Most are made to be pasted, so they are known only by their look."""
+    """Whether a file looks like a formula that `export` wrote, in any format."""
     text = _start(path).replace("\r\n", "\n")
     return any(re.match(look, text) for look in _EXPORTS) or is_workbook(path)
 
 
 def is_read_back(path: Path) -> bool:
-    """A table of unknowns, with the values that were read back for them."""
+    """Whether a file is a table of unknowns to which `solve` added its columns."""
     added = r".*[,\t]value[ \d]*[,\t]low[ \d]*[,\t]high[ \d]*[,\t]note[ \d]*"
     return has_header(added, path) or is_workbook(path)
 
@@ -62,7 +62,7 @@ def has_header(pattern: str, path: Path) -> bool:
 
 
 def is_workbook(path: Path) -> bool:
-    """A workbook of a formula or of predictions, unless the user has saved it since."""
+    """Whether a file is a workbook that steadfit wrote, and that nobody has saved since."""
     try:
         with zipfile.ZipFile(path) as archive, archive.open("xl/workbook.xml") as part:
             if _XLSXWRITER not in part.read(_MOST_BYTES):

@@ -67,7 +67,7 @@ class Preview:
         return [name for name in numeric if name not in taken] or [ROW]
 
     def added_columns(self, targets: list[str]) -> list[str]:
-        """Those that stacking the targets offers."""
+        """The columns, such as `series`, that stacking those targets would add."""
         if sum(len(self.targets.get(each, ())) for each in targets) < 2:
             return []
         return [CONDITION] * bool(conditions(targets) and CONDITION not in self.columns) + [SERIES]
@@ -118,7 +118,7 @@ def _guess(
     values: dict[str, pd.Series],
     targets: dict[str, list[str]],
 ) -> Guess:
-    """Tables tend to end with what was measured."""
+    """A guess at the targets, the column to plot them against, and any levels."""
 
     def is_outcome(name: str) -> bool:
         labels = {str(each).casefold() for each in values[name].dropna().unique()}

@@ -58,7 +58,7 @@ def solved(
     on_note: OnNote,
     readings: int | None = None,
 ) -> pd.DataFrame:
-    """With `readings`, the intervals are for unknowns that were each measured so many times.
+    """Where the formula gives `equals`. With `readings`, the intervals are for measured unknowns.
 
     Each level of `by` has its rows, unless `at` picks one.
     """
@@ -101,7 +101,7 @@ def held_columns(model: SavedModel, given: Collection[str | None]) -> Iterator[s
 
 
 def best_inputs(model: SavedModel, goal: str, at: Mapping[str, Any]) -> pd.Series:
-    """Its `attrs["note"]` says where the optimum lies on an edge."""
+    """The inputs with the highest or lowest prediction. `attrs["note"]` says if on an edge."""
     return optimum(curve_of(model, "optimum"), goal, with_names(model, at), model.inputs)
 
 

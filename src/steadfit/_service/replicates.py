@@ -122,7 +122,7 @@ def _matches(sheet: Sheet, wanted: str) -> dict[str, str]:
 
 
 def _under(sheet: Sheet, header: str) -> list[str]:
-    """A column with no header of its own counts only if its values could be replicates."""
+    """The columns under a spanning header. An unnamed one counts if it could be a replicate."""
     names = [name for name, span in sheet.spans.items() if span == header != ""]
     return [
         name
@@ -199,7 +199,7 @@ def _replicates(sheet: Sheet, name: str, among: Sequence[str]) -> list[str]:
 
 
 def _is_plate(sheet: Sheet, name: str, wells: Sequence[str]) -> bool:
-    """Unlike the items of a questionnaire, which are a few whole numbers, or unlike quantities."""
+    """Whether columns named like wells hold like measurements, and not a questionnaire's items."""
     if len(wells) + 1 < _FEWEST_WELLS or len({well[0] for well in wells}) == 1:
         return False
     values, sample = sheet.peek(name).dropna(), wells[:_MOST_COMPARED]
@@ -245,7 +245,7 @@ def _is_in_range(sheet: Sheet, name: str, other: str) -> bool:
 
 
 def _pooling_note(sheet: Sheet, target: str, fellows: Sequence[str]) -> Note:
-    """Says which columns are not inputs, and which option would fit the target's own with it."""
+    """The note on which columns were taken for replicates, and on how to pool them."""
     text = (
         f"Took {listed(map(repr, fellows))} for further measurements like {target!r}, not inputs."
     )

@@ -33,7 +33,7 @@ _WORSE = 2
 
 
 def as_rows(name: str, cells: Cells, target: Target, classes: Sequence[Label] = ()) -> Rows:
-    """`cells` are those of the rows that have a target. Several classes become their places."""
+    """Rows from the `cells` of those that have a target. Several classes become their places."""
     values = target.values
     if target.event is not None:
         values = values == target.event
@@ -107,7 +107,7 @@ def check_file(model: SavedModel, path: Path, hints: Hints, on_note: OnNote) -> 
 
 
 def _with_date_order(hints: Hints, model: SavedModel) -> Hints:
-    """Unless the hints say, dates have the day or the month first as they had in training."""
+    """The hints with training's order of day and month, unless they give one."""
     orders = {column.written.day_first for column in model.equation.columns_with_time} - {None}
     is_remembered = hints.day_first is None and len(orders) == 1
     return replace(hints, day_first=orders.pop()) if is_remembered else hints

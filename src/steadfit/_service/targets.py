@@ -98,7 +98,7 @@ def _suit_a_classifier(options: Options) -> bool:
 
 
 def _zeros_and_ones(sheet: Sheet, values: pd.Series, options: Options) -> Target:
-    """Yes or no, unless a typed form would then mean the log odds without the user's knowing."""
+    """A target of 0s and 1s as yes or no. It is refused with a form, whose meaning would change."""
     as_numbers = Mention("family", "gaussian")
     if options.forms:
         raise refusal(
@@ -173,7 +173,7 @@ def _is_code(values: pd.Series, options: Options) -> pd.Series:
 def _rows_without_codes(
     sheet: Sheet, options: Options, *columns: pd.Series, spared: Any = np.False_
 ) -> pd.Index:
-    """Codes such as −999 must go before the columns become classes or shares, which hide them."""
+    """The rows in which none of the columns has a code such as −999. A note names the others."""
     coded = [x[flags] for x in columns if (flags := _is_code(x, options) & ~spared).any()]
     rows = columns[0].index
     lacking = rows.isin([row for x in coded for row in x.index])
