@@ -143,11 +143,13 @@ def test_a_refit_that_stalls_does_not_close_a_derived_interval():
 STANDARDS = np.array([0, 0.1, 0.5, 1, 2, 3, 4, 6, 8])
 
 
-def test_a_bend_that_a_line_misses_is_not_taken_for_uneven_noise():
+@pytest.mark.parametrize("unit", [1, 1e200])
+def test_a_bend_that_a_line_misses_is_not_taken_for_uneven_noise(unit):
     y = 0.05 + STANDARDS / (1 + STANDARDS / 25) + noise(9, 0.02)
-    model = fit({"x": STANDARDS}, y, "a + b * x")
+    model = fit({"x": STANDARDS}, unit * y, "a + b * x")
     assert model.variance_["model"] == "constant"
-    assert constants(model).loc["b", "error"] == pytest.approx(linregress(STANDARDS, y).stderr)
+    error = constants(model).loc["b", "error"] / unit
+    assert error == pytest.approx(linregress(STANDARDS, y).stderr)
     assert any("rise and fall with x" in note for note in model.assessment_.notes)
 
 

@@ -85,7 +85,7 @@ class NoiseEstimator:
 
     def with_terms(self, terms: Floats) -> Self:
         """The linear fit with further regressors, given in shape (terms, rows)."""
-        terms = terms / np.linalg.norm(terms, axis=1).max()
+        terms = terms / np.abs(terms).max()
         return replace(self, basis=orth(np.vstack([self.basis, terms]).T, _DEPENDENT).T)
 
     def chance_of_gain(self, wider: Self, noise: Noise) -> float:
