@@ -58,12 +58,11 @@ def test_another_kind_of_file_is_refused(path, content):
 def test_a_failed_save_leaves_the_old_file_whole(model, path, monkeypatch):
     before = path.read_bytes()
 
-    def fill_the_disk(file, content):
-        with file.open("wb") as stream:
-            stream.write(content[:9])
+    def fill_the_disk(content, file):
+        file.write(content.read(9))
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(Path, "write_bytes", fill_the_disk)
+    monkeypatch.setattr("shutil.copyfileobj", fill_the_disk)
     with pytest.raises(OSError, match="No space"):
         model.save(path)
     assert [file.read_bytes() for file in path.parent.iterdir()] == [before]

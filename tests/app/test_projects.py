@@ -82,13 +82,12 @@ def test_only_the_owner_can_read_projects(fitted):
 
 
 def test_a_crash_while_saving_loses_only_that_change(fitted, monkeypatch):
-    def crash(path, content):
-        with path.open("wb") as file:
-            file.write(content[:20])
+    def crash(content, file):
+        file.write(content.read(20))
         raise OSError(28, "No space left on device")
 
     with monkeypatch.context() as patch:
-        patch.setattr(Path, "write_bytes", crash)
+        patch.setattr("shutil.copyfileobj", crash)
         assert "No space left" in fitted.do("toggle", "skip-row", "6")
     assert next_run(fitted).bench.fit.choices["skip-row"] == ["5"]
 

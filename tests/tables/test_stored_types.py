@@ -12,7 +12,7 @@ import pytest
 import xlsxwriter
 
 from steadfit import SteadfitError
-from steadfit._tables import delimited, grid
+from steadfit._tables import grid
 
 ODF = "urn:oasis:names:tc:opendocument:xmlns"
 
@@ -133,7 +133,6 @@ def test_a_far_cell_in_ods(read):
 
 def test_a_file_past_a_limit_is_refused_before_it_fills_the_memory(read, monkeypatch):
     monkeypatch.setattr(grid, "MOST_CELLS", 200_000)
-    monkeypatch.setattr(delimited, "_LARGE", 100_000)
     read("x,y\n1,2\n3,5\n")  # for the imports
     saved = {
         "a.ods": ods(('t:number-rows-repeated="80000"', number(1, 1000))),

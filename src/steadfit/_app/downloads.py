@@ -9,6 +9,7 @@ from pathlib import Path, PurePath
 from steadfit._app.bench import Bench
 from steadfit._app.pictures import POINTS, Easel
 from steadfit._errors import SteadfitError
+from steadfit._files import as_file
 from steadfit._model.result import Result
 from steadfit._options.typed import arguments
 from steadfit._report.figure_settings import typed_settings
@@ -43,7 +44,8 @@ def download(bench: Bench, name: str, *, bare: bool) -> tuple[str, str | bytes]:
         return name, picture.file(found[1])
     if found := _ANSWER.fullmatch(name):
         for question in (each for each in bench.fit.questions if each.number == int(found[1])):
-            return name, table_writer(Path(name))(bench.answer(question).table)
+            with as_file(table_writer(Path(name))(bench.answer(question).table)) as file:
+                return name, file.read()
     if result and name in EXPORTS:
         return name, exported(result.model, *EXPORTS[name][1:], bare=bare)
     if result and name in _WRITERS and (content := _WRITERS[name](result, False)):

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from steadfit._errors import SteadfitError
-from steadfit._files import write_whole
+from steadfit._files import Content, as_file, write_whole
 from steadfit._notes import as_note
 from steadfit._options.typed import as_flag
 
@@ -52,18 +52,20 @@ def warn(message: object, preface: str = "") -> None:
     print(as_note(message).reworded(as_flag, preface=preface), file=sys.stderr)
 
 
-def deliver(content: str | bytes, out: Path | None) -> None:
+def deliver(content: Content, out: Path | None) -> None:
     """Send a file's content, as UTF-8, to `out` or to standard output."""
     if out is not None:
         write_whole(out, content)
     elif isinstance(content, bytes):
         raise SteadfitError("A workbook cannot be printed. Name its file with --out formula.xlsx.")
-    elif sys.stdout.isatty():
-        print(content, end="")
     else:
-        sys.stdout.flush()
-        sys.stdout.buffer.write(content.encode())
-        sys.stdout.flush()
+        with as_file(content) as file:
+            sys.stdout.flush()
+            if sys.stdout.isatty():
+                sys.stdout.writelines(line.decode() for line in file)
+            else:
+                shutil.copyfileobj(file, sys.stdout.buffer)
+            sys.stdout.flush()
 
 
 def refuse_to_overwrite(out: Path | None, *inputs: Path) -> None:

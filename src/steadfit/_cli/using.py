@@ -41,7 +41,7 @@ def predict(
     from steadfit._model.model_file import read_model
     from steadfit._service.inputs import hints_of
     from steadfit._service.outputs import require_no_users_workbook
-    from steadfit._service.predicting import predict_file
+    from steadfit._service.predicting import stream_predictions
     from steadfit._service.table_files import table_writer
 
     refuse_to_overwrite(out, model, table)
@@ -49,7 +49,7 @@ def predict(
     if not force:
         require_no_users_workbook(out)
     saved, hints = read_model(model).with_terms(terms), hints_of(options_from(flags))
-    deliver(written(predict_file(saved, table, hints, level, warn, threshold)), out)
+    deliver(written(stream_predictions(saved, table, hints, level, warn, threshold)), out)
 
 
 @with_flags_of(READING)

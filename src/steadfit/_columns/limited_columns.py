@@ -29,7 +29,8 @@ def with_limits_read(frame: pd.DataFrame, categorical: Collection[str] = ()) -> 
 def input_numbers(column: pd.Series, written: Writing) -> Floats:
     """Float64, with NaN for a blank, and a number on its side of each limit."""
     bare, sides = _without_signs(column)
-    return written.past_limits(as_numbers(bare, written), sides)
+    numbers = as_numbers(bare, written)
+    return written.past_limits(numbers, sides) if sides.any() else numbers
 
 
 def _without_signs(column: pd.Series) -> tuple[pd.Series, Integers]:

@@ -2,10 +2,9 @@
 
 import math
 import re
-from collections.abc import Collection, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Sequence
 from datetime import date, timedelta
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -13,6 +12,8 @@ from steadfit._arrays import Floats
 
 # What a file stores as a number, a date or a duration stays one. All else is text.
 Cell: TypeAlias = str | float | date | timedelta
+# Cells as one text, a line each, where that is possible. A pattern then tests them all in one call.
+Packed: TypeAlias = str | Sequence[Cell]
 
 # These mean "no value" in any column. The second set does so only among numbers, since "none"
 # is a fair name for a category.
@@ -41,11 +42,24 @@ _WITH_MARK = {
 # numbers that have no point, or one that can mark thousands.
 _SIMPLE = re.compile(r"-?[0-9]{1,30}+(?:\.[0-9]{1,30}+)?(?:e[-+][0-9]{2})?")
 _SIMPLE_WHOLE = re.compile(r"-?(?:[0-9]++|[1-9][0-9]{0,2}\.[0-9]{3})(?:e[-+][0-9]{2})?")
+_SIMPLE_WITH_COMMA = re.compile(r"-?[0-9]{1,30}+,(?:[0-9]{4,30}|[0-9]{1,2})")
 _SIMPLE_LINES = re.compile(rf"(?:\n|{_SIMPLE.pattern}(?:\n|\Z))*+")
 _WHOLE_LINE = re.compile(rf"^{_SIMPLE_WHOLE.pattern}$", re.MULTILINE)
-_PLAIN = re.compile(r"[-+0-9.eE\n]*")
+_PLAIN = r"[-+]?+(?:[0-9]{1,200}+\.?+[0-9]*+|\.[0-9]++)(?:[eE](?:-[0-9]{3}|[-+]?[0-9]{1,2}))?+"
+_PLAIN_LINES = re.compile(
+    rf"(?:-?+[0-9]{{1,200}}+\.[0-9]++\n"  # the commonest first, for speed
+    rf"|{_PLAIN}\n|(?:{'|'.join(sorted(_BLANKS))})\n)*+"
+)
 _PROVES_POINT = re.compile(r"\.(?![0-9]{3}(?:\n|$))|(?:^|\n)[-+]?(?:0|[0-9]{4,})?\.")
 _LIMIT = re.compile(r"(?:(?P<below><=?|=<|[≤≦⩽])|>=?|=>|[≥≧⩾]) *(?P<number>.+)")
+
+
+class Plain(NamedTuple):
+    """What is known of a column that holds only blanks and numbers such as -1.5e3."""
+
+    has_points: bool
+    proves_point: bool  # whether one of those cannot mark thousands
+    has_words: bool  # whether some blanks are written as NA or the like
 
 
 class Numeral(NamedTuple):
@@ -76,6 +90,8 @@ def numeral(cell: Cell) -> Numeral | None:
     if _SIMPLE.fullmatch(cell):
         is_whole = _SIMPLE_WHOLE.fullmatch(cell)
         return Numeral(float(cell), float(cell.replace(".", "")) if is_whole else None)
+    if _SIMPLE_WITH_COMMA.fullmatch(cell):
+        return Numeral(None, float(cell.replace(",", ".")))
     found = _NUMERAL.fullmatch(cell.strip().lstrip("'").translate(_SAME_SIGNS))
     if found is None:
         return None
@@ -95,45 +111,53 @@ def numeral(cell: Cell) -> Numeral | None:
     return Numeral(values[0], values[1], found["before"].strip() + found["after"])
 
 
-def as_lines(cells: Sequence[Cell]) -> str | None:
-    """One cell a line, if each is a line of text.
-
-    A column's cells lie far apart in memory, so this is much quicker to go through than they are.
-    """
+def packed(cells: Sequence[Cell]) -> Packed:
     try:
         text = "\n".join(cells)  # type: ignore[arg-type]
     except TypeError:  # a workbook's numbers
-        return None
-    return text if text.count("\n") == len(cells) - 1 else None
+        return cells
+    return text if text.count("\n") == len(cells) - 1 else cells
 
 
-def as_plain_numbers(cells: Sequence[Cell]) -> tuple[Floats | None, set[str]]:
-    """A column's values and the decimal mark that they prove, if all are plain numbers or empty."""
-    if (text := as_lines(cells)) is None:
-        text = "\n".join(cell for cell in cells if isinstance(cell, str))
-    else:
-        cells = text.split("\n")
-    if _PLAIN.fullmatch(text):
-        with suppress(ValueError, TypeError):  # a date is a TypeError
-            filled: Sequence[Any] = cells
-            if "" in cells:
-                filled = [math.nan if cell == "" else cell for cell in cells]
-            values: Floats = np.fromiter(map(float, filled), np.float64, len(cells))
-            if not np.isinf(values).any():
-                return values, {"."} if _PROVES_POINT.search(text) else set()
-    return None, set()
+def unpacked(cells: Packed) -> Sequence[Cell]:
+    return cells.split("\n") if isinstance(cells, str) else cells
 
 
-def with_each_mark(cells: Sequence[Cell]) -> tuple[list[float], list[float]]:
-    """The numbers among the cells if the decimal mark is a point, and if it is a comma."""
-    if (text := as_lines(cells)) is not None and _SIMPLE_LINES.fullmatch(text):
-        wholes = (float(cell.replace(".", "")) for cell in _WHOLE_LINE.findall(text))
-        return list(map(float, text.split())), list(wholes)
-    found = list(filter(None, map(numeral, cells)))
-    return (
-        [each.with_point for each in found if each.with_point is not None],
-        [each.with_comma for each in found if each.with_comma is not None],
-    )
+def as_plain(blocks: Iterable[Packed]) -> Plain | None:
+    """None unless every cell of a column, given in blocks, is a plain number or a blank."""
+    has_points = proves_point = has_words = False
+    for text in blocks:
+        if not isinstance(text, str):
+            stored = (cell for cell in text if not isinstance(cell, str))
+            if not all(isinstance(cell, float) and not math.isinf(cell) for cell in stored):
+                return None
+            text = packed(["", *(cell for cell in text if isinstance(cell, str))])
+        if not (isinstance(text, str) and _PLAIN_LINES.fullmatch(text + "\n")):
+            return None
+        has_points = has_points or "." in text
+        proves_point = proves_point or ("." in text and bool(_PROVES_POINT.search(text)))
+        has_words = has_words or "n" in text or "N" in text
+    return Plain(has_points, proves_point, has_words)
+
+
+def plain_values(block: Packed) -> Floats:
+    """The values of plain numbers, with NaN for a blank."""
+    cells = unpacked(block)
+    try:
+        return np.array(cells, float)
+    except ValueError:
+        return np.array([math.nan if cell in _BLANKS else cell for cell in cells], float)
+
+
+def with_mark(cells: Packed, mark: str) -> list[float]:
+    """The numbers among the cells, if that is the decimal mark."""
+    if isinstance(cells, str) and _SIMPLE_LINES.fullmatch(cells):
+        if mark == ".":
+            return list(map(float, cells.split()))
+        return [float(cell.replace(".", "")) for cell in _WHOLE_LINE.findall(cells)]
+    found = filter(None, map(numeral, unpacked(cells)))
+    values = (each.with_point if mark == "." else each.with_comma for each in found)
+    return [value for value in values if value is not None]
 
 
 def limit(cell: Cell) -> tuple[int, str] | None:

@@ -1,31 +1,30 @@
 """A saved model and a file in, the file's rows with their predictions out."""
 
 import re
-from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-import pandas as pd
 
-from steadfit._arrays import Floats
-from steadfit._columns.columns import CategoryColumn, Cells, Column, NumericColumn, new_cells
+from steadfit._arrays import Flags, Floats
+from steadfit._columns.columns import CategoryColumn, Cells, Column, NumericColumn
 from steadfit._columns.numerals import Cell, text_of
 from steadfit._errors import counted, refusal, unused_name
 from steadfit._model.decisions import USUAL_THRESHOLD
-from steadfit._model.equation import Equation
 from steadfit._model.intervals import USUAL_LEVEL
 from steadfit._model.model_file import SavedModel
 from steadfit._notes import Mention
 from steadfit._options.values import wrong_value
 from steadfit._service.inputs import OnNote, opened, respelled
+from steadfit._tables.column_reader import Row
 from steadfit._tables.table import Hints, Sheet
 
 # A spreadsheet would run such a label, unless an apostrophe stands before it.
 _LIVE = re.compile(r"\s*(?:[=@]|[-+].*[(|!])", re.DOTALL)
 _ADDED = ["prediction", "low", "high", "note"]
+_BATCH = 16_384  # rows at a time, which bounds the memory
 
 
 class PredictedTable(NamedTuple):
@@ -34,19 +33,31 @@ class PredictedTable(NamedTuple):
     rows: list[list[Cell]]
 
 
+# The same, but its rows may be worked out as they are read, and so be readable only once.
+StreamedTable: TypeAlias = tuple[list[str], Iterable[list[Cell]]]
+
+
 def inert(label: str) -> str:
     """The label as a CSV file's cell that no spreadsheet will run."""
     return f"'{label}" if _LIVE.match(label) else label
 
 
 def predict_file(
+    model: SavedModel, path: Path, hints: Hints, level: float | None, on_note: OnNote
+) -> PredictedTable:
+    headers, rows = stream_predictions(model, path, hints, level, on_note)
+    return PredictedTable(headers, list(rows))
+
+
+def stream_predictions(
     model: SavedModel,
     path: Path,
     hints: Hints,
     level: float | None,
     on_note: OnNote,
     threshold: float | None = None,
-) -> PredictedTable:
+) -> StreamedTable:
+    """The columns are read whole, since any cell may settle how. The rest is done in batches."""
     _require_suited(model, level, threshold)
     time = [] if model.equation.horizon is None else [model.equation.horizon.column]
     orders = {column.written.day_first for column in (*model.equation.columns, *time)} - {None}
@@ -62,37 +73,46 @@ def predict_file(
         on_note(
             f"Read dates with the {'day' if hints.day_first else 'month'} first, as in training."
         )
-    predictions = model.equation.predict(cells, len(sheet.numbers))
-    classes = _class_columns(model, predictions, threshold)
-    if len(model.classes) > 2:
-        predictions = predictions.max(axis=1)
-    low = high = np.full(len(predictions), np.nan)
-    if model.ladder is not None and not model.classes:
-        intervals = model.ladder.chosen.intervals
-        asked = intervals.usual_level if level is None else level
-        low, high = model.ladder.chosen.interval(cells, len(predictions), asked, **figures)
-        if level is None and intervals.usual_level != USUAL_LEVEL:
-            on_note(f"So few training rows allow only {intervals.usual_level:.0%} intervals.")
-    added = dict(
-        zip(sheet.numbers, np.column_stack([predictions, low, high]).tolist(), strict=True)
-    )
-    doubts = _doubts(sheet, model.equation, cells)
-    for number, results in added.items():
-        # A note opens with our own word, so that no name in it can start a spreadsheet formula.
-        results.append(f"Trust less: {'; '.join(doubts[number])}" if number in doubts else "")
-    if doubts:
-        count = counted(len(doubts), "row")
+    if level is None and model.ladder is not None and not model.classes:
+        level = model.ladder.chosen.intervals.usual_level
+        if level != USUAL_LEVEL:
+            on_note(f"So few training rows allow only {level:.0%} intervals.")
+    own = sheet.layout.headers[: _own_width(sheet.layout.headers, model.inputs, on_note)]
+    added = [*_ADDED, *_class_headers(model)]
+
+    def results() -> Iterator[tuple[Cell, ...]]:
+        for start in range(0, len(sheet.numbers), _BATCH):
+            batch = slice(start, start + _BATCH)
+            some, known = ({name: x[batch] for name, x in xs.items()} for xs in (cells, figures))
+            notes = _notes(sheet, sheet.numbers[batch], model.equation.unfamiliar_rows(some))
+            predictions = model.equation.predict(some, len(notes))
+            classes = _class_columns(model, predictions, threshold)
+            if len(model.classes) > 2:
+                predictions = predictions.max(axis=1)
+            low = high = np.full(len(notes), np.nan)
+            if model.ladder is not None and level is not None:
+                low, high = model.ladder.chosen.interval(some, len(notes), level, **known)
+            numbers = predictions.tolist(), low.tolist(), high.tolist()
+            yield from zip(*numbers, notes, *classes, strict=True)
+
+    rows = _beside_the_cells(sheet, len(own), results(), len(added), on_note)
+    return [*own, *(unlike(own, header) for header in added)], rows
+
+
+def _beside_the_cells(
+    sheet: Sheet, kept: int, results: Iterator[Sequence[Cell]], added: int, on_note: OnNote
+) -> Iterator[list[Cell]]:
+    """Each row's first `kept` cells, followed by its `added` results."""
+    note, doubted = _ADDED.index("note"), 0
+    skipped = ["Not a row of data" if place == note else "" for place in range(added)]
+    for number, typed in sheet.layout.rows.items():
+        is_data = number not in sheet.layout.non_data
+        result = next(results) if is_data else skipped
+        doubted += is_data and bool(result[note])
+        yield [*typed[:kept], *result]
+    if doubted:
+        count = counted(doubted, "row")
         on_note(f"Warning: trust the prediction less on {count}; see the note column.")
-    headers, skipped = [*_ADDED, *classes], ["", "", "", "Not a row of data", *[""] * len(classes)]
-    for results, *decided in zip(added.values(), *classes.values(), strict=True):
-        results += decided
-    kept = _own_columns(sheet.layout.headers, model.inputs, on_note)
-    rows = [
-        [*(typed[place] for place in kept), *added.get(number, skipped)]
-        for number, typed in sheet.layout.rows.items()
-    ]
-    own = [sheet.layout.headers[place] for place in kept]
-    return PredictedTable([*own, *(unlike(own, header) for header in headers)], rows)
 
 
 def _require_suited(model: SavedModel, level: float | None, threshold: float | None) -> None:
@@ -106,17 +126,20 @@ def _require_suited(model: SavedModel, level: float | None, threshold: float | N
         raise wrong_value(Mention("threshold"), "must lie between 0 and 1, like 0.2", threshold)
 
 
-def _class_columns(
-    model: SavedModel, chances: Floats, threshold: float | None
-) -> dict[str, list[Cell]]:
-    """By header: the columns that only a classifier adds."""
+def _class_headers(model: SavedModel) -> list[str]:
+    if len(model.classes) > 2:
+        return ["class", *model.equation.outputs]
+    return ["class"] if model.classes else []
+
+
+def _class_columns(model: SavedModel, chances: Floats, threshold: float | None) -> list[list[Any]]:
+    """The columns that only a classifier adds."""
     if not model.classes:
-        return {}
+        return []
     labels = [inert(text_of(label)) for label in model.classes]
     if len(labels) == 2:
-        return {"class": [labels[x] for x in (chances > (threshold or USUAL_THRESHOLD)).tolist()]}
-    by_class = zip(model.equation.outputs, chances.T.tolist(), strict=True)
-    return {"class": [labels[place] for place in chances.argmax(axis=1)], **dict(by_class)}
+        return [[labels[x] for x in (chances > (threshold or USUAL_THRESHOLD)).tolist()]]
+    return [[labels[place] for place in chances.argmax(axis=1)], *chances.T.tolist()]
 
 
 def _row_figures(sheet: Sheet, model: SavedModel, on_note: OnNote) -> dict[str, Floats]:
@@ -135,16 +158,16 @@ def _row_figures(sheet: Sheet, model: SavedModel, on_note: OnNote) -> dict[str, 
     return found
 
 
-def _own_columns(headers: list[str], inputs: Collection[str], on_note: OnNote) -> list[int]:
-    """The places of a table's columns, without those that an earlier `predict` added at its end."""
+def _own_width(headers: list[str], inputs: Collection[str], on_note: OnNote) -> int:
+    """The number of a table's columns, without those that an earlier `predict` added at its end."""
     names = [re.sub(r" \d+$", "", header) for header in headers]
     for start in reversed(range(len(names))):
         found, rest = names[start : start + len(_ADDED)], names[start + len(_ADDED) :]
         is_ours = found == _ADDED and all(re.fullmatch("class|chance of .*", x) for x in rest)
         if is_ours and not set(headers[start:]) & set(inputs):
             on_note("The table had predictions already, which the new ones replace.")
-            return list(range(start))
-    return list(range(len(names)))
+            return start
+    return len(names)
 
 
 def unlike(taken: Collection[str], header: str) -> str:
@@ -153,23 +176,25 @@ def unlike(taken: Collection[str], header: str) -> str:
 
 
 def model_cells(sheet: Sheet, columns: list[Column]) -> Cells:
-    frame = pd.DataFrame(index=sheet.numbers)
+    cells = {}
     for column in columns:
         name, is_numeric = sheet.name(column.name), isinstance(column, NumericColumn)
         found = sheet.frame({name: is_numeric}, codes=[name], trained=column.written)[name]
         if isinstance(column, CategoryColumn) and not column.any_spelling:
             found = respelled(found, column.labels)
-        frame[column.name] = found
-    return new_cells(frame, columns)
+        cells[column.name] = column.read(found.rename(column.name))
+    return cells
 
 
-def _doubts(sheet: Sheet, equation: Equation, cells: Cells) -> dict[int, list[str]]:
-    """By row number."""
-    doubts = defaultdict(list)
-    for why, rows in equation.unfamiliar_rows(cells).items():
-        for number in np.array(sheet.numbers)[rows].tolist():
-            doubts[number].append(why)
+def _notes(sheet: Sheet, numbers: Sequence[Row], unfamiliar: dict[str, Flags]) -> list[str]:
+    """For each of these rows, why to trust its prediction less, or nothing."""
+    doubts: list[list[str]] = [[] for _ in numbers]
+    for why, rows in unfamiliar.items():
+        for place in np.flatnonzero(rows).tolist():
+            doubts[place].append(why)
     for name, column in sheet.columns.items():
-        for number, word in column.unread.items():
-            doubts[number].append(f"{word!r} in {name} was counted as blank")
-    return doubts
+        for place, number in enumerate(numbers if column.unread else ()):
+            if number in column.unread:
+                doubts[place].append(f"{column.unread[number]!r} in {name} was counted as blank")
+    # A note opens with our own word, so that no name in it can start a spreadsheet formula.
+    return [f"Trust less: {'; '.join(each)}" if each else "" for each in doubts]

@@ -4,15 +4,20 @@ import csv
 import io
 import math
 import re
+from codecs import BOM_UTF8
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from functools import partial
+from itertools import chain, islice
 from pathlib import Path
+from typing import IO
 
 import pandas as pd
 
 from steadfit._columns.numerals import Cell, text_of
 from steadfit._errors import SteadfitError
-from steadfit._service.predicting import PredictedTable, inert
+from steadfit._service.predicting import StreamedTable, inert
+from steadfit._tables.rows import blocks, scratch_file
 
 # Other programs would refuse text under these names. Any other name may hold text.
 _NOT_TEXT = re.compile(
@@ -33,7 +38,8 @@ def promises_binary(path: Path) -> bool:
     return bool(_NOT_TEXT.fullmatch(path.suffix))
 
 
-def table_writer(path: Path | None) -> Callable[[PredictedTable], str | bytes]:
+def table_writer(path: Path | None) -> Callable[[StreamedTable], bytes | IO[bytes]]:
+    """The writer gives the whole content or fails, so that no part of a table is ever sent."""
     suffix = "" if path is None else path.suffix.lower()
     if suffix == ".xlsx":
         return _as_workbook
@@ -46,29 +52,36 @@ def csv_file(frame: pd.DataFrame) -> str:
     """A table of ours as a CSV file, in which no label can start a spreadsheet's formula."""
     cells = frame.astype(object).where(frame.notna(), "").to_numpy().tolist()
     rows = [[inert(cell) if isinstance(cell, str) else cell for cell in row] for row in cells]
-    return _as_text(PredictedTable(list(map(inert, frame.columns)), rows), ",", is_file=True)
+    with _as_text((list(map(inert, frame.columns)), rows), ",", is_file=True) as file:
+        return file.read().decode()
 
 
-def _marked_for_excel(text: str) -> str:
-    """With a byte order mark where it needs one, since Excel takes a CSV file for UTF-8 only so."""
-    return text if text.isascii() else f"\ufeff{text}"
+def _as_text(table: StreamedTable, delimiter: str, *, is_file: bool) -> IO[bytes]:
+    """Excel takes a CSV file for UTF-8 only after a byte order mark, which ASCII does without."""
+    (headers, rows), is_ascii = table, True
+    with ExitStack() as on_failure:
+        file = on_failure.enter_context(scratch_file())
+        file.write(BOM_UTF8)
+        for block in blocks(chain[Sequence[Cell]]([headers], rows)):
+            text = io.StringIO()
+            texts = ([x if isinstance(x, str) else text_of(x) for x in row] for row in block)
+            csv.writer(text, delimiter=delimiter, lineterminator="\n").writerows(texts)
+            file.write(content := text.getvalue().encode())
+            is_ascii &= content.isascii()
+        on_failure.pop_all()
+    file.seek(0 if is_file and not is_ascii else len(BOM_UTF8))
+    return file
 
 
-def _as_text(table: PredictedTable, delimiter: str, *, is_file: bool) -> str:
-    text = io.StringIO()
-    rows = ([text_of(cell) for cell in row] for row in table.rows)
-    csv.writer(text, delimiter=delimiter, lineterminator="\n").writerows([table.headers, *rows])
-    return _marked_for_excel(text.getvalue()) if is_file else text.getvalue()
-
-
-def _as_workbook(table: PredictedTable) -> bytes:
+def _as_workbook(table: StreamedTable) -> bytes:
     from xlsxwriter import Workbook
 
-    rows: list[Sequence[Cell]] = [table.headers, *table.rows]
+    headers, body = table[0], iter(table[1])
+    rows: list[Sequence[Cell]] = [headers, *islice(body, _MOST_ROWS)]
     longest = max(len(text_of(cell)) for row in rows for cell in row)
     for what, count, most in (
-        ("rows", len(rows), _MOST_ROWS),
-        ("columns", len(table.headers), _MOST_COLUMNS),
+        ("rows", len(rows) + sum(1 for _ in body), _MOST_ROWS),
+        ("columns", len(headers), _MOST_COLUMNS),
         ("characters in a cell", longest, _LONGEST_TEXT),
     ):
         if count > most:

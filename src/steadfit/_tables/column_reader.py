@@ -2,11 +2,13 @@
 
 import math
 import re
+import sys
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import compress
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -25,19 +27,23 @@ from steadfit._columns.dates import (
 from steadfit._columns.numerals import (
     Cell,
     Numeral,
-    as_plain_numbers,
+    Plain,
+    as_plain,
     is_blank,
     is_starred,
     limit,
     merge_as_floats,
     numeral,
+    plain_values,
     text_of,
 )
 from steadfit._columns.spelling import level_key, spelling_key
 from steadfit._columns.writing import DATES, PLAIN, Writing, is_standard
 from steadfit._errors import SteadfitError, listed, refusal, rows_named
 from steadfit._notes import Mention, Note, Part, Quoted
+from steadfit._tables.counting import count_cells
 from steadfit._tables.grid import UNCALCULATED
+from steadfit._tables.rows import SheetRows, packed_blocks
 
 # So few words are strays, however few the numerals. More than this share are not.
 _FEW_STRAYS, _MOST_STRAY_SHARE = 2, 0.25
@@ -47,6 +53,9 @@ _DATE_NAME, _SERIALS = (
     re.compile(r"(?<![a-z])date(?![a-z])|^day$", re.IGNORECASE),
     (20_000, 60_000),
 )
+
+# So many cells keep their values while a column is read, since a date is slow to parse.
+_REMEMBERED = 50_000
 
 # A row's number in a spreadsheet. Once columns are stacked, the column's name stands beside it.
 Row: TypeAlias = int | str
@@ -64,6 +73,14 @@ class Conventions:
     trained: Writing | None = None  # how the column was written for the model that now reads it
 
 
+def _has_value(cell: Cell) -> bool:
+    return not (is_blank(cell, among_numbers=True) or is_starred(cell))
+
+
+def _dates_among(found: dict[Cell, Moment]) -> dict[Cell, Moment]:
+    return {cell: each for cell, each in found.items() if each.is_date}
+
+
 class ColumnReader:
     def __init__(
         self, name: str, cells: Sequence[Cell], rows: Sequence[Row], *, is_typed: bool = False
@@ -73,18 +90,18 @@ class ColumnReader:
         self.notes: list[str] = []
         self.unread: dict[Row, str] = {}  # words that were counted as blank
         self.written = PLAIN  # known once the column is read
-        self._plain, self._plain_marks = as_plain_numbers(cells)
+
+    @cached_property
+    def _plain(self) -> Plain | None:
+        return as_plain(packed_blocks(self.cells))
+
+    @cached_property
+    def _all_counts(self) -> Counter[Cell]:
+        return count_cells(self.cells)
 
     @cached_property
     def _counts(self) -> Counter[Cell]:
-        counts = Counter(self.cells)
-        return Counter(
-            {
-                cell: count
-                for cell, count in counts.items()
-                if not (is_blank(cell, among_numbers=True) or is_starred(cell))
-            }
-        )
+        return Counter({cell: n for cell, n in self._all_counts.items() if _has_value(cell)})
 
     @cached_property
     def _numerals(self) -> dict[Cell, Numeral]:
@@ -105,8 +122,8 @@ class ColumnReader:
 
     @cached_property
     def _periods(self) -> dict[Cell, Moment]:
-        texts = (cell for cell in self._counts if self._plain is None and isinstance(cell, str))
-        return {cell: value for cell in texts if (value := period_start(cell))}
+        cells = self._counts if self._plain is None else ()
+        return {cell: value for cell in cells if (value := period_start(text_of(cell)))}
 
     @cached_property
     def _limits(self) -> dict[Cell, tuple[int, str]]:
@@ -115,9 +132,14 @@ class ColumnReader:
 
     def at_limits(self) -> tuple["ColumnReader", pd.Series]:
         """The column with 2 for `<2`, and each row's side: −1 for `<`, 1 for `>`, else 0."""
-        pairs = [self._limits.get(cell, (0, cell)) for cell in self.cells]
-        reader = ColumnReader(self.name, [cell for _, cell in pairs], self._rows)
-        return reader, pd.Series([side for side, _ in pairs], self._rows, int)
+        cells = self.cells
+        sides: Floats = np.zeros(len(cells))
+        if self._limits:
+            sides = self._each(lambda cell: bound[0] if (bound := limit(cell)) else 0)
+            bare = ([bound[1] if (bound := limit(cell)) else cell] for cell in cells)
+            cells = SheetRows(enumerate(bare)).column(0)
+        reader = ColumnReader(self.name, cells, self._rows)
+        return reader, pd.Series(sides, np.asarray(self._rows), int)
 
     @property
     def holds_labels(self) -> bool:
@@ -142,20 +164,19 @@ class ColumnReader:
             varied or self._counts.total() - numerals <= _FEW_STRAYS
         )
 
-    @property
-    def _holds_identifiers(self) -> bool:
+    def _holds_identifiers(self, plain: Floats | None) -> bool:
         """Whether it has whole numbers so long that some would merge as floats."""
-        if self._plain is not None and not (np.abs(self._plain) >= MOST_EXACT).any():
+        if plain is not None and not (np.abs(plain) >= MOST_EXACT).any():
             return False
-        texts = list(map(text_of, self._counts))
-        is_whole = all(re.fullmatch("[0-9]{1,300}", text) for text in texts)
-        return is_whole and merge_as_floats(set(map(int, texts)))
+        if not all(re.fullmatch("[0-9]{1,300}", text_of(cell)) for cell in self._counts):
+            return False
+        return merge_as_floats({int(text_of(cell)) for cell in set(self.cells) if _has_value(cell)})
 
     @property
     def decimal_marks(self) -> set[str]:
         """Those that some cell of this column proves."""
         if self._plain is not None:
-            return self._plain_marks
+            return {"."} if self._plain.proves_point else set()
         numerals = self._numerals.values() if self.holds_numbers else ()
         return {"." if n.with_comma is None else "," for n in numerals if None in n[:2]}
 
@@ -169,17 +190,32 @@ class ColumnReader:
                 f"{self.name!r} has never been calculated. Open the file in a spreadsheet "
                 "program, recalculate it, and save it."
             )
-        if numbers is False or (numbers is None and self._holds_identifiers):
+        plain = None if numbers is False else self._plain_values()
+        if numbers is False or (numbers is None and self._holds_identifiers(plain)):
             return self._as_levels(keep_case=keep_case)
         if not self.holds_numbers and self._is_mostly(self._moments):
             return self._as_moments(self._moments, conventions)
         if numbers and self._periods and self._is_mostly(found := self._moments | self._periods):
-            return self._as_moments(found, conventions)
+            return self._as_dates(_dates_among(found), conventions, with_periods=True)
         if self._limits and (numbers or (self._numerals and not self.holds_labels)):
             return self._past_limits(conventions)
         if numbers or self.holds_numbers:
-            return self._as_numbers(conventions, asked=bool(numbers))
+            return self._as_numbers(plain, conventions, asked=bool(numbers))
         return self._as_levels(keep_case=keep_case)
+
+    def _plain_values(self) -> Floats | None:
+        if self._plain is None:
+            return None
+        values, start = np.empty(len(self.cells)), 0
+        for block in map(plain_values, packed_blocks(self.cells)):
+            values[start : start + len(block)] = block
+            start += len(block)
+        return values
+
+    def _each(self, value_of: Callable[[Cell], float | None]) -> Floats:
+        """A value for each row, with NaN for None."""
+        values = map(lru_cache(_REMEMBERED)(value_of), self.cells)
+        return np.fromiter(values, np.float64, len(self.cells))
 
     def _row_of(self, cell: Cell) -> str:
         row = self._rows[self.cells.index(cell)]
@@ -187,38 +223,36 @@ class ColumnReader:
 
     def _past_limits(self, conventions: Conventions) -> Floats:
         bare, by_row = self.at_limits()
-        values, sides = bare._as_numbers(conventions, asked=True), by_row.to_numpy()
+        values = bare._as_numbers(bare._plain_values(), conventions, asked=True)
+        sides = by_row.to_numpy()
         self.written = conventions.trained or bare.written.with_limits(values, sides)
         values = self.written.past_limits(values, sides)
-        taken = listed(
-            dict.fromkeys(
-                f"{text_of(self.cells[place]).strip()!r} as {values[place]:g}"
-                for place in np.flatnonzero(sides).tolist()
-            )
-        )
+        moved = zip(compress(self.cells, sides), values[sides != 0], strict=True)
+        taken = listed(dict.fromkeys(f"{text_of(cell).strip()!r} as {x:g}" for cell, x in moved))
         where = rows_named(by_row.index[sides != 0])
         self.notes += [*bare.notes, f"{self.name!r} is only a limit in {where}. Took {taken}."]
         self.unread = bare.unread
         return values
 
-    def _as_numbers(self, conventions: Conventions, *, asked: bool) -> Floats:
+    def _as_numbers(self, plain: Floats | None, conventions: Conventions, *, asked: bool) -> Floats:
         marks = self.decimal_marks
         mark = next(iter(marks)) if len(marks) == 1 else None if marks else conventions.decimal
-        if self._plain is not None and (
-            mark == "."
-            or (mark is None and conventions.point == "sure")
-            or not any(isinstance(cell, str) and "." in cell for cell in self.cells)
-        ):
-            return self._with_day_numbers(self._plain, conventions)
+        is_point = mark == "." or (mark is None and conventions.point == "sure")
+        if self._plain and plain is not None and (is_point or not self._plain.has_points):
+            self.written = Writing(standard=not self._plain.has_words)
+            return self._with_day_numbers(plain, conventions)
         if mark is None:
             self._check_marks(conventions)
-        values = {
-            cell: found.with_comma
-            if found.with_point is None or (mark == "," and found.is_ambiguous)
-            else found.with_point
-            for cell, found in self._numerals.items()
-        }
-        with_comma = any(values[cell] != found.with_point for cell, found in self._numerals.items())
+        units = {found.unit for found in self._numerals.values()}
+
+        def value_of(cell: Cell) -> float | None:
+            found = self._numerals.get(cell) or numeral(cell)
+            if found is None or found.unit not in units:
+                return None
+            is_comma = found.with_point is None or (mark == "," and found.is_ambiguous)
+            return found.with_comma if is_comma else found.with_point
+
+        with_comma = any(value_of(c) != found.with_point for c, found in self._numerals.items())
         if with_comma:
             self.notes.append(f"Read {self.name!r} with a decimal comma.")
         elif any(
@@ -227,10 +261,9 @@ class ColumnReader:
         ):
             self.notes.append(f"Read the commas in {self.name!r} as thousands marks.")
         self._check_units()
-        percent = any(found.unit == "%" for found in self._numerals.values())
         # With a decimal comma, 1.234 only looks standard.
-        self._set_written(Writing("percent" if percent else "plain", standard=not with_comma))
-        return self._with_day_numbers(self._mapped(values, "a number", asked=asked), conventions)
+        self._set_written(Writing("percent" if "%" in units else "plain", standard=not with_comma))
+        return self._with_day_numbers(self._mapped(value_of, "a number", asked=asked), conventions)
 
     def _check_marks(self, conventions: Conventions) -> None:
         """Refuses 1,234 and its like, where nothing shows which mark is the decimal one."""
@@ -256,12 +289,12 @@ class ColumnReader:
         raise refusal(text, kind="decimal mark", column=self.name, remedy=remedy)
 
     def _set_written(self, written: Writing) -> None:
-        texts = (cell for cell in set(self.cells) if isinstance(cell, str))
+        texts = (cell for cell in self._all_counts if isinstance(cell, str))
         standard = written.standard and all(is_standard(text, written.kind) for text in texts)
         self.written = replace(written, standard=standard)
 
     def _check_units(self) -> None:
-        typed = {cell: found for cell, found in self._numerals.items() if found.with_point != 0}
+        typed = {c: found for c, found in reversed(self._numerals.items()) if found.with_point != 0}
         # A workbook's own numbers already are shares, whatever their format shows.
         examples = {
             found.unit: cell for cell, found in typed.items() if found.unit or isinstance(cell, str)
@@ -279,21 +312,29 @@ class ColumnReader:
             self.notes.append(f"Dropped {units[0]!r} from the numbers in {self.name!r}.")
 
     def _as_moments(self, found: dict[Cell, Moment], conventions: Conventions) -> Floats:
-        dates = {cell: each for cell, each in found.items() if each.is_date}
-        if self._is_mostly(dates):
-            return self._as_dates(dates, conventions)
-        return self._as_times({c: m for c, m in found.items() if c not in dates}, conventions)
+        if self._is_mostly(dates := _dates_among(found)):
+            return self._as_dates(dates, conventions, with_periods=False)
+        return self._as_times(conventions)
 
-    def _as_dates(self, found: dict[Cell, Moment], conventions: Conventions) -> Floats:
+    def _as_dates(
+        self, found: dict[Cell, Moment], conventions: Conventions, *, with_periods: bool
+    ) -> Floats:
         day_first = self._puts_day_first(found, conventions)
         self.notes.append(f"Read the dates in {self.name!r} as years: 2 July 2023 is 2023.5.")
-        if conventions.trained and not conventions.trained.local_clock:
-            found = {cell: moment(cell, utc=True) or each for cell, each in found.items()}
-        elif any(each.has_zone for each in found.values()):
+        utc = bool(conventions.trained and not conventions.trained.local_clock)
+        if not utc and any(each.has_zone for each in found.values()):
             self.notes.append(f"Took each date in {self.name!r} by its own local clock.")
         self._set_written(replace(DATES, day_first=day_first))
-        values = {cell: m.day_first if day_first else m.month_first for cell, m in found.items()}
-        return self._mapped(values, "a date", asked=False)
+
+        def value_of(cell: Cell) -> float | None:
+            when = found[cell] if cell in found and not utc else moment(cell, utc=utc)
+            if when is None and with_periods:
+                when = period_start(text_of(cell))
+            if when is None or not when.is_date:
+                return None
+            return when.day_first if day_first else when.month_first
+
+        return self._mapped(value_of, "a date", asked=False)
 
     def _puts_day_first(self, found: dict[Cell, Moment], conventions: Conventions) -> bool | None:
         """None where no date leaves that open."""
@@ -321,9 +362,14 @@ class ColumnReader:
             )
         return True
 
-    def _as_times(self, found: dict[Cell, Moment], conventions: Conventions) -> Floats:
-        hours = self._mapped({c: m.day_first for c, m in found.items()}, "a time", asked=False)
-        is_short = np.array([cell in found and found[cell].may_be_minutes for cell in self.cells])
+    def _as_times(self, conventions: Conventions) -> Floats:
+        @lru_cache(_REMEMBERED)
+        def time_of(cell: Cell) -> Moment:
+            found = self._moments.get(cell) or moment(cell)
+            return found if found and not found.is_date else Moment(None, None)
+
+        hours = self._mapped(lambda cell: time_of(cell).day_first, "a time", asked=False)
+        is_short = self._each(lambda cell: time_of(cell).may_be_minutes) > 0
         minutes_first = bool(conventions.trained and conventions.trained.minutes_first)
         minutes_first |= starts_in_minutes(hours, is_short)
         example = "6:30 is 6.5"
@@ -335,12 +381,18 @@ class ColumnReader:
         self._set_written(Writing("time", minutes_first=minutes_first))
         return np.where(is_short & minutes_first, hours / 60, hours)
 
-    def _mapped(self, values: Mapping[Cell, float | None], kind: str, *, asked: bool) -> Floats:
-        cells = dict(zip(self._rows, self.cells, strict=True))
-        strays = {cell for cell in self._counts if cell not in values}
-        self.unread = {row: text_of(cell).strip() for row, cell in cells.items() if cell in strays}
+    def _mapped(
+        self, value_of: Callable[[Cell], float | None], kind: str, *, asked: bool
+    ) -> Floats:
+        """Each row's value. A cell that has none is a blank, a starred number or a stray."""
+        values, starred, self.unread = self._each(value_of), {}, {}
+        for row, cell in compress(zip(self._rows, self.cells, strict=True), np.isnan(values)):
+            if is_starred(cell):
+                starred[row] = text_of(cell)
+            elif not is_blank(cell, among_numbers=True):
+                self.unread[row] = sys.intern(text_of(cell).strip())
         if len(self.unread) > max(_FEW_STRAYS, _MOST_STRAY_SHARE * self._counts.total()):
-            example = self._row_of(next(cell for cell in self.cells if cell in strays))
+            example = self._row_of(self.cells[self._rows.index(next(iter(self.unread)))])
             others = ("Mend it, or use ", Mention("categorical"), " or ", Mention("exclude"), ".")
             raise refusal(
                 f"{example} is not {kind}, nor are {len(self.unread) - 1:,} more cells.",
@@ -352,13 +404,13 @@ class ColumnReader:
             words = listed(map(repr, dict.fromkeys(self.unread.values())))
             text = f"Counted what is not {kind} in {self.name!r} as blank"
             self.notes.append(Note(text, Quoted(f": {words}"), f" in {rows_named(self.unread)}."))
-        if starred := {row: text_of(cell) for row, cell in cells.items() if is_starred(cell)}:
+        if starred:
             self.notes.append(
                 f"A star marks a value as excluded, so {self.name!r} is blank in "
                 f"{rows_named(starred)}."
             )
         self.unread |= starred
-        return np.array([values.get(cell, math.nan) for cell in self.cells], float)
+        return values
 
     def _with_day_numbers(self, values: Floats, conventions: Conventions) -> Floats:
         present = values[~np.isnan(values)]
@@ -368,9 +420,8 @@ class ColumnReader:
             return values
         self.notes.append(f"Read the spreadsheet day numbers in {self.name!r} as years.")
         self.written = replace(DATES, standard=False)
-        return np.array(
-            [x if math.isnan(x) else from_serial(x, conventions.day_zero) for x in values]
-        )
+        years = (x if math.isnan(x) else from_serial(x, conventions.day_zero) for x in values)
+        return np.fromiter(years, np.float64, len(values))
 
     def _as_levels(self, *, keep_case: bool) -> pd.Categorical:
         counts = Counter(self.cells)

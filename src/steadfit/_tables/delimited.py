@@ -3,15 +3,17 @@
 import csv
 import io
 import re
-from collections import deque
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import chain
+from typing import IO, Any
 
 from steadfit._columns.dates import moment, period_start
 from steadfit._columns.numerals import numeral
 from steadfit._errors import SteadfitError, refusal
 from steadfit._notes import Mention, Note
 from steadfit._tables.grid import Grid, check_size, is_filled
+from steadfit._tables.rows import SheetRows
 
 # Left to choose among all encodings, chardet reads a French header as Chinese.
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
@@ -19,18 +21,14 @@ _DECLARED = re.compile(r'"?sep=([^"\r\n])"?[,;]*(?:\r\n?|\n)', re.IGNORECASE)
 _NO_DELIMITER = "\0"
 # The dialect is found from so many lines, and so many characters at most.
 _SAMPLE_LINES, _SAMPLE_LENGTH = 200, 100_000
-# A file of more bytes is measured against the limits before any of its cells is kept.
-_LARGE = 10_000_000
+# The encoding is found from a few parts of about so many bytes.
+_PART = 1_000_000
 # A cell may hold delimiters in quotation marks, but not so many on average.
 _MOST_QUOTED = 100
 
 
-def read_text(content: bytes, encoding: str | None) -> Grid:
-    import chardet
-
-    found = encoding or chardet.detect(
-        content, include_encodings=_ENCODINGS, max_bytes=len(content) + 1
-    ).get("encoding")
+def read_text(file: IO[bytes], encoding: str | None) -> Grid:
+    found = encoding or _encoding(file)
     if found is None:
         raise refusal(
             "it is not text. A workbook's name must end in .xlsx, .xls or .ods.",
@@ -38,7 +36,8 @@ def read_text(content: bytes, encoding: str | None) -> Grid:
             remedy=("Text may need ", Mention("encoding"), "."),
         )
     try:
-        text = io.TextIOWrapper(io.BytesIO(content), found, newline="")
+        file.seek(0)
+        text = io.TextIOWrapper(file, found, newline="")
         sample = text.read(_SAMPLE_LENGTH)
         skipped = int(sample.startswith("\ufeff"))
         if declared := _DECLARED.match(sample, skipped):
@@ -46,10 +45,8 @@ def read_text(content: bytes, encoding: str | None) -> Grid:
             delimiter, quote, skipped = declared[1], '"', declared.end()
         else:
             delimiter, quote = _dialect(sample[skipped:])
-        if len(content) > _LARGE:
-            deque(_rows(text, skipped, delimiter, quote), maxlen=0)
         rows = enumerate(_rows(text, skipped, delimiter, quote), 1)
-        grid = Grid({number: row for number, row in rows if is_filled(row)}, delimiter)
+        grid = Grid(SheetRows((number, row) for number, row in rows if is_filled(row)), delimiter)
     except (UnicodeError, LookupError) as error:
         cause = f"it cannot be read as {found} ({error})."
         raise refusal(cause, kind="encoding", remedy=("Set ", Mention("encoding"), ".")) from error
@@ -59,16 +56,29 @@ def read_text(content: bytes, encoding: str | None) -> Grid:
     return grid
 
 
+def _encoding(file: IO[bytes]) -> str | None:
+    """From the file's start, its first part that is not ASCII, and its first that is not UTF-8."""
+    import chardet
+
+    parts: dict[tuple[bool, bool], bytes] = {}
+    while part := file.read(_PART) + file.readline():
+        is_utf8 = part.isascii() or part.decode(errors="ignore").encode() == part
+        parts.setdefault((part.isascii(), is_utf8), part)
+    sample = b"".join(parts.values())
+    found = chardet.detect(sample, include_encodings=_ENCODINGS, max_bytes=len(sample) + 1)
+    return found.get("encoding")
+
+
 def _rows(text: io.TextIOWrapper, skipped: int, delimiter: str, quote: str) -> Iterator[list[Any]]:
-    def checked(line: str) -> str:
-        if len(line) > _SAMPLE_LENGTH:
-            check_size(1, line.count(delimiter) // _MOST_QUOTED)
-        return _without_nul(line.strip() if delimiter == " " else line)
+    def checked(lines: list[str]) -> Iterable[str]:
+        check_size(1, max(lines, key=len).count(delimiter) // _MOST_QUOTED)
+        _without_nul("".join(lines))
+        return map(str.strip, lines) if delimiter == " " else lines
 
     text.seek(0)
     text.read(skipped)
     reader = csv.reader(
-        map(checked, text),
+        chain.from_iterable(map(checked, iter(partial(text.readlines, _SAMPLE_LENGTH), []))),
         delimiter=delimiter,
         quotechar=quote,
         skipinitialspace=delimiter == " ",

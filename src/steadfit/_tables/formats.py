@@ -5,56 +5,70 @@ import io
 import sys
 import zipfile
 import zlib
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import IO, Any
 from xml.etree.ElementTree import ParseError
 
 import pandas as pd
 
+from steadfit._columns.numerals import Cell
 from steadfit._errors import SteadfitError, counted, listed, unknown
 from steadfit._files import PathLike
 from steadfit._notes import Mention, Note
-from steadfit._tables import grid as limits
 from steadfit._tables.delimited import read_text
 from steadfit._tables.grid import Grid, as_cell, check_bytes, check_size, is_filled
 from steadfit._tables.ods import Ods
+from steadfit._tables.rows import SheetRows, scratch_file
 from steadfit._tables.xlsx import Workbook, Xlsx
 
 _WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
+_PART = 1 << 20  # bytes of a file at a time
+_PARQUET_ROWS = 10_000  # at a time
 
 
 def read_grid(path: PathLike, sheet: str | int | None, encoding: str | None) -> Grid:
     name = str(path).lower()
-    suffix, content = Path(name.removesuffix(".gz")).suffix, _content(path)
-    if suffix in _WORKBOOKS:
-        return _from_workbook(content, sheet)
-    if sheet is not None:
-        raise SteadfitError("it is not a workbook, so it has no sheets to choose from.")
-    return _from_parquet(content) if suffix == ".parquet" else read_text(content, encoding)
+    suffix = Path(name.removesuffix(".gz")).suffix
+    with _unpacked(path) as file:
+        if suffix in _WORKBOOKS:
+            return _from_workbook(file.read(), sheet)
+        if sheet is not None:
+            raise SteadfitError("it is not a workbook, so it has no sheets to choose from.")
+        return _from_parquet(file) if suffix == ".parquet" else read_text(file, encoding)
 
 
 def sheet_names(path: Path) -> list[str]:
     """None for a file that is no workbook, or a damaged one; reading it will say why."""
     with suppress(SteadfitError, *_damage()):
         if path.suffix.lower() in _WORKBOOKS:
-            return list(_opened(_content(path)).sheets)
+            with _unpacked(path) as file:
+                return list(_opened(file.read()).sheets)
     return []
 
 
-def _content(path: PathLike) -> bytes:
-    if str(path) == "-":
-        content = sys.stdin.buffer.read(limits.MOST_BYTES + 1)
-    elif str(path).lower().endswith(".gz"):
+@contextmanager
+def _unpacked(path: PathLike) -> Iterator[IO[bytes]]:
+    """The content as a file that can be read more than once, which a pipe cannot."""
+    with ExitStack() as stack:
+        source: Any = sys.stdin.buffer if str(path) == "-" else None
+        if source is None:
+            check_bytes(Path(path).stat().st_size)
+            source = stack.enter_context(Path(path).open("rb"))
+            if str(path).lower().endswith(".gz"):
+                source = gzip.open(source)  # noqa: SIM115 (it owns no file)
+            elif Path(path).is_file():
+                yield source
+                return
+        file = stack.enter_context(scratch_file())
         try:
-            with gzip.open(path) as file:
-                content = file.read(limits.MOST_BYTES + 1)
+            while file.write(source.read(_PART)):
+                check_bytes(file.tell())
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
             raise SteadfitError(f"it cannot be unpacked as gzip: {error}.") from error
-    else:
-        check_bytes(Path(path).stat().st_size)
-        content = Path(path).read_bytes()
-    check_bytes(len(content))
-    return content
+        file.seek(0)
+        yield file
 
 
 def _damage() -> tuple[type[Exception], ...]:
@@ -107,7 +121,7 @@ def _sheet_name(wanted: str | int, names: list[str]) -> str:
     raise unknown("sheet", wanted, names, f"its {counted(len(names), 'sheet')}")
 
 
-def _from_parquet(content: bytes) -> Grid:
+def _from_parquet(content: IO[bytes]) -> Grid:
     try:
         import pyarrow.parquet
     except ImportError as error:
@@ -115,11 +129,11 @@ def _from_parquet(content: bytes) -> Grid:
             "reading Parquet needs pyarrow, which the parquet extra installs."
         ) from error
     try:
-        file = pyarrow.parquet.ParquetFile(io.BytesIO(content))
+        file = pyarrow.parquet.ParquetFile(content)
         check_size(file.metadata.num_rows, len(file.schema_arrow))
         groups = map(file.metadata.row_group, range(file.num_row_groups))
         check_bytes(sum(group.total_byte_size for group in groups))
-        frame = pd.read_parquet(io.BytesIO(content), dtype_backend="numpy_nullable")
+        frame = pd.read_parquet(content, dtype_backend="numpy_nullable")
     except SteadfitError:
         raise
     except (pyarrow.ArrowException, OSError, ValueError) as error:
@@ -130,6 +144,13 @@ def _from_parquet(content: bytes) -> Grid:
     record = (file.schema_arrow.pandas_metadata or {}).get("columns", ())
     categories = {each["name"] for each in record if each["pandas_type"] == "categorical"}
     categories |= set(map(str, frame.select_dtypes("category")))
-    cells = frame.astype(object).where(frame.notna(), "").itertuples(index=False, name=None)
-    rows = (list(map(as_cell, row)) for row in [map(str, frame.columns), *cells])
-    return Grid({n: row for n, row in enumerate(rows, 1) if is_filled(row)}, categories=categories)
+    rows = ((number, row) for number, row in enumerate(_cells(frame), 1) if is_filled(row))
+    return Grid(SheetRows(rows), categories=categories)
+
+
+def _cells(frame: pd.DataFrame) -> Iterator[list[Cell]]:
+    yield list(map(str, frame.columns))
+    for start in range(0, len(frame), _PARQUET_ROWS):
+        part = frame.iloc[start : start + _PARQUET_ROWS]
+        for row in part.astype(object).where(part.notna(), "").itertuples(index=False, name=None):
+            yield list(map(as_cell, row))

@@ -1,5 +1,6 @@
 """A file's cells, row by row, before anything is made of them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta
 from typing import Any, NamedTuple
@@ -8,8 +9,9 @@ from steadfit._columns.cells import MOST_EXACT
 from steadfit._columns.dates import DATE_TYPES, DAY_ZERO
 from steadfit._columns.numerals import Cell
 from steadfit._errors import SteadfitError
+from steadfit._tables.rows import SheetRows
 
-MOST_BYTES, MOST_ROWS, MOST_COLUMNS, MOST_CELLS = 500_000_000, 2_000_000, 20_000, 50_000_000
+MOST_BYTES, MOST_ROWS, MOST_COLUMNS, MOST_CELLS = 500_000_000, 5_000_000, 20_000, 50_000_000
 
 # Stands for a formula with no value. Like a spreadsheet's errors, it is a blank to the layout.
 UNCALCULATED = "#UNCALCULATED!"
@@ -30,7 +32,7 @@ class Merge(NamedTuple):
 
 @dataclass
 class Grid:
-    rows: dict[int, list[Cell]]  # those that are not empty, by number; they may differ in length
+    rows: SheetRows  # those that are not empty
     delimiter: str | None = None  # None unless it is text
     notes: list[str] = field(default_factory=list)
     merges: list[Merge] = field(default_factory=list)
@@ -49,7 +51,7 @@ def filled_places(row: list[Cell]) -> list[int]:
     return [place for place, cell in enumerate(row) if not isinstance(cell, str) or cell.strip()]
 
 
-def is_filled(row: list[Cell]) -> bool:
+def is_filled(row: Iterable[Cell]) -> bool:
     for cell in row:  # noqa: SIM110 (a generator costs more than the usual single step)
         if not isinstance(cell, str) or cell.strip():
             return True
@@ -80,6 +82,8 @@ def check_bytes(count: int) -> None:
 
 
 def check_size(rows: int, columns: int) -> None:
+    if rows <= MOST_ROWS and columns <= MOST_COLUMNS and rows * columns <= MOST_CELLS:
+        return  # at once, since each row of a text file comes through here
     for count, most, what in (
         (rows, MOST_ROWS, "rows"),
         (columns, MOST_COLUMNS, "columns"),

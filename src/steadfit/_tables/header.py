@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from steadfit._columns.dates import moment
 from steadfit._columns.numerals import Cell, is_blank, is_starred, limit, numeral, text_of
 from steadfit._errors import refusal
 from steadfit._notes import Mention
 from steadfit._tables.grid import filled_places
+from steadfit._tables.rows import SheetRows
 
 # The header is among the first so many rows; so many more say which columns hold numbers.
 _TOP, _SAMPLE = 100, 300
@@ -47,10 +48,10 @@ def numeric_places(rows: list[list[Cell]]) -> set[int]:
 class Top:
     """The first rows of a sheet, among which is the header."""
 
-    def __init__(self, rows: dict[int, list[Cell]], *, spaced: bool) -> None:
+    def __init__(self, rows: SheetRows, *, spaced: bool) -> None:
         self._spaced = spaced  # whether spaces separate the cells
-        self.rows, self.numbers = rows, list(rows)[:_TOP]
-        sample = [rows[number] for number in list(rows)[:_SAMPLE]]
+        self.rows, self.numbers = rows, list(islice(rows, _TOP))
+        sample = rows.first(_SAMPLE)
         sample = [row for row in sample if not is_hashed(row)] or sample
         sample = sample[len(sample) // 3 :]  # past most of any preamble
         self._width = sorted(len(filled_places(row)) for row in sample)[len(sample) // 2]

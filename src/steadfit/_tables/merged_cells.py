@@ -7,6 +7,7 @@ from itertools import pairwise
 from steadfit._columns.numerals import Cell, text_of
 from steadfit._errors import listed
 from steadfit._tables.grid import Merge, filled_places, put
+from steadfit._tables.rows import SheetRows
 
 # The numbers of replicates, below a header that spans them.
 _NUMBERING = re.compile(r"(?:1 2 (?:3 (?:\d+ )*?)?)+")
@@ -20,7 +21,7 @@ def _texts(row: list[Cell]) -> list[str]:
     return [text_of(row[place]).strip() for place in filled_places(row)]
 
 
-def has_lower_tier(rows: dict[int, list[Cell]], header: int, merges: list[Merge]) -> bool:
+def has_lower_tier(rows: SheetRows, header: int, merges: list[Merge]) -> bool:
     """Whether some of the header's names reach into the next row, or it numbers their columns."""
     upper, lower = _texts(rows[header]), _texts(rows[header + 1])
     return any(merge.top == header < merge.bottom for merge in merges) or (
@@ -30,7 +31,7 @@ def has_lower_tier(rows: dict[int, list[Cell]], header: int, merges: list[Merge]
     )
 
 
-def implied_merges(rows: dict[int, list[Cell]], header: int) -> list[Merge]:
+def implied_merges(rows: SheetRows, header: int) -> list[Merge]:
     """Those of names above repeated or numbered ones, where a file has lost them."""
     upper, lower = rows.get(header - 1, []), rows[header]
     starts = filled_places(upper)
@@ -48,7 +49,7 @@ def implied_merges(rows: dict[int, list[Cell]], header: int) -> list[Merge]:
     ]
 
 
-def spanning_names(rows: dict[int, list[Cell]], header: int, merges: list[Merge]) -> dict[int, str]:
+def spanning_names(rows: SheetRows, header: int, merges: list[Merge]) -> dict[int, str]:
     """By place: the name that is merged across the row above the header."""
     return {
         place: label
@@ -59,7 +60,7 @@ def spanning_names(rows: dict[int, list[Cell]], header: int, merges: list[Merge]
     }
 
 
-def merged_header(rows: dict[int, list[Cell]], header: int, merges: list[Merge]) -> list[Cell]:
+def merged_header(rows: SheetRows, header: int, merges: list[Merge]) -> list[Cell]:
     """With names that reach down into it, and a group's name before any that needs it."""
     names = list(rows[header])
     typed = [text_of(cell).strip() for cell in names]
@@ -72,8 +73,9 @@ def merged_header(rows: dict[int, list[Cell]], header: int, merges: list[Merge])
     return names
 
 
-def fill_merged(body: dict[int, list[Cell]], merges: list[Merge]) -> list[str]:
-    """Gives each row the value that a person sees in it, and says so."""
+def fill_merged(rows: SheetRows, merges: list[Merge]) -> tuple[dict[int, list[Cell]], list[str]]:
+    """The rows with the values that a person sees in them, if any are merged; and notes."""
+    body = dict(rows.items()) if merges else {}
     down, across = dict[Merge, None](), []
     for merge in merges:
         if (cell := _at(body.get(merge.top, []), merge.left)) == "":
@@ -89,4 +91,4 @@ def fill_merged(body: dict[int, list[Cell]], merges: list[Merge]) -> list[str]:
         (down, f"Repeated the merged cells {listed(down)} in each of their rows."),
         (across, f"Counted the merged cells {listed(across)} as blank past their first column."),
     )
-    return [note for found, note in notes if found]
+    return body if down else {}, [note for found, note in notes if found]

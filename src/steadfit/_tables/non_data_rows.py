@@ -3,10 +3,13 @@
 import re
 from dataclasses import dataclass
 
+import numpy as np
+
 from steadfit._columns.numerals import Cell, text_of
 from steadfit._errors import rows_named
 from steadfit._tables.grid import filled_places
 from steadfit._tables.header import is_hashed, is_word, numeric_places
+from steadfit._tables.rows import SheetRows
 from steadfit._tables.totals import find_totals
 
 _REMARK = re.compile(r"[#*]|```|(?:sources?|notes?|generated|exported)\b", re.IGNORECASE)
@@ -15,8 +18,6 @@ _HASHED_NAME = re.compile(r"#(?:\d+\b.*|[0-9a-f]{6})", re.IGNORECASE)
 # So many rows show what the columns hold, and no fewer do.
 _SAMPLE, _FEWEST = 100, 3
 
-Rows = dict[int, list[Cell]]
-
 
 @dataclass(frozen=True)
 class NonData:
@@ -24,32 +25,29 @@ class NonData:
     notes: list[str]
 
 
-def find_non_data_rows(body: Rows, header: list[Cell]) -> NonData:
-    rows, skipped = dict(body), dict[str, list[int]]()
+def find_non_data_rows(body: SheetRows, header: list[Cell]) -> NonData:
+    rows, skipped = body, dict[str, list[int]]()
 
     def skip(why: str, numbers: list[int]) -> None:
-        skipped[why] = sorted([*skipped.get(why, []), *numbers])
-        for number in numbers:
-            del rows[number]
+        nonlocal rows
+        skipped[why], rows = sorted([*skipped.get(why, []), *numbers]), rows.without(numbers)
 
-    gaps = {number for number in list(body)[1:] if number - 1 not in body}
+    gaps = set(body.numbers[1:][np.diff(body.numbers) > 1].tolist())
     names = _texts(header)
     first = filled_places(header)[0]
-    repeats = [
-        n
-        for n, row in rows.items()
-        if first < len(row) and text_of(row[first]).strip() == names[first]
-    ]
+    repeats = rows.where(
+        first, lambda cell: text_of(cell).strip() == names[first], names[first][:1]
+    )
     skip("as a repeat of the header", [n for n in repeats if _texts(rows[n]) == names])
     skip("as commented out with #", _comments(rows, len(names)))
     if len(header) > 1:
         skip("as a remark", _closing_remarks(rows, len(header), max(gaps, default=None)))
         if (end := _end_of_table(rows, gaps, len(names))) is not None:
-            below = [number for number in rows if number >= end]
+            below = rows.numbers[rows.numbers >= end].tolist()
             # A row of totals is better called that.
-            if set(below) - set(find_totals(_padded(rows, names), gaps).firm):
+            if set(below) - set(find_totals(rows, gaps).firm):
                 skip(f"below the table, which ends at the empty row {end - 1}", below)
-    totals = find_totals(_padded(rows, names), gaps)
+    totals = find_totals(rows, gaps)
     skip("as totals", totals.firm)
     notes = [
         f"Kept {rows_named([number])} as data. If it holds totals, delete it."
@@ -63,19 +61,12 @@ def _texts(row: list[Cell]) -> list[str]:
     return [text_of(cell).strip() for cell in row[: max(filled_places(row), default=-1) + 1]]
 
 
-def _padded(rows: Rows, names: list[str]) -> Rows:
-    return {
-        n: r if len(r) >= len(names) else [*r, *[""] * (len(names) - len(r))]
-        for n, r in rows.items()
-    }
-
-
-def _comments(rows: Rows, width: int) -> list[int]:
-    hashed = [number for number, row in rows.items() if is_hashed(row)]
+def _comments(rows: SheetRows, width: int) -> list[int]:
+    hashed = rows.where(0, lambda cell: is_hashed([cell]), "#")
     if not hashed:
         return []
-    others = [row[:1] for row in rows.values() if not is_hashed(row)]
-    if len(others) >= min(_FEWEST, len(hashed)) and numeric_places(others[:_SAMPLE]):
+    others = rows.without(hashed).with_columns([0])
+    if len(others) >= min(_FEWEST, len(hashed)) and numeric_places(others.first(_SAMPLE)):
         return hashed
     return [
         number
@@ -85,10 +76,10 @@ def _comments(rows: Rows, width: int) -> list[int]:
     ]
 
 
-def _closing_remarks(rows: Rows, width: int, last_gap: int | None) -> list[int]:
+def _closing_remarks(rows: SheetRows, width: int, last_gap: int | None) -> list[int]:
     remarks = []
-    numeric = numeric_places(list(rows.values())[:_SAMPLE])
-    for number in list(rows)[:0:-1]:
+    numeric = numeric_places(rows.first(_SAMPLE))
+    for number in map(int, rows.numbers[:0:-1]):
         row, places = rows[number], filled_places(rows[number])
         is_apart = last_gap is not None and number >= last_gap
         opening = row[places[0]]
@@ -104,9 +95,8 @@ def _closing_remarks(rows: Rows, width: int, last_gap: int | None) -> list[int]:
     return remarks
 
 
-def _end_of_table(rows: Rows, gaps: set[int], width: int) -> int | None:
+def _end_of_table(rows: SheetRows, gaps: set[int], width: int) -> int | None:
     """The first row of something else. An empty row alone may only set groups apart."""
-    numbers, table = list(rows), list(rows.values())
     numeric, always = set[int](), set[int]()
 
     def words(row: list[Cell]) -> list[str]:
@@ -123,26 +113,26 @@ def _end_of_table(rows: Rows, gaps: set[int], width: int) -> int | None:
         return is_labelled or (titled and is_misshapen)
 
     sampled = 0
-    for place, number in enumerate(numbers):
+    for place, number in enumerate(rows if gaps else ()):
         if number not in gaps or place < _FEWEST:
             continue
         if sampled < _SAMPLE:
-            sampled, above = place, table[: min(place, _SAMPLE)]
+            sampled, above = place, rows.first(min(place, _SAMPLE))
             numeric = numeric_places(above)
             always = set.intersection(*(set(filled_places(row)) for row in above))
-        places = filled_places(table[place])
-        titled = len(places) == 1 and is_word(table[place][places[0]])
-        if not (below := table[place + titled : place + _SAMPLE]):
+        places = filled_places(opening := rows[number])
+        titled = len(places) == 1 and is_word(opening[places[0]])
+        if not (below := rows.take(slice(place + titled, place + _SAMPLE))):
             continue
-        names = set(words(below[0]))
+        names = set(words(top := below.at(0)))
         is_headed = len(names) >= max(min(2, len(numeric)), 1) and all(
-            is_word(below[0][p]) for p in filled_places(below[0])
+            is_word(top[p]) for p in filled_places(top)
         )
         # With one column of numbers, a word in it is more often a stray than a name.
         if is_headed and len(below) > 1 and (titled or len(names) > 1):
             return number
-        if (titled or is_unlike(below[0], titled=False)) and 2 * sum(
-            is_unlike(row, titled=titled) for row in below
+        if (titled or is_unlike(top, titled=False)) and 2 * sum(
+            is_unlike(row, titled=titled) for row in below.values()
         ) > len(below):
             return number
     return None

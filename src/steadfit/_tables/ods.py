@@ -13,6 +13,7 @@ from pydantic import TypeAdapter
 
 from steadfit._columns.numerals import Cell
 from steadfit._tables.grid import UNCALCULATED, Grid, Merge, check_size, is_filled
+from steadfit._tables.rows import SheetRows
 
 _TABLE, _OFFICE, _TEXT, _STYLE = (
     f"{{urn:oasis:names:tc:opendocument:xmlns:{name}:1.0}}"
@@ -45,7 +46,8 @@ class Ods:
                     element.clear()
 
     def grid(self, name: str) -> Grid:
-        grid, sheets_before = Grid({}), list(self.sheets).index(name)
+        grid, sheets_before = Grid(SheetRows(())), list(self.sheets).index(name)
+        rows: dict[int, list[Cell]] = {}
         number, width = 1, 0
         for element in self._elements():
             if element.tag == f"{_TABLE}null-date" and (day := element.get(f"{_TABLE}date-value")):
@@ -55,11 +57,12 @@ class Ods:
             elif element.tag == f"{_TABLE}table-row" and sheets_before == 0:
                 numbers = range(number, number + _count(element, "rows-repeated"))
                 if is_filled(row := _row(element, number, grid.merges)):
-                    check_size(len(grid.rows) + len(numbers), width := max(width, len(row)))
-                    grid.rows |= {each: row.copy() for each in numbers}
+                    check_size(len(rows) + len(numbers), width := max(width, len(row)))
+                    rows |= dict.fromkeys(numbers, row)
                     if element.get(f"{_TABLE}visibility", "visible") != "visible":
                         grid.hidden += numbers
                 number = numbers.stop
+        grid.rows = SheetRows(rows.items())
         return grid
 
 

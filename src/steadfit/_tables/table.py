@@ -1,6 +1,7 @@
 """Read a table as people save it."""
 
 import re
+from array import array
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -68,7 +69,8 @@ class Sheet:
         except MemoryError:
             raise SteadfitError(f"Cannot read {self.label}: it does not fit in memory.") from None
         self.notes, self.names = grid.notes + self.layout.notes, self.layout.names
-        self.numbers: list[Row] = [n for n in self.layout.rows if n not in self.layout.non_data]
+        self._data = self.layout.rows.without(self.layout.non_data)
+        self.numbers: Sequence[Row] = array("i", self._data)
         self.headers = dict(zip(self.names, self.layout.headers, strict=True))
         self.spans = dict(zip(self.names, self.layout.spans, strict=True))
         self.left_out: list[Row] = []  # the stacked cells that were blanked on request
@@ -82,17 +84,23 @@ class Sheet:
         elif grid.delimiter == ",":
             self._conventions = replace(self._conventions, point="sure")
 
+    @property
+    def index(self) -> pd.Index:
+        """The rows' `numbers`, for a frame."""
+        is_stacked = isinstance(self.numbers, list)
+        return pd.Index(self.numbers if is_stacked else np.array(self.numbers, int), copy=False)
+
     def _readers(self) -> dict[str, ColumnReader]:
-        columns = zip(*(self.layout.rows[int(number)] for number in self.numbers), strict=True)
         reader = partial(ColumnReader, rows=self.numbers, is_typed=self._categories is not None)
-        return {name: reader(name, next(columns, ())) for name in self.names}
+        return {name: reader(name, self._data.column(at)) for at, name in enumerate(self.names)}
 
     def leave_out(self, numbers: Collection[int]) -> None:
         """Rows as a spreadsheet numbers them."""
-        if strange := sorted(set(numbers).difference(self.numbers)):
+        if strange := sorted({number for number in numbers if number not in self._data}):
             raise SteadfitError(f"{self.label} has no data in {rows_named(strange)} to leave out.")
         if numbers:
-            self.numbers = [number for number in self.numbers if number not in numbers]
+            self._data = self._data.without(numbers)
+            self.numbers = array("i", self._data)
             self.columns = self._readers()
             self.notes.append(f"Left out {rows_named(sorted(set(numbers)))}, as asked.")
 
@@ -180,9 +188,11 @@ class Sheet:
             except SteadfitError as error:
                 raise _prefaced(error, f"In {self.label}, ") from error
             # Beside stacked columns, the others repeat.
-            read[name] = values.take(np.arange(len(self.numbers)) % max(len(values), 1))
+            if len(values) < len(self.numbers):
+                values = values.take(np.arange(len(self.numbers)) % len(values))
+            read[name] = values
             self.notes += self.columns[name].notes
-        frame = pd.DataFrame(read, index=pd.Index(self.numbers or np.empty(0, int)))
+        frame = pd.DataFrame(read, self.index, copy=False)
         if self.layout.units:
             frame.attrs[ROW_OF_UNITS] = self.layout.units
         return remember(frame, {name: self.columns[name].written for name in read})

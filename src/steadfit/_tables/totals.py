@@ -4,15 +4,16 @@ import math
 import re
 from collections.abc import Callable, Iterator
 from decimal import Decimal
-from itertools import takewhile
+from itertools import chain, takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from steadfit._arrays import Floats
-from steadfit._columns.numerals import Cell, numeral, text_of, with_each_mark
+from steadfit._columns.numerals import Cell, numeral, text_of, with_mark
 from steadfit._tables.grid import filled_places
 from steadfit._tables.header import is_word, numeric_places
+from steadfit._tables.rows import SheetRows, packed_blocks
 
 # A total may differ by this share from the sum of the rounded cells above it.
 _ROUNDED = 1e-3
@@ -46,29 +47,30 @@ class Totals(NamedTuple):
     doubtful: list[int]  # they look like totals, but nothing proves it
 
 
-def find_totals(rows: dict[int, list[Cell]], gaps: set[int]) -> Totals:
+def find_totals(rows: SheetRows, gaps: set[int]) -> Totals:
     """`gaps` are the rows that follow an empty one."""
-    numbers = list(rows)
-    closing = list(takewhile(lambda n: _label(rows[n]), numbers[:0:-1][:_MOST_SUMMARIES]))[::-1]
+    last = rows.numbers[:0:-1][:_MOST_SUMMARIES].tolist()
+    closing = list(takewhile(lambda number: _label(rows[number]), last))[::-1]
     found = Totals(_subtotals(rows), [])
     skipped = {*found.firm, *closing}
-    data = [rows[number] for number in numbers if number not in skipped]
-    numeric = numeric_places(data[:_SAMPLE])
+    data = rows.without(skipped)
+    numeric = numeric_places(data.first(_SAMPLE))
     for number in closing:
         row, label = rows[number], _label(rows[number])
         if label is None or number in found.firm:
             continue
         # "Average" is a level like any other if it occurs further up.
-        is_new = all(row[label.place] != earlier[label.place] for earlier in data)
+        is_new = row[label.place] not in data.column(label.place)
         is_apart = label.place in numeric or (number in gaps and len(gaps) < len(rows) / 2)
         if (is_new and (is_apart or number - 1 in found.firm)) or _sums_up(row, label, data):
             found.firm.append(number)
             continue
         if is_new and label.is_total:
             found.doubtful.append(number)
-        data.append(row)
+        skipped.remove(number)
+        data = rows.without(skipped)
     if not closing and len(data) > _FEWEST_ADDENDS and (proofs := _bare_sums(data)):
-        (found.firm if proofs > 1 else found.doubtful).append(numbers[-1])
+        (found.firm if proofs > 1 else found.doubtful).append(last[0])
     return Totals(sorted(found.firm), found.doubtful)
 
 
@@ -91,30 +93,30 @@ def _label(row: list[Cell]) -> _Label | None:
     return None
 
 
-def _subtotals(rows: dict[int, list[Cell]]) -> list[int]:
-    numbers, start, labelled, proven = list(rows), 0, 0, []
-    openings = {cell for row in rows.values() for cell in row[:2] if isinstance(cell, str)}
-    labels = {cell for cell in openings if _TOTAL.fullmatch(cell.strip())}
-    for place, (number, row) in enumerate(rows.items() if labels else ()):
-        if labels.intersection(row[:2]):
-            above = [rows[n] for n in numbers[start:place]]
-            if _sums_up(row, _Label(0, [np.sum], is_total=True), above):
-                proven.append(number)
-            start, labelled = place + 1, labelled + 1
+def _subtotals(rows: SheetRows) -> list[int]:
+    def is_label(cell: Cell) -> object:
+        return isinstance(cell, str) and _TOTAL.fullmatch(cell.strip())
+
+    labelled = sorted({n for place in (0, 1) for n in rows.where(place, is_label, "tTsS")})
+    start, proven = 0, []
+    for number, place in zip(labelled, rows.numbers.searchsorted(labelled), strict=True):
+        above = rows.take(slice(start, place))
+        if _sums_up(rows[number], _Label(0, [np.sum], is_total=True), above):
+            proven.append(number)
+        start = place + 1
     # Where "Total" is a level, a few of its rows add up by chance.
-    return proven if 2 * len(proven) >= labelled else []
+    return proven if 2 * len(proven) >= len(labelled) else []
 
 
-def _readings(
-    row: list[Cell], above: list[list[Cell]], place: int
-) -> Iterator[tuple[float, Floats]]:
+def _readings(row: list[Cell], above: SheetRows, place: int) -> Iterator[tuple[float, Floats]]:
     """A cell and the numbers above it, with each decimal mark."""
     if (own := numeral(row[place])) is None:
         return
-    cells = [earlier[place] for earlier in above if place < len(earlier)]
-    for value, values in zip(own[:2], with_each_mark(cells), strict=True):
-        if value is not None and values:
-            yield value, np.array(values)
+    for value, mark in zip(own[:2], ".,", strict=True):
+        if value is not None:
+            parts = (with_mark(block, mark) for block in packed_blocks(above.column(place)))
+            if len(values := np.fromiter(chain.from_iterable(parts), np.float64)):
+                yield value, values
 
 
 def _numbered(row: list[Cell]) -> list[int]:
@@ -125,7 +127,7 @@ def _half_digit(value: float) -> float:
     return 0.5 * 10.0 ** min(0, int(Decimal(repr(value)).normalize().as_tuple().exponent))
 
 
-def _sums_up(row: list[Cell], label: _Label, above: list[list[Cell]]) -> bool:
+def _sums_up(row: list[Cell], label: _Label, above: SheetRows) -> bool:
     """Whether the row's numbers are what its label says."""
     places = _numbered(row)
     with np.errstate(all="ignore"):
@@ -142,27 +144,28 @@ def _sums_up(row: list[Cell], label: _Label, above: list[list[Cell]]) -> bool:
     return hits > 0 if label.is_total else 2 * hits > len(places)
 
 
-def _bare_sums(data: list[list[Cell]]) -> int:
+def _bare_sums(data: SheetRows) -> int:
     """How many independent signs there are that the last row, with no label, holds totals."""
-    *above, row = data
+    above, row = data.take(slice(-1)), data.at(-1)
     places, shapes, hits = _numbered(row), set(), 0
     for tried, place in enumerate(places):
         for value, values in _readings(row, above, place):
             slack = min(_ROUNDED * abs(value), _half_digit(value) * math.sqrt(len(values)))
-            *earlier, last = parts = values.tolist()
+            with np.errstate(all="ignore"):
+                total, earlier = values.sum(), values[:-1].sum()
             if (
                 value
                 and np.count_nonzero(values) > 1
-                and math.isclose(value, sum(parts), abs_tol=slack)
-                and not math.isclose(last, sum(earlier), rel_tol=_DOUBLING)
+                and math.isclose(value, total, abs_tol=slack)
+                and not math.isclose(values[-1], earlier, rel_tol=_DOUBLING)
             ):
                 # Columns in proportion add up together, so they count once.
-                shapes.add(tuple(round(part / value, 3) for part in parts[:_SAMPLE]))
+                shapes.add(tuple(round(part / value, 3) for part in values[:_SAMPLE].tolist()))
                 hits += 1
                 break
         if tried >= 2 and not hits:  # an ordinary row, so spare the other columns
             break
     if not hits or 2 * hits < len(places):
         return 0
-    always = set.intersection(*(set(filled_places(earlier)) for earlier in above[:_SAMPLE]))
+    always = set.intersection(*(set(filled_places(earlier)) for earlier in above.first(_SAMPLE)))
     return len(shapes) + bool(always - set(filled_places(row)))

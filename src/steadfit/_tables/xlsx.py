@@ -19,6 +19,7 @@ from steadfit._tables.grid import (
     letters,
     put,
 )
+from steadfit._tables.rows import SheetRows
 
 _CELL = re.compile(rb'(<(?:\w+:)?c\s[^>]*?(?<=\s)r=")([A-Z]+)(\d+)("[^>]*>)')
 _UNADDRESSED_CELL = re.compile(rb'<(?:\w+:)?c(?:>|\s(?![^>]*?\br="))')
@@ -51,17 +52,17 @@ class Workbook:
 
     def grid(self, name: str, rows: Sequence[int] = _EVERY, places: Sequence[int] = _EVERY) -> Grid:
         """`rows` and `places` say where each of the sheet's rows and columns belongs, from 0."""
-        sheet, grid = self._book.get_sheet_by_name(name), Grid({})
+        sheet, filled, merges = self._book.get_sheet_by_name(name), {}, []
         check_size(sheet.height, sheet.width)
         top, left = sheet.start or (0, 0)
         for number, values in enumerate(sheet.to_python(), top):
             # A row ends at its last filled cell, so that a stray one does not widen them all.
             cells = {places[p]: as_cell(v) for p, v in enumerate(values, left) if v != ""}
             if is_filled(row := [cells.get(p, "") for p in range(max(cells, default=0) + 1)]):
-                grid.rows[rows[number] + 1] = row
+                filled[rows[number] + 1] = row
         for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
-            grid.merges.append(Merge(top + 1, left, bottom + 1, right))
-        return grid
+            merges.append(Merge(top + 1, left, bottom + 1, right))
+        return Grid(SheetRows(filled.items()), merges=merges)
 
 
 class Xlsx(Workbook):
@@ -78,11 +79,10 @@ class Xlsx(Workbook):
         grid.hidden = list(map(int, _HIDDEN_ROW.findall(sheet)))
         if re.search(rb'date1904="(?:1|true)"', self._settings):
             grid.day_zero = datetime(1904, 1, 1)
-        for row in grid.rows.values():
-            row[:] = (_dated(cell, grid.day_zero) for cell in row)
+        dated = {n: [_dated(cell, grid.day_zero) for cell in row] for n, row in grid.rows.items()}
         for number, place in self._uncalculated(sheet):
-            put(grid.rows.setdefault(number, []), place, UNCALCULATED)
-        grid.rows = dict(sorted(grid.rows.items()))
+            put(dated.setdefault(number, []), place, UNCALCULATED)
+        grid.rows = SheetRows(sorted(dated.items()))
         return grid
 
     def _path(self, name: str) -> str:
