@@ -10,7 +10,6 @@ import pandas as pd
 from steadfit._columns.columns import NumericColumn, describe, training_cells
 from steadfit._columns.dates import date_text
 from steadfit._columns.headers import SUBJECTS, words_of
-from steadfit._columns.numerals import Cell
 from steadfit._columns.writing import recall
 from steadfit._errors import SteadfitError, counted
 from steadfit._estimators.forms import parsed_forms
@@ -22,6 +21,7 @@ from steadfit._service.replicates import conditions, measurements_like, stack_ta
 from steadfit._service.saved_rows import as_rows
 from steadfit._service.targets import read_target
 from steadfit._tables.formats import sheet_names
+from steadfit._tables.rows import SheetRows
 from steadfit._tables.table import CONDITION, SERIES, Hints, Sheet, idle_columns
 
 # What is plotted against where the table has no other column of numbers.
@@ -52,7 +52,7 @@ class Guess:
 @dataclass(frozen=True)
 class Preview:
     columns: dict[str, ColumnPreview]
-    rows: dict[int, list[Cell]]  # as typed, by a spreadsheet's numbers
+    rows: SheetRows  # as typed, by a spreadsheet's numbers
     non_data: set[int]  # such as totals
     targets: dict[str, list[str]]  # the columns that each possible target stands for
     sheets: list[str]
