@@ -36,7 +36,8 @@ def count_cells(cells: Iterable[Cell]) -> Counter[Cell]:
 def _style(cell: Cell) -> Hashable:
     """All that a cell can show about how its column must be read."""
     if not isinstance(cell, str):
-        return type(cell).__name__, cell == 0, not numeral(cell), getattr(cell, "tzinfo", None) is None
+        has_zone = getattr(cell, "tzinfo", None) is not None
+        return type(cell).__name__, cell == 0, not numeral(cell), has_zone
     style = _text_style(cell.translate(_TO_ONES))
     if date := _DAY_AND_MONTH.match(cell):
         first, second = int(date[1]), int(date[2])
