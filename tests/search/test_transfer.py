@@ -203,8 +203,22 @@ def test_a_source_of_pure_noise_is_not_taken_for_related():
     assert model.source_weights_.max() < 0.2
 
 
-def test_skewed_noise_is_not_divided_into_two_relations():
+@pytest.mark.parametrize("kind", ["lognormal", "uniform"])
+def test_noise_is_seldom_divided_into_two_relations(kind):
     rng = np.random.default_rng(0)
-    columns, noise = rng.normal(size=(3, 330)), rng.lognormal(0, 1, 300)
-    own = Data(columns[:, :30], columns[0, :30], np.ones(30))
-    assert agreeing_rows(own, Data(columns[:, 30:], noise, np.ones(300)), rng).chances.min() == 1
+
+    def is_divided():
+        columns, noise = rng.normal(size=(3, 330)), getattr(rng, kind)(size=300)
+        own = Data(columns[:, :30], columns[0, :30], np.ones(30))
+        return agreeing_rows(own, Data(columns[:, 30:], noise, np.ones(300)), rng).chances.min() < 1
+
+    assert sum(is_divided() for _ in range(20)) <= 2
+
+
+def test_two_relations_are_told_apart_in_a_target_with_a_long_tail():
+    rng = np.random.default_rng(0)
+    columns, is_spoilt = rng.normal(size=(3, 330)), np.arange(300) % 2 == 1
+    own = Data(columns[:, :30], np.exp(2 * columns[0, :30]), np.ones(30))
+    logs = np.where(is_spoilt, -2, 2) * columns[0, 30:] + rng.normal(0, 0.3, 300)
+    chances = agreeing_rows(own, Data(columns[:, 30:], np.exp(logs), np.ones(300)), rng).chances
+    assert chances[~is_spoilt].mean() > 0.8 > 0.2 > chances[is_spoilt].mean()

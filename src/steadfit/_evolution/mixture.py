@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from scipy.special import expit
-from scipy.stats import rankdata
+from scipy.special import expit, ndtri
+from scipy.stats import rankdata, spearmanr
 
 from steadfit._arrays import Floats, Integers
 from steadfit._engine.decision_trees import Growth, grow
@@ -33,8 +33,9 @@ _FREEDOM = 4
 _LEAST_SCALE = 0.02
 # Two groups must explain held-out rows better than one by so many standard errors.
 _CLEAR = 2.0
-# Two levels that ignore the columns must not explain them better than that by so many.
-_LEVELS_LEAD = 1.0
+# Pure noise makes two groups too, if it is skewed or flat. So the source's target must first depend
+# on what the user's rows expect, at this level.
+_DEPENDENCE_LEVEL = 0.02
 # Uneven noise alone makes two such groups, but then both follow the user's rows. So their
 # rank correlations with those must also differ by this much.
 _LEAST_GAP = 0.3
@@ -79,27 +80,33 @@ def correlation(predictions: Floats, data: Data) -> float:
 
 def _two_groups(own: Data, source: Data, rng: np.random.Generator) -> list[Floats]:
     """Each row's chance of being in either group; or nothing, if one regression does as well."""
-    folds = rng.permutation(len(source.target)) % _FOLDS
+    # A long tail would draw both regressions to its few rows.
+    own, source = (each._replace(target=_normal_scores(each.target)) for each in (own, source))
     expected = _ridge(own)(source.columns)
-    expected = (expected - expected.mean()) / (expected.std() or 1.0)
+    if not _are_dependent(expected, source.target):
+        return []
+    folds = rng.permutation(len(source.target)) % _FOLDS
+    expected = (expected - expected.mean()) / expected.std()
     start = np.where(expected * source.target > 0, 0.9, 0.1)
     # Where the source has few rows for its columns, two curves of that one column divide it better.
     along = source._replace(columns=_EMPHASIS * expected[None])
     divisions = [_divided(each, start, folds, rng) for each in (source, along)]
     chances, log_densities = max(divisions, key=lambda division: division[1].mean())
-    if _lead(log_densities, _log_densities(source, folds, rng)) <= _CLEAR:
-        return []
-    # A target of pure noise makes two groups too, if it is skewed or flat. The columns then add
-    # nothing to two plain levels, and any pattern in the groups is only that of the start.
-    plain = source._replace(columns=np.zeros((1, len(folds))))
-    levels = _divided(plain, np.where(source.target > 0, 0.9, 0.1), folds, rng.spawn(1)[0])[1]
-    return [chances, 1 - chances] if _lead(levels, log_densities) < _LEVELS_LEAD else []
+    gains = log_densities - _log_densities(source, folds, rng)
+    is_clear = gains.mean() > _CLEAR * gains.std() / np.sqrt(len(gains))
+    return [chances, 1 - chances] if is_clear else []
 
 
-def _lead(first: Floats, second: Floats) -> float:
-    """By how many standard errors the first log densities are the higher."""
-    gains = first - second
-    return float(gains.mean() / (gains.std() or np.inf) * np.sqrt(len(gains)))
+def _normal_scores(values: Floats) -> Floats:
+    return ndtri(rankdata(values) / (len(values) + 1))
+
+
+def _are_dependent(first: Floats, second: Floats) -> bool:
+    """By the rank correlation of the values, or of their distances from the middle. The second
+    shows two relations that would cancel in the first."""
+    scores = np.array([_normal_scores(first), _normal_scores(second)])
+    pairs = (each for each in (scores, np.abs(scores).round(6)) if np.ptp(each, axis=1).all())
+    return any(spearmanr(*pair).pvalue < _DEPENDENCE_LEVEL for pair in pairs)
 
 
 def _divided(
