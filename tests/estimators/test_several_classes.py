@@ -93,7 +93,9 @@ def test_the_fit_of_chosen_terms_is_a_multinomial_regression():
 
 
 def test_classes_that_a_line_separates_get_plain_terms():
-    assert fitted(*load_iris(return_X_y=True)).assessment_.verdict == "linear"
+    model = fitted(*load_iris(return_X_y=True))
+    assert model.assessment_.verdict == "linear"
+    assert len(model.formula_.terms) <= 3
 
 
 def test_noise_gives_each_class_its_share():

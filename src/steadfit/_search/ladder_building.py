@@ -1,6 +1,6 @@
 """From a finished search to a ladder: the chosen formula and the best of each other size."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 from steadfit._arrays import Floats
 from steadfit._expression.tree import Numeric, call
 from steadfit._likelihood.new_rows import new_row_intervals
-from steadfit._model.assessment import Assessment, Verdict
+from steadfit._model.assessment import Assessment
 from steadfit._model.clipping import possible_range
 from steadfit._model.decisions import Cutoffs
 from steadfit._model.estimates import ComparedForm, Estimates
@@ -21,47 +21,60 @@ from steadfit._search.diagnostics.findings import Findings
 from steadfit._search.diagnostics.stability import column_stability
 from steadfit._search.forms.fitting import compared, refitted_on
 from steadfit._search.selection.final_formula import FinalFormula, final_formula
+from steadfit._search.selection.model_selection import ScoredCandidate
 from steadfit._search.settings import Settings
 from steadfit._search.validation.scores import score
 from steadfit._search.verdicts import other_size, verdict
 
 
 def assessed_ladder(findings: Findings, notes: Sequence[str] = ()) -> Ladder:
+    plan, table, whole = findings.selection.plan, findings.table, findings.whole
+    return ladder_of(findings, notes, lambda x: final_formula(x, plan, table, whole), _assessed)
+
+
+def ladder_of(
+    findings: Findings,
+    notes: Sequence[str],
+    finish: Callable[[ScoredCandidate], FinalFormula],
+    assess: Callable[[FinalFormula, Findings, Assessment], AssessedFormula],
+) -> Ladder:
+    """`assess` completes the part of an assessment that every kind of target has."""
     selection, plan = findings.selection, findings.selection.plan
     notes = [*notes, *(note for find in TABLE_NOTES for note in find(findings))]
     kind, conclusion = verdict(selection.context, findings.formula)
-    chosen = _assessed(findings.formula, findings, notes, kind, conclusion)
+    baselines = {name: findings.r2(each) for name, each in selection.context.baselines.items()}
+
+    def assessed(formula: FinalFormula, conclusion: str) -> AssessedFormula:
+        assessment = Assessment(
+            *score(plan.rows, plan.splits, formula.predictions),
+            baselines=baselines,
+            verdict=kind,
+            transfer=findings.transfer,
+            suspect_rows=[],
+            notes=list(notes),
+            conclusion=conclusion,
+            stability=column_stability(formula),
+            measure=plan.rows.family.measure,
+        )
+        return assess(formula, findings, assessment)
+
+    chosen = assessed(findings.formula, conclusion)
     by_size = {chosen.terms: chosen}
     for size, best in sorted(selection.by_size.items()):
         if best is selection.chosen or size == chosen.terms:
             continue
-        formula = final_formula(best, plan, findings.table, findings.whole)
-        found = _assessed(formula, findings, notes, kind, other_size(chosen))
+        found = assessed(finish(best), other_size(chosen))
         by_size.setdefault(found.terms, found)  # rounding may have taken a term to zero
     return Ladder(tuple(by_size[size] for size in sorted(by_size)), chosen.terms)
 
 
-def _assessed(
-    formula: FinalFormula, findings: Findings, notes: Sequence[str], kind: Verdict, conclusion: str
-) -> AssessedFormula:
+def _assessed(formula: FinalFormula, findings: Findings, assessment: Assessment) -> AssessedFormula:
     plan, estimates = findings.selection.plan, formula.estimates
     rows, predicted = plan.rows.take(plan.splits.scored), formula.predictions[plan.splits.scored]
-    assessment = Assessment(
-        *score(plan.rows, plan.splits, formula.predictions),
-        baselines={
-            name: findings.r2(each) for name, each in findings.selection.context.baselines.items()
-        },
-        verdict=kind,
-        transfer=findings.transfer,
-        suspect_rows=[],
-        notes=[*notes, *(note for find in FORMULA_NOTES for note in find(findings, formula))],
-        conclusion=conclusion,
-        stability=column_stability(formula),
-        measure=rows.family.measure,
-        dispersion=estimates.deviation**2
-        if rows.family.is_discrete and not rows.is_binary
-        else None,
-    )
+    notes = (note for find in FORMULA_NOTES for note in find(findings, formula))
+    assessment = replace(assessment, notes=[*assessment.notes, *notes])
+    if rows.family.is_discrete and not rows.is_binary:
+        assessment = replace(assessment, dispersion=estimates.deviation**2)
     if rows.is_binary and np.ptp(rows.target):
         # The folds' constants differ, but that is no ranking of the rows.
         ranks = predicted if formula.equation.columns else np.zeros(len(rows))

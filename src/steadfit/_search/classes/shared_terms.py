@@ -25,8 +25,8 @@ _ROUNDING = 0.005
 
 
 class SharedTerms:
-    """Forward selection with replacement, by the multinomial deviance. Regressor 0 is the
-    intercept; the `plain` columns follow, and then the `bent` terms, which cost more."""
+    """Forward selection by the multinomial deviance. Regressor 0 is the intercept; the `plain`
+    columns follow, and then the `bent` terms, which cost more."""
 
     def __init__(
         self,
@@ -53,49 +53,22 @@ class SharedTerms:
     def path(self, training: TrainingSet, bend_price: float) -> Iterator[MultinomialFit]:
         """Fits of one term, then two, and so on; of those, the ones with the required columns.
         A term that is not plain must lower a row's deviance by `bend_price` more."""
-        required = training.settings.constraints.required
-        self._costs = bend_price * self._total_weight * self._is_bent
-        fit = self._problem.fit([0])
+        costs = bend_price * self._total_weight * self._is_bent
+        missing, fit = set(training.settings.constraints.required), self._problem.fit([0])
         for _ in range(training.settings.most_terms(training.support)):
-            if (longer := self._grown(fit, self._missing(fit.chosen, required))) is None:
+            ranked = np.argsort(costs - self._problem.gains(fit), kind="stable").tolist()
+            sets = ([*fit.chosen, x] for x in ranked if not missing or missing & self._columns[x])
+            likeliest = islice(filter(self._is_distinct, sets), _FITTED_TRIALS)
+            if not (trials := [self._problem.fit(each, fit) for each in likeliest]):
                 return
-            fit = longer
-            while not self._missing(fit.chosen, required) and (
-                better := self._exchanged(fit, required)
-            ):
-                fit = better
-            if not self._missing(fit.chosen, required):
+            fit = min(trials, key=lambda each: each.deviance + costs[each.chosen[-1]])
+            missing -= self._columns[fit.chosen[-1]]
+            if not missing:
                 yield fit
-
-    def _missing(self, chosen: list[int], required: frozenset[str]) -> frozenset[str]:
-        return required.difference(*(self._columns[index] for index in chosen))
-
-    def _loss(self, fit: MultinomialFit) -> float:
-        return fit.deviance + float(self._costs[fit.chosen].sum())
 
     def _is_distinct(self, chosen: list[int]) -> bool:
         correlations = self._correlations[np.ix_(chosen, chosen)] + 1e-9 * np.eye(len(chosen))
         return bool(np.linalg.inv(correlations).diagonal().max() < 1 / _OWN_SHARE)
-
-    def _grown(self, fit: MultinomialFit, missing: frozenset[str]) -> MultinomialFit | None:
-        """With the best further term, which has one of the `missing` columns if there are any."""
-        ranked = np.argsort(self._costs - self._problem.gains(fit), kind="stable").tolist()
-        sets = ([*fit.chosen, new] for new in ranked if not missing or missing & self._columns[new])
-        trials = islice(filter(self._is_distinct, sets), _FITTED_TRIALS)
-        return min((self._problem.fit(each, fit) for each in trials), key=self._loss, default=None)
-
-    def _exchanged(self, fit: MultinomialFit, required: frozenset[str]) -> MultinomialFit | None:
-        """With its weakest term replaced by another, if that is better."""
-        weakest = 1 + np.argmin((self._problem.losses(fit) - self._costs[fit.chosen])[1:])
-        rest = self._problem.fit([x for x in fit.chosen if x != fit.chosen[weakest]], fit)
-        other = self._grown(rest, self._missing(rest.chosen, required))
-        if (
-            other is None
-            or set(other.chosen) == set(fit.chosen)
-            or self._missing(other.chosen, required)
-        ):
-            return None
-        return other if self._loss(other) < self._loss(fit) else None
 
     def equation(self, fit: MultinomialFit, sample: Sample) -> ClassEquation:
         """In the columns' own units, with the terms that matter most first."""

@@ -10,52 +10,48 @@ from scipy.sparse.csgraph import minimum_spanning_tree
 from steadfit._arrays import Floats
 from steadfit._expression.operators import Values
 from steadfit._expression.tree import Expression
-from steadfit._model.equation import Equation
 from steadfit._search.candidates.base import FormulaPath
+from steadfit._search.candidates.mean import Mean
 from steadfit._search.candidates.student import Student, term_price
 from steadfit._search.classes.lines import outcomes
 from steadfit._search.classes.shared_terms import SharedTerms, class_equation
-from steadfit._search.classes.teachers import excess_deviance, shares
+from steadfit._search.classes.teachers import doubt_price, excess_deviance, shares
 from steadfit._search.constraints import ConstraintCheck, Constraints
 from steadfit._search.extrapolation import bounded
 from steadfit._search.student.factors import Vocabulary
 from steadfit._search.student.term_search import LabelledRows, TermSearch
-from steadfit._search.teachers.ensemble import DistillationSet
 from steadfit._search.validation.plan import TrainingSet
 
 # Each pair of classes proposes the terms of its own sums, up to this length.
 _PROPOSED_TERMS = 5
 # The path goes this far past its best size, in case the error falls again.
 _SPARE_TERMS = 2
-# A term must take this much more off the total deviance. Twice as much costs real terms.
-_DOUBT_PRICE = 0.8
 
 
-def doubt_price(terms: int, teaching: DistillationSet, training: TrainingSet) -> float:
-    """What so many terms cost beyond the usual. Only rows whose class is in doubt can support them,
-    so here the teachers' total deviance stands for the number of rows."""
-    return terms * _DOUBT_PRICE / (teaching.noise**2 * training.support)
+class ClassShares(Mean):
+    """The formula of no terms, which gives each class its share of the rows."""
+
+    def fit(self, training: TrainingSet) -> FormulaPath:
+        intercepts, none = np.log(shares(training.rows))[None], np.zeros(0)
+        return FormulaPath.of(class_equation(training.sample, [], intercepts, none, none))
 
 
 class ClassStudent(Student):
     def fit(self, training: TrainingSet) -> FormulaPath:
         if training.is_empty:
-            return FormulaPath.of(constant_chances(training))
+            return ClassShares(self.scale).fit(training)
         sample, settings = training.sample, training.settings
         teaching = self.distillation_sets[training.split]
-
-        def price(terms: int) -> float:
-            return term_price(terms, training) + doubt_price(terms, teaching, training)
-
+        bend_price = (term_price(1, training) + doubt_price(teaching, training)) * teaching.noise**2
         search, by_size, risks = self._search(training), {}, {}
-        for fit in search.path(training, bend_price=price(1) * teaching.noise**2):
+        for fit in search.path(training, bend_price):
             size = len(fit.chosen) - 1
-            by_size[size] = bounded(search.equation(fit, sample), sample, settings)
-            risks[size] = excess_deviance(teaching, fit.chances) + price(size)
+            by_size[size] = equation = bounded(search.equation(fit, sample), sample, settings)
+            risks[size] = excess_deviance(teaching, training, equation) + term_price(size, training)
             best = min(risks, key=risks.__getitem__)
             if settings.max_terms is None and size >= best + _SPARE_TERMS:
                 break
-        return FormulaPath(by_size) if by_size else FormulaPath.of(constant_chances(training))
+        return FormulaPath(by_size) if by_size else ClassShares(self.scale).fit(training)
 
     def _search(self, training: TrainingSet) -> SharedTerms:
         cells, labels, *_ = self.distillation_sets[training.split]
@@ -75,12 +71,6 @@ class ClassLine(ClassStudent):
     """The student, with plain columns only."""
 
     straight = True
-
-
-def constant_chances(training: TrainingSet) -> Equation:
-    """The formula of no terms, which gives each class its share of the rows."""
-    intercepts = np.log(shares(training.rows))
-    return class_equation(training.sample, [], intercepts[None], np.zeros(0), np.zeros(0))
 
 
 def _proposals(

@@ -1,4 +1,4 @@
-"""The quick teachers, each fitted to one class against the rest, with their chances blended."""
+"""The quick teachers of several classes, and their blended chances."""
 
 import math
 from collections.abc import Callable
@@ -16,7 +16,7 @@ from steadfit._model.family import FAMILIES, Scale
 from steadfit._model.rows import Rows
 from steadfit._search.classes.lines import fold_lines, line_logs, outcomes
 from steadfit._search.teachers.ensemble import DistillationSet, TeacherEnsemble
-from steadfit._search.teachers.models import Predictor, Teacher, weigh
+from steadfit._search.teachers.models import Teacher
 from steadfit._search.teachers.training import predicted_sums
 from steadfit._search.validation.plan import CrossValidation, TrainingSet
 from steadfit._search.validation.splits import Split
@@ -24,6 +24,11 @@ from steadfit._search.validation.splits import Split
 # Rows without a miss would have calibration sharpen log odds for ever, so the factor on them is
 # expected to exceed 1 by no more than about this.
 _SLOPE_DEVIATION = 0.5
+# A teacher that trails by this much held-out deviance gets 1/e of the weight. The likelihood's own
+# figure of 2 would let one or two rows decide.
+_CLEAR_LEAD = 16.0
+# The deviance that a term must gain where the teachers explain all: a little over AIC's 2.
+_DOUBT_PRICE = 2.5
 
 
 def shares(rows: Rows) -> Floats:
@@ -37,22 +42,29 @@ def own_chances(rows: Rows, chances: Floats) -> Floats:
     return (outcomes(rows) * chances).sum(axis=1)
 
 
-def excess_deviance(teaching: DistillationSet, chances: Floats) -> float:
-    """The logarithm of a formula's expected deviance over the teachers' own, if the divergence of
-    its chances from their labels adds to that.
+def excess_deviance(teaching: DistillationSet, training: TrainingSet, equation: Equation) -> float:
+    """The logarithm of a formula's expected deviance over the teachers' own, with `doubt_price`.
 
-    Synthetic rows lie between classes more often than real ones, so the teachers' own is at least
-    what their labels lead them to expect there.
+    The divergence from their labels adds to that deviance. It is taken on the real rows, since
+    synthetic ones lie between the classes more often than new rows will.
     """
-    labels = teaching.labels
-    divergence = 2 * rel_entr(labels, chances + 1e-300).sum(axis=1).mean()
-    return math.log1p(divergence / max(teaching.noise**2, 2 * entr(labels).sum(axis=1).mean()))
+    rows = training.rows
+    chances = equation.predict(rows.cells, len(rows)) + 1e-300
+    divergences = 2 * rel_entr(teaching.labels[: len(rows)], chances).sum(axis=1)
+    excess = math.log1p(training.sample.mean(divergences) / teaching.noise**2)
+    return excess + len(equation.terms) * doubt_price(teaching, training)
+
+
+def doubt_price(teaching: DistillationSet, training: TrainingSet) -> float:
+    """What a term costs beyond the usual. The more the teachers explain, the less they have shrunk
+    their noise away, and the fewer rows are left in doubt to support a term."""
+    explained = max(0.0, 1 - teaching.noise**2 / (2 * entr(shares(training.rows)).sum()))
+    return _DOUBT_PRICE * explained**2 / (teaching.noise**2 * training.support)
 
 
 class _Blend(NamedTuple):
-    labels: Floats  # the chances for one training set's distillation rows
-    held_out: Floats  # and for every real row
-    deviance: float  # of a held-out row, on average
+    teaching: DistillationSet  # its labels are chances, and its noise the root of a row's deviance
+    held_out: Floats  # the chances for every real row
 
 
 class ClassTeachers(TeacherEnsemble):
@@ -66,8 +78,9 @@ class ClassTeachers(TeacherEnsemble):
         self, teacher: Teacher, place: int, scale: Scale, fold: TrainingSet
     ) -> Callable[[], Floats]:
         queries = self._on_queries(fold, "columns", fold.scaler())
-        line = line_logs(self._lines[fold], queries) if teacher.corrects_line else None
-        return partial(_log_chances, teacher.fit, fold.rows, queries, line, fold.rng(teacher.name))
+        if teacher.name == "line":
+            return partial(line_logs, self._lines[fold], queries)
+        return partial(_each_against_rest, teacher, fold.rows, queries, fold.rng(teacher.name))
 
     def blended_held_out(self) -> Floats:
         return own_chances(self._plan.rows, self._blends[self._plan.final].held_out)
@@ -76,77 +89,48 @@ class ClassTeachers(TeacherEnsemble):
         return self.blended_held_out()
 
     def distillation_sets(self, scale: Scale) -> dict[Split, DistillationSet]:
-        """Their labels are chances, and their noise is the root of the teachers' mean deviance."""
-        return {
-            training.split: DistillationSet(
-                self._cells[training], labels, np.ones(len(labels)), math.sqrt(mean_deviance)
-            )
-            for training, (labels, _, mean_deviance) in self._blends.items()
-        }
+        return {training.split: blend.teaching for training, blend in self._blends.items()}
 
     def excess_error(self, equation: Equation) -> float:
-        teaching = self.distillation_sets(equation.scale)[self._plan.final.split]
-        return excess_deviance(teaching, equation.predict(teaching.cells, len(teaching.labels)))
+        return excess_deviance(self._blends[self._plan.final].teaching, self._plan.final, equation)
 
     @cached_property
     def _blends(self) -> dict[TrainingSet, _Blend]:
         return {training: self._blended(training) for training in self._cells}
 
     def _blended(self, training: TrainingSet) -> _Blend:
-        """Each teacher is calibrated and weighted by the training set's own held-out rows."""
+        """Weighted by their likelihood on the training set's own held-out rows, and calibrated."""
         among, teachers = self._plan.choosing_rows(training), self.predictions.values()
         rows = self._plan.rows.take(among)
         prior = np.log(shares(rows))
-        leads = np.array([each.held_out[among] - prior for each in teachers])
-        slopes = np.array([_calibration(rows, prior, lead) for lead in leads])
-        deviances = [_deviances(rows, prior + b * x) for b, x in zip(slopes, leads, strict=True)]
-        weights = slopes * weigh(np.sqrt(deviances), rows.weights)
-        weights *= _calibration(rows, prior, np.tensordot(weights, leads, 1))
 
-        def blend(by_teacher: list[Floats]) -> Floats:
-            sums = prior + np.tensordot(weights, np.array(by_teacher) - prior, 1)
-            return np.asarray(log_softmax(sums, axis=1))
+        def deviance(sums: Floats) -> float:
+            """So many rows cannot show a chance to be under one in their number, so none counts as
+            less, and one odd row cannot decide between teachers."""
+            counts = len(rows) * own_chances(rows, softmax(sums[among], axis=1)) + 1 / len(prior)
+            return -2 * float(rows.own_weights @ np.log(counts / (len(rows) + 1)))
 
-        held_out = blend([each.held_out for each in teachers])
-        labels = blend([each.labels[training.split] for each in teachers])
-        mean_deviance = np.average(_deviances(rows, held_out[among]), weights=rows.weights)
-        return _Blend(np.exp(labels), np.exp(held_out), float(mean_deviance))
-
-
-def _deviances(rows: Rows, sums: Floats) -> Floats:
-    """Each row's, from log odds. So many rows cannot show a chance to be under one in their number,
-    so none counts as less, and one odd row cannot decide between teachers."""
-    chances = own_chances(rows, softmax(sums, axis=1))
-    return -2 * np.log((len(rows) * chances + 1 / sums.shape[1]) / (len(rows) + 1))
-
-
-def _calibration(rows: Rows, prior: Floats, lead: Floats) -> float:
-    """The factor on held-out log chances' `lead` over the `prior` that fits the rows best."""
-
-    def misfit(slope: float) -> float:
-        doubt = (max(slope - 1, 0) / _SLOPE_DEVIATION) ** 2
-        return float(rows.own_weights @ _deviances(rows, prior + slope * lead)) + doubt
-
-    return float(minimize_scalar(misfit, bounds=(0, 5), options={"xatol": 0.01}).x)
+        weights = softmax([-deviance(each.held_out) / _CLEAR_LEAD for each in teachers])
+        held_out = np.tensordot(weights, [each.held_out for each in teachers], 1) - prior
+        sums = np.tensordot(weights, [each.labels[training.split] for each in teachers], 1) - prior
+        slope = minimize_scalar(
+            lambda b: deviance(prior + b * held_out) + (max(b - 1, 0) / _SLOPE_DEVIATION) ** 2,
+            bounds=(0, 5),
+            options={"xatol": 0.01},
+        ).x
+        labels, held_out = softmax(prior + slope * sums, axis=1), prior + slope * held_out
+        # Rows without a miss do not show that new ones are surer than the labels say.
+        noise = max(deviance(held_out) / rows.own_weights.sum(), 2 * entr(labels).sum(1).mean())
+        teaching = DistillationSet(self._cells[training], labels, np.ones(len(labels)), noise**0.5)
+        return _Blend(teaching, softmax(held_out, axis=1))
 
 
-def _log_chances(
-    fit: Callable[..., Predictor],
-    rows: Rows,
-    queries: Floats,
-    line: Floats | None,
-    rng: np.random.Generator,
+def _each_against_rest(
+    teacher: Teacher, rows: Rows, queries: Floats, rng: np.random.Generator
 ) -> Floats:
-    """One teacher's, for `queries`, which begin with its own rows. It may correct a line's."""
+    """The logarithms of a teacher's chances for `queries`, which begin with its own rows."""
     family, by_class = FAMILIES["binomial"], []
-    for place, events in enumerate(outcomes(rows).T):
+    for events in outcomes(rows).T:
         data = Data(queries[:, : len(rows)], events, rows.own_weights)
-        if line is None:
-            by_class.append(log_expit(predicted_sums(fit, family, data, queries, None, rng)))
-            continue
-        # A teacher of yes or no stops at credible chances. Between two unlikely classes that would
-        # look like a bend, so only its correction is taken.
-        start = np.clip(np.exp(line[:, place]), *family.credible(data.weights))
-        corrected = predicted_sums(fit, family, data, queries, family.link(start), rng)
-        by_class.append(line[:, place] + log_expit(corrected) - np.log(start))
+        by_class.append(log_expit(predicted_sums(teacher.fit, family, data, queries, None, rng)))
     return np.asarray(log_softmax(np.transpose(by_class), axis=1))

@@ -1,16 +1,22 @@
 """Each candidate is fitted to all rows, those that can win are cross-validated, and one wins."""
 
 import math
-from collections.abc import Iterable
+import operator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
+
+import numpy as np
 
 from steadfit._arrays import Floats
 from steadfit._errors import listed, refusal
 from steadfit._export.text import headline
+from steadfit._model.class_equation import ClassEquation
 from steadfit._model.equation import Equation
 from steadfit._model.estimates import Estimates
+from steadfit._model.family import Multinomial
 from steadfit._model.rounding import finished
+from steadfit._model.rows import Rows
 from steadfit._notes import Mention
 from steadfit._search.candidates import CANDIDATES
 from steadfit._search.candidates.base import Candidate, FormulaPath
@@ -53,9 +59,15 @@ class Selection:
 
 
 def select_model(plan: CrossValidation) -> Selection:
-    """The formula of least risk; or the mean, where the rows show no signal."""
-    context, settings = SearchContext(plan), plan.settings
-    kinds = (TypedForm,) if settings.fits_forms else CANDIDATES
+    kinds = (TypedForm,) if plan.settings.fits_forms else CANDIDATES
+    return select_among(kinds, Mean, SearchContext(plan))
+
+
+def select_among(
+    kinds: Iterable[type[Candidate]], flat_kind: type[Mean], context: SearchContext
+) -> Selection:
+    """The formula of least risk; or the one of no terms, where the rows show no signal."""
+    plan, settings = context.plan, context.settings
     candidates = [each for kind in kinds for each in kind.applicable(context)]
     paths = list(zip(candidates, _paths(candidates, [plan.final]), strict=True))
     students = [e for each, path in paths if each.is_distilled for e in path.by_size.values()]
@@ -65,7 +77,7 @@ def select_model(plan: CrossValidation) -> Selection:
     best = min(credible or options, key=lambda each: each.risk, default=None)
     required = settings.constraints.required
     if plan.is_empty if settings.fits_forms or required else True:
-        (mean,) = Mean.applicable(context)
+        (mean,) = flat_kind.applicable(context)
         (flat,) = _cross_validated(mean, mean.fit(plan.final), plan, risk)
         options.append(flat)
         if best is None or not (credible and context.shows_signal(best.predictions)):
@@ -102,7 +114,8 @@ def _contenders(
         options += _cross_validated(candidate, path, plan, risk)
         if monitor.listener is not None:
             best = min(options, key=lambda each: each.risk)
-            shown = best.equation if best.estimates else finished(best.equation, plan.final.sample)
+            is_rounded = best.estimates or isinstance(best.equation, ClassEquation)
+            shown = best.equation if is_rounded else finished(best.equation, plan.final.sample)
             monitor.report("Fitting formulas", 0.7 + 0.2 * done / len(waiting), headline(shown))
     return options
 
@@ -112,18 +125,25 @@ def _cross_validated(
 ) -> list[ScoredCandidate]:
     """Each formula of the `final` path, scored by the folds' own formulas of that size."""
     paths, options = _paths([candidate], plan.folds), []
-    held_out = [(fold, plan.held_out(fold)) for fold in plan.folds]
-    evaluators = [Evaluator(fold.values(rows.cells), len(rows)) for fold, rows in held_out]
+    predictors = [_predictor(fold, plan.held_out(fold)) for fold in plan.folds]
     for size, equation in final.by_size.items():
         # A path of one formula, such as a law's, has no size to choose.
         most = size if len(final.by_size) > 1 or candidate.is_distilled else math.inf
         equations = [path.at_most(most) for path in paths]
-        predictions = plan.splits.gather(map(Evaluator.predict, evaluators, equations))
+        predictions = plan.splits.gather(map(operator.call, predictors, equations))
         value = risk(candidate, equation, predictions)
         options.append(
             ScoredCandidate(candidate, equation, equations, predictions, final.estimates, value)
         )
     return options
+
+
+def _predictor(fold: TrainingSet, rows: Rows) -> Callable[[Equation], Floats]:
+    """Gives a formula's prediction for each row; of several classes, the chance of its own."""
+    if isinstance(rows.family, Multinomial):
+        own = np.arange(len(rows)), rows.target.astype(int)
+        return lambda equation: equation.predict(rows.cells, len(rows))[own]
+    return Evaluator(fold.values(rows.cells), len(rows)).predict
 
 
 def _paths(candidates: list[Candidate], sets: Iterable[TrainingSet]) -> list[FormulaPath]:
