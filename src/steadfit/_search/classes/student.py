@@ -13,7 +13,6 @@ from steadfit._expression.tree import Expression
 from steadfit._search.candidates.base import FormulaPath
 from steadfit._search.candidates.mean import Mean
 from steadfit._search.candidates.student import Student, term_price
-from steadfit._search.classes.lines import outcomes
 from steadfit._search.classes.shared_terms import SharedTerms, class_equation
 from steadfit._search.classes.teachers import doubt_price, excess_deviance, shares
 from steadfit._search.constraints import ConstraintCheck, Constraints
@@ -54,17 +53,14 @@ class ClassStudent(Student):
         return FormulaPath(by_size) if by_size else ClassShares(self.scale).fit(training)
 
     def _search(self, training: TrainingSet) -> SharedTerms:
-        cells, labels, *_ = self.distillation_sets[training.split]
-        by_class = zip(labels.T, outcomes(training.rows).T, strict=True)
-        mixed = [self._mixed(training, *each) for each in by_class]
-        targets, weights = np.transpose([each[0] for each in mixed]), mixed[0][1]
+        cells, labels, weights, _ = self.distillation_sets[training.split]
         values = training.values(cells)
         vocabulary = Vocabulary(
             training.sample.values, self.scale, training.settings, straight=True
         )
         plain = [factor.expression for factor in vocabulary.factors]
         bent = [] if self.straight else list(_proposals(training, values, labels, weights))
-        return SharedTerms(plain, bent, values, targets, weights)
+        return SharedTerms(plain, bent, values, labels, weights)
 
 
 class ClassLine(ClassStudent):

@@ -121,7 +121,8 @@ class ClassTeachers(TeacherEnsemble):
         labels, held_out = softmax(prior + slope * sums, axis=1), prior + slope * held_out
         # Rows without a miss do not show that new ones are surer than the labels say.
         noise = max(deviance(held_out) / rows.own_weights.sum(), 2 * entr(labels).sum(1).mean())
-        teaching = DistillationSet(self._cells[training], labels, np.ones(len(labels)), noise**0.5)
+        relevance = np.r_[training.sample.weights, np.ones(len(labels) - len(training.rows))]
+        teaching = DistillationSet(self._cells[training], labels, relevance, math.sqrt(noise))
         return _Blend(teaching, softmax(held_out, axis=1))
 
 
