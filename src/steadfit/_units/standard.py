@@ -32,8 +32,9 @@ class StandardUnits:
         own = [(units.target, rows.target), *((units.of(x), rows.cells[x]) for x in names)]
         decades = defaultdict(list)
         for unit, values in own:
-            if unit.dimension and (size := np.nansum(np.abs(values)) / len(values)):
-                decades[frozenset(unit.dimension.items())].append(math.log10(unit.factor * size))
+            if unit.dimension and (size := np.nansum(np.abs(values) / len(values))):
+                in_si = math.log10(unit.factor) + math.log10(size)
+                decades[frozenset(unit.dimension.items())].append(in_si)
         factors = []
         for unit, _ in own:
             decade = np.mean(decades.get(frozenset(unit.dimension.items()), 0.0))
