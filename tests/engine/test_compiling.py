@@ -1,4 +1,7 @@
 import errno
+import logging
+import subprocess
+import sys
 from types import SimpleNamespace
 
 import numba
@@ -8,8 +11,50 @@ from numba.core import event
 from numba.core.caching import IndexDataCacheFile
 from numba.experimental import jitclass
 
-from steadfit._engine.compiling import kernel
+from steadfit._engine.compiling import _announce_once, kernel
 from steadfit._progress import CLOCK, Deadline
+from steadfit._service import side_by_side
+
+ONE_SIGNATURE = """
+import sys
+import numpy as np
+from numba.core.dispatcher import Dispatcher
+from steadfit import FormulaRegressor, TLGPRegressor, VRGPRegressor
+from steadfit._engine.precompile import score_and_select
+
+score_and_select()
+X = np.random.default_rng(0).uniform(1, 2, (40, 3))
+y = X[:, 0] * np.sin(3 * X[:, 1])
+FormulaRegressor(effort=0.1, random_state=0).fit(X, y)
+VRGPRegressor(generations=2, noise="auto").fit(X, y)
+TLGPRegressor(generations=2).fit(X, y, source=(X, y))
+modules = [module for name, module in sys.modules.items() if name.startswith("steadfit._engine.")]
+kernels = {x for module in modules for x in vars(module).values() if isinstance(x, Dispatcher)}
+counts = {x.__name__: len(x.signatures) for x in kernels if "compile" in vars(x)}
+assert max(counts.values()) == 1, counts
+"""
+
+
+def test_each_kernel_is_compiled_for_one_signature():
+    subprocess.run([sys.executable, "-c", ONE_SIGNATURE], check=True)
+
+
+@pytest.mark.parametrize(("n_jobs", "compiles"), [(2, True), (2, False), (1, True)])
+def test_a_second_process_lives_only_beside_one_that_compiles(
+    n_jobs, compiles, monkeypatch, caplog
+):
+    started = []
+
+    def start(*_, **__):
+        started.append(subprocess.Popen([sys.executable, "-c", "import time; time.sleep(60)"]))
+        return started[-1]
+
+    monkeypatch.setattr(side_by_side, "Popen", start)
+    with caplog.at_level(logging.INFO, "steadfit"), side_by_side.compiling_side_by_side(n_jobs):
+        if compiles:
+            _announce_once.__wrapped__()
+    assert len(started) == (compiles and n_jobs > 1)
+    assert all(process.returncode for process in started)
 
 
 def test_a_users_own_numba_code_is_left_alone():

@@ -157,17 +157,29 @@ def test_the_most_crowded_point_of_a_front_goes_first():
     assert sorted(pareto.survivors(first, second, 4)) == [0, 1, 3, 4]
 
 
-@pytest.mark.parametrize("count", [2, 9, 20])
-def test_lexicase_picks_as_often_as_its_definition(count):
+@pytest.mark.parametrize(("count", "rows"), [(2, 6), (9, 6), (20, 6), (40, 37)])
+def test_lexicase_picks_as_often_as_its_definition(count, rows):
     rng = np.random.default_rng(0)
-    residuals = rng.normal(size=(count, 6)).astype(np.float32)
+    residuals = rng.normal(size=(count, rows)).astype(np.float32)
+    if count > 20:  # good ones that few cases tell apart, or none
+        residuals[:15] *= rng.random((15, rows)) < 0.04
     errors = residuals**2
     epsilons = np.median(np.abs(errors - np.median(errors, axis=0)), axis=0)
     expected = np.zeros(count)
     for _ in range(4000):
         left = np.arange(count)
-        for case in rng.permutation(6):
+        for case in rng.permutation(rows):
             left = left[errors[left, case] <= errors[left, case].min() + epsilons[case]]
         expected[left] += 1 / len(left) / 4000
-    picks = lexicase.select(pad(residuals), 6, 40_000, new_state(rng))
+    picks = lexicase.select(pad(residuals), rows, 40_000, new_state(rng))
     np.testing.assert_allclose(np.bincount(picks, minlength=count) / 40_000, expected, atol=0.025)
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 17, 100, 200])
+def test_lexicase_takes_each_median_absolute_deviation(count, monkeypatch):
+    found, rng = [], np.random.default_rng(0)
+    monkeypatch.setattr(lexicase, "_select", lambda cases, *_: found.extend(cases.epsilons[:20]))
+    errors = (residuals := rng.normal(size=(count, 20))) ** 2
+    lexicase.select(pad(residuals), 20, 1, new_state(rng))
+    expected = np.median(np.abs(errors - np.median(errors, axis=0)), axis=0)
+    np.testing.assert_allclose(found, expected, atol=1e-5)

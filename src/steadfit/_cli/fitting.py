@@ -34,6 +34,7 @@ def fit(
         from steadfit._estimators.progress_bar import monitored
         from steadfit._service.fitting import fit_file
         from steadfit._service.outputs import require_free_folder, result_files, write_result
+        from steadfit._service.side_by_side import compiling_side_by_side
 
     if out is None and with_rows:
         raise SteadfitError("--with-rows is for the workbook, which only --out writes.")
@@ -44,7 +45,10 @@ def fit(
             refuse_to_overwrite(file, table, *(options.source or ()))
         if not force:
             require_free_folder(out, options)
-    with monitored(verbose=sys.stderr.isatty(), stoppable=True) as monitor:
+    with (
+        compiling_side_by_side(options.n_jobs),
+        monitored(verbose=sys.stderr.isatty(), stoppable=True) as monitor,
+    ):
         result = fit_file(table, options, monitor, warn).worded(as_flag)
     try:
         print(as_json(result) if json else summary(result))

@@ -8,12 +8,12 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from llvmlite.binding import ModuleRef
-from numba import njit
+from llvmlite.binding import ModuleRef, create_pass_builder, create_pipeline_tuning_options
+from numba import njit, types
 from numba.core import event
 from numba.core.caching import FunctionCache
 from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Compiler
+from numba.core.compiler import Compiler, Flags
 from numba.core.compiler_lock import global_compiler_lock
 
 from steadfit._collector import collector_paused
@@ -28,8 +28,9 @@ _OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "_nrt": False,
     "no_cfunc_wrapper": True,
-    "no_rewrites": True,  # they fuse expressions of whole arrays, which kernels do not have
 }
+
+_DEFAULT_FLAGS = Flags().values()
 
 _SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
 _DIGEST = hashlib.sha256(_SOURCES).hexdigest()[:8]
@@ -39,7 +40,7 @@ def kernel(function: Compiled) -> Compiled:
     """Compile a function that Python calls, and keep the result on disk where possible."""
     # Numba's cache misses edits to a callee in another file, so the name carries all sources.
     function.__qualname__ += f"_{_DIGEST}"
-    compiled = njit(**_OPTIONS)(function)
+    compiled = njit(pipeline_class=_KernelCompiler, **_OPTIONS)(function)
     with suppress(RuntimeError):  # no folder is writable: compile in every process instead
         compiled._cache = _OptionalCache(function)
     compiled.compile = partial(_compile_off_the_clock, compiled.compile)
@@ -51,7 +52,8 @@ class _OptionalCache(FunctionCache):
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
-            return super().load_overload(signature, context)
+            # Numba would first load all that it can compile, which machine code does not need.
+            return self._load_overload(signature, context)
         except Exception:  # unpickling a damaged file can raise almost anything
             with suppress(OSError):
                 self.flush()  # so that the next save starts a sound index
@@ -68,14 +70,24 @@ def helper(function: Compiled) -> Compiled:
     return njit(**options, **_OPTIONS)(function)
 
 
-class _HelperLibrary(JITCodeLibrary):
+class _KernelLibrary(JITCodeLibrary):
+    """Optimised once, and without the passes that vectorise and unroll: `lanes` has done that."""
+
+    def _optimize_functions(self, module: ModuleRef) -> None:
+        module.data_layout = self.codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        tuning = create_pipeline_tuning_options(speed_level=2)
+        tuning.loop_vectorization = tuning.loop_interleaving = tuning.loop_unrolling = False
+        builder = create_pass_builder(self.codegen._tm, tuning)
+        builder.getModulePassManager().run(self._final_module, builder)
+
+
+class _HelperLibrary(_KernelLibrary):
     """A helper runs only where it is inlined, so its own copy needs no machine code.
 
     Otherwise its body would be optimised and assembled again at each level of calls.
     """
-
-    def _optimize_functions(self, module: ModuleRef) -> None:
-        module.data_layout = self.codegen._data_layout
 
     def _optimize_final_module(self) -> None:
         self._shared_module = self._final_module.clone()  # what callers link with
@@ -89,11 +101,30 @@ def _set_linkage(module: ModuleRef, linkage: str) -> None:
             function.linkage = linkage
 
 
-class _HelperCompiler(Compiler):
+class _QuickFlags(Flags):
+    """Numba compares its flags at every operation, which would take a seventh of the time."""
+
+    __slots__ = ()
+
+    def values(self) -> dict[str, Any]:
+        return _DEFAULT_FLAGS | self._values
+
+
+class _KernelCompiler(Compiler):
+    library_class: type[JITCodeLibrary] = _KernelLibrary
+
     def compile_extra(self, function: Compiled) -> Any:
-        self.state.library = _HelperLibrary(self.state.targetctx.codegen(), function.__qualname__)
+        codegen = self.state.targetctx.codegen()
+        self.state.library = self.library_class(codegen, function.__qualname__)
         self.state.library.enable_object_caching()
+        self.state.flags = _QuickFlags(self.state.flags)
+        # Only one rewrite is of use: it drops the branches that an argument of None rules out.
+        self.state.flags.no_rewrites = types.none not in self.state.args
         return super().compile_extra(function)
+
+
+class _HelperCompiler(_KernelCompiler):
+    library_class = _HelperLibrary
 
 
 def _compile_off_the_clock(compile_or_load: Compiled, signature: Any) -> Any:
@@ -113,7 +144,6 @@ class _Notice(event.Listener):
 
 @cache
 def _announce_once() -> None:
-    logging.getLogger("steadfit").info(
-        "Compiling the search for this machine. That takes up to a minute, once: "
-        "later runs reuse it."
+    logging.getLogger("steadfit.compiling").info(
+        "Compiling the search for this machine. That takes some seconds, once: later runs reuse it."
     )

@@ -51,10 +51,13 @@ class Definitions(NamedTuple):
     uses: Integers  # how often the written body has each argument; and last, its other nodes
 
     @classmethod
-    def of(cls, definitions: Sequence[Definition]) -> "Definitions":
+    def of(cls, definitions: Sequence[Definition]) -> "Definitions | None":
+        """None if there are none, so that kernels can be compiled without their steps."""
+        if not definitions:
+            return None
         programs = [_steps(each) for each in definitions]
         counts = np.array([len(program) for program in programs], np.int64)
-        table = np.zeros((len(programs), counts.max(initial=0), 4))
+        table = np.zeros((len(programs), counts.max(), 4))
         uses = np.zeros((len(programs), MOST_ARGUMENTS + 1), np.int64)
         for place, (definition, program) in enumerate(zip(definitions, programs, strict=True)):
             table[place, : len(program)] = program
@@ -106,6 +109,3 @@ def _in_steps(node: Expression) -> Expression:
         case Call(name) if name not in STEP_NAMES:
             raise SteadfitError(f"A definition cannot use {name}, which the search cannot compute.")
     return node
-
-
-NO_DEFINITIONS = Definitions.of([])

@@ -107,10 +107,10 @@ _overload((operator.mul, operator.imul), "fmul")
 _overload((operator.truediv, operator.itruediv), "fdiv")
 
 
-def _call_llvm(builder: Any, name: str, value: Any) -> Any:
-    signature = ir.FunctionType(_FLOATS, [_FLOATS])
+def _call_llvm(builder: Any, name: str, *values: Any, assuming: tuple[str, ...] = ()) -> Any:
+    signature = ir.FunctionType(_FLOATS, [_FLOATS] * len(values))
     function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.v{LANES}f32")
-    return builder.call(function, [value])
+    return builder.call(function, values, fastmath=assuming)
 
 
 every = _elementwise(lambda builder, a: a)  # one number in every lane
@@ -128,6 +128,13 @@ def if_below(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
 def least(builder: Any, a: Any, b: Any) -> Any:
     """The smaller of the two; `b` where either is NaN."""
     return builder.select(builder.fcmp_ordered("<", a, b), a, b)
+
+
+@_elementwise
+def least_number(builder: Any, a: Any, b: Any) -> Any:
+    """`least`, where neither is NaN. Stored over one of the two, `least` would become a masked
+    store, which takes AMD's processors several times as long."""
+    return _call_llvm(builder, "minnum", a, b, assuming=("nnan", "nsz"))
 
 
 @_elementwise
@@ -158,19 +165,45 @@ def two_to_the(builder: Any, whole: Any) -> Any:
     return builder.bitcast(builder.shl(biased, _integers(_MANTISSA_BITS)), _FLOATS)
 
 
-@intrinsic
-def total(_: Any, value: Any) -> Any:
-    """The sum over the lanes, as a float32."""
+def _reduction(combine: Callable[..., Any]) -> Any:
+    """Make a function that folds the lanes into one float32 with `combine(builder, a, b)`."""
 
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        sums, half = arguments[0], LANES // 2
+        folded, half = arguments[0], LANES // 2
         while half:
             swap = ir.Constant(_INTEGERS, [lane ^ half for lane in range(LANES)])
-            sums = builder.fadd(sums, builder.shuffle_vector(sums, sums, swap))
+            folded = combine(builder, folded, builder.shuffle_vector(folded, folded, swap))
             half //= 2
-        return builder.extract_element(sums, ir.IntType(32)(0))
+        return builder.extract_element(folded, ir.IntType(32)(0))
 
-    return types.float32(value), lower
+    return intrinsic(lambda _, value: (types.float32(value), lower))
+
+
+total = _reduction(lambda builder, a, b: builder.fadd(a, b))
+smallest = _reduction(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+
+
+@intrinsic
+def bits_below(_: Any, a: Any, b: Any) -> Any:
+    """A whole number whose bit i says whether `a` is below `b` in lane i."""
+
+    def emit(builder: Any, a: Any, b: Any) -> Any:
+        bits = builder.bitcast(builder.fcmp_ordered("<", a, b), ir.IntType(LANES))
+        return builder.zext(bits, ir.IntType(64))
+
+    return types.int64(a, b), _lowering(emit)
+
+
+@intrinsic
+def count_bits(_: Any, bits: Any) -> Any:
+    return types.int64(types.int64), lambda _, builder, __, values: builder.ctpop(values[0])
+
+
+@intrinsic
+def lowest_bit(_: Any, bits: Any) -> Any:
+    """Its place, from 0."""
+    is_nonzero = cgutils.true_bit
+    return types.int64(types.int64), lambda _, builder, __, x: builder.cttz(x[0], is_nonzero)
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

@@ -1,36 +1,72 @@
-"""ε-lexicase selection (La Cava, Spector and Danai, 2016), with one case for each row."""
+"""ε-lexicase selection (La Cava, Spector and Danai, 2016), with one case for each row.
 
-from functools import lru_cache
+A case that removes nobody from some candidates removes nobody from any fewer of them, and neither
+does one that has been applied. So cases may be drawn with replacement, or from among only those
+that would remove somebody, and each individual keeps the chance that the definition gives it.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from steadfit._arrays import Floats32, Integers
 from steadfit._engine.compiling import helper, kernel
-from steadfit._engine.lanes import LANES, Lanes, every, greatest, least, load, store, zeros
+from steadfit._engine.lanes import (
+    LANES,
+    Lanes,
+    bits_below,
+    count_bits,
+    every,
+    greatest,
+    if_below,
+    least,
+    least_number,
+    load,
+    lowest_bit,
+    padded,
+    smallest,
+    store,
+    zeros,
+)
 from steadfit._engine.randomness import State, below
 
+# Random cases are applied to everyone until so few are left, or so many in a row remove nobody.
+_FEW, _MOST_IDLE_CASES = 8, 6
+# No squared error counts as more, so that every bound is finite.
+_LARGEST = 1e36
 
-@lru_cache(maxsize=8)
-def _sorting_network(count: int) -> Integers:
-    """The pairs to compare in Batcher's merge exchange (Knuth, algorithm 5.2.2M)."""
-    top = 1 << max(0, (count - 1).bit_length() - 1)
-    pairs, p = [], top
-    while p:
-        q, r, distance = top, 0, p
-        while distance:
-            pairs += [(i, i + distance) for i in range(count - distance) if i & p == r]
-            q, r, distance = q // 2, p, q - p
-        p //= 2
-    return np.array(pairs, np.uint32).reshape(-1, 2)
+
+class _Cases(NamedTuple):
+    """The squared errors both ways round, and the buffers for one pick."""
+
+    by_individual: Floats32  # (individuals, padded cases)
+    by_case: Floats32  # (padded cases, padded individuals)
+    epsilons: Floats32  # each case's median absolute deviation
+    block: Floats32  # (individuals, lanes), to sort in
+    everyone: Floats32  # 0 for each individual, and infinity for the padding
+    excluded: Floats32  # the same, with infinity for those who are out
+    candidates: Integers
+    decisive: Integers  # for each block of cases, a bit for those that would remove somebody
 
 
 @helper
-def _sort_lanes(block: Floats32, network: Integers) -> None:
-    for step in range(len(network)):
-        first, second = network[step, 0], network[step, 1]
-        a, b = load(block, (first, 0)), load(block, (second, 0))
-        store(block, (first, 0), least(a, b))
-        store(block, (second, 0), greatest(a, b))
+def _sort_lanes(block: Floats32) -> None:
+    """Batcher's merge exchange (Knuth, algorithm 5.2.2M)."""
+    top = 1
+    while 2 * top < len(block):
+        top *= 2
+    p = top
+    while p:
+        q, r, distance = top, 0, p
+        while distance:
+            i = r
+            while i + distance < len(block):
+                a, b = load(block, (i, 0)), load(block, (i + distance, 0))
+                store(block, (i, 0), least_number(a, b))
+                store(block, (i + distance, 0), greatest(a, b))
+                i = ((i | p) + 1) & ~p | r  # the next for which i & p is r
+            q, r, distance = q >> 1, p, q - p
+        p >>= 1
 
 
 @helper
@@ -45,73 +81,112 @@ def _reach(ordered: Floats32, centre: Lanes, rank: int) -> Lanes:
 
 
 @kernel
-def _prepare_cases(
-    residuals: Floats32, network: Integers, block: Floats32, errors: Floats32, epsilons: Floats32
-) -> None:
-    """Squared errors (cases, individuals), and each case's median absolute deviation."""
-    count = len(residuals)
-    lower, upper = (count - 1) // 2, count // 2
+def _prepare_cases(residuals: Floats32, cases: _Cases) -> None:
+    block, epsilons = cases.block, cases.epsilons
+    lower, upper = (len(block) - 1) >> 1, len(block) >> 1
     for start in range(0, len(epsilons), LANES):
-        for individual in range(count):
+        for individual in range(len(block)):
             residual = load(residuals, (individual, start))
-            store(block, (individual, 0), residual * residual)
-            for lane in range(LANES):
-                errors[start + lane, individual] = block[individual, lane]
-        _sort_lanes(block, network)
+            error = least(residual * residual, _LARGEST)
+            store(cases.by_individual, (individual, start), error)
+            store(block, (individual, 0), error)
+        for lane in range(LANES):
+            for individual in range(len(block)):
+                cases.by_case[start + lane, individual] = block[individual, lane]
+        _sort_lanes(block)
         median = 0.5 * (load(block, (lower, 0)) + load(block, (upper, 0)))
         store(epsilons, start, 0.5 * (_reach(block, median, lower) + _reach(block, median, upper)))
 
 
 @helper
-def _filter(errors: Floats32, epsilon: float, source: Integers, count: int, kept: Integers) -> int:
-    best = np.float32(np.inf)
+def _exclude(cases: _Cases, case: int) -> int:
+    """Apply a case to `excluded`; return how many are left."""
+    errors, excluded = cases.by_case, cases.excluded
+    best, count = every(np.inf), 0
+    for i in range(0, len(excluded), LANES):
+        best = least(load(errors, (case, i)) + load(excluded, i), best)
+    bound = smallest(best) + cases.epsilons[case]
+    for i in range(0, len(excluded), LANES):
+        error = load(errors, (case, i)) + load(excluded, i)
+        store(excluded, i, if_below(bound, error, np.inf, 0.0))
+        count += LANES - count_bits(bits_below(bound, error))
+    return count
+
+
+@helper
+def _decisive_case(cases: _Cases, count: int, state: State) -> int:
+    """A random one of those that would remove some of the `candidates`, or else -1."""
+    found = 0
+    for block in range(len(cases.decisive)):
+        best, worst = every(np.inf), every(0.0)
+        for place in range(count):
+            error = load(cases.by_individual, (cases.candidates[place], block * LANES))
+            best, worst = least(error, best), greatest(error, worst)
+        cases.decisive[block] = bits = bits_below(best + load(cases.epsilons, block * LANES), worst)
+        found += count_bits(bits)
+    if not found:
+        return -1
+    block, skipped = 0, below(state, found)
+    while skipped >= count_bits(cases.decisive[block]):
+        skipped -= count_bits(cases.decisive[block])
+        block += 1
+    bits = cases.decisive[block]
+    for _ in range(skipped):
+        bits &= bits - 1
+    return block * LANES + lowest_bit(bits)
+
+
+@helper
+def _filter(cases: _Cases, case: int, count: int) -> int:
+    """Apply a case to the `candidates`; return how many are left."""
+    best, left = np.float32(np.inf), 0
     for place in range(count):
-        error = errors[source[place]]
+        error = cases.by_case[case, cases.candidates[place]]
         best = error if error < best else best  # noqa: FURB136 (min would test for NaN)
-    left = np.uint64(0)  # unsigned, so that indexing skips the test for a negative index
     for place in range(count):
-        kept[left] = individual = source[place]
-        left += np.uint64(errors[individual] <= best + epsilon)
-    return np.int64(left)  # type: ignore[return-value]
+        cases.candidates[left] = individual = cases.candidates[place]
+        left += cases.by_case[case, individual] <= best + cases.epsilons[case]
+    return left
 
 
 @kernel
-def _select(
-    errors: Floats32,
-    epsilons: Floats32,
-    cases: Integers,
-    passed: Integers,
-    passed_counts: Integers,
-    everyone: Integers,
-    state: State,
-    chosen: Integers,
-) -> None:
-    kept = passed[len(cases)]
+def _select(cases: _Cases, rows: int, state: State, chosen: Integers) -> None:
     for pick in range(len(chosen)):
-        source, count = everyone, len(everyone)
-        for step in range(len(cases)):
-            other = step + below(state, len(cases) - step)
-            case = cases[other]
-            cases[other], cases[step] = cases[step], case
-            if step:
-                source, count = kept, _filter(errors[case], epsilons[case], source, count, kept)
-            else:  # who passes a first case is the same for every pick, so it is found once
-                if not passed_counts[case]:
-                    passed_counts[case] = _filter(
-                        errors[case], epsilons[case], source, count, passed[case]
-                    )
-                source, count = passed[case], passed_counts[case]
-            if count == 1:
+        for i in range(0, len(cases.everyone), LANES):
+            store(cases.excluded, i, load(cases.everyone, i))
+        count, idle = len(cases.block), 0
+        while count > _FEW and idle < _MOST_IDLE_CASES:
+            left = _exclude(cases, below(state, rows))
+            count, idle = left, idle + 1 if left == count else 0
+        count = 0
+        for i in range(0, len(cases.everyone), LANES):
+            bits = bits_below(load(cases.excluded, i), 1.0)
+            while bits:
+                cases.candidates[count] = i + lowest_bit(bits)
+                count, bits = count + 1, bits & (bits - 1)
+        while count > 1:
+            case = _decisive_case(cases, count, state)
+            if case < 0:
                 break
-        chosen[pick] = source[below(state, count)]
+            count = _filter(cases, case, count)
+        chosen[pick] = cases.candidates[below(state, count)]
 
 
 def select(residuals: Floats32, rows: int, picks: int, state: State) -> Integers:
     """Choose `picks` individuals, given their finite residuals (individuals, padded rows)."""
     count, width = residuals.shape
-    errors, epsilons = np.empty((width, count), np.float32), np.empty(width, np.float32)
-    _prepare_cases(residuals, _sorting_network(count), zeros(count, LANES), errors, epsilons)
-    passed, counts = np.empty((rows + 1, count), np.uint32), np.zeros(rows, np.int64)
-    everyone, chosen = np.arange(count, dtype=np.uint32), np.empty(picks, np.int64)
-    _select(errors, epsilons, np.arange(rows), passed, counts, everyone, state, chosen)
+    cases = _Cases(
+        by_individual=zeros(count, width),
+        by_case=zeros(width, padded(count)),
+        epsilons=np.empty(width, np.float32),
+        block=zeros(count, LANES),
+        everyone=zeros(padded(count)),
+        excluded=zeros(padded(count)),
+        candidates=np.empty(padded(count), np.uint32),
+        decisive=np.empty(width // LANES, np.int64),
+    )
+    cases.everyone[count:] = np.inf
+    _prepare_cases(residuals, cases)
+    chosen = np.empty(picks, np.int64)
+    _select(cases, rows, state, chosen)
     return chosen

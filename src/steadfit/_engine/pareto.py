@@ -12,6 +12,14 @@ def _sort(
 ) -> None:
     """In `order`, a point joins the first front whose latest point does not dominate it."""
     heads, tails, before, after = links[0], links[1], links[2], links[3]
+    for place in range(1, len(order)):  # it is in order of `first`, whose ties are settled here
+        point = order[place]
+        while place and first[order[place - 1]] == first[point]:
+            other = order[place - 1]
+            if second[other] < second[point] or (second[other] == second[point] and other < point):
+                break
+            order[place], place = other, place - 1
+        order[place] = point
     fronts = 0
     for point in order:
         low, high = 0, fronts
@@ -43,7 +51,7 @@ def sort(first: Floats, second: Floats) -> tuple[Integers, Floats]:
     """Each point's front, counted from 0, and its crowding distance there."""
     count = len(first)
     ranks, room = np.empty(count, np.int64), np.zeros(count)
-    _sort(first, second, np.lexsort((second, first)), np.empty((4, count), np.int64), ranks, room)
+    _sort(first, second, first.argsort(), np.empty((4, count), np.int64), ranks, room)
     return ranks, room
 
 

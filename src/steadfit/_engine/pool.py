@@ -34,7 +34,7 @@ class Pool:
         size: int,
         max_trees: int,
         max_nodes: int,
-        definitions: Definitions,
+        definitions: Definitions | None,
     ) -> None:
         # The last slot stays empty: NO_TREE indexes it, and so reads as a tree of no nodes.
         slots = size * (max_trees + NEW_TREES_PER_CHILD) + 1
@@ -58,7 +58,7 @@ class Pool:
         Any tree that is not among `members` may be overwritten.
         """
         vacant = np.ones(len(self.outputs), np.bool_)
-        vacant[members] = vacant[NO_TREE] = False
+        vacant[members.astype(np.intp)] = vacant[NO_TREE] = False
         free = vacant.nonzero()[0]
         children = np.empty((len(parents), self._shape[1]), np.int32)
         taken = breed(self.trees, self._rules, self._scratch, members, parents, free, children)

@@ -6,7 +6,7 @@ import numpy as np
 
 from steadfit._arrays import Floats, Floats32, Integers
 from steadfit._engine.compiling import helper, kernel
-from steadfit._engine.definitions import CODES_PER_DEFINITION, NO_DEFINITIONS, Definitions
+from steadfit._engine.definitions import CODES_PER_DEFINITION, Definitions
 from steadfit._engine.functions import (
     CONSTANT,
     FIRST_UNARY,
@@ -30,12 +30,10 @@ class Trees(NamedTuple):
     codes: Integers  # int32 (slots, most nodes)
     constants: Floats32  # beside the codes; zero except at constants
     sizes: Integers  # int32 (slots,)
-    definitions: Definitions
+    definitions: Definitions | None
 
     @classmethod
-    def empty(
-        cls, slots: int, max_nodes: int, definitions: Definitions = NO_DEFINITIONS
-    ) -> "Trees":
+    def empty(cls, slots: int, max_nodes: int, definitions: Definitions | None = None) -> "Trees":
         nodes = np.zeros((slots, max_nodes), np.int32), np.zeros((slots, max_nodes), np.float32)
         return cls(*nodes, np.zeros(slots, np.int32), definitions)
 
@@ -56,7 +54,8 @@ class Inputs(NamedTuple):
     def of(cls, columns: Floats, trees: Trees) -> "Inputs":
         """From an array of shape (columns, rows). Padding repeats the last row."""
         count, rows = columns.shape
-        width, depth = padded(rows), trees.codes.shape[1] + trees.definitions.steps.shape[1] + 1
+        steps = 0 if trees.definitions is None else trees.definitions.steps.shape[1]
+        width, depth = padded(rows), trees.codes.shape[1] + steps + 1
         memory = zeros(count * width + depth * _BATCH)
         block = memory[: count * width].reshape(count, width)
         block[:, :rows] = columns
@@ -89,9 +88,11 @@ def _apply(
 
 @helper
 def _apply_defined(
-    definitions: Definitions, code: int, inputs: Inputs, top: int, rows: int
+    definitions: Definitions | None, code: int, inputs: Inputs, top: int, rows: int
 ) -> None:
     """Run a definition's steps. They extend the stack, whose arguments start at `top`."""
+    if definitions is None:
+        return
     memory, operands, which = inputs.memory, inputs.operands, ~code // CODES_PER_DEFINITION
     last = definitions.step_counts[which] - 1
     for step in range(last + 1):

@@ -10,7 +10,7 @@ import numpy as np
 
 from steadfit._arrays import Floats32, Integers
 from steadfit._engine.compiling import helper, kernel
-from steadfit._engine.definitions import CODES_PER_DEFINITION
+from steadfit._engine.definitions import CODES_PER_DEFINITION, Definitions
 from steadfit._engine.functions import CONSTANT
 from steadfit._engine.randomness import State, below, scramble, uniform
 from steadfit._engine.trees import Trees, arity
@@ -134,10 +134,14 @@ def _depth(trees: Trees, slot: int, heights: Integers) -> int:
 
 
 @helper
-def _is_too_long(trees: Trees, slot: int, lengths: Integers) -> bool:
+def _is_too_long(
+    definitions: Definitions | None, trees: Trees, slot: int, lengths: Integers
+) -> bool:
     """Whether a tree passes the limit on nodes once its definitions are written out."""
-    top, most, uses = 0, trees.codes.shape[1], trees.definitions.uses
-    for node in range(trees.sizes[slot] if len(uses) else 0):
+    if definitions is None:
+        return False
+    top, most, uses = 0, trees.codes.shape[1], definitions.uses
+    for node in range(trees.sizes[slot]):
         code = trees.codes[slot, node]
         top -= arity(code)
         length = uses[~code // CODES_PER_DEFINITION, -1] if code < 0 else 1
@@ -163,11 +167,9 @@ def _graft(
     _append(trees, slot, host, np.int64(0), cut)
     _append(trees, slot, donor, start, end)
     _append(trees, slot, host, resume, np.int64(trees.sizes[host]))
-    return (
-        _TOO_DEEP
-        if _is_too_long(trees, slot, scratch.stack)
-        else _depth(trees, slot, scratch.stack)
-    )
+    if _is_too_long(trees.definitions, trees, slot, scratch.stack):
+        return _TOO_DEEP
+    return _depth(trees, slot, scratch.stack)
 
 
 @helper
@@ -213,7 +215,7 @@ def _vary(
         _grow(
             trees, free[used], rules, scratch, rules.least_initial_depth, rules.most_initial_depth
         )
-        if _is_too_long(trees, free[used], scratch.stack):
+        if _is_too_long(trees.definitions, trees, free[used], scratch.stack):
             _grow(trees, free[used], rules, scratch, np.int64(0), np.int64(1))
         child[count] = free[used]
         return count + 1, used + 1
