@@ -137,15 +137,22 @@ def test_bad_input_is_refused_with_its_cause(quick, table, message):
         clone(quick).fit(*table)
 
 
+def test_a_pickle_keeps_the_history(trial):
+    model = clone(QUICK["vrgp"]).fit(*trial)
+    twice = pickle.loads(pickle.dumps(pickle.loads(pickle.dumps(model))))
+    assert twice.history_.astype(str).equals(model.history_.astype(str))
+
+
 def test_a_pickle_and_a_model_file_predict_in_a_new_process_without_numba(model, trial, tmp_path):
     (tmp_path / "model.pickle").write_bytes(pickle.dumps((model, trial[0])))
     (tmp_path / "rows.pickle").write_bytes(pickle.dumps(trial[0]))
     model.save(tmp_path / "model.json")
     script = (
-        "import pickle, sys, steadfit\n"
+        "import pickle, sys\n"
+        "sys.modules['numba'] = None\n"  # so that importing it fails
+        "import steadfit\n"
         "X = pickle.load(open('rows.pickle', 'rb'))\n"
         "print(steadfit.load('model.json').predict(X).tolist())\n"
-        "assert 'numba' not in sys.modules\n"
         "model, X = pickle.load(open('model.pickle', 'rb'))\n"
         "print(model.predict(X).tolist())\n"
     )

@@ -1,8 +1,9 @@
 """What the two published methods share: their breeding parameters, their fit and its assessment."""
 
+import pickle
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Self, TypeAlias, cast
 
 import pandas as pd
 from threadpoolctl import threadpool_limits
@@ -63,8 +64,16 @@ class EvolvedEstimator(Regressor, FormulaEstimator):
     def _recorded(self, attribute: str) -> Record:
         if not hasattr(self, "_record"):
             raise AttributeError(f"{attribute} is set by fit, and is not kept in a model file.")
-        record: Record = self._record
-        return record
+        if isinstance(self._record, bytes):
+            self._record = pickle.loads(self._record)
+        return cast(Record, self._record)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The record holds the engine's trees. Packed apart, it loads Numba only when asked for."""
+        state = dict(super().__getstate__())
+        if isinstance(state.get("_record"), Record):
+            state["_record"] = pickle.dumps(state["_record"])
+        return state
 
     def _assessed(self) -> AssessedFormula:
         self._require_fitted()
@@ -127,7 +136,7 @@ class EvolvedEstimator(Regressor, FormulaEstimator):
         if ladder is None:
             design.warn()
         self._keep(X, equation, rows)
-        self._record = records[0]
+        self._record: Record | bytes = records[0]
         self._ladder: Ladder | None = ladder and design.recorded_in(ladder)
         return records[0]
 
