@@ -23,7 +23,6 @@ from steadfit._model.equation import Equation
 from steadfit._model.model_file import SavedModel, model_text
 from steadfit._model.result import Result
 from steadfit._model.rows import Rows
-from steadfit._options.values import check_number
 from steadfit._transfer.check import Check, check
 
 if TYPE_CHECKING:
@@ -41,7 +40,6 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
     _method: ClassVar[str]  # its name in a model file and on the command line
 
     clip: Any
-    max_time: float | None
     formula_: Formula
     _rows: Rows | None = None  # a loaded model has none
 
@@ -146,9 +144,6 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
         self._match_columns(X, as_table(X), reset=True)
         self.formula_, self._rows = Formula(equation), rows
 
-    def _time_limit(self) -> float | None:
-        return None if self.max_time is None else check_number("max_time", self.max_time)
-
     def _table(self, X: Any) -> pd.DataFrame:
         self._require_fitted()
         frame = as_table(X)
@@ -163,8 +158,7 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
 
     def _read(self, X: Any) -> tuple[Cells, int]:
         frame = self._table(X)
-        horizon = self._equation.horizon
-        cells = new_cells(frame, [*self._equation.columns, *([horizon.column] if horizon else [])])
+        cells = new_cells(frame, self._equation.columns_with_time)
         if unfamiliar_rows := self._equation.unfamiliar_rows(cells):
             count = np.any(list(unfamiliar_rows.values()), axis=0).sum()
             reasons = listed(

@@ -65,7 +65,7 @@ class EvolvedEstimator(Regressor, FormulaEstimator):
         if not hasattr(self, "_record"):
             raise AttributeError(f"{attribute} is set by fit, and is not kept in a model file.")
         if isinstance(self._record, bytes):
-            self._record = pickle.loads(self._record)
+            self._record: Record | bytes = pickle.loads(self._record)
         return cast(Record, self._record)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -114,6 +114,7 @@ class EvolvedEstimator(Regressor, FormulaEstimator):
 
         rows = design.rows
         clip, rng = check_clip(self.clip), check_seed(self.random_state)
+        seconds = None if self.max_time is None else check_number("max_time", self.max_time)
         plan = folds_for(rows, check_seed(self.random_state), clip) if self.assess else None
         folds = [] if plan is None else plan.folds
         if any(len(fold.rows) < LEAST_ROWS for fold in folds):
@@ -122,7 +123,7 @@ class EvolvedEstimator(Regressor, FormulaEstimator):
             )
 
         with threadpool_limits(1), monitored(verbose=self.verbose) as monitor:
-            deadline = Deadline(self._time_limit(), stop=monitor.stop)
+            deadline = Deadline(seconds, stop=monitor.stop)
             records: list[Record] = []
             for done, own in enumerate([rows, *(fold.rows for fold in folds)]):
                 start, end = done / (1 + len(folds)), (1 + done) / (1 + len(folds))
@@ -136,7 +137,7 @@ class EvolvedEstimator(Regressor, FormulaEstimator):
         if ladder is None:
             design.warn()
         self._keep(X, equation, rows)
-        self._record: Record | bytes = records[0]
+        self._record = records[0]
         self._ladder: Ladder | None = ladder and design.recorded_in(ladder)
         return records[0]
 

@@ -59,17 +59,16 @@ def stream_predictions(
 ) -> StreamedTable:
     """The columns are read whole, since any cell may settle how. The rest is done in batches."""
     _require_suited(model, level, threshold)
-    time = [] if model.equation.horizon is None else [model.equation.horizon.column]
-    orders = {column.written.day_first for column in (*model.equation.columns, *time)} - {None}
-    remembered = hints.day_first is None and len(orders) == 1
-    if remembered:
-        hints = replace(hints, day_first=orders.pop())
+    given, hints = hints, with_date_order(hints, model)
     with opened(path, hints, on_note) as sheet:
         # The time says how far ahead a row is, even where the formula has no use for it.
-        wanted = [*model.equation.columns, *(each for each in time if sheet.find(each.name))]
-        cells = model_cells(sheet, list({column.name: column for column in wanted}.values()))
+        columns = model.equation.columns_with_time
+        wanted = [x for x in columns if x in model.equation.columns or sheet.find(x.name)]
+        cells = model_cells(sheet, wanted)
         figures = _row_figures(sheet, model, on_note)
-    if remembered and any(c.written.day_first == hints.day_first for c in sheet.columns.values()):
+    if hints != given and any(
+        c.written.day_first == hints.day_first for c in sheet.columns.values()
+    ):
         on_note(
             f"Read dates with the {'day' if hints.day_first else 'month'} first, as in training."
         )
@@ -113,6 +112,13 @@ def _beside_the_cells(
     if doubted:
         count = counted(doubted, "row")
         on_note(f"Warning: trust the prediction less on {count}; see the note column.")
+
+
+def with_date_order(hints: Hints, model: SavedModel) -> Hints:
+    """The hints with training's order of day and month, unless they give one."""
+    orders = {column.written.day_first for column in model.equation.columns_with_time} - {None}
+    is_remembered = hints.day_first is None and len(orders) == 1
+    return replace(hints, day_first=orders.pop()) if is_remembered else hints
 
 
 def _require_suited(model: SavedModel, level: float | None, threshold: float | None) -> None:

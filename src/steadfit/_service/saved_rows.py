@@ -22,7 +22,7 @@ from steadfit._model.rows import Rows
 from steadfit._notes import unquoted
 from steadfit._options.table import Options
 from steadfit._service.inputs import Inputs, OnNote, opened
-from steadfit._service.predicting import model_cells
+from steadfit._service.predicting import model_cells, with_date_order
 from steadfit._service.replicates import stack_again
 from steadfit._service.targets import Target, read_target, share_name
 from steadfit._tables.table import SERIES, Hints, Sheet
@@ -82,7 +82,7 @@ def with_own_rows(model: SavedModel, inputs: Inputs, unfitted: Collection[int]) 
 
 def with_rows(model: SavedModel, path: Path, hints: Hints) -> Result:
     """A model beside a table that may or may not be its own. The first note says which."""
-    rows = rows_in(model, sheet := Sheet(path, _with_date_order(hints, model)))
+    rows = rows_in(model, sheet := Sheet(path, with_date_order(hints, model)))
     note = "The points are from a table that was opened beside the saved model."
     if signs := list(_signs_of_another_table(model, rows)):
         note = f"This does not look like the table that the model was fitted to: {listed(signs)}."
@@ -95,7 +95,7 @@ def with_rows(model: SavedModel, path: Path, hints: Hints) -> Result:
 
 def check_file(model: SavedModel, path: Path, hints: Hints, on_note: OnNote) -> Check:
     """Whether the model does as well on a file's rows as it stated."""
-    with opened(path, _with_date_order(hints, model), on_note) as sheet:
+    with opened(path, with_date_order(hints, model), on_note) as sheet:
         rows, sigma = rows_in(model, sheet), None
         known = model.ladder and model.ladder.chosen.intervals.sigma
         if known and known.column and (name := sheet.find(known.column)):
@@ -104,13 +104,6 @@ def check_file(model: SavedModel, path: Path, hints: Hints, on_note: OnNote) -> 
     if not is_value.all():
         on_note(f"Left out {rows_named(rows.labels[~is_value])}: a check needs values, not limits.")
     return check(model, rows.cells, rows.target, rows.weights * is_value, sigma)
-
-
-def _with_date_order(hints: Hints, model: SavedModel) -> Hints:
-    """The hints with training's order of day and month, unless they give one."""
-    orders = {column.written.day_first for column in model.equation.columns_with_time} - {None}
-    is_remembered = hints.day_first is None and len(orders) == 1
-    return replace(hints, day_first=orders.pop()) if is_remembered else hints
 
 
 def _labels(model: SavedModel, sheet: Sheet, name: str) -> Target:
