@@ -39,17 +39,17 @@ class Borrowed(Student):
         sample, settings = training.sample, training.settings
         if not set(self.formula.features) <= set(sample.values):
             return mean_path(sample)
-        cells, labels, *_ = self.distillation_sets[training.split]
+        cells, labels, weights, _ = self.distillation_sets[training.split]
         family, values = sample.family.on(self.scale), training.values(cells)
         shape = with_limits(
             sample.equation(1.0, self.formula.terms, self.scale), training.pooled.values
         )
-        targets = self._mixed(training, family.mean(labels), sample.target)
-        equation = with_coefficients(shape, Evaluator(values, len(labels)), family, *targets)
+        means = family.mean(labels)
+        equation = with_coefficients(shape, Evaluator(values, len(means)), family, means, weights)
         if not ConstraintCheck(settings.constraints, sample).accepts(list(equation.terms)):
             return mean_path(sample)
         equation = unbiased(equation, sample, Evaluator(sample.values, len(sample.target)))
-        known = replace(sample, target=np.append(sample.target, family.mean(labels)))
+        known = replace(sample, target=np.append(sample.target, means))
         return FormulaPath.of(
             with_limits(bounded(equation, known, settings), training.pooled.values)
         )

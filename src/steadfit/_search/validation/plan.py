@@ -21,8 +21,8 @@ if TYPE_CHECKING:
     from steadfit._search.teachers.sources import Source
 
 
-# However large a source is, it counts as at most this many rows.
-_MOST_SOURCE_SUPPORT = 700
+# However large a source is, it counts as at most this many rows. More only lengthens the formula.
+_MOST_SOURCE_SUPPORT = 100
 
 
 class TrainingSet:
