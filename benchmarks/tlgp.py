@@ -23,6 +23,7 @@ from steadfit import TLGPRegressor
 METHODS = ("svr", "gp-tar", "gp-comb", "random", "informed", "mixture")
 # A source that is of use throughout, one that is of none, and one that is half of each.
 _READ_ON = ["friedman", "unrelated", "split"]
+_OUTCOMES = {-1: "lower", 0: "similar", 1: "higher"}
 _COMPARISONS = (
     *(("test", baseline) for baseline in ("svr", "gp-tar", "gp-comb")),
     ("train", "gp-tar"),
@@ -74,7 +75,7 @@ def significance(results: pd.DataFrame) -> pd.DataFrame:
     def compare(weighting: str, measure: str, baseline: str) -> pd.Series:
         test = by_z_test if baseline == "svr" else by_wilcoxon
         outcomes = differences(results, weighting, baseline, measure).groupby("name").apply(test)
-        return outcomes.map({-1: "lower", 0: "similar", 1: "higher"})[list(TASKS)]
+        return outcomes.map(_OUTCOMES)[list(TASKS)]
 
     tables = {
         each: pd.DataFrame({f"{m}:_{b}": compare(each, m, b) for m, b in _COMPARISONS})
@@ -113,15 +114,25 @@ def _score_pair(data: Path, seed: int, source: str, method: str, name: str) -> C
 
 
 def pair_summary(results: pd.DataFrame) -> pd.DataFrame:
+    """Means over the tables, and whether the mixture's error is lower over all paired runs."""
+
+    def compare(source: str, method: str) -> str:
+        runs = results[results["source"] == source]
+        if method == "mixture" or "mixture" not in set(runs["method"]):
+            return ""
+        return _OUTCOMES[by_wilcoxon(differences(runs, "mixture", method, "test"))]
+
     keys = ["source", "method"]
     table = results.groupby([*keys, "name"])[["test", "auc"]].median().groupby(keys).mean()
-    return table.assign(runs=results.groupby(keys).size())
+    table["runs"] = results.groupby(keys).size()
+    table["mixture_is"] = [compare(*key) for key in table.index]
+    return table
 
 
 def pairs(options: Options) -> pd.DataFrame:
     """TLGP on ten real pairs of tables, with the source as it is and with half of it spoilt."""
     cases = grid(
-        seed=range(options.seeds or 4),
+        seed=range(options.seeds or 10),
         source=("as it is", "half mirrored"),
         method=options.methods or ("gp-tar", "gp-comb", "mixture"),
         name=suite("pairs"),
