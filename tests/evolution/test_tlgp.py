@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks.transfer_tasks import rse, split
 from steadfit import SteadfitError, TLGPRegressor
-from steadfit._evolution.gaussian_process import _surprise, fit_gaussian_process
+from steadfit._evolution.gaussian_process import _negative_log_posterior, fit_gaussian_process
 from steadfit._evolution.sade import SaDE
 from tests.conftest import field_trial
 
@@ -43,8 +43,11 @@ def test_the_gaussian_process_has_the_right_gradient_and_learns():
     rng = np.random.default_rng(0)
     X, logs, prior = rng.normal(size=(3, 60)), rng.normal(size=6), rng.normal(size=6)
     data = X, np.sin(2 * X[0]), rng.uniform(0.5, 1.5, 60)
-    value, gradient = _surprise(logs, prior, *data)
-    slopes = [(_surprise(logs + step, prior, *data)[0] - value) / 1e-6 for step in 1e-6 * np.eye(6)]
+    value, gradient = _negative_log_posterior(logs, prior, *data)
+    slopes = [
+        (_negative_log_posterior(logs + step, prior, *data)[0] - value) / 1e-6
+        for step in 1e-6 * np.eye(6)
+    ]
     np.testing.assert_allclose(gradient, slopes, atol=1e-3)
     new = rng.uniform(-1, 1, (3, 50))
     assert np.abs(fit_gaussian_process(*data, rng).predict(new) - np.sin(2 * new[0])).max() < 0.1

@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 from steadfit import SteadfitError, VRGPRegressor
+from steadfit._evolution.features import Data
+from steadfit._evolution.noise import automatic_noise
 
 QUICK = {"population_size": 40, "generations": 15, "random_state": 0}
 
@@ -63,6 +65,19 @@ def test_automatic_noise_is_the_share_of_the_target_that_is_noise(share):
     signal = np.sin(2 * X[:, 0]) + X[:, 1]
     y = signal / signal.std() * np.sqrt(1 - share**2) + rng.normal(0, share, 200)
     assert VRGPRegressor(noise="auto", **QUICK).fit(X, y).noise_ == pytest.approx(share, rel=0.25)
+
+
+def test_automatic_noise_is_least_on_the_columns_that_predict_the_target():
+    rng = np.random.default_rng(0)
+    columns = rng.normal(size=(5, 100))
+    y = 3 * columns[0] + columns[1] + rng.normal(0, 0.5, 100)
+    level, spreads = automatic_noise(Data(columns, y / y.std(), np.ones(100)), rng)
+    assert spreads[0] < level < spreads[1] < spreads[2:].min()
+
+
+def test_automatic_settings_take_a_constant_target(trial):
+    model = VRGPRegressor(noise="auto", **QUICK).fit(trial[0], np.full(len(trial[0]), 4.0))
+    assert set(model.predict(trial[0])) == {4}
 
 
 def test_automatic_generations_end_the_same_run_once_it_levels_off(trial):

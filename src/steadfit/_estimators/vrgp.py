@@ -57,11 +57,11 @@ class VRGPRegressor(EvolvedEstimator):
 
     @property
     def noise_(self) -> float:
-        """The noise that was used, which "auto" sets from the table. A loaded model has none."""
+        """The noise's level, which "auto" scales for each column. A loaded model has none."""
         return self._recorded("noise_").noise
 
     def _evolve(self, settings: "Settings", rows: Rows, run: Run) -> Record:
-        from steadfit._evolution.noise import noise_for
+        from steadfit._evolution.noise import automatic_noise
         from steadfit._evolution.standardising import Standardiser
         from steadfit._evolution.vrgp import Search
 
@@ -70,8 +70,10 @@ class VRGPRegressor(EvolvedEstimator):
         units = Standardiser.of(sample)
         data = units.data(sample)
         if self.noise == "auto":
-            noise = replace(settings.noise, spread=noise_for(data, run.rng))
-            settings = replace(settings, noise=noise)
+            level, spreads = automatic_noise(data, run.rng)
+            settings = replace(settings, noise=replace(settings.noise, spread=spreads))
+        else:
+            level = float(self.noise)
         search = Search(*data, settings, run.rng)
         history, front = (
             [(model, {"control": objective}) for model, objective in scored]
@@ -84,7 +86,7 @@ class VRGPRegressor(EvolvedEstimator):
             clip=run.clip,
             history=history,
             front=front,
-            noise=settings.noise.spread,
+            noise=level,
         )
 
     def _settings(self) -> "Settings":

@@ -7,7 +7,7 @@ from scipy.special import stdtr
 
 from steadfit._arrays import Floats
 from steadfit._evolution.features import Data
-from steadfit._evolution.gaussian_process import leave_one_out_residuals
+from steadfit._evolution.gaussian_process import fit_gaussian_process
 from steadfit._evolution.mixture import agreeing_rows, correlation
 
 # A source is used only if an unrelated one would follow the user's rows so well this rarely.
@@ -36,10 +36,8 @@ def borrow(own: Data, source: Data, rng: np.random.Generator) -> Loan:
         return Loan(np.zeros(len(chances)), source.target)
 
     offset, slope = _conversion(theirs, own)
-    borrowed, alone = (
-        np.average(residuals**2, weights=own.weights)
-        for residuals in (own.target - offset - slope * theirs, leave_one_out_residuals(*own, rng))
-    )
+    borrowed = np.average((own.target - offset - slope * theirs) ** 2, weights=own.weights)
+    alone = fit_gaussian_process(*own, rng).leave_one_out_error(*own)
     # Pooling trades the variance of a fit to few rows for the source's bias. The error is least
     # where the source counts as constants × noise / bias² rows.
     worth = _CONSTANTS * alone / (borrowed - alone) if borrowed > alone else np.inf

@@ -15,14 +15,15 @@ from steadfit._evolution.features import Population, Problem
 class Noise:
     """Gaussian noise on the standardised inputs."""
 
-    spread: float
+    spread: float | Floats  # one for all columns, or one for each
     copies: int
     fresh: bool = False  # drawn for each individual, rather than once for the run
 
     def perturb(self, columns: Floats, rng: np.random.Generator) -> Floats:
         """The noisy copies of `columns`, side by side."""
         copies = np.tile(columns.astype(np.float32), self.copies)
-        return copies + self.spread * rng.standard_normal(copies.shape, np.float32)
+        spreads = np.array(self.spread, np.float32).reshape(-1, 1)
+        return copies + spreads * rng.standard_normal(copies.shape, np.float32)
 
 
 class Control:
@@ -37,11 +38,12 @@ class Control:
         self.problem, self.noise, self.rng = problem, noise, rng
 
     def measure(self, population: Population) -> Floats:
-        """What the objective needs to know of each new individual."""
+        """Each individual's second objective, or the values from which `objective` makes it."""
         raise NotImplementedError
 
     def measure_offspring(self, offspring: Population, errors: Floats, parents: Floats) -> Floats:
-        """The same, given the errors of parents and offspring, and the parents' measures."""
+        """The offspring's measures. A costly control may skip those who cannot survive, by the
+        `errors` of parents and then offspring, and the `parents`' measures."""
         return self.measure(offspring)
 
     def objective(self, measures: Floats) -> Floats:
@@ -49,11 +51,11 @@ class Control:
         return measures
 
     def survivors(self, errors: Floats, objective: Floats, count: int) -> Integers:
-        """Who goes on, of `count` parents followed by as many offspring."""
+        """The indices of the next generation, among `count` parents and then as many offspring."""
         return pareto.survivors(errors, objective, count)
 
     def demerit(self, errors: Floats, objective: Floats) -> Floats:
-        """The result is the individual for which this is least."""
+        """A score for each individual; the run's result is the one with the lowest."""
         return errors + objective
 
 

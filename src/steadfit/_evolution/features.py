@@ -36,9 +36,9 @@ class Data(NamedTuple):
 
 
 class Population(NamedTuple):
-    """One row for each individual."""
+    """Individuals and their ridge fits, as arrays with one row for each individual."""
 
-    members: Integers
+    members: Integers  # the slots of its trees in the pool
     coefficients: Floats32
     residuals: Floats32
     errors: Floats
@@ -67,7 +67,7 @@ class Model:
 
 @dataclass(frozen=True)
 class Problem:
-    """What a search works on, and what its control may read."""
+    """A search's training rows, its pool of evaluated trees, and the ridge task on those."""
 
     columns: Floats  # (columns, rows)
     target: Floats
@@ -83,7 +83,7 @@ class Problem:
         return Population(members, *ridge.fit(self.pool.outputs, members, self.task))
 
     def residuals(self, population: Population) -> Floats32:
-        """Leave-one-out, without weights or padding."""
+        """Each individual's leave-one-out residuals, without weights or padding."""
         return population.residuals[:, : self.task.rows] / self.task.roots[: self.task.rows]
 
     def model(self, population: Population, individual: int) -> Model:

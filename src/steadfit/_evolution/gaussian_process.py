@@ -24,7 +24,7 @@ _LOG_BOUNDS = (-12.0, 8.0)
 
 
 def _distances(a: Floats, b: Floats) -> Floats:
-    """Times √5, as the Matérn kernel takes them."""
+    """Between each row of `a` and each of `b`, times √5, as the Matérn kernel takes them."""
     squares = (-10 * a.T) @ b
     squares += 5 * (a * a).sum(axis=0)[:, None]
     squares += 5 * (b * b).sum(axis=0)
@@ -34,7 +34,7 @@ def _distances(a: Floats, b: Floats) -> Floats:
 @dataclass(frozen=True)
 class GaussianProcess:
     columns: Floats  # (columns, rows)
-    lengths: Floats
+    logs: Floats  # of the kernel's three variances, and then of each column's length
     curved: Floats  # each training row's weight in the curved part
     slopes: Floats
     intercept: float
@@ -42,14 +42,18 @@ class GaussianProcess:
     evidence: float
 
     def predict(self, columns: Floats) -> Floats:
-        new, known = (
-            (each / self.lengths[:, None]).astype(np.float32) for each in (columns, self.columns)
-        )
+        lengths = np.exp(self.logs[3:, None])
+        new, known = ((each / lengths).astype(np.float32) for each in (columns, self.columns))
         predictions = self.slopes @ columns + self.intercept
         for start in range(0, len(predictions), _BATCH):
             r = _distances(new[:, start : start + _BATCH], known)
             predictions[start : start + _BATCH] += (1 + r * (1 + r / 3)) * np.exp(-r) @ self.curved
         return predictions
+
+    def leave_one_out_error(self, columns: Floats, target: Floats, weights: Floats) -> float:
+        """The mean squared error of its kernel on these rows. The cost is cubic in their number."""
+        inverse = np.linalg.inv(sum(_covariances(self.logs, columns, weights)[0]) + 1)
+        return float(np.average((inverse @ target / np.diag(inverse)) ** 2, weights=weights))
 
 
 def fit_gaussian_process(
@@ -58,16 +62,16 @@ def fit_gaussian_process(
     """Tuned by marginal likelihood. A row's noise is inversely proportional to its weight."""
     order = rng.permutation(len(target))
     few, most = order[:_TUNING_ROWS], order[:_MOST_ROWS]
-    logs, surprise = _tune(columns[:, few], target[few], weights[few])
+    logs, loss = _tune(columns[:, few], target[few], weights[few])
     columns = columns[:, most]
-    evidence = (target[few] @ target[few] + np.log(len(few))) / 2 - surprise
+    evidence = (target[few] @ target[few] + np.log(len(few))) / 2 - loss
     parts, _ = _covariances(logs, columns, weights[most])
     dual = lapack.dposv(sum(parts) + 1, target[most])[1]
-    (curved, straight, _), lengths = np.split(np.exp(logs), [3])
+    curved, straight = np.exp(logs[:2])
     slopes = straight / len(columns) * (columns @ dual)
     return GaussianProcess(
         columns,
-        lengths,
+        logs,
         (curved * dual).astype(np.float32),
         slopes,
         float(dual.sum()),
@@ -75,21 +79,11 @@ def fit_gaussian_process(
     )
 
 
-def leave_one_out_residuals(
-    columns: Floats, target: Floats, weights: Floats, rng: np.random.Generator
-) -> Floats:
-    """With the kernel tuned once. The cost is cubic in the rows."""
-    few = rng.permutation(len(target))[:_TUNING_ROWS]
-    logs, _ = _tune(columns[:, few], target[few], weights[few])
-    inverse = np.linalg.inv(sum(_covariances(logs, columns, weights)[0]) + 1)
-    return inverse @ target / np.diag(inverse)
-
-
 def _tune(columns: Floats, target: Floats, weights: Floats) -> tuple[Floats, float]:
     """The logarithms of the kernel's parameters, and their negative log posterior."""
     start = np.concatenate([_VARIANCES, np.full(len(columns), np.log(2 * len(columns)) / 2)])
     tuned = minimize(
-        _surprise,
+        _negative_log_posterior,
         start,
         (start, columns, target, weights),
         method="L-BFGS-B",
@@ -101,7 +95,10 @@ def _tune(columns: Floats, target: Floats, weights: Floats) -> tuple[Floats, flo
 
 
 def _covariances(logs: Floats, columns: Floats, weights: Floats) -> tuple[list[Floats], Floats]:
-    """The curved part, the line and the noise; and the first's slope in a squared distance."""
+    """The Matérn, linear and noise covariances of the rows, and the first's derivative.
+
+    That is in minus half the squared distance, from which the gradient in the lengths follows.
+    """
     (curved, straight, noise), lengths = np.split(np.exp(logs), [3])
     scaled = columns / lengths[:, None]
     r = _distances(scaled, scaled)
@@ -110,10 +107,10 @@ def _covariances(logs: Floats, columns: Floats, weights: Floats) -> tuple[list[F
     return [(1 + r + r * r / 3) * decay, line, np.diag(noise / weights)], 5 / 3 * (1 + r) * decay
 
 
-def _surprise(
+def _negative_log_posterior(
     logs: Floats, prior: Floats, columns: Floats, target: Floats, weights: Floats
 ) -> tuple[float, Floats]:
-    """The negative log posterior of the parameters, and its gradient."""
+    """Its value at the kernel's parameters, and its gradient in their logarithms."""
     parts, steepness = _covariances(logs, columns, weights)
     factor = lapack.dpotrf(sum(parts) + 1)[0]
     inverse = lapack.dpotri(factor)[0]

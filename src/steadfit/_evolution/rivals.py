@@ -14,7 +14,7 @@ from steadfit._engine.pool import check_memory
 from steadfit._evolution.controls import Control, NoControl, Variance
 from steadfit._evolution.features import Population
 
-# Both are from the authors' code.
+# Both counts are from the authors' code.
 SIGN_VECTORS = 20
 BOOTSTRAP_SAMPLES = 50
 
@@ -108,9 +108,10 @@ class WCRV(Knee):
         return self._prices(used) + self._dependence(self.problem.residuals(population), used)
 
     def measure_offspring(self, offspring: Population, errors: Floats, parents: Floats) -> Floats:
-        """Exact for all who may survive. For the others, a lower bound that rules them out.
+        """The WCRV of offspring that may survive, and for the others a lower bound of it.
 
-        Most offspring are beaten whatever their MIC, which is nearly all of the work.
+        The maximal information coefficient is most of a run's work, and most offspring are
+        dominated whatever its value.
         """
         size, residuals = len(parents), self.problem.residuals(offspring)
         used = self.problem.pool.columns_used(offspring.members)

@@ -64,7 +64,7 @@ class SaDE:
         return succeeded
 
     def _mixtures(self, best: int) -> Floats:
-        """Each mutant is a weighted sum of vectors: row i holds the weights for vector i's."""
+        """The matrix that turns the vectors into their mutants, each a weighted sum of them."""
         rng, count = self._rng, len(self.vectors)
         x = np.eye(count)
         r1, r2, r3, r4, r5 = x[np.argsort(rng.random((count, count)) + x)[:, :5].T]

@@ -43,6 +43,9 @@ def evolve(
 ) -> Iterator[Champion]:
     """Give the best champion so far after each generation.
 
+    A weight vector's champion is the model with the least weighted error on the source. Its error
+    on the user's rows is the vector's fitness.
+
     With no source rows this is GP-Tar, and with pooled weighting GP-Comb: there is then one
     fixed vector, the weights of all rows, which also judges its champion. So it is with mixture
     weighting, where the caller has weighted the source.
@@ -88,7 +91,7 @@ def _squared_errors(outputs: Floats32, target: Floats) -> Floats32:
 
 
 def _tournaments(fitness: Floats, pairs: int, rng: np.random.Generator) -> Integers:
-    """Each is held under one vector, chosen at random."""
+    """Pairs of parents, each the winner of a tournament under one random weight vector."""
     vectors = rng.integers(len(fitness), size=(pairs, 2, 1))
     entrants = rng.integers(fitness.shape[1], size=(pairs, 2, _TOURNAMENT))
     winners = fitness[vectors, entrants].argmin(axis=2)
@@ -98,7 +101,7 @@ def _tournaments(fitness: Floats, pairs: int, rng: np.random.Generator) -> Integ
 def _first_vectors(
     own: Data, source: Data, settings: Settings, rng: np.random.Generator
 ) -> Floats32:
-    """Random; the informed start has half of them favour source rows that the target predicts."""
+    """Random weight vectors. If informed, half favour source rows that the user's rows predict."""
     vectors = rng.random((settings.weight_vectors, len(source.target)), np.float32)
     if settings.weighting == "informed":
         misses = np.abs(source.target - fit_gaussian_process(*own, rng).predict(source.columns))

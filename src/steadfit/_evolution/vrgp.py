@@ -27,14 +27,14 @@ PAPER_BREEDING = Breeding(
 
 # Stands in for an objective that overflowed, so that sorting stays well defined.
 _WORST = 1e30
-# A run that stops early does so once so many generations have gained less than this share. What
-# it would gain after that on its own rows hardly shows on new ones.
+# Early stopping ends a run once `_PATIENCE` generations have together gained less than this share.
+# Later gains on the training rows hardly show on new ones.
 _PATIENCE, _LEAST_GAIN = 20, 0.03
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """The defaults are the paper's."""
+    """The settings of a run, which default to the paper's."""
 
     control: type[Control] = Variance
     population_size: int = 200
@@ -52,7 +52,7 @@ class Scored(NamedTuple):
 
 
 class Search:
-    """One run. `columns` has shape (columns, rows), and `weights` average one."""
+    """One run of VR-GP. `columns` has shape (columns, rows), and `weights` average one."""
 
     def __init__(
         self,
