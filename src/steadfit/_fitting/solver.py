@@ -31,6 +31,7 @@ class Precision(NamedTuple):
     steps: int = MOST_STEPS
     # A step that gains a smaller share of the squared residuals is the last.
     tolerance: float = _USUAL_TOLERANCE
+    longest_step: float = np.inf  # of any one constant
 
 
 class Problem(Protocol):
@@ -98,7 +99,7 @@ def _trials(
         return -(damped * (remaining @ to_singular)) @ directions
 
     now, first = now[:, None], moves(residuals[:, None])
-    trials = np.clip(now + first, *bounds)
+    trials = np.clip(now + first.clip(-precision.longest_step, precision.longest_step), *bounds)
     if precision.tolerance >= _USUAL_TOLERANCE:
         return trials
     # A long step leaves a curved valley, and a second with the same Jacobian returns to it. Many

@@ -6,6 +6,10 @@ import math
 _CONSTANT_PRICE = 1.0
 # A term that a search has picked was the best of thousands, and costs this much more.
 _SEARCH_PRICE = 5.0
+# A shape with many constants is tried only where there are so many rows for each.
+ROWS_A_CONSTANT = 2.5
+# A path of ever longer formulas goes this far past its best, in case the error falls again.
+SPARE_TERMS = 2
 
 
 def constant_price(rows: int) -> float:
