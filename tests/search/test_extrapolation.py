@@ -47,3 +47,21 @@ def test_clip_holds_to_the_range_of_the_target_and_says_so():
     with pytest.warns(SteadfitWarning, match="a limit holds the prediction back"):
         found = fit("line", clip=True).predict(CORNERS)
     assert found.min() == pytest.approx(TARGETS["line"].min())
+
+
+def test_a_product_of_columns_that_move_together_stays_near_the_targets_where_they_part():
+    rng = np.random.default_rng(0)
+    near = np.exp(rng.normal(3, 1, 150))
+    costs = pd.DataFrame({"near": near, "far": near * np.exp(rng.normal(0, 0.25, 150))})
+    trips = rng.poisson(4 * (costs.far / costs.near) ** 3)
+    model = FormulaRegressor(family="poisson", effort=0.05, random_state=0).fit(costs, trips)
+    assert model.score(costs, trips) > 0.5
+    parted = pd.DataFrame({"near": [near.min()], "far": [costs.far.max()]})
+    with pytest.warns(SteadfitWarning, match="a limit holds the prediction back"):
+        assert model.predict(parted)[0] < 2 * trips.max()
+
+
+def test_a_product_of_unrelated_columns_goes_on_to_the_corners():
+    target = X.prod(axis=1) * np.exp(0.5 * NOISE)
+    model = FormulaRegressor(effort=0.05, random_state=0).fit(X, target)
+    assert model.predict(CORNERS) == pytest.approx(bare(model, CORNERS))

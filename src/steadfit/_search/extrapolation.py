@@ -2,11 +2,14 @@
 
 from dataclasses import replace
 
-from steadfit._columns.columns import NumericColumn
+import numpy as np
+
+from steadfit._columns.columns import NumericColumn, spread
 from steadfit._expression.digits import round_within
+from steadfit._expression.operators import evaluate
 from steadfit._expression.tree import Numeric
 from steadfit._model.clipping import bounds
-from steadfit._model.equation import Equation, Limit
+from steadfit._model.equation import Equation, Limit, linear_sum
 from steadfit._model.rows import Sample
 from steadfit._model.spans import Spans
 from steadfit._search.constraints import input_limits
@@ -14,8 +17,10 @@ from steadfit._search.settings import Settings
 
 # A limit is rounded outwards, by up to twice this share of its range.
 _PRECISION = 0.01
-# A line that leaves less than this share of the variance is clean enough to go on for ever.
-_CLEAN_LINE = 0.05
+# A formula that leaves less than this share of the variance is clean enough to be believed.
+_CLEAN = 0.05
+# Shuffling unrelated columns changes the spread of a formula's sum by less than this factor.
+_RUNAWAY = 1.7
 
 
 def bounded(
@@ -26,6 +31,9 @@ def bounded(
     By default no prediction inside the columns' ranges is moved. A line is kept to what it gives
     over those ranges, unless the share of the variance that it leaves `unexplained` is small. Any
     other formula has its inputs held to them. With a `clip`, or in time, they get more room.
+
+    But ranges say nothing of rows in which columns that always moved together part. A formula that
+    would run away there, and is not clean, is also held near the targets.
     """
     is_line = equation.is_straight and equation.scale == "linear"
     if settings.clip is not None or settings.time is not None:
@@ -37,7 +45,7 @@ def bounded(
             clip = sample.family.credible(sample.weights)
         return replace(equation, limits=limits).clipped(*clip)
     equation = replace(equation, limits=()).clipped(None, None)
-    if not equation.terms or (is_line and unexplained < _CLEAN_LINE):
+    if not equation.terms or (is_line and unexplained < _CLEAN):
         return equation
     ranges = {Numeric(c.name): c for c in equation.columns if isinstance(c, NumericColumn)}
     if is_line:
@@ -46,12 +54,27 @@ def bounded(
         return equation.clipped(*_rounded_outwards(min(ends), max(ends)))
     used = equation.features  # of some columns, it may ask only whether they are blank
     held = (Limit(x, *_rounded_outwards(c.low, c.high)) for x, c in ranges.items() if x in used)
-    return replace(equation, limits=tuple(held))
+    equation = replace(equation, limits=tuple(held))
+    if unexplained < _CLEAN or not _runs_away(equation, sample):
+        return equation
+    near = held_near(equation, sample)
+    return near.clipped(None, near.high) if equation.scale == "log" else near
+
+
+def _runs_away(equation: Equation, sample: Sample) -> bool:
+    """Whether its sum varies far more once each column is shuffled apart from the others."""
+    own = {feature: sample.values[feature] for feature in equation.features}
+    count, rng = len(next(iter(own.values()))), np.random.default_rng(0)
+    orders = {column.name: rng.permutation(count) for column in equation.columns}
+    parted = {feature: values[orders[feature.column]] for feature, values in own.items()}
+    total = linear_sum(0.0, ((term.coefficient, term.expression) for term in equation.terms))
+    together, apart = (spread(evaluate(total, each)) for each in (own, parted))
+    return apart > _RUNAWAY * together
 
 
 def rebounded(equation: Equation, sample: Sample, settings: Settings) -> Equation:
     """With its clip worked out again, after its constants or its columns' ranges have changed."""
-    if equation.low is None or settings.clip is not None or settings.time is not None:
+    if equation.high is None or settings.clip is not None or settings.time is not None:
         return equation
     line = bounded(equation, sample, settings)
     return equation.clipped(line.low, line.high)
