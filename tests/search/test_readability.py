@@ -50,3 +50,11 @@ def test_the_place_and_width_of_a_step_are_part_of_its_shape():
     )
     assert "tanh" in str(model.formula_)
     assert not model.constants_["name"].str.startswith("constant").any()
+
+
+def test_a_product_with_a_column_far_from_zero_is_centred():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"year": rng.uniform(1990, 2020, 100), "b": rng.uniform(1, 5, 100)})
+    model = fitted(X, (X.year - 1990) * X.b + rng.normal(0, 3, 100))
+    assert "(year − " in str(model.formula_)
+    assert max(abs(term.coefficient) for term in model.formula_.terms) < 30

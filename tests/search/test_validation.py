@@ -90,7 +90,7 @@ def test_rows_that_are_never_held_out_train_but_are_not_scored():
 def test_no_teacher_of_a_fold_sees_its_targets():
     own, other = SPLITS.folds[2], SPLITS.folds[1]
     before, after = (SearchContext(plan_for(y)).teachers for y in (Y, Y + 3 * own.held_out))
-    assert len(before.predictions) == 6
+    assert len(before.predictions) == 5
     for first, second in zip(before.predictions.values(), after.predictions.values(), strict=True):
         assert np.array_equal(first.labels[own], second.labels[own])
         assert np.array_equal(first.held_out[own.held_out], second.held_out[own.held_out])

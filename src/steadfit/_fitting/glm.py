@@ -11,9 +11,9 @@ from steadfit._likelihood.censoring import CensoredLikelihood
 from steadfit._likelihood.likelihood import Likelihood, Linearised
 from steadfit._model.family import GAUSSIAN, Family
 
-_MOST_STEPS, _CONVERGED = 8, 1e-4  # a change in the sums
+REWEIGHTINGS, _CONVERGED = 8, 1e-4  # a change in the sums
 # No step moves a sum further than this, since Newton's method overshoots far from the optimum.
-_LONGEST_STEP = 3.0
+LONGEST_STEP = 3.0
 _CENSORED_PRECISION = Precision(50, 1e-8)
 _PENALTIES = np.geomspace(3000, 0.3, 9)
 
@@ -32,14 +32,14 @@ def regress_in(
     `columns` has the shape (columns, rows).
     """
     sums = family.link(family.first_means(target))
-    for _ in range(_MOST_STEPS if family.is_discrete else 1):
+    for _ in range(REWEIGHTINGS if family.is_discrete else 1):
         information = weights * family.information(family.mean(sums))
         response = family.working_response(target, sums)
         offset, slopes = regress(columns, response, information, intercept=intercept)
         change = offset + slopes @ columns - sums
         if np.abs(change).max() < _CONVERGED:
             break
-        sums = sums + np.clip(change, -_LONGEST_STEP, _LONGEST_STEP)
+        sums = sums + np.clip(change, -LONGEST_STEP, LONGEST_STEP)
     if censored is None:
         return float(offset), slopes
     likelihood = CensoredLikelihood(GAUSSIAN, family.link(target), weights, sides=censored)
@@ -73,14 +73,16 @@ def ridge_in(
     typical = np.mean(weights * family.information(family.mean(sums)))
     best: Floats = np.zeros(len(design))
     least = np.inf
+    # From the last penalty's fit, a few steps are enough. Least squares needs just one.
+    steps, longest = (3, LONGEST_STEP) if family.is_discrete else (1, np.inf)
     for penalty in _PENALTIES * typical:
-        for _ in range(3):  # from the last penalty's fit, that is enough
+        for _ in range(steps):
             response = family.working_response(target, sums)
             weighted = design * weights * family.information(family.mean(sums))
             ridge = np.diag([1e-9 * penalty, *[penalty] * len(columns)])
             smoother = np.linalg.solve(weighted @ design.T + ridge, weighted)
             slopes = smoother @ response
-            sums = sums + np.clip(slopes @ design - sums, -_LONGEST_STEP, _LONGEST_STEP)
+            sums = sums + np.clip(slopes @ design - sums, -longest, longest)
         leverages = np.minimum((smoother * design).sum(axis=0), 0.99)
         held_out = sums - leverages / (1 - leverages) * (response - sums)
         if (

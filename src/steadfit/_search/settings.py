@@ -16,6 +16,10 @@ from steadfit._units.unit import TableUnits
 if TYPE_CHECKING:
     from steadfit._search.time.seasons import Seasonal
 
+# Under a time limit, no teacher or search for a law starts once the first share of it has gone.
+# What has started, and a student's path, may go on until the second.
+START_SHARE, FINISH_SHARE = 0.35, 0.65
+
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:

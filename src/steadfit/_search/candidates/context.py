@@ -9,6 +9,7 @@ from steadfit._fitting.form_fit import FormFit
 from steadfit._model.assessment import CLEAR
 from steadfit._model.equation import SCALES
 from steadfit._model.family import Scale
+from steadfit._search.evidence import SURE
 from steadfit._search.forms.curve_search import (
     likeliest_column,
     other_columns_matter,
@@ -34,8 +35,6 @@ _SHORTFALL = 0.05
 # A baseline's R² above this is a signal, even where the rows are too few to make it clear. So is a
 # plain test's p-value under the second figure.
 _PLAIN_SIGNAL, _UNLIKELY = 0.1, 0.02
-# The chosen formula was the best of several, so its own lead must be this many standard errors.
-_CHOSEN_LEAD = 2.0
 
 
 class SearchContext:
@@ -72,7 +71,7 @@ class SearchContext:
         With a source any lead will do, since the source must then prove itself."""
         comparison = Comparison(self.plan, within_subjects=self.plan.has_subjects)
         lead = comparison.lead(predictions, self.baselines["mean"])
-        return lead > (0 if self.plan.sources else _CHOSEN_LEAD) or self.has_signal
+        return lead > (0 if self.plan.sources else SURE) or self.has_signal
 
     def is_credible(self, predictions: Floats) -> bool:
         """False if the rows are in time, and a shared drift could explain these predictions."""
@@ -82,10 +81,9 @@ class SearchContext:
     @cached_property
     def _quick_teachers(self) -> "TeacherEnsemble":
         from steadfit._search.teachers.ensemble import TeacherEnsemble
-        from steadfit._search.teachers.models import QUICK_TEACHERS
+        from steadfit._search.teachers.models import BORROWING_TEACHERS, QUICK_TEACHERS
 
-        # With sources the line is built on their predictions, and teachers without it know less.
-        teachers = [each for each in QUICK_TEACHERS if each.corrects_line or not self.plan.sources]
+        teachers = BORROWING_TEACHERS if self.plan.sources else QUICK_TEACHERS
         ensemble = TeacherEnsemble(self.plan)
         ensemble.train(teachers, self.settings.scales, self.settings.monitor.part(0.0, 0.2))
         return ensemble

@@ -20,7 +20,7 @@ from steadfit._search.candidates.base import Candidate, FormulaPath
 from steadfit._search.candidates.context import SearchContext
 from steadfit._search.candidates.mean import mean_path
 from steadfit._search.constraints import ConstraintCheck
-from steadfit._search.criterion import misfit_of, penalised
+from steadfit._search.criterion import SPARE_TERMS, misfit_of, penalised
 from steadfit._search.extrapolation import bounded
 from steadfit._search.path_evaluation import Evaluator, unbiased, with_coefficients
 from steadfit._search.settings import Settings
@@ -29,9 +29,6 @@ from steadfit._search.student.term_search import LabelledRows, TermSearch
 from steadfit._search.validation.plan import TrainingSet
 from steadfit._search.validation.splits import Split
 from steadfit._search.validation.subjects import MixedModel, WorkingFit
-
-# The path ends this far past its best size.
-_SPARE_TERMS = 2
 
 
 class DirectSum(Candidate):
@@ -86,7 +83,7 @@ class DirectSum(Candidate):
             by_size[size] = bounded(unbiased(equation, sample, evaluator), sample, settings, left)
             criteria[size] = penalised(misfit_of(unexplained, count), size, count, size)
             best = min(criteria, key=criteria.__getitem__)
-            if size >= best + _SPARE_TERMS:
+            if size >= best + SPARE_TERMS:
                 break
         return {size: equation for size, equation in by_size.items() if size <= best}
 

@@ -7,31 +7,26 @@ from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 
-from steadfit._arrays import Floats
 from steadfit._search.candidates.base import Candidate, FormulaPath
 from steadfit._search.candidates.context import SearchContext
 from steadfit._search.candidates.mean import mean_path
 from steadfit._search.constraints import ConstraintCheck
+from steadfit._search.criterion import SPARE_TERMS
 from steadfit._search.extrapolation import bounded
 from steadfit._search.path_evaluation import Evaluator, unbiased, with_coefficients
 from steadfit._search.student.factors import Vocabulary
-from steadfit._search.student.term_search import LabelledRows, TermSearch
+from steadfit._search.student.term_search import LEAST_GAIN, LabelledRows, TermSearch
 from steadfit._search.validation.plan import TrainingSet
 from steadfit._search.validation.splits import Split
 
 if TYPE_CHECKING:
     from steadfit._search.teachers.ensemble import DistillationSet
 
-# A term must cut the squared error by this many parts in the number of rows. AICc asks for 2, but
-# the teachers have smoothed the noise away. However many rows there are, it must also gain the
-# second figure, to be worth reading.
-_TERM_PRICE, _LEAST_GAIN = 0.8, 0.003
+# A term must cut the squared error by this many parts in the number of rows. AIC asks for 2, but
+# the teachers have smoothed the noise away.
+_TERM_PRICE = 1.1
 # Most of an event's deviance is chance that no term could explain, so there a term need gain less.
-_DISCRETE_DISCOUNT = 0.5
-# The path goes this far past its best size, in case the error falls again.
-_SPARE_TERMS = 2
-# How many real rows the teachers' labels count as, beside the real targets themselves.
-_LABEL_ROWS = 1500.0
+_DISCRETE_DISCOUNT = 0.6
 
 
 def term_price(terms: int, training: TrainingSet) -> float:
@@ -42,9 +37,7 @@ def term_price(terms: int, training: TrainingSet) -> float:
     lent = min(terms, training.lent_terms)
     shares = ((lent, training.support), (terms - lent, len(training.rows)))
     discount = _DISCRETE_DISCOUNT if training.rows.family.is_discrete else 1.0
-    return discount * sum(
-        n * (_TERM_PRICE / max(rows - n - 2, 1) + _LEAST_GAIN) for n, rows in shares
-    )
+    return discount * sum(count * (_TERM_PRICE / rows + LEAST_GAIN) for count, rows in shares)
 
 
 @dataclass(frozen=True)
@@ -72,8 +65,8 @@ class Student(Candidate):
             Evaluator(sample.values, len(sample.target)),
             Evaluator(rows.values, len(rows.labels)),
         )
-        means = family.mean(self.distillation_sets[training.split].labels)
-        soft_targets = self._mixed(training, means, sample.target)
+        teaching = self.distillation_sets[training.split]
+        means = family.mean(teaching.labels)
         # A source may be in other units, so its rows count by what the teachers predict for them.
         borrowed = means[len(sample.target) : len(training.pooled_rows)]
         known = replace(sample, target=np.concatenate([sample.target, borrowed]))
@@ -82,35 +75,21 @@ class Student(Candidate):
         for intercept, terms, unexplained in search.path(settings, training.support):
             equation = unbiased(sample.equation(intercept, terms, self.scale), sample, real)
             if family.is_discrete:  # least squares on the link's scale was only the first step
-                refit = with_coefficients(equation, labelled, family, *soft_targets)
+                refit = with_coefficients(equation, labelled, family, means, teaching.relevance)
                 equation = refit if check.accepts(list(refit.terms)) else equation
             size = len(terms)
             by_size[size] = bounded(equation, known, settings, unexplained)
             risks[size] = math.log(unexplained + 1e-12) + term_price(size, training)
             best = min(risks, key=risks.__getitem__)
-            if settings.max_terms is None and size >= best + _SPARE_TERMS:
+            if settings.max_terms is None and size >= best + SPARE_TERMS:
                 break
         return FormulaPath(by_size) if by_size else mean_path(sample)
 
-    def _mixed(
-        self, training: TrainingSet, labels: Floats, targets: Floats
-    ) -> tuple[Floats, Floats]:
-        """Each real row's label with its own target mixed in; and each row's weight."""
-        real, own = slice(len(training.rows)), training.sample.weights
-        weights = self.distillation_sets[training.split].relevance * _LABEL_ROWS / len(labels)
-        weights[real] *= own
-        totals = weights * labels
-        totals[real] += own * targets
-        weights[real] += own
-        return totals / weights, weights
-
     def _labelled_rows(self, training: TrainingSet) -> LabelledRows:
-        cells, labels, _, noise = self.distillation_sets[training.split]
-        family, count = training.rows.family.on(self.scale), len(training.rows)
-        targets = family.working_response(training.sample.target, labels[:count])
-        mixed, weights = self._mixed(training, labels, targets)
-        weights = weights * family.information(family.mean(labels))
-        return LabelledRows(training.values(cells), mixed, weights, training.support, noise)
+        cells, labels, relevance, noise = self.distillation_sets[training.split]
+        family = training.rows.family.on(self.scale)
+        weights = relevance * family.information(family.mean(labels))
+        return LabelledRows(training.values(cells), labels, weights, training.support, noise)
 
 
 class Line(Student):

@@ -22,23 +22,23 @@ from steadfit._search.candidates.context import SearchContext
 from steadfit._search.candidates.mean import mean_path
 from steadfit._search.constraints import ConstraintCheck
 from steadfit._search.criterion import misfit_of, penalised
+from steadfit._search.evidence import SURE
 from steadfit._search.extrapolation import bounded
 from steadfit._search.path_evaluation import Evaluator, unbiased, with_coefficients
 from steadfit._search.student.factors import Vocabulary, trend_factor
 from steadfit._search.student.term_search import LabelledRows, TermSearch
 from steadfit._search.validation.plan import TrainingSet
 
-# Half-lives of a row's weight, as shares of the time that the rows span; but at least so many
-# periods of a season, or so many rows.
-_HALF_LIVES = (math.inf, 1 / 4, 1 / 10, 1 / 25)
+# How often a row's weight may halve, back over the time that the rows span. But a half-life is at
+# least so many periods of a season, or so many rows.
+_HALVINGS = (4, 10, 25)
 _LEAST_PERIODS, _LEAST_ROWS = 0.75, 6
-# A month, weekday or hour gets a term if it is this many standard errors from the middle one.
-_LEVEL_ERRORS = 2.0
 
 
 def _without_idle_levels(
     equation: Equation, evaluator: Evaluator, family: Family, target: Floats, weights: Floats
 ) -> list[Expression]:
+    """The equation's terms, less each month, weekday or hour that may be like the middle one."""
     sums = evaluator.sum(equation)
     information = weights * family.information(family.mean(sums))
     misses = family.working_response(target, sums) - sums
@@ -50,7 +50,7 @@ def _without_idle_levels(
         for term, rows in zip(equation.terms, evaluator.terms(equation), strict=True)
         if not isinstance(term.expression, Season)
         or abs(term.coefficient) * (information @ rows)
-        > _LEVEL_ERRORS * math.sqrt(variance * (weights * information) @ rows)
+        > SURE * math.sqrt(variance * (weights * information) @ rows)
     ]
 
 
@@ -71,7 +71,7 @@ class TrendAndSeason(Candidate):
                 *(_LEAST_PERIODS * s.period for s in seasons),
             ]
         )
-        half_lives = dict.fromkeys(max(share * span, least) for share in _HALF_LIVES)
+        half_lives = dict.fromkeys([math.inf, *(max(span / count, least) for count in _HALVINGS)])
         for scale, half_life, has_trend in itertools.product(
             context.settings.scales, half_lives, (False, True)
         ):

@@ -16,11 +16,11 @@ from steadfit._likelihood.variance import NoiseEstimator
 from steadfit._model.estimates import Estimates
 from steadfit._model.family import Scale
 from steadfit._search.diagnostics.findings import Findings
+from steadfit._search.evidence import UNLIKELY
 from steadfit._search.forms.fitting import observations
 from steadfit._search.selection.final_formula import FinalFormula
 from steadfit._search.validation.plan import CrossValidation
 
-_UNLIKELY = 0.005  # a chance
 # The misses are tested against polynomials in each column's ranks, up to this degree.
 _MOST_DEGREE = 6
 
@@ -34,9 +34,9 @@ def form_notes(findings: Findings, formula: FinalFormula) -> Iterator[str]:
         chance = stats.chi2.sf(found.deviation**2 * spare, spare)
         verdict = (
             "the form does not fit, or the errors are larger than stated"
-            if chance < _UNLIKELY
+            if chance < UNLIKELY
             else "the errors are smaller than stated"
-            if chance > 1 - _UNLIKELY
+            if chance > 1 - UNLIKELY
             else "the misses agree with the stated errors"
         )
         yield (
@@ -73,7 +73,7 @@ def _patterned_columns(found: Estimates, plan: CrossValidation, scale: Scale) ->
         return fit.chance_of_gain(fit.with_terms(shapes * factors), found.noise)
 
     numeric = {x.column: column for x, column in data.values.items() if isinstance(x, Numeric)}
-    names = [name for name, x in numeric.items() if chance_of_pattern(x) < _UNLIKELY / len(numeric)]
+    names = [name for name, x in numeric.items() if chance_of_pattern(x) < UNLIKELY / len(numeric)]
     if names or not data.likelihood.has_plain_variance or fit.with_clear_bend(factors) is None:
         return names
     return list(numeric) if len(numeric) == 1 else ["the prediction"]

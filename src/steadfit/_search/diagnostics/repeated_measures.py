@@ -15,10 +15,10 @@ from steadfit._model.levels_table import LEVEL_NOTES, level_notes, levels_withou
 from steadfit._notes import Mention, Note
 from steadfit._search.candidates.base import Candidate
 from steadfit._search.candidates.forms import FormCandidate
+from steadfit._search.evidence import UNLIKELY
 from steadfit._search.validation.plan import CrossValidation
 
 _MOST_NAMED = 5
-_UNLIKELY = 0.001  # a chance
 
 
 def repeated_measure_notes(
@@ -64,7 +64,7 @@ def _on_random_constants(estimates: Estimates, sizes: np.ndarray) -> Iterator[st
 
 def _on_residuals(fit: MixedFit) -> Iterator[str]:
     for x, column in fit.data.values.items():
-        if isinstance(x, Numeric) and chance_of_pattern(fit, column) < _UNLIKELY:
+        if isinstance(x, Numeric) and chance_of_pattern(fit, column) < UNLIKELY:
             yield Note(
                 f"The groups' own curves miss in a pattern along {x.column}, so this form does not "
                 "quite fit.",
@@ -74,7 +74,7 @@ def _on_residuals(fit: MixedFit) -> Iterator[str]:
     likelihood = fit.data.likelihood
     if fit.options.variance == "auto" and likelihood.has_plain_variance:
         power, chance = power_of_noise(fit)
-        if chance < _UNLIKELY and not likelihood.family.in_logs:
+        if chance < UNLIKELY and not likelihood.family.in_logs:
             yield Note(
                 f"Within groups the noise follows the curve to the power {roughly(power, 2)}, and "
                 "this fit takes it as even.",

@@ -10,11 +10,12 @@ import pandas as pd
 from steadfit._model.assessment import CLEAR
 from steadfit._notes import Mention, Note
 from steadfit._search.diagnostics.findings import Findings
+from steadfit._search.evidence import BEYOND_DOUBT
 from steadfit._search.laws.sample import EXACT
 from steadfit._search.validation.comparison import Comparison
 
-# The correlation of neighbouring misses must be this large, and this many standard errors.
-_LEAST_CORRELATION, _STANDARD_ERRORS = 0.3, 3.5
+# The correlation of neighbouring misses must be this large, as well as beyond doubt.
+_LEAST_CORRELATION = 0.3
 _LONG_LAG = 5  # rows
 
 
@@ -36,7 +37,7 @@ def row_order_notes(findings: Findings) -> Iterator[str]:
         return
     # Neighbours within a group are held out together already.
     apart = np.diff(plan.splits.groups, prepend=-1) != 0
-    least = max(_LEAST_CORRELATION, _STANDARD_ERRORS / math.sqrt(apart.sum()))
+    least = max(_LEAST_CORRELATION, BEYOND_DOUBT / math.sqrt(apart.sum()))
 
     def follows(values: Any, lag: int = 1) -> float:
         ranks = pd.Series(values).rank()

@@ -19,19 +19,16 @@ from steadfit._fitting.levels import fit_by_level
 from steadfit._fitting.mirrors import own_names
 from steadfit._fitting.objective import Objective
 from steadfit._fitting.uncertainty import textbook_errors
+from steadfit._model.assessment import CLEAR
 from steadfit._model.estimates import Parameter
 from steadfit._model.family import Scale
-from steadfit._search.criterion import penalised
+from steadfit._search.criterion import ROWS_A_CONSTANT, penalised
+from steadfit._search.evidence import SURE
 from steadfit._search.forms.fitting import observations
 from steadfit._search.validation.plan import CrossValidation, TrainingSet
 
 # A column this many ranges from zero, like a year, is measured from near its least value.
 _RANGES_FROM_ZERO = 3.0
-# The long curves are tried where the misses of the best short one still follow one another by
-# this many standard errors, and there are this many rows for each of their constants.
-_PATTERN, _ROWS_A_CONSTANT = 1.5, 2.5
-# Another column matters where its chi-squared is this far above that of the luckiest useless one.
-_OTHER_COLUMN = 4.0
 # A curve needs this many different values of its column.
 _LEAST_VALUES = 4
 # Between the rows, a curve may leave their range by this share of it. More is a pole or a spike.
@@ -39,9 +36,8 @@ _OVERSHOOT = 0.5
 LIKE_A_LOGARITHM = 0.15  # a power this small only imitates one
 _LEAST_TURN = 0.2  # of a peak's height
 _STEEPEST_POWER, _STEEPEST_SLOPE = 12.0, 60.0  # beyond these, an exponent only imitates a step
-# With `by`, so many curves get a search in each level.
-_FINALISTS = 4
-_MOST_COMPARED = 6
+# So many curves are kept, for the reader to compare. With `by`, each gets a search in each level.
+_FINALISTS = 5
 
 
 def _serial_correlation(x: Floats, y: Floats, levels: np.ndarray | None) -> float:
@@ -77,7 +73,8 @@ def other_columns_matter(training: TrainingSet, x: Numeric) -> bool:
     cubic = np.linalg.qr(np.vander(own, 4))[0]
     misses, *left = rest - rest @ cubic @ cubic.T
     shares = [(each @ misses) ** 2 / ((each @ each) * (misses @ misses) + 1e-12) for each in left]
-    return bool(max(shares, default=0) * len(own) > _OTHER_COLUMN + 2 * math.log(len(rest)))
+    luckiest = 2 * math.log(len(rest))  # the chi-squared of the best of so many useless columns
+    return bool(max(shares, default=0) * len(own) > SURE**2 + luckiest)
 
 
 def _rank_r2(x: Floats, y: Floats) -> float:
@@ -109,7 +106,8 @@ def beats_the_mean(fit: FormFit, plan: CrossValidation) -> bool:
 
 
 def ranked_curves(training: TrainingSet, x: Numeric, scale: Scale) -> list[FormFit]:
-    """The best few that are plausible, best first."""
+    """The best few named curves in `x` that are plausible, best first. The long ones are tried only
+    where the best short one leaves a pattern."""
     options, column = training.settings.form_options, training.sample.values[x]
     low, span = float(column.min()), float(np.ptp(column))
     is_far = min(abs(low), abs(low + span)) > _RANGES_FROM_ZERO * span
@@ -135,7 +133,7 @@ def ranked_curves(training: TrainingSet, x: Numeric, scale: Scale) -> list[FormF
             if (
                 (CURVES[name].price == LONG) != is_long
                 or count >= distinct
-                or (is_long and _ROWS_A_CONSTANT * count > len(data))
+                or (is_long and ROWS_A_CONSTANT * count > len(data))
             ):
                 continue
             if fits and training.settings.deadline.has_spent():
@@ -143,25 +141,26 @@ def ranked_curves(training: TrainingSet, x: Numeric, scale: Scale) -> list[FormF
             if (pooled := fit_pooled(form, options, data, QUICK, training.rng(name))) is not None:
                 fits.append(fit_by_level(_with_round_period(pooled), None))
         fits.sort(key=criterion)
-        fits = list(islice((each for each in fits if _is_plausible(each, x)), _MOST_COMPARED))
+        fits = list(islice((each for each in fits if _is_plausible(each, x)), _FINALISTS))
         if fits and not leaves_a_pattern(fits[0]):
             break
-    fits[:_FINALISTS] = [
+    fits = [
         each
         if each.pooled is None
         else min(each, fit_by_level(each.pooled, training.rng("levels")), key=criterion)
-        for each in fits[:_FINALISTS]
+        for each in fits
     ]
     return sorted(fits, key=criterion)
 
 
 def leaves_a_pattern(fit: FormFit) -> bool:
+    """Whether a curve's misses clearly follow one another along its column."""
     (column,) = fit.data.values.values()
     objective = Objective(fit.form.expression, fit.parameters, fit.data)
     misses = objective.residuals(objective.start[None])[0]
     # Fitting makes neighbouring misses differ, by about one part in the rows for each constant.
     correlation = _serial_correlation(column, misses, fit.data.levels) + fit.count / len(column)
-    return correlation * math.sqrt(len(column)) > _PATTERN and not fit.is_exact
+    return correlation * math.sqrt(len(column)) > CLEAR and not fit.is_exact
 
 
 def _with_round_period(fit: FormFit) -> FormFit:

@@ -21,7 +21,16 @@ from steadfit._model.rounding import finished
 from steadfit._search.forms.curve_search import leaves_a_pattern
 from steadfit._search.laws.law_search import evolve_laws
 from steadfit._search.laws.products import MOST_COLUMNS, fit_product, law_sample, own_sample
-from steadfit._search.laws.sample import CLEAN, EXACT, FEW_CONSTANTS, Law, LawSample
+from steadfit._search.laws.sample import (
+    AGREEMENT,
+    CLEAN,
+    EXACT,
+    FEW_CONSTANTS,
+    NOISY,
+    Law,
+    LawSample,
+)
+from steadfit._search.settings import START_SHARE
 from steadfit._search.validation.plan import CrossValidation, TrainingSet
 from steadfit._search.validation.splits import Split
 from steadfit._search.workers import run_jobs
@@ -29,13 +38,9 @@ from steadfit._search.workers import run_jobs
 Laws: TypeAlias = dict[Split, Law | None]
 
 # Errors here are shares of the target's spread.
-# Two folds get a brief search where the teachers' error is under this (R² 0.65).
-_WORTH_A_PROBE, _PROBE_RUNS = 0.6, 4
-# They get a full one where the rows are clean, or where the probe cuts the error to this share:
-# then it was the teachers' own, and not noise.
-_BREAKTHROUGH = 0.6
-# A law or a curve may miss by this many times as much as its best rival, and still be all there is.
-_AGREEMENT = 1.25
+# Where the rows are not clean, two folds get a brief search, if the teachers' error is under this
+# (R² 0.65). It goes on if that cuts their error to the same share: then the error was no noise.
+_BREAKTHROUGH, _PROBE_RUNS = 0.6, 4
 # Misses are more than noise where a Gaussian process makes them this much likelier, as a logarithm.
 _PATTERN = 2.0
 _LEAST_NOISE = 1e-3  # a smaller error is too small to be taken for noise
@@ -46,8 +51,6 @@ _LEAST_EFFORT = 0.25
 _LEAST_ROWS = 16
 # A law needs few rows, and its search is slow on many. The final tuning uses them all.
 _MOST_ROWS = 256
-# Under a time limit, the search stops once this share of it has gone.
-_TIME_SHARE = 0.35
 
 
 def _is_searchable(sample: LawSample) -> bool:
@@ -55,15 +58,17 @@ def _is_searchable(sample: LawSample) -> bool:
     return narrow and len(sample) >= _LEAST_ROWS and bool(np.ptp(sample.target))
 
 
-def _round(fold: TrainingSet, scale: Scale, start: Law | None, number: int) -> Law | None:
+def _round(
+    fold: TrainingSet, scale: Scale, start: Law | None, number: int, most_error: float
+) -> Law | None:
     """The best law of a fold after one more round of search. Round 0 is the brief probe."""
     sample = law_sample(fold, scale, _MOST_ROWS)
     if not _is_searchable(sample):
         return start
     best = None if start is None else sample.score(start.expression, searched=start.searched)
-    runs = evolve_laws(sample, best, fold.rng(f"law {number}"))
+    runs = evolve_laws(sample, best, most_error, fold.rng(f"law {number}"))
     for best in islice(runs, None if number else _PROBE_RUNS):
-        if (best is not None and best.is_exact) or fold.settings.deadline.has_spent(_TIME_SHARE):
+        if (best is not None and best.is_exact) or fold.settings.deadline.has_spent(START_SHARE):
             break
     return best
 
@@ -113,21 +118,23 @@ class LawSearch:
             self.is_settled |= len(self._sample.values) == 1 or noise < CLEAN
             return
         if (
-            rival > _WORTH_A_PROBE
+            rival > _BREAKTHROUGH
             or effort < _LEAST_EFFORT
             or not any(_is_searchable(law_sample(fold, self._sample.scale)) for fold in folds)
         ):
             return
         best |= {fold.split: fit_product(self._sample.scale, fold) for fold in pair}
         self._review(best, pair, 0)
-        for number in range(1 + math.ceil(effort * _MOST_ROUNDS)):
+        if noise > CLEAN and not (self.is_settled or self._is_late()):
+            self._advance(best, pair, 0, _BREAKTHROUGH * noise)
+            self._review(best, pair, 0)
+            if least_error() > _BREAKTHROUGH * noise:
+                return
+        for number in range(1, 1 + math.ceil(effort * _MOST_ROUNDS)):
             if self.is_settled or self._is_late():
                 break
             self._advance(best, pair, number)
-            is_done = self._review(best, pair, number)
-            if not number and noise > CLEAN and least_error() > _BREAKTHROUGH * noise:
-                return
-            if number and is_done:
+            if self._review(best, pair, number):
                 break
         if not (self.found or self.is_settled) and least_error() < noise:
             best |= {fold.split: fit_product(self._sample.scale, fold) for fold in others}
@@ -135,19 +142,21 @@ class LawSearch:
             self.found = best
 
     def _is_late(self) -> bool:
-        return self._plan.settings.deadline.has_spent(_TIME_SHARE)
+        return self._plan.settings.deadline.has_spent(START_SHARE)
 
     def _is_whole(self, scale: Scale, curve: FormFit, rival_error: float) -> bool:
         """Whether a curve is exact, or leaves no pattern and about the error of its best rival."""
         sample = own_sample(self._plan.final, scale)
         error = sample.score(in_core_operators(curve.expression()), searched=False).error
         is_exact = error < EXACT and len(curve.data) > 2 * curve.count
-        return is_exact or (error < _AGREEMENT * rival_error and not leaves_a_pattern(curve))
+        return is_exact or (error < AGREEMENT * rival_error and not leaves_a_pattern(curve))
 
-    def _advance(self, best: Laws, folds: list[TrainingSet], number: int) -> None:
-        jobs = [
-            partial(_round, fold, self._sample.scale, best[fold.split], number) for fold in folds
-        ]
+    def _advance(
+        self, best: Laws, folds: list[TrainingSet], number: int, most_error: float = NOISY
+    ) -> None:
+        """Give each of these folds that round of search, and keep its best law in `best`."""
+        scale = self._sample.scale
+        jobs = [partial(_round, x, scale, best[x.split], number, most_error) for x in folds]
         best |= zip(
             [fold.split for fold in folds], list(run_jobs(jobs, self._plan.settings)), strict=True
         )
@@ -168,7 +177,7 @@ class LawSearch:
             and (law.fitted < FEW_CONSTANTS or rounds > 1)  # else it may only imitate a shorter one
             and _leaves_only_noise(law, self._sample, self._plan.final.rng("pattern"))
         )
-        if is_exact or self._unseen_error(fold, law) < min(CLEAN, _AGREEMENT * self._noise):
+        if is_exact or self._unseen_error(fold, law) < min(CLEAN, AGREEMENT * self._noise):
             self.found, self.is_settled = dict.fromkeys(best, law), is_done
         if math.isfinite(overall.error) and self._plan.settings.monitor.listener is not None:
             self._plan.settings.monitor.report(

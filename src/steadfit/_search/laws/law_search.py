@@ -14,9 +14,10 @@ from steadfit._evolution.rivals import Parsimony
 from steadfit._expression.digits import round_within
 from steadfit._expression.simplify import simplify
 from steadfit._expression.tree import Expression, call, size
+from steadfit._search.evidence import NEGLIGIBLE
 from steadfit._search.laws.dimensionless import dimensionless_group
 from steadfit._search.laws.product_sums import product_sums
-from steadfit._search.laws.sample import FEW_CONSTANTS, Law, LawSample
+from steadfit._search.laws.sample import AGREEMENT, FEW_CONSTANTS, Law, LawSample
 from steadfit._search.laws.shorten import shortest
 from steadfit._search.laws.target_transforms import AsProduct, TargetTransform, target_transforms
 from steadfit._search.laws.tuning import loosened, polished, tuned
@@ -24,46 +25,27 @@ from steadfit._search.laws.tuning import loosened, polished, tuned
 # An operator is listed as often as it should be drawn. Most laws need only the first set.
 _ALGEBRA = ("add", "add", "sub", "sub", "mul", "mul", "mul", "div", "div", "square")
 _ALL = (*_ALGEBRA, "sqrt", "exp", "log", "sin", "cos")
-_ALGEBRA_SHARE = 0.35
+# Three times the paper's rate of mutation, since a run is short; trees come and go as often.
+_CHANGE_RATE = 0.3
 _BREEDING = Breeding(
     functions=_ALL,
-    constants=(1.0, 1.0, 1.0, 2.0, 0.5, 3.0),
+    constants=(1.0, 2.0),  # all are tuned afterwards
     initial_depths=(1, 3),
     max_nodes=20,
     max_trees=4,
-    mutation_rate=0.3,
-    addition_rate=0.3,
-    deletion_rate=0.3,
+    mutation_rate=_CHANGE_RATE,
+    addition_rate=_CHANGE_RATE,
+    deletion_rate=_CHANGE_RATE,
 )
-# A function of a dimensionless group is short; a longer one could imitate any curve.
-_OF_A_GROUP = replace(
-    _BREEDING,
-    functions=(
-        "add",
-        "sub",
-        "sub",
-        "mul",
-        "div",
-        "square",
-        "sqrt",
-        "exp",
-        "exp",
-        "log",
-        "sin",
-        "cos",
-        "tanh",
-    ),
-    constants=(1.0,),
-    initial_depths=(1, 2),
-    max_nodes=7,
-    max_trees=1,
-)
-_MULTIPLES = np.geomspace(1 / 4, 8, 7)
+# A function of a dimensionless group is one short tree; a longer one could imitate any curve.
+_OF_A_GROUP = replace(_BREEDING, functions=(*_ALL, "exp", "tanh"), max_nodes=7, max_trees=1)
+# Its argument is the group times a power of two, of up to so many doublings or halvings.
+_DOUBLINGS = 3
 # Many short runs find more laws than a few long ones. The penalty only steadies the arithmetic.
 _SETTINGS = vrgp.Settings(control=Parsimony, population_size=300, generations=25, penalties=(1e-4,))
-# Beyond these magnitudes, the engine's small constants are of no use, so half of the runs see
-# the column divided by its typical size.
-_MODEST_SIZES = (0.2, 20.0)
+# The engine's small constants are of no use beside a column whose size is further from one than
+# this factor, so half of the runs see it divided by that size.
+_MODEST_SIZE = 10.0
 # Of each front, so many are tuned for a few steps: those with the best error for their size.
 _TUNED, _FIRST_STEPS = 3, 5
 # A front is judged as if of so many rows. All of them would favour long approximations over a
@@ -73,20 +55,18 @@ _SCEPTICAL_ROWS = 6
 _WORTH_SHORTENING = 15.0
 # A longer expression is an approximation, and no easier to read than the student.
 _MOST_NODES = 50
-# The float32 engine cannot tell errors below this share of the variance apart.
-_ENGINE_FLOOR = 1e-10
 
 
 def evolve_laws(
-    sample: LawSample, best: Law | None, rng: np.random.Generator
+    sample: LawSample, best: Law | None, most_error: float, rng: np.random.Generator
 ) -> Iterator[Law | None]:
-    """One round of attempts. Gives the best law so far after each."""
+    """One round of attempts at a law with under `most_error`. Gives the best so far after each."""
     for found in _attempts(sample, rng):
         if laws := [tuned(each, sample, searched=True, steps=_FIRST_STEPS) for each in found]:
             law = min(laws, key=lambda law: law.cost)
             error, cost = (np.inf, np.inf) if best is None else (best.error, best.cost)
             # Snapping saves the price of constants, so one that fits about as well may yet win.
-            if law.error < 1.2 * error:
+            if law.error < min(AGREEMENT * error, most_error):
                 law = polished(law, sample)
                 if law.fitted <= FEW_CONSTANTS and law.cost < cost + _WORTH_SHORTENING:
                     law = sample.score(shortest(law.expression, sample), searched=True)
@@ -98,7 +78,7 @@ def evolve_laws(
 def _attempts(sample: LawSample, rng: np.random.Generator) -> Iterator[Iterator[Expression]]:
     """A run under each transform of the target; and early on, the two that fit exponents."""
     for place, transform in enumerate(target_transforms(sample, rng)):
-        functions = _ALGEBRA if rng.random() < _ALGEBRA_SHARE else _ALL
+        functions = _ALGEBRA if rng.integers(2) else _ALL
         yield _run(
             transform, _columns(sample, rng), replace(_BREEDING, functions=functions), sample, rng
         )
@@ -118,7 +98,8 @@ def _attempts(sample: LawSample, rng: np.random.Generator) -> Iterator[Iterator[
 
 def _multiples(group: Expression, sample: LawSample, rng: np.random.Generator) -> list[Expression]:
     """The law takes some unknown multiple of the group, or of its inverse, as its argument."""
-    units = float(np.median(sample.output(group))) * _MULTIPLES * rng.uniform(0.8, 1.25)
+    doublings = np.arange(-_DOUBLINGS, _DOUBLINGS) + rng.random()
+    units = float(np.median(sample.output(group))) * 2**doublings
     return [call("div", *pair) for unit in units for pair in ((group, unit), (unit, group))]
 
 
@@ -128,7 +109,7 @@ def _columns(sample: LawSample, rng: np.random.Generator) -> list[Expression]:
     typical = {x: float(np.abs(values).mean()) for x, values in sample.values.items()}
     return [
         x
-        if _MODEST_SIZES[0] <= unit <= _MODEST_SIZES[1]
+        if 1 / _MODEST_SIZE <= unit <= _MODEST_SIZE
         else call("div", x, round_within(unit, unit / 2))
         for x, unit in typical.items()
     ]
@@ -154,7 +135,7 @@ def _run(
     deque(search.run(), maxlen=0)
 
     def promise(scored: vrgp.Scored) -> float:
-        return _SCEPTICAL_ROWS * np.log(scored.model.error + _ENGINE_FLOOR) / 2 + scored.objective
+        return _SCEPTICAL_ROWS * np.log(scored.model.error + NEGLIGIBLE) / 2 + scored.objective
 
     for model, _ in sorted(search.front(), key=promise)[:_TUNED]:
         expression = transform.expression(decode(model.trees, leaves))

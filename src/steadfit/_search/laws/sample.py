@@ -21,13 +21,14 @@ from steadfit._expression.tree import (
 )
 from steadfit._model.family import GAUSSIAN, Scale
 from steadfit._search.criterion import constant_price, misfit_of, penalised
+from steadfit._search.evidence import NEGLIGIBLE
 
 # An error under this share of the target's spread is the rounding of the numbers themselves.
 EXACT = 3e-6
 # ...unless it took more constants than this, with which an approximation can come as close.
 FEW_CONSTANTS = 3
-# With more, its error must be under this.
-_LEAST_ERROR = 1e-9
+# A law or a curve that misses by up to this many times as much as a rival fits about as well.
+AGREEMENT = 1.25
 # A law whose error is over the first figure (R² 0.85) is not offered. Under the second (R² 0.98),
 # rows are clean: a law is then likely to exist, and to hold beyond them.
 NOISY, CLEAN = 0.39, 0.15
@@ -54,7 +55,7 @@ class Law:
 
     @property
     def is_exact(self) -> bool:
-        return self.error < (EXACT if self.fitted <= FEW_CONSTANTS else _LEAST_ERROR)
+        return self.error < (EXACT if self.fitted <= FEW_CONSTANTS else NEGLIGIBLE)
 
 
 @dataclass(frozen=True)

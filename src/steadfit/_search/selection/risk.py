@@ -18,17 +18,12 @@ from steadfit._model.equation import Equation
 from steadfit._search.candidates.base import Candidate
 from steadfit._search.candidates.context import SearchContext
 from steadfit._search.candidates.student import term_price
+from steadfit._search.evidence import BEYOND_DOUBT
 from steadfit._search.validation.comparison import Comparison, Gap
 
-# By how many standard errors the teachers' estimate may differ from the held-out one. Teachers know
-# nothing of subjects, and so get less room there.
-_LATITUDE, _SUBJECTS_LATITUDE = 3.0, 1.0
-# Teachers bend by chance, so a formula that is not straight pays this many parts in the number of
-# rows. More than the second figure would cost real curves on few rows.
-_BEND_PRICE, _MOST_BEND_PRICE = 2.0, 0.03
-# Where the teachers do better on the log scale by so many standard errors, the noise is plainly in
-# proportion. A sum, which can then go below zero, pays the second figure.
-_PLAINLY_RELATIVE, _SUM_PRICE = 3.0, 0.03
+# Teachers know nothing of subjects. There their estimate may differ from the held-out one by only
+# this many standard errors, and elsewhere by any gap that is not beyond doubt.
+_SUBJECTS_LATITUDE = 1.0
 
 
 class Risk:
@@ -40,9 +35,8 @@ class Risk:
         """`students` are the formulas for all rows that were fitted to the teachers."""
         plan = self._plan = context.plan
         self._comparison = Comparison(plan, within_subjects=plan.has_subjects)
-        self._latitude = _SUBJECTS_LATITUDE if plan.has_subjects else _LATITUDE
+        self._latitude = _SUBJECTS_LATITUDE if plan.has_subjects else BEYOND_DOUBT
         self._teachers = context.teachers if has_teachers and not plan.settings.time else None
-        self._is_relative = has_teachers and len(context.scales_that_lead(_PLAINLY_RELATIVE)) > 1
         loss = self._comparison.loss
         if self._teachers is None:
             self._in_own_units = self._likeliest = loss(context.baselines["mean"])
@@ -93,8 +87,7 @@ class Risk:
         return comparison.gap(comparison.loss(predictions, candidate.scale), self._likeliest)
 
     def _price(self, equation: Equation) -> float:
-        rows = self._plan.final.support
-        bend = 0.0 if equation.is_straight else min(_BEND_PRICE / rows, _MOST_BEND_PRICE)
-        size = max(len(equation.terms), len(equation.columns))
-        is_unfit = self._is_relative and equation.scale == "linear" and len(equation.terms) > 1
-        return term_price(size, self._plan.final) + bend + _SUM_PRICE * is_unfit
+        """For its terms, or its columns if those are more. Teachers bend by chance, so a formula
+        that is not straight pays for one more."""
+        size = max(len(equation.terms), len(equation.columns)) + (not equation.is_straight)
+        return term_price(size, self._plan.final)

@@ -5,7 +5,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -17,17 +17,18 @@ from steadfit._expression.tree import ONE, Expression, Feature, Level, Numeric, 
 from steadfit._model.family import Scale
 from steadfit._search.settings import Settings
 
+# In the order in which they stand in a product.
 Shape = Literal[
     "plain",
     "binary",
-    "either",
-    "trend",
-    "difference",
     "centred",
-    "square",
-    "sqrt",
+    "trend",
     "log",
+    "difference",
+    "sqrt",
     "inverse",
+    "either",
+    "square",
     "decay",
     "step",
     "above",
@@ -35,35 +36,13 @@ Shape = Literal[
     "capped",
 ]
 
-# What a shape adds to a term's cost, in units of a plain term's. Plainer factors cost less.
-COSTS: dict[Shape, float] = {
-    "plain": 0.0,
-    "binary": 0.0,
-    "centred": 0.1,
-    "trend": 0.3,
-    "log": 0.3,
-    "difference": 0.3,
-    "sqrt": 0.4,
-    "inverse": 0.4,
-    "either": 0.4,
-    "square": 1.5,
-    "decay": 0.8,
-    "step": 1.5,
-    "above": 0.6,
-    "below": 0.65,
-    "capped": 0.6,
-}
 UNBENT: tuple[Shape, ...] = ("plain", "binary", "centred")
-_CURVED: tuple[Shape, ...] = ("square", "decay", "step")
 HINGES: tuple[Shape, ...] = ("above", "below", "capped")
+CURVED: tuple[Shape, ...] = ("square", "decay", "step")  # smooth, with a constant inside
 
-# Hinges may stand at these quantiles. They start at 0.2, 0.5 and 0.8, and move once chosen.
-_KNOTS = np.linspace(0.05, 0.95, 19)
-_FIRST_KNOTS = slice(3, None, 6)
-# A square's vertex may also lie at these shares of the range, beyond the rows.
-_VERTICES = (-0.5, -0.2, 0.0, 1.0, 1.2, 1.5)
-# A decay's length, in standard deviations of its column.
-_WIDTHS = np.geomspace(0.25, 3, 7)
+# Knots may stand where a column's rows divide into so many equal parts. The search starts from
+# every sixth, and moves a knot once its factor is chosen.
+_PARTS, _STRIDE = 20, 6
 # A step rises over about this many standard deviations to each side.
 _STEP_WIDTH = 0.7
 # Knots and centres are rounded by up to these shares of the column's standard deviation.
@@ -72,8 +51,6 @@ _KNOT_PRECISION, _CENTRE_PRECISION = 0.04, 0.2
 _LEAST_RATIO = 2.5
 # A column this many deviations from zero, like a year, is only ever shown centred.
 _FAR_FROM_ZERO = 20.0
-
-
 # Two columns are nearly equal where their difference has under this share of their spread.
 _NEARLY_EQUAL = 0.5
 
@@ -132,6 +109,11 @@ def trend_factor(time: NumericColumn) -> Factor:
     return Factor(Numeric(time.name), "trend", float(origin))
 
 
+class _Variant(NamedTuple):
+    knot: float
+    width: float = 1.0
+
+
 class Vocabulary:
     """The factors that suit each column, given its values in the training rows."""
 
@@ -145,7 +127,7 @@ class Vocabulary:
         differences: bool = False,
     ) -> None:
         self.scale, self.straight, self._smooth = scale, straight, settings.smooth
-        self._variants: dict[tuple[Feature, Shape], list[tuple[float, float]]] = {}  # knot, width
+        self._variants: dict[tuple[Feature, Shape], list[_Variant]] = {}
         self._made: dict[object, Factor] = {}
         self._levels = [feature for feature in values if isinstance(feature, Level)]
         self._joined: dict[tuple[Level, ...], Factor] = {}
@@ -183,37 +165,39 @@ class Vocabulary:
             yield Factor(feature, "log")
         if low > 0 and wide:
             yield Factor(feature, "inverse")
-        if low >= 0 and wide and not multiplied:  # inside an exponential these would read badly
+        decays = low >= 0 and wide and not multiplied  # inside an exponential it would read badly
+        if decays:
             yield Factor(feature, "sqrt")
-            widths = [round_within(float(w), w / 10) for w in (low + deviation) * _WIDTHS]
-            self._variants[feature, "decay"] = [(0.0, width) for width in widths]
-            yield self._factor(feature, "decay", 0.0, widths[len(widths) // 2])
-        yield from self._with_knots(feature, ordered, [centre] if is_far else [centre, 0.0])
+        centres = [centre] if is_far else [centre, 0.0]
+        yield from self._with_knots(feature, ordered, centres, decays=decays)
 
     def _with_knots(
-        self, feature: Numeric, ordered: Floats, centres: list[float]
+        self, feature: Numeric, ordered: Floats, centres: list[float], *, decays: bool
     ) -> Iterator[Factor]:
-        """Squares, steps and kinks at a few first knots. `moved` offers the other knots."""
+        """Squares, decays, steps and kinks at a few first knots. `moved` offers the other knots."""
         low, high, size = float(ordered[0]), float(ordered[-1]), bulk_spread(ordered)
-        quantiles = ordered[(_KNOTS * len(ordered)).astype(int)].tolist()
-        knots, beyond = (
-            [round_within(each, _KNOT_PRECISION * size) for each in places]
-            for places in (quantiles, [low + share * (high - low) for share in _VERTICES])
+        quantiles = ordered[np.arange(1, _PARTS) * len(ordered) // _PARTS].tolist()
+        least, *knots, most = (
+            round_within(each, _KNOT_PRECISION * size) for each in (low, *quantiles, high)
         )
         inner, middle = [knot for knot in knots if low < knot < high], knots[len(knots) // 2]
-        width = round_within(_STEP_WIDTH * size, size / 10)
-        shapes: dict[Shape, tuple[list[float], list[float], float]] = {
-            "square": (centres, [*centres, *knots, *beyond], 1.0)
-        }
+
+        def offered(shape: Shape, first: list[_Variant], every: list[_Variant]) -> list[Factor]:
+            self._variants[feature, shape] = list(dict.fromkeys(every))
+            return [self._factor(feature, shape, *x) for x in dict.fromkeys(first) if x in every]
+
+        vertices = [_Variant(x) for x in (*centres, least, *knots, most)]
+        yield from offered("square", vertices[: len(centres)], vertices)
+        if decays and (lengths := [_Variant(0.0, x) for x in (*knots[::2], most) if x > 0]):
+            yield from offered("decay", [lengths[len(lengths) // 2]], lengths)
         if self.scale != "log":
-            shapes["step"] = [middle], inner, width
-        if not self._smooth:
-            shapes |= dict.fromkeys(HINGES, (knots[_FIRST_KNOTS], inner, 1.0))
-        for shape, (first, places, width) in shapes.items():
-            self._variants[feature, shape] = [(knot, width) for knot in dict.fromkeys(places)]
-            for knot in dict.fromkeys(first):
-                if knot in places:
-                    yield self._factor(feature, shape, knot, width)
+            width = round_within(_STEP_WIDTH * size, _KNOT_PRECISION * size)
+            yield from offered(
+                "step", [_Variant(middle, width)], [_Variant(x, width) for x in inner]
+            )
+        first = list(map(_Variant, knots[_STRIDE // 2 :: _STRIDE]))
+        for shape in () if self._smooth else HINGES:
+            yield from offered(shape, first, list(map(_Variant, inner)))
 
     def _factor(self, feature: Feature, shape: Shape, knot: float, width: float) -> Factor:
         key = feature, shape, knot, width
@@ -225,7 +209,7 @@ class Vocabulary:
         """Factors to try in place of a chosen one: its shape at other knots or widths, smooth
         shapes for a kink, or its levels with one more."""
         if not isinstance(factor.feature, Level):
-            shapes = [factor.shape, *(_CURVED if factor.shape in HINGES else ())]
+            shapes = [factor.shape, *(CURVED if factor.shape in HINGES else ())]
             return [
                 self._factor(factor.feature, shape, *variant)
                 for shape in shapes

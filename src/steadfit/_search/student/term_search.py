@@ -6,47 +6,47 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, combinations
-from typing import TypeAlias
 
 import numpy as np
 
 from steadfit._arrays import Floats, Floats32
 from steadfit._columns.columns import spread
-from steadfit._expression.digits import round_within
 from steadfit._expression.operators import Values, evaluate
-from steadfit._expression.tree import Call, Expression, Level, Numeric, call, product
+from steadfit._expression.tree import Call, Level, Numeric, call
 from steadfit._fitting.forward_selection import ForwardSelection
 from steadfit._model.equation import Term
-from steadfit._model.family import Scale
 from steadfit._search.constraints import ConstraintCheck
-from steadfit._search.settings import Settings
-from steadfit._search.student.factors import COSTS, HINGES, UNBENT, Factor, Vocabulary
+from steadfit._search.settings import FINISH_SHARE, Settings
+from steadfit._search.student.factors import UNBENT, Factor, Vocabulary
+from steadfit._search.student.products import (
+    ALONE,
+    MOST_FACTORS,
+    Product,
+    columns,
+    cost,
+    exclusion_key,
+    expression,
+    is_readable,
+    kinks,
+)
 from steadfit._search.validation.subjects import RandomOffsets
 
-Product: TypeAlias = tuple[Factor, ...]
-
-_MOST_FACTORS = 3
-_ALONE = ("square", "either")  # shapes that would read badly in a product
-# What each factor after the first adds to a term's cost.
-_FACTOR_COST = 0.7
-# What a reader minds, in the same units: a kink, a product, and a column that has no term of its
-# own beside a product. Noise does not make these worse, so they are paid at the usual price.
-_KINK_COST, _PRODUCT_COST, _ORPHAN_COST = 2.0, 0.5, 9.0
-# A unit of cost must cut the error by this many parts in the number of rows: for the teachers'
-# labels, and for real targets, which still hold their noise.
+# A unit of a term's cost must cut the error by this many parts in the number of rows: for the
+# teachers' labels, and for real targets, which still hold their noise.
 _USUAL_PRICE, _NOISY_PRICE = 0.4, 5.0
-# Under a time limit, a path of so many terms stops growing once this share of it has gone.
-_LEAST_TERMS, _TIME_SHARE = 3, 0.7
-# However many rows there are, a unit of cost must cut the error by this share, for the reader.
-_LEAST_PRICE = 0.002
+# However many rows there are, a term or a unit of cost must cut the error by this share.
+LEAST_GAIN = 0.001
+# What a reader minds, in units of cost: a kink, and a column that has no term of its own beside a
+# product. Noise does not make these worse, so they are always paid at the usual price.
+_KINK_COST, _ORPHAN_COST = 2.0, 12.0
 # A term must keep this share of its variance beside the others, over the root of the number of
 # rows. Otherwise it enters with a large coefficient that another one cancels.
 _OWN_SHARE = 0.3
 # How many new products are scored exactly in each step; a cheap estimate picks them.
-_SHORTLIST = 40
-_MOST_EXCHANGES = 8
-_VERTEX_PRECISION = 0.01  # in standard deviations of the column
+_SHORTLIST = 25
 _CAPACITY = 1500
+# Even under a time limit, a path may grow to so many terms.
+_LEAST_TERMS = 3
 # A term whose size is beyond this, or its inverse, would overflow in the user's units.
 _LARGEST_UNIT = 1e200
 
@@ -79,10 +79,10 @@ class TermSearch:
         self._squares = self._table**2
         self._price = (
             _NOISY_PRICE if rows.noise is None else _USUAL_PRICE
-        ) / rows.real_rows + _LEAST_PRICE
-        self._reading = min(1.0, (_USUAL_PRICE / rows.real_rows + _LEAST_PRICE) / self._price)
+        ) / rows.real_rows + LEAST_GAIN
+        self._reading = min(1.0, (_USUAL_PRICE / rows.real_rows + LEAST_GAIN) / self._price)
         self._factor_costs = np.array([self._cost((factor,)) for factor in self._factors])
-        self._is_alone = np.array([factor.shape in _ALONE for factor in self._factors])
+        self._is_alone = np.array([factor.shape in ALONE for factor in self._factors])
         self._costs: list[float] = []
         self._column_sets: dict[frozenset[str], int] = {}  # numbered as they come
         self._set_numbers: list[int] = []  # of each offered term
@@ -116,23 +116,23 @@ class TermSearch:
             pulls = rows.whitened(residuals)
             self._offer(chain(self._promising(pulls, price), self._best_pair(pulls)))
             among = None
-            if missing := required - _columns(self._chosen()):
+            if missing := required - columns(self._chosen()):
                 among = np.array(
-                    [bool(missing & _columns([term])) for term, *_ in self._offered], bool
+                    [bool(missing & columns([term])) for term, *_ in self._offered], bool
                 )
             self._reprice()
             if not selection.grow(price, self._is_allowed, among):
                 return
-            for _ in range(_MOST_EXCHANGES):
+            for _ in range(2 * len(selection.chosen)):
                 self._offer(self._with_moved_knots())
                 self._reprice()
                 if not selection.replace(price, self._is_allowed):
                     break
             residuals = selection.residuals()
-            if required <= _columns(self._chosen()):
+            if required <= columns(self._chosen()):
                 yield *self._result(), float(residuals @ residuals + noise) / (1 + noise)
                 if len(selection.chosen) >= _LEAST_TERMS and settings.deadline.has_spent(
-                    _TIME_SHARE
+                    FINISH_SHARE
                 ):
                     return
 
@@ -146,17 +146,11 @@ class TermSearch:
         )
 
     def _cost(self, term: Product) -> float:
-        extra, kinks = max(0, len(term) - 1), sum(factor.shape in HINGES for factor in term)
-        own = sum(COSTS[factor.shape] * max(1, len(factor.others)) for factor in term)
-        return (
-            own
-            + _FACTOR_COST * extra
-            + self._reading * (_KINK_COST * kinks + _PRODUCT_COST * extra)
-        )
+        return cost(term) + self._reading * _KINK_COST * kinks(term)
 
     def _reprice(self) -> None:
         """Charge a product for each column with no term of its own, and credit such a term."""
-        chosen = [_columns([term]) for term in self._chosen()]
+        chosen = [columns([term]) for term in self._chosen()]
         alone = Counter(name for names in chosen if len(names) == 1 for name in names)
         joint = {name for names in chosen if len(names) > 1 for name in names}
         needed, own = {name for name in joint if alone[name] < 2}, set(alone)
@@ -175,8 +169,8 @@ class TermSearch:
         ]
         if len(set(levels)) < len(levels):
             return False
-        kept = _columns(terms)
-        lost = self._check.constraints.required & (_columns(self._chosen()) - kept)
+        kept = columns(terms)
+        lost = self._check.constraints.required & (columns(self._chosen()) - kept)
         return not lost and all(
             self._signs[i] * slope >= 0 for i, slope in zip(chosen, slopes, strict=True)
         )
@@ -203,18 +197,15 @@ class TermSearch:
         """The new terms of most likely gain, among parts of chosen terms times any factor."""
         parents: dict[Product, None] = {(): None}
         for term in [] if self._vocabulary.straight else self._chosen():
-            for length in range(1, _MOST_FACTORS):
+            for length in range(1, MOST_FACTORS):
                 parents |= dict.fromkeys(combinations(term, length))
             parents[self._vocabulary.about_centre[term[0].feature],] = None
-        parents = {each: None for each in parents if not any(f.shape in _ALONE for f in each)}
+        parents = {each: None for each in parents if not any(f.shape in ALONE for f in each)}
         outputs = self._multiplied(list(parents))
         pulls = (outputs * (self._roots * residuals).astype(np.float32)) @ self._table.T
         variances = [self._own_variances(*pair) for pair in zip(parents, outputs, strict=True)]
         costs = np.add.outer(
-            [
-                self._cost(parent) + (_FACTOR_COST + self._reading * _PRODUCT_COST) * bool(parent)
-                for parent in parents
-            ],
+            [self._cost(parent) + bool(parent) for parent in parents],
             self._factor_costs,
         )
         costs[1:, self._is_alone] = np.inf
@@ -222,7 +213,7 @@ class TermSearch:
         listed, found = list(parents), 0
         for parent, factor in (divmod(index, len(self._factors)) for index in map(int, order)):
             term = (*listed[parent], self._factors[factor])
-            if _is_readable(term, self._vocabulary.scale) and self._is_new(term):
+            if is_readable(term, self._vocabulary.scale) and self._is_new(term):
                 yield term
                 if (found := found + 1) == _SHORTLIST:
                     return
@@ -236,7 +227,7 @@ class TermSearch:
             for place in divmod(int(np.abs(pulls).argmax()), len(singles))
         )
         pairs = [] if self._vocabulary.straight else itertools.product(first, second)
-        return (t for t in pairs if _is_readable(t, self._vocabulary.scale) and self._is_new(t))
+        return (t for t in pairs if is_readable(t, self._vocabulary.scale) and self._is_new(t))
 
     def _own_variances(self, parent: Product, output: Floats32) -> Floats:
         """For each factor, the variance of `parent` times it that `parent` does not explain."""
@@ -261,7 +252,7 @@ class TermSearch:
                         (*others, moved) for moved in self._vocabulary.moved(factor)
                     ]
                     options = [
-                        each for each in options if _is_readable(each, self._vocabulary.scale)
+                        each for each in options if is_readable(each, self._vocabulary.scale)
                     ]
                     yield from filter(self._is_new, options + [others] * bool(others))
 
@@ -286,7 +277,7 @@ class TermSearch:
         usable &= (units < _LARGEST_UNIT) & (units > 1 / _LARGEST_UNIT)
         signs: list[int | None] = [0] * len(terms)
         if self._check.constraints.monotonic:
-            signs = [self._check.needed_sign(_expression(term)) for term in terms]
+            signs = [self._check.needed_sign(expression(term)) for term in terms]
             usable &= [sign is not None for sign in signs]
         self._signs += [sign or 0 for sign, kept in zip(signs, usable, strict=True) if kept]
         terms = [term for term, kept in zip(terms, usable, strict=True) if kept]
@@ -294,11 +285,11 @@ class TermSearch:
             terms, means[usable].tolist(), deviations[usable].tolist(), strict=True
         )
         exclusive = [
-            self._exclusive.setdefault(_exclusion_key(term), len(self._exclusive)) for term in terms
+            self._exclusive.setdefault(exclusion_key(term), len(self._exclusive)) for term in terms
         ]
         self._costs += map(self._cost, terms)
         self._set_numbers += (
-            self._column_sets.setdefault(frozenset(_columns([term])), len(self._column_sets))
+            self._column_sets.setdefault(frozenset(columns([term])), len(self._column_sets))
             for term in terms
         )
         self._selection.offer(outputs[usable] / deviations[usable, None], exclusive)
@@ -319,7 +310,7 @@ class TermSearch:
                 term[0].feature.column
             ):
                 intercept += self._complete_square(term[0], found)
-        return intercept, [_turned_positive(Term(b, _expression(t))) for t, b in found.items()]
+        return intercept, [_turned_positive(Term(b, expression(t))) for t, b in found.items()]
 
     def _complete_square(self, square: Factor, found: dict[Product, float]) -> float:
         """A square beside its own column is one square about another vertex, if that is near the
@@ -331,10 +322,9 @@ class TermSearch:
                 vertex = square.knot - slope / (2 * curvature)
                 if abs(vertex - values.mean()) < np.ptp(values):
                     del found[plain,], found[square,]
-                    knot = round_within(vertex, _VERTEX_PRECISION * spread(values))
-                    found[replace(square, knot=knot),] = curvature
+                    found[replace(square, knot=vertex),] = curvature
                     old = curvature * (values - square.knot) ** 2 + slope * (values - plain.knot)
-                    return float(self._weights @ (old - curvature * (values - knot) ** 2))
+                    return float(self._weights @ (old - curvature * (values - vertex) ** 2))
         return 0.0
 
 
@@ -343,38 +333,3 @@ def _turned_positive(term: Term) -> Term:
         case Call("sub", (Numeric() as a, Numeric() as b)) if term.coefficient < 0:
             return Term(-term.coefficient, call("sub", b, a))
     return term
-
-
-def _columns(terms: list[Product]) -> set[str]:
-    return {factor.feature.column for term in terms for factor in term}
-
-
-def _is_readable(term: Product, scale: Scale) -> bool:
-    """Whether a term has one factor for each column, and only simple ones if it is a product."""
-    if len(term) == 1:
-        return True
-    numeric = [factor.shape for factor in term if isinstance(factor.feature, Numeric)]
-    if scale == "log" and "log" in numeric and len(numeric) > 1:  # it would not print as a power
-        return False
-    *others, last = term
-    if "trend" in numeric and len(numeric) > 1:  # only a straight trend is safe to continue
-        return False
-    if any(f.shape in _ALONE for f in term):
-        return False
-    return all(factor.feature.column != last.feature.column for factor in others)
-
-
-def _exclusion_key(term: Product) -> object:
-    """A key shared by terms that may not stand together, since they would offset one another:
-    x, √x, log x and 1/x; or two kinks that face one way."""
-    if len(term) > 1 or term[0].shape in {"difference", "either"}:
-        return term
-    return term[0].feature, term[0].shape in HINGES, term[0].shape in {"above", "square"}
-
-
-def _expression(term: Product) -> Expression:
-    order = list(COSTS)
-    ordered = sorted(term, key=lambda f: (order.index(f.shape), f.feature.column))
-    below: list[Expression] = [f.feature for f in ordered if f.shape == "inverse"]
-    above = product([f.expression for f in ordered if f.shape != "inverse"])
-    return call("div", above, product(below)) if below else above

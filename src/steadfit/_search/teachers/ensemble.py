@@ -18,6 +18,7 @@ from steadfit._model.family import Scale
 from steadfit._model.rows import Rows
 from steadfit._progress import Monitor
 from steadfit._search.path_evaluation import Evaluator
+from steadfit._search.settings import FINISH_SHARE, START_SHARE
 from steadfit._search.teachers.hierarchical import adapted_sums
 from steadfit._search.teachers.models import Teacher, weigh
 from steadfit._search.teachers.nearby_rows import distillation_rows, relevance
@@ -26,11 +27,6 @@ from steadfit._search.validation.plan import CrossValidation, TrainingSet
 from steadfit._search.validation.scores import root_mean_square
 from steadfit._search.validation.splits import Split
 from steadfit._search.workers import run_jobs
-
-# Under a time limit, a teacher may start until the first share of it has gone. Half a teacher is
-# wasted, so it may go on to further folds until the second.
-_START_SHARE, _FINISH_SHARE = 0.35, 0.6
-
 
 # The range of the calibration slope. It is then shrunk as if so many events had shown no effect.
 _CALIBRATION, _PRIOR_EVENTS = (0.6, 1.15), 3.0
@@ -41,7 +37,7 @@ class DistillationSet(NamedTuple):
 
     cells: Cells
     labels: Floats  # on the link's scale
-    relevance: Floats  # it averages one
+    relevance: Floats  # the weight of each row, about one on average
     noise: float  # there, the ensemble's error on rows that it had not seen
 
 
@@ -72,7 +68,7 @@ class TeacherEnsemble:
 
         def jobs() -> Iterator[Callable[[], Floats]]:
             for place, scale, fold in tasks:
-                share = _START_SHARE if (scale, fold) == tasks[0][1:] else _FINISH_SHARE
+                share = START_SHARE if (scale, fold) == tasks[0][1:] else FINISH_SHARE
                 if (place or self.predictions) and fold.settings.deadline.has_spent(share):
                     return
                 yield self._job(teachers[place], place, scale, fold)

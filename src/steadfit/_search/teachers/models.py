@@ -93,12 +93,10 @@ def no_correction(_: Data, __: np.random.Generator) -> Predictor:
     return _Nothing()
 
 
-QUICK_TEACHERS = [
-    Teacher("line", no_correction, corrects_line=True),
-    Teacher("boosting", boost),
-    Teacher("Gaussian process", gaussian_process),
-    Teacher("line and boosting", boost, corrects_line=True),
-]
+_LINE = Teacher("line", no_correction, corrects_line=True)
+QUICK_TEACHERS = [_LINE, Teacher("boosting", boost), Teacher("Gaussian process", gaussian_process)]
+# With sources the line is built on their predictions, and teachers without it know less.
+BORROWING_TEACHERS = [_LINE, Teacher("line and boosting", boost, corrects_line=True)]
 
 
 def evolved_teachers(effort: float) -> list[Teacher]:

@@ -1,7 +1,6 @@
 """The distillation set: real rows, and synthetic ones between neighbours."""
 
 import numpy as np
-import pandas as pd
 
 from steadfit._arrays import Flags, Floats, Integers
 from steadfit._columns.cells import MOST_CODES
@@ -10,14 +9,13 @@ from steadfit._fitting.glm import ridge_in
 from steadfit._model.family import FAMILIES
 from steadfit._search.validation.plan import TrainingSet
 
-# Enough to make up this many with the real ones, but never fewer than the second figure.
-_ALL_ROWS, _LEAST_ROWS = 1000, 500
-_NEIGHBOURS = 10
-# How far along the line to the neighbour. Starting behind the row offsets the pull to the centre.
-_STEP = (-0.25, 0.75)
-# In this share of the new rows, each column takes some other row's value with the second chance.
-# That loosens columns which move together, so that a formula stays sane where they part.
-_MIXED_SHARE, _SWAP_CHANCE = 0.4, 0.3
+_MADE_ROWS, _NEIGHBOURS = 600, 10
+# A made row lies on the line to a neighbour, from this share of the way behind its real row. New
+# rows lie beyond the known ones too.
+_BEHIND = 0.5
+# The chance that a cell takes some other row's value. That loosens columns which move together, so
+# that a formula stays sane where they part.
+_SWAP_CHANCE = 0.15
 _LEAST_RELEVANCE = 0.01  # so that the formula stays sane among a source's rows too
 
 
@@ -35,28 +33,30 @@ def distillation_rows(training: TrainingSet, names: set[str]) -> Cells:
 
 
 def relevance(training: TrainingSet, cells: Cells) -> Floats:
-    """Of each distillation row: the chance that such a row is the user's rather than a source's.
+    """The weight of each distillation row. A real one has its own, and a made one was drawn by it.
 
-    The formula has few terms, and should spend them where the user's rows lie.
+    With sources, it is multiplied by the chance that such a row is the user's: the formula has few
+    terms, and should spend them where the user's rows lie.
     """
     own, known = len(training.rows), len(training.pooled_rows)
+    weights = np.ones(len(next(iter(cells.values()))))
+    weights[:own] = training.sample.weights
     if own == known:
-        return np.ones(len(next(iter(cells.values()))))
+        return weights
     places = training.scaler()(cells)
     is_own, family = np.arange(known) < own, FAMILIES["binomial"]
     balance = np.where(is_own, 1, own / (known - own))
     intercept, slopes = ridge_in(family, places[:, :known], is_own.astype(float), balance)
     chances = family.mean(intercept + slopes @ places) + _LEAST_RELEVANCE
     chances[:own] = chances[:own].mean()
-    return chances / chances.mean()
+    return weights * chances / chances.mean()
 
 
 def _nearby_rows(
     cells: Cells, coded: set[str], places: Floats, weights: Floats, rng: np.random.Generator
 ) -> Cells:
     """Synthetic rows, each between a real one and a neighbour in `places` (coordinates, rows)."""
-    count = len(weights)
-    made = max(_LEAST_ROWS, _ALL_ROWS - count)
+    count, made = len(weights), _MADE_ROWS
     anchors = rng.choice(count, made, p=weights / weights.sum())
     distinct, which = np.unique(anchors, return_inverse=True)
     places = places.astype(np.float32)
@@ -66,8 +66,7 @@ def _nearby_rows(
     nearest = np.sort(np.argpartition(distances, choices - 1, axis=1)[:, :choices])
     neighbours = nearest[which, rng.integers(choices, size=made)]
 
-    steps, mixed = rng.uniform(*_STEP, made), rng.random(made) < _MIXED_SHARE
-    result = {}
+    steps, result = rng.uniform(-_BEHIND, 1, made), {}
     swaps: dict[bytes | str, tuple[Flags, Integers]] = {}
     for name, column in cells.items():
         own, other = column[anchors], column[neighbours]
@@ -75,8 +74,7 @@ def _nearby_rows(
         if name not in coded:
             between = np.clip(own + steps * (other - own), np.nanmin(column), np.nanmax(column))
             near = np.where(np.isnan(between), near, between)
-        swapped = mixed & (rng.random(made) < _SWAP_CHANCE)
-        drawn = swapped, rng.integers(count, size=made)
+        drawn = rng.random(made) < _SWAP_CHANCE, rng.integers(count, size=made)
         # Copies of one quantity, as in °C and °F, never part, or a formula would need them all.
         swapped, donors = swaps.setdefault(_ordering(column) or name, drawn)
         result[name] = np.where(swapped, column[donors], near)
@@ -87,7 +85,7 @@ def _ordering(column: Floats) -> bytes:
     """The same for columns of numbers that put the rows in one order, either way up."""
     if column.dtype == object:
         return b""
-    return min(pd.Series(each).rank().to_numpy().tobytes() for each in (column, -column))
+    return min(np.searchsorted(np.sort(each), each).tobytes() for each in (column, -column))
 
 
 def _is_coded(column: Floats) -> bool:

@@ -7,11 +7,9 @@ import pandas as pd
 
 from steadfit._arrays import Floats
 from steadfit._model.assessment import CLEAR
+from steadfit._search.evidence import BEYOND_DOUBT
 from steadfit._search.validation.comparison import Comparison
 from steadfit._search.validation.plan import CrossValidation
-
-# Changes that follow the target's must do so by this many standard errors: many formulas are tried.
-_CHANGES = 3.0
 
 
 def is_more_than_drift(plan: CrossValidation, predictions: Floats, last_values: Floats) -> bool:
@@ -33,7 +31,7 @@ def is_more_than_drift(plan: CrossValidation, predictions: Floats, last_values: 
     if np.mean((target - predicted)[scored] ** 2) < np.mean(steps**2):
         return True
     together = steps * _steps(plan, predicted)
-    return bool(together.mean() > _CHANGES * together.std() / math.sqrt(len(together)))
+    return bool(together.mean() > BEYOND_DOUBT * together.std() / math.sqrt(len(together)))
 
 
 def _explains_rows_of_one_time(plan: CrossValidation, predictions: Floats) -> bool:
@@ -48,7 +46,7 @@ def _explains_rows_of_one_time(plan: CrossValidation, predictions: Floats) -> bo
     if by_time.size().nunique() == 1 or plan.rows.groups is not None:
         freedom = min(freedom, int(by_time.size().max()) - 1)
     before, after = float(np.sum(within["target"] ** 2)), float(np.sum(left**2))
-    return freedom > 1 and (before - after) * (freedom - 1) > _CHANGES**2 * after
+    return freedom > 1 and (before - after) * (freedom - 1) > BEYOND_DOUBT**2 * after
 
 
 def _steps(plan: CrossValidation, values: Floats) -> Floats:

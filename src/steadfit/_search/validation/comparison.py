@@ -6,11 +6,9 @@ import numpy as np
 
 from steadfit._arrays import Floats
 from steadfit._model.family import Scale
+from steadfit._search.evidence import NEGLIGIBLE
 from steadfit._search.validation.plan import CrossValidation
 from steadfit._search.validation.subjects import RandomOffsets
-
-# Errors under this share of the target's range are rounding, and all alike.
-_EXACT = 1e-9
 
 
 class Gap(NamedTuple):
@@ -63,6 +61,6 @@ class Comparison:
             offsets = RandomOffsets.of(self._groups, roots * residuals, self._weights * information)
             residuals = offsets.whitened(roots * residuals) / roots
             volumes = volumes + offsets.log_determinants
-        squares = residuals**2 + (_EXACT * reach / unit) ** 2 + 1e-300
+        squares = residuals**2 + (NEGLIGIBLE * reach / unit) ** 2 + 1e-300
         variance = self._weights @ squares
         return 2 * np.log(unit) + np.log(variance) + squares / variance + volumes

@@ -6,14 +6,12 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from steadfit._arrays import Floats, Integers
+from steadfit._fitting.glm import LONGEST_STEP, REWEIGHTINGS
 from steadfit._fitting.least_squares import regress
 from steadfit._model.family import Family
+from steadfit._search.evidence import NEGLIGIBLE
 
-# Rows that agree exactly within their subjects count as having this share of the whole variance.
-_LEAST_NOISE = 1e-12
-# Of reweighting. No step moves a log rate or log odds further than the second figure.
-_STEPS, _LONGEST_STEP = 6, 3.0
-_QUANTILES = np.linspace(0.025, 0.975, 20)  # of the offsets, which stand for new subjects'
+_QUANTILES = 20  # of the offsets, which stand for those of new subjects
 
 
 @dataclass(frozen=True)
@@ -36,7 +34,7 @@ class RandomOffsets:
         within, freedom = residuals - loadings * between[groups], len(groups) - len(masses)
         if not (freedom and residuals.any()):
             return cls(groups, loadings, np.ones(len(groups)))
-        noise = max(within @ within / freedom, _LEAST_NOISE * np.mean(residuals**2))
+        noise = max(within @ within / freedom, NEGLIGIBLE * np.mean(residuals**2))
         ratio = max(between @ between / noise - len(masses), 0) / masses.sum()
         return cls(groups, loadings, 1 + ratio * masses[groups])
 
@@ -86,8 +84,8 @@ class MixedModel:
         fitted = family.link(family.first_means(self.target))
         sums = np.full(len(fitted), np.average(fitted, weights=self.weights))
         shifts, offsets = np.zeros(len(sums)), None
-        longest = _LONGEST_STEP if family.is_discrete else np.inf
-        for _ in range(_STEPS):
+        longest = LONGEST_STEP if family.is_discrete else np.inf
+        for _ in range(REWEIGHTINGS):
             response = family.working_response(self.target, fitted)
             weights = self.weights * family.information(family.mean(fitted))
             roots = np.sqrt(weights)
@@ -103,5 +101,6 @@ class MixedModel:
 
     def population_means(self, fit: WorkingFit) -> Floats:
         """What each row's target would average over new subjects."""
-        shifts = np.quantile(fit.shifts, _QUANTILES)[:, None]
+        shares = (np.arange(_QUANTILES) + 0.5) / _QUANTILES
+        shifts = np.quantile(fit.shifts, shares)[:, None]
         return np.asarray(self.family.mean(fit.sums + shifts).mean(axis=0))
