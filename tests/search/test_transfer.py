@@ -222,3 +222,15 @@ def test_two_relations_are_told_apart_in_a_target_with_a_long_tail():
     logs = np.where(is_spoilt, -2, 2) * columns[0, 30:] + rng.normal(0, 0.3, 300)
     chances = agreeing_rows(own, Data(columns[:, 30:], np.exp(logs), np.ones(300)), rng).chances
     assert chances[~is_spoilt].mean() > 0.8 > 0.2 > chances[is_spoilt].mean()
+
+
+def test_a_source_shows_the_scale_and_the_range_that_few_rows_cannot():
+    def leaves(rows, longest, seed):
+        rng = np.random.default_rng(seed)
+        X = pd.DataFrame({"length": rng.uniform(1, longest, rows), "other": rng.normal(size=rows)})
+        return X, X.length**2 * rng.lognormal(0, 0.3, rows)
+
+    model = FormulaRegressor(effort=0.1, random_state=0)
+    model.fit(*leaves(20, 3, 0), source=leaves(300, 10, 1))
+    far = pd.DataFrame({"length": [9.0], "other": [0.0]})
+    assert 81 / 2 < model.formula_.predict(far) < 81 * 2  # the user's rows end near 9

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -77,13 +78,17 @@ class Source:
             sums = family.link(sums)
         elif target.min() > 0:
             sums = family.link(np.maximum(sums, target.min() / 2))
-        units = [spread(each) or np.inf for each in self._terms(self.rows.cells)]
-        return np.vstack([sums, self._terms(cells) / np.array(units)[:, None]])
+        formula, units = self._terms
+        terms = formula.transform(formula.values(cells), len(sums)) / units
+        return np.vstack([sums, terms.T[: len(formula.terms)]])
 
-    def _terms(self, cells: Cells) -> Floats:
-        count, formula = len(next(iter(cells.values()))), self.formula
-        held = with_limits(formula, formula.values(self.rows.cells))
-        return held.transform(formula.values(cells), count).T[: len(formula.terms)]
+    @cached_property
+    def _terms(self) -> tuple[Equation, list[float]]:
+        """The formula, with limits that keep its terms finite; and each term's spread."""
+        values = self.formula.values(self.rows.cells)
+        formula = with_limits(self.formula, values)
+        terms = formula.transform(values, len(self.rows))
+        return formula, [spread(each) or np.inf for each in terms.T]
 
     def rows_for(self, own: Rows, among: int, rng: np.random.Generator) -> Rows:
         """Its rows in a training set, where there are `among` sources. A column that it lacks is
