@@ -30,14 +30,9 @@ _DISCRETE_DISCOUNT = 0.6
 
 
 def term_price(terms: int, training: TrainingSet) -> float:
-    """What so many terms must take off the logarithm of the expected squared error.
-
-    A source's rows pay for the `lent_terms`, and the user's for the rest.
-    """
-    lent = min(terms, training.lent_terms)
-    shares = ((lent, training.support), (terms - lent, len(training.rows)))
+    """What so many terms must take off the logarithm of the expected squared error."""
     discount = _DISCRETE_DISCOUNT if training.rows.family.is_discrete else 1.0
-    return discount * sum(count * (_TERM_PRICE / rows + LEAST_GAIN) for count, rows in shares)
+    return discount * terms * (_TERM_PRICE / training.support + LEAST_GAIN)
 
 
 @dataclass(frozen=True)

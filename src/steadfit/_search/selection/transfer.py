@@ -16,6 +16,7 @@ from steadfit._evolution.mixture import correlation
 from steadfit._fitting.glm import ridge_in
 from steadfit._model.family import GAUSSIAN
 from steadfit._model.transfer import SourceComparison, Transfer
+from steadfit._search.evidence import BEYOND_DOUBT, SURE
 from steadfit._search.selection.model_selection import Selection, select_model
 from steadfit._search.settings import Settings
 from steadfit._search.teachers.sources import Source, prepare_sources
@@ -25,13 +26,6 @@ from steadfit._search.validation.scores import score
 from steadfit._transfer.differences import differences
 from steadfit._transfer.given import GivenSource, SourceTable
 from steadfit._transfer.marks import rows_sentence
-
-# A source is related if its own model, which has seen none of the user's rows, correlates with
-# their targets by this many standard errors.
-_RELATED = 2.0
-# Few rows often rank two formulas by luck. So a related source is dropped only if the formula
-# without it leads by this many.
-_HARMFUL = 3.0
 
 
 class Borrowing(NamedTuple):
@@ -52,7 +46,7 @@ def with_sources(alone: Selection, given: Sequence[GivenSource], settings: Setti
         transfer = Transfer("did not help", rmse_alone, rmse_alone)
         return Borrowing(alone, transfer, np.concatenate(weights), notes)
     evidence = [_correlation(source, plan.final) for source in sources]
-    related = [each for each, sign in zip(sources, evidence, strict=True) if sign > _RELATED]
+    related = [each for each, sign in zip(sources, evidence, strict=True) if sign > SURE]
     # A source's many rows tell the scales apart better than the user's few.
     scale = sources[int(np.argmax(evidence))].formula.scale
     if scale in settings.scales:
@@ -61,14 +55,15 @@ def with_sources(alone: Selection, given: Sequence[GivenSource], settings: Setti
         CrossValidation(rows, plan.splits, settings, plan.seed, related or sources)
     )
 
+    # Few rows often rank two formulas by luck, so only a wide lead drops a related source.
     lead_alone = Comparison(plan).lead(alone.chosen.predictions, helped.chosen.predictions)
-    is_kept = bool(related) and lead_alone < _HARMFUL
+    is_kept = bool(related) and lead_alone < BEYOND_DOUBT
 
     compared = []
     for source, sign in zip(sources, evidence, strict=True):
         table, sentence = given[source.number - 1], ""
         if isinstance(table, SourceTable) and source.chances is not None:
-            chance_related = expit((sign**2 - _RELATED**2) / 2)
+            chance_related = expit((sign**2 - SURE**2) / 2)
             weights[source.number - 1] = chance_related * np.nan_to_num(source.chances)
             sentence = rows_sentence(table, source.chances)
         found = differences(rows, source.rows, source.formula)

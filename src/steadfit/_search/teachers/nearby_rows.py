@@ -5,8 +5,6 @@ import numpy as np
 from steadfit._arrays import Flags, Floats, Integers
 from steadfit._columns.cells import MOST_CODES
 from steadfit._columns.columns import Cells
-from steadfit._fitting.glm import ridge_in
-from steadfit._model.family import FAMILIES
 from steadfit._search.validation.plan import TrainingSet
 
 _MADE_ROWS, _NEIGHBOURS = 600, 10
@@ -16,7 +14,6 @@ _BEHIND = 0.5
 # The chance that a cell takes some other row's value. That loosens columns which move together, so
 # that a formula stays sane where they part.
 _SWAP_CHANCE = 0.15
-_LEAST_RELEVANCE = 0.01  # so that the formula stays sane among a source's rows too
 
 
 def distillation_rows(training: TrainingSet, names: set[str]) -> Cells:
@@ -33,23 +30,10 @@ def distillation_rows(training: TrainingSet, names: set[str]) -> Cells:
 
 
 def relevance(training: TrainingSet, cells: Cells) -> Floats:
-    """The weight of each distillation row. A real one has its own, and a made one was drawn by it.
-
-    With sources, it is multiplied by the chance that such a row is the user's: the formula has few
-    terms, and should spend them where the user's rows lie.
-    """
-    own, known = len(training.rows), len(training.pooled_rows)
+    """The weight of each distillation row. A real one has its own; a made one was drawn by it."""
     weights = np.ones(len(next(iter(cells.values()))))
-    weights[:own] = training.sample.weights
-    if own == known:
-        return weights
-    places = training.scaler()(cells)
-    is_own, family = np.arange(known) < own, FAMILIES["binomial"]
-    balance = np.where(is_own, 1, own / (known - own))
-    intercept, slopes = ridge_in(family, places[:, :known], is_own.astype(float), balance)
-    chances = family.mean(intercept + slopes @ places) + _LEAST_RELEVANCE
-    chances[:own] = chances[:own].mean()
-    return weights * chances / chances.mean()
+    weights[: len(training.rows)] = training.sample.weights
+    return weights
 
 
 def _nearby_rows(

@@ -19,7 +19,7 @@ from steadfit._search.candidates.direct_sum import best_sum
 from steadfit._search.teachers.models import Predictor, boost, gaussian_process, weigh
 from steadfit._search.validation.scaling import Scaler
 from steadfit._search.validation.screening import screened
-from steadfit._search.validation.splits import duplicate_codes
+from steadfit._search.validation.splits import FOLDS, duplicate_codes
 from steadfit._transfer.given import GivenSource, SourceTable
 from steadfit._transfer.saved_model import SourceFormula
 
@@ -30,13 +30,11 @@ _LEAST_ROWS = 5
 _LEAST_CHANCE = 0.1
 # Rows with the same inputs are repeats if their targets agree, or correlate this well.
 _SAME_UP_TO_UNITS = 0.9999
-# The share of a source's rows on which its models are weighed before they learn from all.
-_CHECKED_SHARE = 0.2
 
 
 class SourceModel:
     """Predicts a source's target: its formula, boosted trees and a Gaussian process, weighted by
-    their errors on a part of its rows."""
+    their errors on one fold of its rows."""
 
     def __init__(self, rows: Rows, formula: Equation, rng: np.random.Generator) -> None:
         self._formula, self._scaler = formula, Scaler(screened(rows))
@@ -46,7 +44,7 @@ class SourceModel:
         self._centre, self._unit = sums.mean(), spread(sums)
         columns, target = self._scaler(rows.cells), (sums - self._centre) / self._unit
         data = Data(columns, target, rows.weights / rows.weights.mean())
-        is_checked = np.arange(len(rows)) < _CHECKED_SHARE * len(rows)
+        is_checked = np.arange(len(rows)) % FOLDS == 0
         checked, fits = rows.take(is_checked), (boost, gaussian_process)
         trial = self._sums([fit(data.take(~is_checked), rng) for fit in fits], checked.cells)
         self._weights = weigh(trial - sums[is_checked], checked.weights)

@@ -59,8 +59,6 @@ class TrainingSet:
         self.is_empty = not own or not spread(rows.target)
         # How many rows stand behind the teachers, which sets how many terms they support.
         self.support = len(rows) + min(len(self.pooled_rows) - len(rows), _MOST_SOURCE_SUPPORT)
-        # A source's formula has only the terms beyond doubt, so its rows pay for twice as many.
-        self.lent_terms = 2 * max((len(each.formula.terms) for each in sources), default=0)
 
     def rng(self, purpose: str) -> np.random.Generator:
         """A stream that depends on the seed and the purpose, not on who runs first."""
