@@ -1,10 +1,13 @@
 import re
+import shlex
 from pathlib import Path
 
 import pytest
+from typer.main import get_command
 
 from benchmarks.redraw import TABLES, redrawn
 from benchmarks.runner import read
+from steadfit._cli.main import app
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -19,6 +22,17 @@ def test_the_examples_run(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     exec(examples(page), {})
     assert "On rows it had not seen" in capsys.readouterr().out
+
+
+def commands(page):
+    blocks = "".join(re.findall(r"```sh\n(.*?)```", page.read_text("utf-8"), re.DOTALL))
+    return [line for line in blocks.splitlines() if re.match(r"steadfit (?!app)", line)]
+
+
+@pytest.mark.parametrize("line", [line for page in PAGES for line in commands(page)])
+def test_the_commands_have_flags_that_exist(line):
+    _, name, *words = shlex.split(line, comments=True)
+    get_command(app).commands[name].make_context(name, words)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
