@@ -96,7 +96,10 @@ def no_correction(_: Data, __: np.random.Generator) -> Predictor:
 _LINE = Teacher("line", no_correction, corrects_line=True)
 QUICK_TEACHERS = [_LINE, Teacher("boosting", boost), Teacher("Gaussian process", gaussian_process)]
 # With sources the line is built on their predictions, and teachers without it know less.
-BORROWING_TEACHERS = [_LINE, Teacher("line and boosting", boost, corrects_line=True)]
+BORROWING_TEACHERS = [
+    _LINE,
+    Teacher("line and Gaussian process", gaussian_process, corrects_line=True),
+]
 
 
 def evolved_teachers(effort: float) -> list[Teacher]:
