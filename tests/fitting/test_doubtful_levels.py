@@ -46,7 +46,7 @@ def test_dead_levels_move_no_figure_of_the_others(healthy):
 @pytest.mark.parametrize("healthy", [3, 13])
 def test_every_answer_carries_the_note_of_its_level(healthy):
     model = fitted(healthy, "flat", "short")
-    for table in (model.derive("t50"), model.area("hour", 0, 20), model.derived_):
+    for table in (model.derive("EC50"), model.area("hour", 0, 20), model.derived_):
         notes = table.groupby("level")["note"].first()
         assert list(notes[["flat", "short", "w00"]]) == ["flat", "too few rows", ""]
         assert table.loc[table["level"] == "short", "estimate":"high"].isna().all(axis=None)
@@ -63,7 +63,7 @@ def test_only_levels_with_a_curve_are_compared(healthy):
     model = fitted(healthy, "flat", "short")
     assert (model.tests_["p"] > 0.01).all()
     assert "leave out 2 levels with no curve" in " ".join(conclusions(model._estimates()))
-    pairs = model.compare("t50")
+    pairs = model.compare("EC50")
     has_curves = pairs["level"].str.startswith("w") & pairs["other"].str.startswith("w")
     assert pairs[has_curves].notna().all(axis=None)
     assert pairs.loc[~has_curves, "difference":].isna().all(axis=None)

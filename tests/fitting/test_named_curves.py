@@ -311,9 +311,8 @@ def test_a_mirror_image_is_kept_only_in_the_levels_whose_curve_it_keeps():
     assert [each.estimate for each in named.parameters if each.name == "top"] == [9, -1e17]
 
 
-@pytest.mark.parametrize(("column", "name"), [("Time (h)", "t50"), ("agent", "EC50")])
-def test_the_half_way_point_is_named_after_its_axis(column, name):
+def test_the_half_way_point_has_one_name_whatever_its_axis():
     y = 9 * np.exp(-np.exp(-0.5 * (TIMES - 8)))
-    model = FormulaRegressor(form=f"gompertz(`{column}`)").fit(pd.DataFrame({column: TIMES}), y)
+    model = FormulaRegressor(form="gompertz(hour)").fit(pd.DataFrame({"hour": TIMES}), y)
     found = model.derived_.set_index("name")["estimate"]
-    assert found[name] == pytest.approx(8 - np.log(np.log(2)) / 0.5)
+    assert found["EC50"] == pytest.approx(8 - np.log(np.log(2)) / 0.5)

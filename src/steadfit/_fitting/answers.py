@@ -1,6 +1,5 @@
 """The tests and derived quantities of a form, which need its rows and so are kept at its fit."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -9,10 +8,9 @@ import numpy as np
 import pandas as pd
 
 from steadfit._arrays import Flags, Floats
-from steadfit._columns.headers import names_a_time
 from steadfit._export.form_text import form_text
 from steadfit._expression.parsing import Parser
-from steadfit._expression.tree import Symbol, features_in, substituted
+from steadfit._expression.tree import substituted
 from steadfit._fitting.confidence import profile_of
 from steadfit._fitting.curves import CURVES, LD50
 from steadfit._fitting.form_fit import FormFit
@@ -51,20 +49,13 @@ def with_answers(fit: FormFit, estimates: Estimates) -> Estimates:
 
 
 def _definitions(fit: FormFit) -> Iterator[Definition]:
-    """The quantities that a named curve derives, written in the form's own constants.
-
-    Along a column of times, EC50 and its like are called t50.
-    """
+    """The quantities that a named curve derives, written in the form's own constants."""
     if fit.form.curve is None:
         return
-    derived, names = CURVES[fit.form.curve].derived, own_names(fit.form)
-    if any(names_a_time(each.column) for each in features_in(fit.form.expression)):
-        names |= {Symbol(x.name): Symbol(re.sub("^EC", "t", x.name)) for x in derived}
-    for each in derived:
+    for each in CURVES[fit.form.curve].derived:
         if each.name != LD50 or fit.data.family.possible == (0, 1):
-            formula = substituted(Parser(each.formula, (), {}).parse(), names)
-            name = names.get(Symbol(each.name), each).name
-            yield replace(each, name=name, formula=form_text(formula))
+            formula = substituted(Parser(each.formula, (), {}).parse(), own_names(fit.form))
+            yield replace(each, formula=form_text(formula))
 
 
 def _profile(
