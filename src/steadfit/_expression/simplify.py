@@ -6,6 +6,7 @@ and like factors meet. Products of sums are not multiplied out.
 
 import math
 from collections.abc import Callable
+from functools import lru_cache
 from typing import TypeAlias
 
 from steadfit._expression.operators import evaluate
@@ -112,7 +113,13 @@ def collect(powers: list[tuple[Expression, float]]) -> Powers:
     for base, exponent in powers:
         exponents[base] = exponents.get(base, 0.0) + exponent
     kept = (pair for pair in exponents.items() if pair[1])
-    return tuple(sorted(kept, key=lambda pair: (size(pair[0]), repr(pair[0]))))
+    return tuple(sorted(kept, key=lambda pair: _place(pair[0])))
+
+
+@lru_cache(4096)
+def _place(base: Expression) -> tuple[int, str]:
+    """Where a base stands in a product: the short ones first."""
+    return size(base), repr(base)
 
 
 def _power(total: Sum, exponent: float, is_positive: Callable[[Expression], bool]) -> Sum:

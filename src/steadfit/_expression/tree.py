@@ -133,7 +133,7 @@ def walk(expression: Expression) -> Iterator[Expression]:
 
 
 def size(expression: Expression) -> int:
-    return sum(1 for _ in walk(expression))
+    return 1 + sum(map(size, expression.arguments)) if isinstance(expression, Call) else 1
 
 
 def features_in(expression: Expression) -> Iterator[Feature]:

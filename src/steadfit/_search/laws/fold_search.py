@@ -18,9 +18,16 @@ from steadfit._fitting.form_fit import FormFit
 from steadfit._model.family import Scale
 from steadfit._model.naming import in_numbers
 from steadfit._model.rounding import finished
+from steadfit._search.evidence import SURE
 from steadfit._search.forms.curve_search import leaves_a_pattern
 from steadfit._search.laws.law_search import evolve_laws
-from steadfit._search.laws.products import MOST_COLUMNS, fit_product, law_sample, own_sample
+from steadfit._search.laws.products import (
+    MOST_COLUMNS,
+    MOST_ROWS,
+    fit_product,
+    law_sample,
+    own_sample,
+)
 from steadfit._search.laws.sample import (
     AGREEMENT,
     CLEAN,
@@ -41,16 +48,12 @@ Laws: TypeAlias = dict[Split, Law | None]
 # Where the rows are not clean, two folds get a brief search, if the teachers' error is under this
 # (R² 0.65). It goes on if that cuts their error to the same share: then the error was no noise.
 _BREAKTHROUGH, _PROBE_RUNS = 0.6, 4
-# Misses are more than noise where a Gaussian process makes them this much likelier, as a logarithm.
-_PATTERN = 2.0
 _LEAST_NOISE = 1e-3  # a smaller error is too small to be taken for noise
 _MOST_ROUNDS = 3
 # Less effort than this asks for a quick answer, and gets only the standard products.
 _LEAST_EFFORT = 0.25
 # With fewer rows, the search finds only coincidences.
 _LEAST_ROWS = 16
-# A law needs few rows, and its search is slow on many. The final tuning uses them all.
-_MOST_ROWS = 256
 
 
 def _is_searchable(sample: LawSample) -> bool:
@@ -62,7 +65,7 @@ def _round(
     fold: TrainingSet, scale: Scale, start: Law | None, number: int, most_error: float
 ) -> Law | None:
     """The best law of a fold after one more round of search. Round 0 is the brief probe."""
-    sample = law_sample(fold, scale, _MOST_ROWS)
+    sample = law_sample(fold, scale, MOST_ROWS)
     if not _is_searchable(sample):
         return start
     best = None if start is None else sample.score(start.expression, searched=start.searched)
@@ -79,7 +82,7 @@ def _leaves_only_noise(law: Law, sample: LawSample, rng: np.random.Generator) ->
     ranks = pd.DataFrame([sample.misses(output), output, *sample.values.values()]).rank(axis=1)
     misses, *columns = (ranks.fillna(0).to_numpy() / len(sample) - 0.5) * math.sqrt(12)
     process = fit_gaussian_process(np.array(columns), misses, np.ones(len(sample)), rng)
-    return process.evidence < _PATTERN
+    return 2 * process.evidence < SURE**2  # twice a log likelihood ratio is a chi-squared
 
 
 class LawSearch:
@@ -95,7 +98,7 @@ class LawSearch:
     ) -> None:
         """`products` are those of powers for all rows, and `noise` is the teachers' error."""
         self._plan, self._product, self._noise = plan, products[scale], noise
-        self._sample = law_sample(plan.final, scale, _MOST_ROWS)
+        self._sample = law_sample(plan.final, scale, MOST_ROWS)
         self.found: Laws = {}  # for every fold, if the search has found something
         # Whether a law or a curve leaves nothing but noise, so that no slow teacher can add to it.
         self.is_settled = any(

@@ -20,11 +20,12 @@ from steadfit._search.laws.product_sums import product_sums
 from steadfit._search.laws.sample import AGREEMENT, FEW_CONSTANTS, Law, LawSample
 from steadfit._search.laws.shorten import shortest
 from steadfit._search.laws.target_transforms import AsProduct, TargetTransform, target_transforms
-from steadfit._search.laws.tuning import loosened, polished, tuned
+from steadfit._search.laws.tuning import FIRST_STEPS, loosened, polished, tuned
 
 # An operator is listed as often as it should be drawn. Most laws need only the first set.
 _ALGEBRA = ("add", "add", "sub", "sub", "mul", "mul", "mul", "div", "div", "square")
 _ALL = (*_ALGEBRA, "sqrt", "exp", "log", "sin", "cos")
+_ALGEBRA_SHARE = 0.3
 # Three times the paper's rate of mutation, since a run is short; trees come and go as often.
 _CHANGE_RATE = 0.3
 _BREEDING = Breeding(
@@ -47,7 +48,7 @@ _SETTINGS = vrgp.Settings(control=Parsimony, population_size=300, generations=25
 # this factor, so half of the runs see it divided by that size.
 _MODEST_SIZE = 10.0
 # Of each front, so many are tuned for a few steps: those with the best error for their size.
-_TUNED, _FIRST_STEPS = 3, 5
+_TUNED = 3
 # A front is judged as if of so many rows. All of them would favour long approximations over a
 # short expression that lacks only the right constant.
 _SCEPTICAL_ROWS = 6
@@ -62,13 +63,16 @@ def evolve_laws(
 ) -> Iterator[Law | None]:
     """One round of attempts at a law with under `most_error`. Gives the best so far after each."""
     for found in _attempts(sample, rng):
-        if laws := [tuned(each, sample, searched=True, steps=_FIRST_STEPS) for each in found]:
+        if laws := [tuned(each, sample, searched=True, steps=FIRST_STEPS) for each in found]:
             law = min(laws, key=lambda law: law.cost)
             error, cost = (np.inf, np.inf) if best is None else (best.error, best.cost)
             # Snapping saves the price of constants, so one that fits about as well may yet win.
-            if law.error < min(AGREEMENT * error, most_error):
+            if law.error < AGREEMENT * min(error, most_error):
                 law = polished(law, sample)
-                if law.fitted <= FEW_CONSTANTS and law.cost < cost + _WORTH_SHORTENING:
+                is_near = (
+                    law.cost < cost + _WORTH_SHORTENING and size(law.expression) <= _MOST_NODES
+                )
+                if law.fitted <= FEW_CONSTANTS and (law.is_exact or is_near):
                     law = sample.score(shortest(law.expression, sample), searched=True)
                 if size(law.expression) <= _MOST_NODES and law.cost < cost:
                     best = law
@@ -78,7 +82,7 @@ def evolve_laws(
 def _attempts(sample: LawSample, rng: np.random.Generator) -> Iterator[Iterator[Expression]]:
     """A run under each transform of the target; and early on, the two that fit exponents."""
     for place, transform in enumerate(target_transforms(sample, rng)):
-        functions = _ALGEBRA if rng.integers(2) else _ALL
+        functions = _ALGEBRA if rng.random() < _ALGEBRA_SHARE else _ALL
         yield _run(
             transform, _columns(sample, rng), replace(_BREEDING, functions=functions), sample, rng
         )

@@ -14,10 +14,11 @@ from steadfit._fitting.least_squares import regress
 from steadfit._fitting.solver import Precision, descend
 from steadfit._search.criterion import ROWS_A_CONSTANT
 from steadfit._search.laws.sample import LawSample
+from steadfit._search.laws.tuning import FIRST_STEPS
 
 _MOST_PRODUCTS = 3
 # So many starts for each power of the target take the first steps, and the best few take the rest.
-_STARTS, _FIRST_STEPS, _FOLLOWED = 8, 5, 4
+_STARTS, _FOLLOWED = 8, 4
 # Near zero a square hardly changes, so this share of the rows would otherwise outweigh the rest.
 _CAPPED_SHARE = 0.1
 
@@ -90,7 +91,7 @@ def _best_start(problem: _ProductSums, starts: Floats) -> tuple[int, Floats, Flo
     """Which start leads to the best fit, with its exponents and its coefficients."""
     sets, which = starts.reshape(len(starts), -1), np.arange(len(starts))
     # An exponent moves by at most one in a step. Longer steps end in worse optima.
-    for kept, precision in ((_FOLLOWED, Precision(_FIRST_STEPS)), (1, Precision())):
+    for kept, precision in ((_FOLLOWED, Precision(FIRST_STEPS)), (1, Precision())):
         followed = problem._replace(targets=problem.targets[which], roots=problem.roots[which])
         sets = descend(followed, sets, precision._replace(longest_step=1.0)).constants
         order = np.argsort(problem.evaluate(sets[:, None], which)[0][:, 0])[:kept]

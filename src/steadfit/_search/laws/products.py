@@ -20,6 +20,8 @@ _HOPELESS = 0.8
 _CLEAN_LINE = 0.05
 # With more columns, a search for a law finds only coincidences.
 MOST_COLUMNS = 12
+# A law needs few rows, and its search is slow on many. The final tuning uses them all.
+MOST_ROWS = 256
 
 
 def law_sample(training: TrainingSet, scale: Scale, most_rows: int | None = None) -> LawSample:

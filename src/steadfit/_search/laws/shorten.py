@@ -1,6 +1,7 @@
 """The shortest way to write a law: a search finds it in any of many equal forms."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 from itertools import combinations
 
 import numpy as np
@@ -15,21 +16,22 @@ from steadfit._expression.simplify import (
     simplify,
 )
 from steadfit._expression.tree import Call, Expression, call, size
+from steadfit._search.evidence import NEGLIGIBLE
 from steadfit._search.laws.sample import LawSample
 
 _MOST_ADDENDS = 16
-# An addend that cancels to this share of its parts is zero.
-_CANCELLED = 1e-9
 
 
 def shortest(expression: Expression, sample: LawSample) -> Expression:
     """Rewrite while that shortens it. A form that differs on the rows is never taken."""
     output = sample.output(expression)
-    tolerance = 1e-9 * np.abs(output).max()
+    tolerance = NEGLIGIBLE * np.abs(output).max()
+    is_positive, tried = cache(sample.is_positive), set[Expression]()
     while True:
-        forms = (simplify(form, sample.is_positive) for form in _forms(expression, sample))
-        shorter = sorted((form for form in forms if size(form) < size(expression)), key=size)
-        for form in shorter:
+        forms = [x for x in dict.fromkeys(_forms(expression, is_positive)) if x not in tried]
+        tried.update(forms)
+        simpler = (simplify(form, is_positive) for form in forms)
+        for form in sorted((x for x in simpler if size(x) < size(expression)), key=size):
             if np.abs(sample.output(form) - output).max() <= tolerance:
                 expression = form
                 break
@@ -37,11 +39,11 @@ def shortest(expression: Expression, sample: LawSample) -> Expression:
             return expression
 
 
-def _forms(node: Expression, sample: LawSample) -> Iterator[Expression]:
+def _forms(node: Expression, is_positive: Callable[[Expression], bool]) -> Iterator[Expression]:
     """The expression with one part of it written another way."""
     if not isinstance(node, Call):
         return
-    total = as_sum(node, sample.is_positive)
+    total = as_sum(node, is_positive)
     yield from _factored(_expanded(total))
     if len(total) > 1:
         yield from _factored(total)
@@ -52,7 +54,7 @@ def _forms(node: Expression, sample: LawSample) -> Iterator[Expression]:
                 rest = from_powers(tuple(power for power in powers if power not in (first, second)))
                 yield call("mul", call("mul", coefficient, rest), call("pow", joined, first[1]))
     for place, argument in enumerate(node.arguments):
-        for form in _forms(argument, sample):
+        for form in _forms(argument, is_positive):
             yield Call(node.operator, (*node.arguments[:place], form, *node.arguments[place + 1 :]))
 
 
@@ -74,7 +76,7 @@ def _expanded(total: Sum) -> Sum:
         for addend, factor in addends:
             result[addend] = result.get(addend, 0.0) + factor
             sizes[addend] = sizes.get(addend, 0.0) + abs(factor)
-    return {addend: c for addend, c in result.items() if abs(c) > _CANCELLED * sizes[addend]}
+    return {addend: c for addend, c in result.items() if abs(c) > NEGLIGIBLE * sizes[addend]}
 
 
 def _factored(total: Sum) -> Iterator[Expression]:

@@ -28,6 +28,8 @@ from steadfit._search.laws.sample import Law, LawSample
 # units, in which no value is special: it snaps only if it is known to this share of the gap
 # between simple values, since then its being so near one is no coincidence.
 _PRECISE = 0.02
+# Every start gets so many steps, which show whether it deserves more.
+FIRST_STEPS = 5
 # A snap that costs less deviance than this needs no tuning afterwards.
 _SLIGHT_DEVIANCE = 0.5
 
@@ -67,7 +69,7 @@ class Tuner:
         while options := [o[2:] for o in sorted(self._snaps()) if o[2:] not in refused]:
             before, trial = deviance(self.solver.error), self.solver.fixing(*options[0])
             if deviance(trial.error) > before + _SLIGHT_DEVIANCE:
-                trial.run(MOST_STEPS // 2)
+                trial.run(FIRST_STEPS)
             if deviance(trial.error) <= before + self._sample.constant_price:
                 self.solver = trial
             else:
