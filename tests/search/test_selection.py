@@ -179,3 +179,10 @@ def test_subjects_that_only_differ_are_no_signal():
     table, offsets, rng = visits()
     found = fit(table, 15 * offsets + rng.normal(size=192), SUBJECTS).assessment_
     assert found.verdict == "no signal"
+
+
+def test_a_line_finds_what_only_a_combination_of_near_repeats_shows():
+    rng = np.random.default_rng(0)
+    columns = rng.normal(size=(260, 2)) @ rng.normal(size=(2, 5)) + 0.05 * rng.normal(size=(260, 5))
+    target = columns @ np.linalg.svd(columns)[2][-1] + 0.01 * rng.normal(size=260)
+    assert fit(columns[:60], target[:60]).score(columns[60:], target[60:]) > 0.9

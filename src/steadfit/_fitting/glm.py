@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from steadfit._arrays import Floats, Integers
+from steadfit._columns.columns import spread
 from steadfit._fitting.least_squares import regress
 from steadfit._fitting.solver import Precision, descend
 from steadfit._likelihood.censoring import CensoredLikelihood
@@ -16,6 +17,8 @@ REWEIGHTINGS, _CONVERGED = 8, 1e-4  # a change in the sums
 LONGEST_STEP = 3.0
 _CENSORED_PRECISION = Precision(50, 1e-8)
 _PENALTIES = np.geomspace(3000, 0.3, 9)
+# Measurements may be so clean that they need next to none. Events never are.
+_SLIGHT_PENALTIES = (0.03, 0.001)
 
 
 def regress_in(
@@ -68,25 +71,35 @@ def ridge_in(
 
     The penalty is the one with the least approximate leave-one-out deviance.
     """
+    if family.is_discrete:
+        # From the last penalty's fit, three steps are enough.
+        found = _best_ridge(family, columns, target, weights, _PENALTIES, 3)
+        return float(found[0]), found[1:]
+    centre, unit = float(target.mean()), spread(target) or 1.0  # or its squares could overflow
+    penalties = np.append(_PENALTIES, _SLIGHT_PENALTIES)
+    found = unit * _best_ridge(GAUSSIAN, columns, (target - centre) / unit, weights, penalties, 1)
+    return centre + float(found[0]), found[1:]
+
+
+def _best_ridge(
+    family: Family, columns: Floats, target: Floats, weights: Floats, penalties: Floats, steps: int
+) -> Floats:
+    """The intercept and slopes at the best of these penalties, which go from large to small."""
     design = np.vstack([np.ones(len(target)), columns])
     sums = family.link(family.first_means(target))
     typical = np.mean(weights * family.information(family.mean(sums)))
-    best: Floats = np.zeros(len(design))
-    least = np.inf
-    # From the last penalty's fit, a few steps are enough. Least squares needs just one.
-    steps, longest = (3, LONGEST_STEP) if family.is_discrete else (1, np.inf)
-    for penalty in _PENALTIES * typical:
+    best, least = np.zeros(len(design)), np.inf
+    for penalty in penalties * typical:
+        ridge = np.diag([1e-9 * penalty, *[penalty] * len(columns)])
         for _ in range(steps):
             response = family.working_response(target, sums)
             weighted = design * weights * family.information(family.mean(sums))
-            ridge = np.diag([1e-9 * penalty, *[penalty] * len(columns)])
-            smoother = np.linalg.solve(weighted @ design.T + ridge, weighted)
+            smoother = np.linalg.inv(weighted @ design.T + ridge) @ weighted
             slopes = smoother @ response
-            sums = sums + np.clip(slopes @ design - sums, -longest, longest)
-        leverages = np.minimum((smoother * design).sum(axis=0), 0.99)
-        held_out = sums - leverages / (1 - leverages) * (response - sums)
-        if (
-            deviance := float(weights @ family.residuals(target, family.mean(held_out)) ** 2)
-        ) < least:
+            sums = sums + np.clip(slopes @ design - sums, -LONGEST_STEP, LONGEST_STEP)
+        leverages = np.minimum((smoother * design).sum(axis=0), 1 - 1e-9)
+        held_out = response - (response - slopes @ design) / (1 - leverages)
+        deviance = float(weights @ family.residuals(target, family.mean(held_out)) ** 2)
+        if deviance < least:
             best, least = slopes, deviance
-    return float(best[0]), best[1:]
+    return best

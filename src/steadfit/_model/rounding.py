@@ -28,7 +28,7 @@ from steadfit._model.rows import Sample
 ROUNDING_SHARE, FINE_ROUNDING = 0.01, 0.002
 _TERMS_SHARE = 0.9  # of the allowance; the rest is for the intercept
 # An exact law has no error to speak of; count it as this share of the target's spread.
-_LEAST_ERROR = 1e-8
+EXACT_ERROR = 1e-8
 # Log odds and log rates count as having this error, so that chances move by under 1% of themselves.
 _DISCRETE_ERROR = 0.5
 # Terms that differ by less than this, once standardised, are copies of one another.
@@ -102,7 +102,7 @@ class _Rounding:
         family, error = sample.family.on(equation.scale), _DISCRETE_ERROR
         if not family.is_discrete:
             target = family.link(sample.target)
-            least = _LEAST_ERROR * spread(target, sample.weights)
+            least = EXACT_ERROR * spread(target, sample.weights)
             error = max(spread(target - self._exact, sample.weights), least)
         self._allowance = share * error
 

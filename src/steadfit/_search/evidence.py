@@ -5,5 +5,7 @@
 SURE, BEYOND_DOUBT = 2.0, 3.0
 # A note on a fit needs a p-value under this, since every fit gets several such tests.
 UNLIKELY = 0.005
+# Two columns that correlate this well are one quantity in two forms.
+SAME_QUANTITY = 0.9995
 # An error under this share of the target's spread comes from the arithmetic, and not from the fit.
 NEGLIGIBLE = 1e-9

@@ -1,5 +1,6 @@
 """How far a searched formula may follow its inputs beyond their training ranges."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -13,14 +14,13 @@ from steadfit._model.equation import Equation, Limit, linear_sum
 from steadfit._model.rows import Sample
 from steadfit._model.spans import Spans
 from steadfit._search.constraints import input_limits
+from steadfit._search.evidence import BEYOND_DOUBT
 from steadfit._search.settings import Settings
 
 # A limit is rounded outwards, by up to twice this share of its range.
 _PRECISION = 0.01
 # A formula that leaves less than this share of the variance is clean enough to be believed.
 _CLEAN = 0.05
-# Shuffling unrelated columns changes the spread of a formula's sum by less than this factor.
-_RUNAWAY = 1.7
 
 
 def bounded(
@@ -50,7 +50,10 @@ def bounded(
     ranges = {Numeric(c.name): c for c in equation.columns if isinstance(c, NumericColumn)}
     if is_line:
         spans = Spans([], lambda x: (ranges[x].low, ranges[x].high))
-        ends = (*spans.span(equation.prediction), *sample.target.tolist())
+        parts = [
+            sorted(t.coefficient * x for x in spans.span(t.expression)) for t in equation.terms
+        ]
+        ends = np.append(equation.intercept + np.sum(parts, axis=0), sample.target).tolist()
         return equation.clipped(*_rounded_outwards(min(ends), max(ends)))
     used = equation.features  # of some columns, it may ask only whether they are blank
     held = (Limit(x, *_rounded_outwards(c.low, c.high)) for x, c in ranges.items() if x in used)
@@ -62,14 +65,16 @@ def bounded(
 
 
 def _runs_away(equation: Equation, sample: Sample) -> bool:
-    """Whether its sum varies far more once each column is shuffled apart from the others."""
+    """Whether its sum varies more, beyond doubt, once each column is shuffled by itself."""
+    if not set(equation.features) <= set(sample.values):  # a form's constants by level
+        return False
     own = {feature: sample.values[feature] for feature in equation.features}
     count, rng = len(next(iter(own.values()))), np.random.default_rng(0)
     orders = {column.name: rng.permutation(count) for column in equation.columns}
     parted = {feature: values[orders[feature.column]] for feature, values in own.items()}
     total = linear_sum(0.0, ((term.coefficient, term.expression) for term in equation.terms))
     together, apart = (spread(evaluate(total, each)) for each in (own, parted))
-    return apart > _RUNAWAY * together
+    return bool(apart > together * (1 + BEYOND_DOUBT / math.sqrt(count)))
 
 
 def rebounded(equation: Equation, sample: Sample, settings: Settings) -> Equation:

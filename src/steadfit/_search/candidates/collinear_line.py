@@ -17,12 +17,10 @@ from steadfit._search.candidates.base import Candidate, FormulaPath
 from steadfit._search.candidates.context import SearchContext
 from steadfit._search.candidates.mean import mean_path
 from steadfit._search.constraints import ConstraintCheck
-from steadfit._search.criterion import misfit_of, penalised
+from steadfit._search.criterion import ROWS_A_CONSTANT, misfit_of, penalised
 from steadfit._search.extrapolation import bounded
 from steadfit._search.validation.plan import TrainingSet
 
-# It needs this many rows for each column, to start from all of them.
-_ROWS_A_COLUMN = 2
 # Columns nearly repeat one another where the others leave one of them this share of its variance.
 _OWN_SHARE = 0.1
 
@@ -38,7 +36,7 @@ class CollinearLine(Candidate):
             for x, v in sample.values.items()
             if isinstance(x, Numeric)
         ]
-        if context.allows_laws and 1 < len(numeric) <= len(sample.target) / _ROWS_A_COLUMN:
+        if context.allows_laws and 1 < len(numeric) <= len(sample.target) / ROWS_A_CONSTANT:
             inverse = np.linalg.pinv(np.inner(numeric, numeric), hermitian=True)
             if inverse.diagonal().max() > 1 / _OWN_SHARE:
                 yield cls("linear")
@@ -49,7 +47,7 @@ class CollinearLine(Candidate):
             return mean_path(sample)
         features, columns = list(sample.values), np.array(list(sample.values.values()))
         selection = ForwardSelection.among(columns, sample.target, sample.weights)
-        while len(selection.chosen) < count / _ROWS_A_COLUMN and selection.grow():
+        while len(selection.chosen) < count / ROWS_A_CONSTANT and selection.grow():
             pass
         check, by_size, bic = ConstraintCheck(settings.constraints, sample), {}, {}
         while size := len(chosen := selection.chosen):

@@ -28,6 +28,7 @@ from steadfit._model.estimates import TOO_FEW_ROWS, Estimates, Parameter
 from steadfit._model.family import Scale
 from steadfit._model.limits import with_limits
 from steadfit._model.naming import has_searched_names, in_numbers
+from steadfit._model.rounding import EXACT_ERROR, FINE_ROUNDING, ROUNDING_SHARE
 from steadfit._model.rows import Rows
 from steadfit._notes import Mention
 from steadfit._search.candidates.base import Candidate, FormulaPath
@@ -42,11 +43,6 @@ from steadfit._search.forms.open_forms import completed
 from steadfit._search.laws.sample import CLEAN, Law
 from steadfit._search.validation.plan import CrossValidation, TrainingSet
 from steadfit._search.validation.splits import Split
-
-# Rounding may move the predictions by these shares of the error. A typed form keeps more digits.
-_FORM_ROUNDING, _CURVE_ROUNDING = 0.002, 0.01
-# An exact curve's error counts as this share of the largest target, which keeps its digits few.
-_EXACT_CURVE = 1e-8
 
 
 @dataclass(frozen=True)
@@ -73,11 +69,9 @@ class FormCandidate(Candidate):
         fit, settings = self.fits[training.split], training.settings
         is_typed, is_final = bool(settings.forms), not training.split.held_out.any()
         short = fit
-        if is_final:
+        if is_final:  # a typed form keeps more digits
             short = (
-                fit.rounded(_FORM_ROUNDING)
-                if is_typed
-                else fit.rounded(_CURVE_ROUNDING, _EXACT_CURVE)
+                fit.rounded(FINE_ROUNDING) if is_typed else fit.rounded(ROUNDING_SHARE, EXACT_ERROR)
             )
         equation = equation_of(short, training, named=is_typed or fit.options.by is not None)
         if not ConstraintCheck(settings.constraints, training.sample).accepts(list(equation.terms)):

@@ -31,7 +31,13 @@ from steadfit._search.constraints import ConstraintCheck
 from steadfit._search.extrapolation import bounded
 from steadfit._search.forms.curve_search import LIKE_A_LOGARITHM
 from steadfit._search.laws.dimensional import Dimensions, dimensional_law
-from steadfit._search.laws.products import MOST_COLUMNS, fit_product, law_sample, own_sample
+from steadfit._search.laws.products import (
+    MOST_COLUMNS,
+    MOST_ROWS,
+    fit_product,
+    law_sample,
+    own_sample,
+)
 from steadfit._search.laws.sample import CLEAN, NOISY, Law
 from steadfit._search.laws.shorten import shortest
 from steadfit._search.laws.tuning import polished
@@ -42,8 +48,6 @@ if TYPE_CHECKING:
     from steadfit._search.laws.fold_search import Laws
 
 _MOST_TERMS = 6
-# The search that follows the units sees at most so many rows, since its time grows with them.
-_MOST_ROWS = 500
 # A term that varies this many times as much as the target is cancelled by another.
 _LARGEST_TERM = 10.0
 
@@ -82,7 +86,7 @@ class DimensionalLaw(Candidate):
             yield from (cls(scale, dimensions) for scale in scales)
 
     def fit(self, training: TrainingSet) -> FormulaPath:
-        law = dimensional_law(self.dimensions, own_sample(training, self.scale, _MOST_ROWS))
+        law = dimensional_law(self.dimensions, own_sample(training, self.scale, MOST_ROWS))
         laws = [law] if law and law.error < NOISY else []
         return _law_path(laws, training, self.scale, is_curve=self.dimensions.freedom <= 1)
 

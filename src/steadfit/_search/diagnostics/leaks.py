@@ -9,8 +9,8 @@ from steadfit._arrays import Floats
 from steadfit._fitting.forward_selection import normalised
 from steadfit._notes import Mention, Note
 from steadfit._search.diagnostics.findings import Findings
+from steadfit._search.evidence import SAME_QUANTITY
 
-_LEAST_R2 = 0.999
 # Fewer different values than this can line up by chance, or by design.
 _LEAST_VALUES = 10
 
@@ -30,7 +30,10 @@ def leak_notes(findings: Findings) -> Iterator[str]:
         known = pd.notna(column)
         if column.dtype == object or len(np.unique(column[known])) < _LEAST_VALUES:
             continue
-        if (np.inner(_forms(column[known]), _forms(rows.target[known])) ** 2).max() > _LEAST_R2:
+        if (
+            np.abs(np.inner(_forms(column[known]), _forms(rows.target[known]))).max()
+            > SAME_QUANTITY
+        ):
             yield Note(
                 f"{name} gives {rows.target_name} almost exactly by itself. If it is the target in "
                 "another form, or is only known afterwards, the score means nothing.",

@@ -24,6 +24,8 @@ from steadfit._search.validation.comparison import Comparison, Gap
 # Teachers know nothing of subjects. There their estimate may differ from the held-out one by only
 # this many standard errors, and elsewhere by any gap that is not beyond doubt.
 _SUBJECTS_LATITUDE = 1.0
+# Where the noise is in proportion beyond doubt, a sum pays this, since it can go below zero.
+_SUM_PRICE = 0.03
 
 
 class Risk:
@@ -37,6 +39,7 @@ class Risk:
         self._comparison = Comparison(plan, within_subjects=plan.has_subjects)
         self._latitude = _SUBJECTS_LATITUDE if plan.has_subjects else BEYOND_DOUBT
         self._teachers = context.teachers if has_teachers and not plan.settings.time else None
+        self._is_relative = has_teachers and len(context.scales_that_lead(BEYOND_DOUBT)) > 1
         loss = self._comparison.loss
         if self._teachers is None:
             self._in_own_units = self._likeliest = loss(context.baselines["mean"])
@@ -90,4 +93,5 @@ class Risk:
         """For its terms, or its columns if those are more. Teachers bend by chance, so a formula
         that is not straight pays for one more."""
         size = max(len(equation.terms), len(equation.columns)) + (not equation.is_straight)
-        return term_price(size, self._plan.final)
+        is_unfit = self._is_relative and equation.scale == "linear" and len(equation.terms) > 1
+        return term_price(size, self._plan.final) + _SUM_PRICE * is_unfit

@@ -12,10 +12,8 @@ import numpy as np
 from steadfit._arrays import Floats
 from steadfit._columns.columns import Cells, spread
 from steadfit._evolution.features import Data
-from steadfit._fitting.glm import regress_in
 from steadfit._model.equation import Equation
 from steadfit._model.family import Scale
-from steadfit._model.rows import Rows
 from steadfit._progress import Monitor
 from steadfit._search.path_evaluation import Evaluator
 from steadfit._search.settings import FINISH_SHARE, START_SHARE
@@ -27,9 +25,6 @@ from steadfit._search.validation.plan import CrossValidation, TrainingSet
 from steadfit._search.validation.scores import root_mean_square
 from steadfit._search.validation.splits import Split
 from steadfit._search.workers import run_jobs
-
-# The range of the calibration slope. It is then shrunk as if so many events had shown no effect.
-_CALIBRATION, _PRIOR_EVENTS = (0.6, 1.15), 3.0
 
 
 class DistillationSet(NamedTuple):
@@ -220,7 +215,7 @@ class TeacherEnsemble:
                 each.labels[training.split][: len(training.rows)] for each in teachers
             ]
             noise = spread(family.working_response(training.sample.target, sums) - sums)
-            return _Combination(teachers, weights, 0.0, noise, 1.0)
+            return _Combination(teachers, weights, noise, 1.0)
         rows, sums = (
             self._plan.rows.take(among),
             np.array([each.held_out[among] for each in teachers]),
@@ -230,34 +225,15 @@ class TeacherEnsemble:
         def misses(of: Floats) -> Floats:
             return family.residuals(rows.target, rows.as_reported(family.mean(of)))
 
-        weights, offset = weigh(misses(sums), shares), 0.0
-        if family.is_discrete:
-            slope, offset = _calibration(rows, weights @ sums)
-            weights = slope * weights
-        mixed = offset + weights @ sums
+        weights = weigh(misses(sums), shares)
+        mixed = weights @ sums
         error = root_mean_square(misses(mixed), shares)
         typical = (
-            family.link(shares @ rows.target)
-            if family.is_discrete
-            else shares @ family.link(rows.target)
+            shares @ np.log(rows.target) if family.in_logs else family.link(shares @ rows.target)
         )
         null = root_mean_square(misses(np.full(len(rows), typical)), shares) or 1.0
         noise = error / math.sqrt(shares @ family.information(family.mean(mixed)))
-        return _Combination(teachers, weights, offset, noise, error / null)
-
-
-def _calibration(rows: Rows, sums: Floats) -> tuple[float, float]:
-    """A slope and an offset for held-out sums, so that their chances or rates are not too bold."""
-    family, weights = rows.family, rows.weights
-    slope = np.clip(regress_in(family, sums[None], rows.target, weights)[1][0], *_CALIBRATION)
-    slope *= rows.events / (rows.events + _PRIOR_EVENTS)
-    offset = (1 - slope) * np.average(sums, weights=weights)
-    for _ in range(4):
-        means = family.mean(offset + slope * sums)
-        offset += np.clip(
-            weights @ (rows.target - means) / (weights @ family.information(means)), -1, 1
-        )
-    return float(slope), float(offset)
+        return _Combination(teachers, weights, noise, error / null)
 
 
 class _Blend(NamedTuple):
@@ -271,12 +247,11 @@ class _Blend(NamedTuple):
 class _Combination(NamedTuple):
     teachers: list[Predictions]
     weights: Floats
-    offset: float
     noise: float  # on the link's scale
     error: float  # as a share of a constant's
 
     def of(self, part: Callable[..., Floats]) -> Floats:
-        return self.offset + self.weights @ np.array([part(each) for each in self.teachers])
+        return self.weights @ np.array([part(each) for each in self.teachers])
 
     def labels(self, training: TrainingSet) -> Floats:
         return self.of(lambda each: each.labels[training.split])

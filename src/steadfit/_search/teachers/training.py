@@ -22,15 +22,12 @@ def penalised_line(family: Family, data: Data, queries: Floats) -> Floats:
     """A ridge regression's sums for `queries`, which begin with the data's own rows. It is fitted
     twice, the second time with less penalty on the columns that mattered (an adaptive ridge)."""
     columns, target, weights = data
-    centre, unit = 0.0, 1.0
-    if not family.is_discrete:
+    if family.in_logs:
         target, family = family.link(target), GAUSSIAN
-        centre, unit = target.mean(), spread(target) or 1.0
-    target = (target - centre) / unit
     sizes = np.abs(ridge_in(family, columns, target, weights)[1])
     emphasis = np.sqrt(sizes / (sizes.mean() or 1.0))
     intercept, slopes = ridge_in(family, emphasis[:, None] * columns, target, weights)
-    sums = centre + unit * (intercept + (emphasis * slopes) @ queries)
+    sums = intercept + (emphasis * slopes) @ queries
     return _held_near(sums, sums[: len(target)])
 
 

@@ -4,7 +4,6 @@ from functools import partial
 
 import numpy as np
 from sklearn import config_context
-from sklearn.linear_model import RidgeCV
 
 from steadfit._arrays import Floats
 from steadfit._columns.columns import spread
@@ -18,7 +17,6 @@ LAST_VALUE = "last value"  # for rows in time
 _TREES, _MOST_DEPTH, _LEAST_LEAF, _COLUMN_SHARE, _ROW_SHARE = 40, 14, 2, 0.4, 0.7
 # On more cells than this, the compiled forest earns back its start, even for a form.
 _MOST_UNCOMPILED_CELLS = 5_000
-_RIDGE_PENALTIES = np.logspace(-3, 4, 15)
 
 
 def _predictions(fold: TrainingSet, held_out: Rows, *, has_forest: bool) -> Floats:
@@ -29,12 +27,8 @@ def _predictions(fold: TrainingSet, held_out: Rows, *, has_forest: bool) -> Floa
         # A form goes as far as its inputs do, and so must the line that it is compared with.
         scaled = scaler.unlimited if fold.settings.forms else scaler
         columns, new = scaled(fold.rows.cells), scaled(held_out.cells)
-        if family.is_discrete:
-            intercept, slopes = ridge_in(family, columns, sample.target, sample.weights)
-            line = (family.mean(intercept + slopes @ new) - mean) / unit
-        else:
-            line = RidgeCV(_RIDGE_PENALTIES).fit(columns.T, target, sample.weights).predict(new.T)
-        predictions[1] = line
+        intercept, slopes = ridge_in(family, columns, sample.target, sample.weights)
+        predictions[1] = (family.mean(intercept + slopes @ new) - mean) / unit
         if has_forest:
             predictions[2] = forest_predictions(fold, columns, target, new)
     predictions = mean + unit * predictions

@@ -11,6 +11,7 @@ from steadfit._arrays import Integers
 from steadfit._columns.cells import MOST_CODES
 from steadfit._columns.columns import spread
 from steadfit._model.rows import Rows
+from steadfit._search.evidence import SAME_QUANTITY
 
 # A row has copies if its next neighbour is this many times further than the last of them.
 _GAP = 4.0
@@ -18,8 +19,6 @@ _MOST_COPIES = 25
 # The table has copies if, beyond twice what chance gives, this share of its rows have.
 _LEAST_SHARE = 0.15
 _LEAST_ROWS = 15
-# Columns whose ranks correlate this well are one setting in two forms, like a dose and its log.
-_SAME_SETTING = 0.999
 
 
 class NearCopies(NamedTuple):
@@ -40,7 +39,7 @@ def near_copies(rows: Rows) -> NearCopies | None:
     if count < _LEAST_ROWS or table.shape[1] < 2:
         return None
     ranks = table.rank()
-    if ranks.corrwith(ranks.iloc[:, 0]).abs().min() > _SAME_SETTING:
+    if ranks.corrwith(ranks.iloc[:, 0]).abs().min() > SAME_QUANTITY:  # such as a dose and its log
         return None
     places = np.array([(v - v.mean()) / spread(v) for v in table.to_numpy().T]).T
     most = min(_MOST_COPIES, count // 5)

@@ -39,11 +39,6 @@ class Splits:
     def scored(self) -> Flags:
         return np.any([split.held_out for split in self.folds], axis=0)
 
-    def independent_rows(self, weights: Floats) -> float:
-        """Kish's effective number of groups."""
-        totals = np.bincount(self.groups, weights / weights.sum())
-        return float(1 / (totals @ totals))
-
     def gather(self, predictions: Iterable[Floats | float]) -> Floats:
         """From each fold's values for its held-out rows, one for every row; NaN if not scored.
 
