@@ -22,7 +22,7 @@ class Constraints:
 
 
 def input_limits(sample: Sample) -> tuple[Limit, ...]:
-    """A positive column stays positive, for the sake of its logarithm and its inverse."""
+    """A limit for each numeric column, a little beyond its range. A positive one stays so."""
     limits = []
     for column in sample.columns.values():
         if isinstance(column, NumericColumn) and Numeric(column.name) in sample.values:
@@ -46,7 +46,8 @@ class ConstraintCheck:
         )
 
     def needed_sign(self, expression: Expression) -> int | None:
-        """Of the term's coefficient: 0 if either will do, and None if neither."""
+        """The sign that a term's coefficient needs for the formula to be monotonic as asked: 0 if
+        either will do, and None if neither."""
         signs = set()
         for column, wanted in self.constraints.monotonic.items():
             found = trend(expression, column, self._spans)

@@ -65,7 +65,7 @@ def bounded(
 
 
 def _runs_away(equation: Equation, sample: Sample) -> bool:
-    """Whether its sum varies more, beyond doubt, once each column is shuffled by itself."""
+    """Whether a formula's sum varies far more on rows whose columns are shuffled apart."""
     if not set(equation.features) <= set(sample.values):  # a form's constants by level
         return False
     own = {feature: sample.values[feature] for feature in equation.features}
@@ -78,7 +78,7 @@ def _runs_away(equation: Equation, sample: Sample) -> bool:
 
 
 def rebounded(equation: Equation, sample: Sample, settings: Settings) -> Equation:
-    """With its clip worked out again, after its constants or its columns' ranges have changed."""
+    """The equation with its clip worked out again, after its constants or ranges have changed."""
     if equation.high is None or settings.clip is not None or settings.time is not None:
         return equation
     line = bounded(equation, sample, settings)
@@ -86,7 +86,7 @@ def rebounded(equation: Equation, sample: Sample, settings: Settings) -> Equatio
 
 
 def held_near(equation: Equation, sample: Sample) -> Equation:
-    """With its predictions no further beyond the targets than half of their range."""
+    """The equation, clipped to the targets' range plus half of that range on each side."""
     least, most = float(sample.target.min()), float(sample.target.max())
     low, high = _rounded_outwards(least - (most - least) / 2, most + (most - least) / 2)
     if equation.low is not None and equation.high is not None:

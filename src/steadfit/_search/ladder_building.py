@@ -38,7 +38,10 @@ def ladder_of(
     finish: Callable[[ScoredCandidate], FinalFormula],
     assess: Callable[[FinalFormula, Findings, Assessment], AssessedFormula],
 ) -> Ladder:
-    """`assess` completes the part of an assessment that every kind of target has."""
+    """The chosen formula and the best of each other size, each with its score and notes.
+
+    `assess` completes an assessment with what only one kind of target has.
+    """
     selection, plan = findings.selection, findings.selection.plan
     notes = [*notes, *(note for find in TABLE_NOTES for note in find(findings))]
     kind, conclusion = verdict(selection.context, findings.formula)

@@ -28,7 +28,7 @@ def searched_rows(count: int, deadline: Deadline, rng: np.random.Generator) -> F
 
 
 def refitted(draft: Equation, whole: Sample, settings: Settings) -> Equation | None:
-    """The same terms, with coefficients, ranges and fills from all rows; None if those
+    """The draft's terms, with coefficients, ranges and fills from the `whole` table; None if those
     coefficients would break a constraint."""
     count = len(whole.target)
     draft = replace(draft, columns=whole.equation(0, draft.terms).columns)

@@ -24,7 +24,10 @@ def folds_for(rows: Rows, rng: np.random.Generator, clip: Clip) -> CrossValidati
 
 
 def assessed_method(plan: CrossValidation, equation: Equation, refits: list[Equation]) -> Ladder:
-    """A ladder of the one formula. `refits` are the results on each fold's training rows."""
+    """The score and verdict of a VR-GP or TLGP formula, as a ladder of that one formula.
+
+    `refits` are the method's results on each fold's training rows.
+    """
     rows, baselines = plan.rows, baseline_predictions(plan)
     held_out = map(plan.held_out, plan.folds)
     predictions = plan.splits.gather(
@@ -60,7 +63,7 @@ def assessed_method(plan: CrossValidation, equation: Equation, refits: list[Equa
 
 
 def _verdict(equation: Equation, over_mean: float, over_line: float) -> tuple[Verdict, str]:
-    """From the method's leads over the mean and a line, in standard errors."""
+    """The verdict and its sentence, from leads over the mean and a line in standard errors."""
     if over_mean <= CLEAR:
         return "no signal", "This method is not clearly better than the mean."
     kind: Verdict = "linear" if equation.is_straight else "formula"

@@ -16,12 +16,14 @@ _SUM = Numeric("sum")
 
 
 class Evaluator:
+    """Evaluates many equations on one set of rows, working out each distinct term only once."""
+
     def __init__(self, values: Values, rows: int) -> None:
         self._values, self._rows = values, rows
         self._known: dict[object, dict[Expression, Floats]] = {}
 
     def terms(self, equation: Equation) -> Floats:
-        """Without their coefficients, in shape (terms, rows)."""
+        """Each term's values without its coefficient, in shape (terms, rows)."""
         known = self._known.setdefault(equation.limits, {})
         for term in equation.terms:
             if term.expression not in known:
@@ -30,7 +32,7 @@ class Evaluator:
         return np.array([known[term.expression] for term in equation.terms]).reshape(-1, self._rows)
 
     def sum(self, equation: Equation) -> Floats:
-        """On the equation's own scale."""
+        """The intercept plus the terms for each row, before the inverse link and the clip."""
         return equation.intercept + np.array([t.coefficient for t in equation.terms]) @ self.terms(
             equation
         )
@@ -40,6 +42,7 @@ class Evaluator:
 
 
 def unbiased(equation: Equation, sample: Sample, fitted: Evaluator) -> Equation:
+    """The equation with its intercept moved so that its predictions are right on average."""
     bias = sample.family.on(equation.scale).bias(
         sample.target, fitted.sum(equation), sample.weights
     )
@@ -54,7 +57,7 @@ def with_coefficients(
     weights: Floats,
     censored: Integers | None = None,
 ) -> Equation:
-    """The same terms, fitted to these targets."""
+    """The equation with its intercept and coefficients fitted anew to these targets."""
     has_intercept = bool(equation.intercept) or not equation.terms
     intercept, slopes = regress_in(
         family, rows.terms(equation), target, weights, censored, intercept=has_intercept

@@ -29,6 +29,7 @@ _ALONE = 0.4
 def find_formulas(
     table: Rows, related: Sequence[GivenSource], settings: Settings, seed: int
 ) -> Ladder:
+    """Run the default method on a table, and return its best formula of each size."""
     plan, notes = _plan(table, settings, seed, _ALONE if related else 1.0), []
     if isinstance(table.family, Multinomial):
         # This brings in Numba, which a form does not need.
@@ -70,7 +71,10 @@ def _plan(table: Rows, settings: Settings, seed: int, share: float) -> CrossVali
 def _search(
     plan: CrossValidation, table: Rows, related: Sequence[GivenSource], asked: Settings
 ) -> Findings:
-    """The plan has only a part of the time and the progress that were `asked` for."""
+    """Select a formula, with the `related` sources if they help, and finish the chosen one.
+
+    The plan has only a part of the time and the progress that were `asked` for.
+    """
     settings = replace(plan.settings, deadline=asked.deadline, monitor=asked.monitor)
     selection, transfer, weights, notes = select_model(plan), None, None, list[str]()
     if related:

@@ -46,12 +46,13 @@ class Settings:
         return bool(self.forms) or self.form_options.by is not None
 
     def part(self, start: float, end: float) -> Self:
-        """For a part of the work, which gets that part of the progress and of the time."""
+        """The settings for the work from `start` to `end`, as shares of the progress and the
+        time."""
         return replace(
             self, monitor=self.monitor.part(start, end), deadline=self.deadline.until(end)
         )
 
     def most_terms(self, rows: int) -> int:
-        """12 for 100 rows, and 20 for 1,000; but always rows enough to fit them."""
+        """The most terms to try: 12 for 100 rows and 20 for 1,000, or what the user allows."""
         wanted = self.max_terms or min(20, round(12 * (rows / 100) ** 0.25))
         return max(1, min(wanted, rows // 3), len(self.constraints.required))

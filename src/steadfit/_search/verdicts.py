@@ -14,6 +14,7 @@ _TOO_WEAK = "The table has some signal, but it is too weak to predict from relia
 
 
 def verdict(context: SearchContext, chosen: FinalFormula) -> tuple[Verdict, str]:
+    """The kind of the chosen formula, and the sentence that says what its scores show."""
     if not chosen.equation.terms:
         return "no signal", _why_the_mean(context)
     plan, kind = context.plan, _kind(chosen)

@@ -24,7 +24,7 @@ _libraries = cache(ThreadpoolController)
 
 
 def one_thread() -> AbstractContextManager[Any]:
-    """Threads inside the linear algebra would make results depend on the number of cores."""
+    """Hold the linear algebra to one thread, or results would depend on the number of cores."""
     return _libraries().limit(limits=1)
 
 
@@ -34,7 +34,10 @@ def _do(job: Callable[[], _Result]) -> _Result:
 
 
 def run_jobs(jobs: Iterable[Callable[[], _Result]], settings: Settings) -> Iterator[_Result]:
-    """The results, in order. Read them all before the next call, which may share the workers."""
+    """Run the jobs on the workers, and yield their results in order.
+
+    Read them all before the next call, which may share the workers.
+    """
     waiting, unanswered = iter(jobs), deque[Callable[[], _Result]]()
 
     def sent() -> Iterator[Callable[[], _Result]]:
@@ -59,7 +62,7 @@ def run_jobs(jobs: Iterable[Callable[[], _Result]], settings: Settings) -> Itera
 
 @contextmanager
 def _outliving_workers(settings: Settings) -> Iterator[None]:
-    """A Ctrl-C that asks the fit to stop also reaches worker processes, and ends their jobs."""
+    """Swallow the errors of worker processes that a Ctrl-C has ended, if the fit is stopping."""
     try:
         yield
     except (Exception, KeyboardInterrupt) as error:

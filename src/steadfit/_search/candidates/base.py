@@ -46,7 +46,7 @@ class Candidate(ABC):
     @classmethod
     @abstractmethod
     def applicable(cls, context: SearchContext) -> Iterator["Candidate"]:
-        """One for each scale on which it should be tried; none where it does not apply."""
+        """Yield an instance for each scale on which this kind of formula is worth trying."""
 
     @abstractmethod
     def fit(self, training: TrainingSet) -> FormulaPath:

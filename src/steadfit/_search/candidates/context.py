@@ -38,6 +38,8 @@ _PLAIN_SIGNAL, _UNLIKELY = 0.1, 0.02
 
 
 class SearchContext:
+    """The baselines, teachers, curves and laws of one search, for its candidates to read."""
+
     def __init__(self, plan: CrossValidation) -> None:
         self.plan, self.settings = plan, plan.settings
         self.baselines, time = baseline_predictions(plan), plan.settings.time
@@ -98,13 +100,13 @@ class SearchContext:
         return (likelihood.in_errors + comparison.lead(log, linear)) / 2
 
     def scales_that_lead(self, by: float) -> tuple[Scale, ...]:
-        """The scales that the user allows, less the log scale if it leads by less than that."""
+        """The allowed scales, less the log scale unless it leads `by` so many standard errors."""
         allowed = self.settings.scales
         return allowed if len(allowed) == 1 or self._log_lead > by else allowed[:1]
 
     @property
     def scales(self) -> tuple[Scale, ...]:
-        """Those worth teaching: the log scale doubles the work."""
+        """The scales on which students are fitted: the log scale only where its teachers lead."""
         return self.scales_that_lead(0.0)
 
     @cached_property

@@ -97,7 +97,7 @@ class FormCandidate(Candidate):
 
 
 def _with_short_levels(equation: Equation, estimates: Estimates) -> Equation:
-    """With the levels that have too few rows marked, so that their predictions get a warning."""
+    """The equation with its levels of too few rows marked, so that `predict` warns."""
     short = tuple(each.level for each in estimates.levels if each.note == TOO_FEW_ROWS)
     columns = (
         replace(x, too_short=short)
@@ -116,8 +116,11 @@ def _needs_limits(fit: FormFit) -> bool:
 
 
 def _with_searched_limits(equation: Equation, training: TrainingSet) -> Equation:
-    """With the limits that the search would give it. Its constants are not shrunk, as the search's
-    are, so its predictions are also held near the targets, unless they are forecasts."""
+    """A typed form's equation, with the limits that a searched formula would get.
+
+    Its constants are not shrunk, so its predictions are also held near the targets, unless they are
+    forecasts.
+    """
     equation = bounded(equation, training.sample, training.settings)
     if training.settings.time is None:
         equation = held_near(equation, training.sample)
@@ -125,7 +128,7 @@ def _with_searched_limits(equation: Equation, training: TrainingSet) -> Equation
 
 
 def _relative_error(fit: FormFit) -> float:
-    """As a share of the mean's."""
+    """The norm of a fit's residuals, as a share of that of the mean's residuals."""
     data = fit.data
     mean = np.full(len(data), np.average(data.target, weights=data.weights))
     return fit.residual_norm / (data.likelihood.residual_norm(mean) or 1.0)
@@ -162,7 +165,7 @@ def _fit_form(form: Form, plan: CrossValidation, scale: Scale) -> FormFit:
 
 
 def _not_finite(form: Form, data: Observations, rows: Rows) -> SteadfitError:
-    """Names the innermost part without constants that is to blame, if there is one."""
+    """The error for a form that is not finite, naming the part and the rows to blame if any."""
     for part in (node for node in walk(form.expression) if not symbols_in(node)):
         bad = ~np.isfinite(np.broadcast_to(evaluate(part, data.values), len(data)))
         if bad.any():

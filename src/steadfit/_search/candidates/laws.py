@@ -133,7 +133,7 @@ def bounded_law(equation: Equation, training: TrainingSet, *, is_curve: bool = F
 
 
 def _in_own_units(laws: list[Law], training: TrainingSet) -> list[Law]:
-    """From the standard units, with each conversion folded into a constant that is there."""
+    """Laws that were fitted in standard units, rewritten in the table's own units."""
     if training.standard_units.are_own:
         return laws
     rows = own_sample(training, "linear")

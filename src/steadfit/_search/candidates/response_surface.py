@@ -63,7 +63,7 @@ def design_factors(cells: Cells) -> dict[Numeric, int]:
 
 
 def _form(factors: dict[Numeric, int], taken: set[str]) -> Form:
-    """Without the square of a factor that has only two settings."""
+    """The full quadratic in these factors, without the square of one that has only two settings."""
     lost = [call("pow", x, 2) for x, count in factors.items() if count == 2]
     parts = addends(quadratic(taken, *factors))
     kept = [part for part in parts if not any(node in lost for node in walk(part[1]))]

@@ -137,7 +137,10 @@ class TrendAndSeason(Candidate):
         )
 
         def criterion(equation: Equation) -> tuple[int, float]:
-            """Judged on what each miss adds to the one before, which a chance drift cannot cut."""
+            """How many required columns a formula lacks, and its penalised criterion.
+
+            That is of what each miss adds to the one before, which a chance drift cannot cut.
+            """
             misses = (
                 family.residuals(sample.target, evaluator.predict(equation))
                 * np.sqrt(sample.weights)

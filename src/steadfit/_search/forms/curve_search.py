@@ -41,7 +41,7 @@ _FINALISTS = 5
 
 
 def _serial_correlation(x: Floats, y: Floats, levels: np.ndarray | None) -> float:
-    """Of neighbours along x. Rows that tie in x stay in their own order."""
+    """The correlation between each y and the next, in the order of x within each level."""
     codes = np.zeros(len(x), int) if levels is None else pd.factorize(levels)[0]
     ordered = (y - (np.bincount(codes, y) / np.bincount(codes))[codes])[np.lexsort([x, codes])]
     ordered = ordered / (np.abs(ordered).max() or 1.0)
@@ -66,7 +66,7 @@ def likeliest_column(training: TrainingSet, by: str | None) -> tuple[Numeric | N
 
 
 def other_columns_matter(training: TrainingSet, x: Numeric) -> bool:
-    """Whether one of them clearly adds to a cubic in `x`. All are ranked, against long tails."""
+    """Whether any column but `x` clearly adds to a cubic in `x`, with all taken as ranks."""
     others = [v for feature, v in training.sample.values.items() if feature.column != x.column]
     table = pd.DataFrame([training.sample.values[x], training.rows.target, *others])
     own, *rest = table.rank(axis=1, pct=True).to_numpy()
@@ -164,7 +164,7 @@ def leaves_a_pattern(fit: FormFit) -> bool:
 
 
 def _with_round_period(fit: FormFit) -> FormFit:
-    """A period such as 1, 12 or 24 is fixed there, if the BIC agrees."""
+    """The fit with its period fixed at a whole number, where the criterion prefers that."""
     periods = [name for name, hint in fit.form.hints.items() if hint.kind == "period"]
     start = [
         replace(p, estimate=value, least=value, most=value) if p.name in periods else p
@@ -184,7 +184,7 @@ def _is_plausible(fit: FormFit, x: Numeric) -> bool:
 
 
 def _has_sound_constants(fit: FormFit, x: Numeric) -> bool:
-    """Not a limit of the curve that is reached with absurd constants, nor one against its name."""
+    """Whether a curve's constants are in range, and at most one of them is left vague."""
     found = textbook_errors(fit)
     steepest = _STEEPEST_POWER if fit.form.curve in {"power", "power_offset"} else _STEEPEST_SLOPE
     if fit.form.curve == "power" and abs(found[-1].estimate) < LIKE_A_LOGARITHM:
@@ -207,7 +207,7 @@ def _has_sound_constants(fit: FormFit, x: Numeric) -> bool:
 
 
 def _has_sound_shape(fit: FormFit, x: Numeric) -> bool:
-    """No pole or spike between the rows; and a peak must come down again within them."""
+    """Whether a curve has no pole or spike between the rows, and any peak comes down again."""
     knots, expression = np.unique(fit.data.values[x]), fit.expression()
     target = fit.data.likelihood.completed_target(fit.means())
     places = np.linspace(0, len(knots) - 1, 8 * min(len(knots), 300))

@@ -57,7 +57,7 @@ def compared(fit: FormFit, in_folds: Sequence[FormFit], plan: CrossValidation) -
 
 
 def equation_of(fit: FormFit, training: TrainingSet, *, named: bool) -> Equation:
-    """With its symbols if `named`, and otherwise in numbers. It has its limits, but no clip."""
+    """A form's fit as an equation: in its symbols if `named`, else in numbers. It has no clip."""
     expression = fit.expression()
     intercept, terms = (
         (0.0, [Term(*part) for part in addends(expression)]) if named else in_numbers(expression)
@@ -72,7 +72,7 @@ def equation_of(fit: FormFit, training: TrainingSet, *, named: bool) -> Equation
 def refitted_shape(
     expression: Expression, rows: Rows, sample: Sample, scale: Scale, options: FormOptions
 ) -> FormFit:
-    """For a searched formula: its shape, fitted by plain least squares."""
+    """The plain fit of a searched formula's named constants, from their printed values."""
     symbols = symbols_in(expression)
     form = Form("", substituted(expression, {each: Symbol(each.name) for each in symbols}))
     start = [Parameter(each.name, each.values[0], printed=each.value) for each in symbols]

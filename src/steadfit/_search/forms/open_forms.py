@@ -74,7 +74,7 @@ def completed(fit: FormFit, training: TrainingSet) -> FormFit:
 
 
 def _for_any_level(terms: list[Term], by: str | None) -> list[Term]:
-    """A term may act in only some levels. It is given to all, each with a constant of its own."""
+    """The terms without their conditions on the `by` column, whose levels each get a constant."""
     shapes: dict[Expression, float] = {}
     for term in terms:
         kept = [
@@ -91,7 +91,7 @@ def _parts(expression: Expression) -> list[tuple[float, Expression]]:
 def _with_terms(
     fit: FormFit, intercept: float, terms: list[Term], training: TrainingSet
 ) -> FormFit:
-    """With an intercept too, unless the form has one or the rows do not ask for it."""
+    """The form's fit with these terms added, and an intercept if it lacks one and gains by it."""
     own = _parts(fit.form.expression)
     taken = {*fit.form.names, *training.rows.cells}
     rest = with_named_constants(training.sample.equation(intercept or 1e-300, terms), taken)

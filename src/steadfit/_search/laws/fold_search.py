@@ -86,8 +86,11 @@ def _leaves_only_noise(law: Law, sample: LawSample, rng: np.random.Generator) ->
 
 
 class LawSearch:
-    """Two folds search first. The others take over a law only if it has proved clean on rows that
-    it had not seen, where choosing it cannot flatter the score. Otherwise they search alone."""
+    """The search for a law in the folds of a cross-validation.
+
+    Two folds search first. The others take over a law only if it has proved clean on rows that it
+    had not seen, where choosing it cannot flatter the score. Otherwise they search alone.
+    """
 
     def __init__(
         self,

@@ -80,7 +80,8 @@ def evolve_laws(
 
 
 def _attempts(sample: LawSample, rng: np.random.Generator) -> Iterator[Iterator[Expression]]:
-    """A run under each transform of the target; and early on, the two that fit exponents."""
+    """The expressions from each attempt of a round: a GP run under each transform of the target,
+    the sums of products, and a run on any dimensionless group."""
     for place, transform in enumerate(target_transforms(sample, rng)):
         functions = _ALGEBRA if rng.random() < _ALGEBRA_SHARE else _ALL
         yield _run(
@@ -101,7 +102,7 @@ def _attempts(sample: LawSample, rng: np.random.Generator) -> Iterator[Iterator[
 
 
 def _multiples(group: Expression, sample: LawSample, rng: np.random.Generator) -> list[Expression]:
-    """The law takes some unknown multiple of the group, or of its inverse, as its argument."""
+    """A dimensionless group and its inverse at several scales, as leaves for a GP run."""
     doublings = np.arange(-_DOUBLINGS, _DOUBLINGS) + rng.random()
     units = float(np.median(sample.output(group))) * 2**doublings
     return [call("div", *pair) for unit in units for pair in ((group, unit), (unit, group))]

@@ -25,14 +25,14 @@ MOST_ROWS = 256
 
 
 def law_sample(training: TrainingSet, scale: Scale, most_rows: int | None = None) -> LawSample:
-    """In the training set's `standard_units`, as are the laws that are fitted to it."""
+    """A training set's rows for a search for laws, converted to its `standard_units`."""
     own, units = own_sample(training, scale, most_rows), training.standard_units
     values = {x: units.columns.get(x, 1.0) * each for x, each in own.values.items()}
     return replace(own, values=values, target=units.target * own.target)
 
 
 def own_sample(training: TrainingSet, scale: Scale, most_rows: int | None = None) -> LawSample:
-    """In the table's own units."""
+    """At most so many of a training set's rows for fitting a law, in the table's own units."""
     sample = training.sample
     rows = np.sort(training.rng("law rows").permutation(len(training.rows))[:most_rows])
     values = {x: v[rows] for x, v in sample.values.items() if np.ptp(v[rows])}

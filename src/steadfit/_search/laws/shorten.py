@@ -23,7 +23,7 @@ _MOST_ADDENDS = 16
 
 
 def shortest(expression: Expression, sample: LawSample) -> Expression:
-    """Rewrite while that shortens it. A form that differs on the rows is never taken."""
+    """The shortest rewriting of an expression that is found, with the same values on the rows."""
     output = sample.output(expression)
     tolerance = NEGLIGIBLE * np.abs(output).max()
     is_positive, tried = cache(sample.is_positive), set[Expression]()
@@ -59,7 +59,7 @@ def _forms(node: Expression, is_positive: Callable[[Expression], bool]) -> Itera
 
 
 def _expanded(total: Sum) -> Sum:
-    """With products of sums multiplied out, unless that makes too many addends."""
+    """The sum with its products of sums multiplied out, unless that makes too many addends."""
     result: Sum = {}
     sizes: Sum = {}
     for powers, coefficient in total.items():
@@ -80,7 +80,7 @@ def _expanded(total: Sum) -> Sum:
 
 
 def _factored(total: Sum) -> Iterator[Expression]:
-    """As it is, and with a factor taken out: the common one, or any one addend or part of it."""
+    """Ways to write a sum: as it is, and with a common factor or a part of an addend taken out."""
     yield from_sum(total)
     if len(total) < 2:
         return

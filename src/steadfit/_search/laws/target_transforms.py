@@ -17,7 +17,8 @@ _LEAST_REMAINDER = 1e-4
 
 @dataclass(frozen=True)
 class AsSum:
-    """(target / factor) to some power is a weighted sum of trees."""
+    """A transform under which (target / factor) to some power is a weighted sum of evolved
+    trees."""
 
     sample: LawSample
     power: float = 1.0

@@ -38,7 +38,10 @@ class FinalFormula:
 def final_formula(
     chosen: ScoredCandidate, plan: CrossValidation, table: Rows, whole: Sample | None
 ) -> FinalFormula:
-    """`whole` is the `table` encoded, where the search saw a sample and a refit should see all."""
+    """The chosen formula rounded, with its limits and the errors of its constants.
+
+    `whole` is the `table` encoded, where the search saw a sample and a refit should see all.
+    """
     draft, settings, scale = chosen.equation, plan.settings, chosen.candidate.scale
     if settings.time is not None:
         draft = replace(draft, horizon=Horizon(settings.time, reach(plan.splits)))
@@ -77,8 +80,8 @@ def _fitted_shape(
 def _plainly_fitted(
     equation: Equation, rows: Rows, sample: Sample, scale: Scale, settings: Settings
 ) -> Equation | None:
-    """The same shape with its constants fitted to the rows as a form's are; None if those would go
-    against a direction that the user gave."""
+    """The equation with all its constants fitted to the rows, as a form's are; None if those would
+    go against a direction that the user gave."""
     shape = _fitted_shape(equation, rows, sample, scale, settings)
     plain = with_named_values(equation, (each.estimate for each in shape.parameters))
     check = ConstraintCheck(replace(settings.constraints, required=frozenset()), sample)
@@ -86,7 +89,7 @@ def _plainly_fitted(
 
 
 def _plainly_fitted_in_folds(chosen: ScoredCandidate, plan: CrossValidation) -> ScoredCandidate:
-    """With each fold's own formula plainly fitted to that fold's rows, and scored anew."""
+    """The choice scored anew, after each fold's formula is plainly fitted to its rows."""
     equations, predictions = [], []
     for fold, equation in zip(plan.folds, chosen.fold_equations, strict=True):
         scale, held_out = chosen.candidate.scale, plan.held_out(fold)

@@ -97,8 +97,11 @@ def select_among(
 def _contenders(
     paths: list[tuple[Candidate, FormulaPath]], context: SearchContext, risk: Risk
 ) -> list[ScoredCandidate]:
-    """Candidates are cross-validated from the most promising, until no other could win. The most
-    promising student always is, since its path gives the formulas of other sizes."""
+    """The scored formulas of every candidate that could win.
+
+    Candidates are cross-validated from the most promising, until no other could. The most promising
+    student always is, since its path gives the formulas of other sizes.
+    """
     plan, monitor = context.plan, context.settings.monitor
     waiting = []
     for candidate, path in paths:
@@ -155,7 +158,8 @@ def _paths(candidates: list[Candidate], sets: Iterable[TrainingSet]) -> list[For
 
 
 def _fit(candidate: Candidate, training: TrainingSet) -> FormulaPath:
-    """Where terms were found on imputed targets, their coefficients are fitted to the limits."""
+    """A candidate's path on a training set, refitted to any censored targets as the limits they
+    are."""
     path, rows = candidate.fit(training), training.rows
     if rows.censored is None or candidate.reads_censoring:
         return path

@@ -29,7 +29,10 @@ _SUM_PRICE = 0.03
 
 
 class Risk:
-    """Without teachers, and in time, where they cannot forecast, held-out rows alone decide."""
+    """Gives the risk of any formula of one search, as this module defines it.
+
+    Without teachers, and in time, where they cannot forecast, held-out rows alone decide.
+    """
 
     def __init__(
         self, context: SearchContext, *, has_teachers: bool, students: Sequence[Equation] = ()
@@ -90,8 +93,9 @@ class Risk:
         return comparison.gap(comparison.loss(predictions, candidate.scale), self._likeliest)
 
     def _price(self, equation: Equation) -> float:
-        """For its terms, or its columns if those are more. Teachers bend by chance, so a formula
-        that is not straight pays for one more."""
+        """What a formula's length adds to its risk: a price for each term, or for each column if
+        those are more. Teachers bend by chance, so a formula that is not straight pays for one
+        more."""
         size = max(len(equation.terms), len(equation.columns)) + (not equation.is_straight)
         is_unfit = self._is_relative and equation.scale == "linear" and len(equation.terms) > 1
         return term_price(size, self._plan.final) + _SUM_PRICE * is_unfit

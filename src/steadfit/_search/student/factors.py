@@ -226,7 +226,7 @@ class Vocabulary:
 
 
 def _differences(values: Values) -> list[Factor]:
-    """Each column less the one most like it: neither alone shows what their difference does."""
+    """A factor for the difference of each pair of columns that are nearly equal."""
     numeric = [feature for feature in values if isinstance(feature, Numeric)]
     if len(numeric) < 2:
         return []

@@ -67,6 +67,8 @@ class LabelledRows:
 
 
 class TermSearch:
+    """Grows a sum of terms that fits labelled rows, by forward selection and replacement."""
+
     def __init__(self, rows: LabelledRows, vocabulary: Vocabulary, check: ConstraintCheck) -> None:
         self._rows, self._vocabulary = rows, vocabulary
         self._weights = (rows.weights / rows.weights.sum()).astype(np.float32)
@@ -219,7 +221,7 @@ class TermSearch:
                     return
 
     def _best_pair(self, residuals: Floats) -> Iterator[Product]:
-        """The product that matters most, though neither of its columns may matter alone."""
+        """Yield the products of the two columns whose interaction best explains the residuals."""
         singles, centred = self._standardised
         pulls = (centred * (self._roots * residuals).astype(np.float32)) @ centred.T
         first, second = (
@@ -313,8 +315,8 @@ class TermSearch:
         return intercept, [_turned_positive(Term(b, expression(t))) for t, b in found.items()]
 
     def _complete_square(self, square: Factor, found: dict[Product, float]) -> float:
-        """A square beside its own column is one square about another vertex, if that is near the
-        rows. Returns what this adds to the intercept."""
+        """In `found`, merge a square and its plain column into one square, if the new vertex is
+        near the rows. Returns what this adds to the intercept."""
         values, curvature = self._rows.values[square.feature], found[square,]
         for plain, *others in list(found):
             if not others and plain.feature == square.feature and plain.shape in UNBENT:

@@ -37,7 +37,7 @@ class DistillationSet(NamedTuple):
 
 
 class Predictions(NamedTuple):
-    """Of one teacher, on one scale."""
+    """One teacher's predictions on one scale, for the held-out and the distillation rows."""
 
     held_out: Floats
     labels: dict[Split, Floats]  # those for the final fit are the mean over the folds' models
@@ -58,7 +58,8 @@ class TeacherEnsemble:
         self.predictions: dict[tuple[Scale, str], Predictions] = {}
 
     def train(self, teachers: list[Teacher], scales: tuple[Scale, ...], monitor: Monitor) -> None:
-        """On every fold. A teacher that the time limit cuts short is left out."""
+        """Train these teachers on every fold and scale. One cut short by the time limit is left
+        out."""
         tasks = list(itertools.product(range(len(teachers)), scales, self._folds))
 
         def jobs() -> Iterator[Callable[[], Floats]]:
@@ -99,7 +100,8 @@ class TeacherEnsemble:
     def _on_queries(
         self, fold: TrainingSet, key: object, convert: Callable[[Cells], Floats]
     ) -> Floats:
-        """A fold's teachers predict its distillation set, the final one, and its held-out rows."""
+        """All rows that a fold's teachers predict, put through `convert` and cached under `key`:
+        its distillation set, the final one, and its held-out rows."""
         if (fold, key) not in self._queries:
             parts = (
                 self._cells[fold],
@@ -146,8 +148,11 @@ class TeacherEnsemble:
         return min(1.0, *(self._combination(final, scale).error for scale in final.settings.scales))
 
     def distillation_sets(self, scale: Scale) -> dict[Split, DistillationSet]:
-        """A sum in the target's own units also learns from the teachers on the log scale. The
-        reverse would fail, since the others may put a small target at nothing."""
+        """For each split, the labelled rows that a student on that scale learns from.
+
+        On the linear scale the labels blend both scales' teachers. The log scale has only its own,
+        since the others may put a small target at nothing.
+        """
         found = {}
         for training, cells in self._cells.items():
             combination = self._combination(training, scale)
@@ -237,7 +242,7 @@ class TeacherEnsemble:
 
 
 class _Blend(NamedTuple):
-    """The teachers of all scales together, in the target's own units."""
+    """The weighted predictions of the teachers of all scales, in the target's own units."""
 
     labels: Floats
     held_out: Floats

@@ -103,7 +103,7 @@ BORROWING_TEACHERS = [
 
 
 def evolved_teachers(effort: float) -> list[Teacher]:
-    """Effort beyond one goes in equal parts into more runs and into longer ones."""
+    """The VR-GP teachers. Effort beyond one goes equally into more runs and longer ones."""
     runs = max(1, round(effort**0.5)) if effort else 0
     return [
         Teacher(

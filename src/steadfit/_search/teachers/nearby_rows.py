@@ -66,14 +66,14 @@ def _nearby_rows(
 
 
 def _ordering(column: Floats) -> bytes:
-    """The same for columns of numbers that put the rows in one order, either way up."""
+    """A key that is equal for numeric columns that put the rows in one order, either way up."""
     if column.dtype == object:
         return b""
     return min(np.searchsorted(np.sort(each), each).tobytes() for each in (column, -column))
 
 
 def _is_coded(column: Floats) -> bool:
-    """Labels, or few whole numbers that are each repeated: nothing lies between them."""
+    """Whether a column holds labels or a few repeated whole numbers, with nothing between them."""
     if column.dtype == object:
         return True
     distinct = np.unique(column[~np.isnan(column)])

@@ -32,14 +32,14 @@ _ROWS_PER_COLUMN = 10
 
 
 class Seasonal(NamedTuple):
-    """One level for each part of a cycle, or else a few waves."""
+    """A seasonal pattern of one period: a level for each part of a cycle, or else a few waves."""
 
     period: float
     cycle: Cycle | None = None
     waves: int = 0
 
     def basis(self, column: str, times: Floats) -> Floats:
-        """In shape (regressors, rows). The first part that occurs has none."""
+        """The season's regressors at these times, in shape (regressors, rows)."""
         if self.cycle is not None:
             parts = self.parts(column, times)
             return (parts == np.unique(parts)[1:, None]).astype(float)
@@ -76,7 +76,7 @@ class Seasonal(NamedTuple):
 
 
 class _Series:
-    """One value for each time, on the link's scale."""
+    """A target as a standardised series, with one mean value for each time."""
 
     def __init__(self, column: str, times: Floats, values: Floats, weights: Floats) -> None:
         self.column, (self.times, places) = column, np.unique(times, return_inverse=True)
@@ -86,7 +86,8 @@ class _Series:
         self.span = float(np.ptp(self.times)) + self.step
 
     def whitened_misses(self, seasons: Sequence[Seasonal]) -> tuple[Floats, int]:
-        """Of a line and those seasons, less what the miss before explains; and the constants."""
+        """The residuals of a line with those seasons, less what each one's predecessor explains;
+        and the number of slopes that were fitted."""
         bases = (each.basis(self.column, self.times) for each in seasons)
         design, values = np.vstack([self.times - self.times.mean(), *bases]), self.values
         intercept, slopes = regress(design, values)
@@ -119,7 +120,7 @@ def _calendar(series: _Series) -> list[Seasonal]:
 
 
 def _observed(series: _Series, found: Sequence[Seasonal]) -> list[Seasonal]:
-    """About the strongest wave in what is left, and its multiples."""
+    """Seasons to try next: at the strongest period in what `found` leaves, and its multiples."""
     from scipy.signal import lombscargle  # slow to import, and few tables are in time
 
     times, step = series.times - series.times[0], series.step
@@ -156,16 +157,16 @@ def _observed(series: _Series, found: Sequence[Seasonal]) -> list[Seasonal]:
 
 
 def _is_near_harmonic(period: float, of: float) -> bool:
-    """Beside its near twin, a wave would only beat against it, to follow a drift."""
+    """Whether a period is close to another, or to a whole fraction of it."""
     return any(
         abs(math.log(period * harmonic / of)) < _NEAR for harmonic in range(1, _HARMONICS + 1)
     )
 
 
 def _beyond_other_columns(values: Floats, rows: Rows) -> Floats:
-    """Less the straight effects of the columns that change from row to row, which hide a season.
+    """The values less the straight effects of the columns that jump from row to row.
 
-    A column that moves slowly may follow the season itself, and is left alone.
+    Those hide a season. A column that moves slowly may follow the season itself, and is left alone.
     """
     assert rows.times is not None
     order = np.argsort(rows.times, kind="stable")
@@ -177,7 +178,7 @@ def _beyond_other_columns(values: Floats, rows: Rows) -> Floats:
 
 
 def find_seasons(rows: Rows, time: NumericColumn, scales: Sequence[Scale]) -> list[Seasonal]:
-    """By BIC on all rows, allowing for misses that follow one another."""
+    """Up to two seasons in the target, chosen by BIC with misses that follow one another."""
     assert rows.times is not None
     family = rows.family.on(scales[-1])
     values = family.link(family.first_means(rows.target))

@@ -35,7 +35,7 @@ def is_more_than_drift(plan: CrossValidation, predictions: Floats, last_values: 
 
 
 def _explains_rows_of_one_time(plan: CrossValidation, predictions: Floats) -> bool:
-    """A drift moves all rows of a time alike, so it cannot explain how they differ."""
+    """Whether the predictions tell apart rows that share a time, which no drift can do."""
     times, scored = plan.splits.times, plan.splits.scored
     assert times is not None
     both = pd.DataFrame({"target": plan.rows.target, "predicted": predictions})[scored]
@@ -50,7 +50,7 @@ def _explains_rows_of_one_time(plan: CrossValidation, predictions: Floats) -> bo
 
 
 def _steps(plan: CrossValidation, values: Floats) -> Floats:
-    """From each held-out row to the next in its fold."""
+    """The changes in `values` from each held-out row to the next in time, within its fold."""
     times = plan.splits.times
     assert times is not None
     held = [split.held_out for split in plan.splits.folds]

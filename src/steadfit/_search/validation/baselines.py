@@ -49,7 +49,8 @@ def forest_predictions(fold: TrainingSet, columns: Floats, target: Floats, new: 
 def _uncompiled_forest(
     columns: Floats, target: Floats, weights: Floats, new: Floats, rng: np.random.Generator
 ) -> Floats:
-    """scikit-learn's trees, bagged here, since its forest's checks would triple a form's time."""
+    """A forest's predictions for `new`, without Numba. scikit-learn's trees are bagged here, since
+    its own forest's checks would triple a form's time."""
     from sklearn.tree import DecisionTreeRegressor
 
     X, X_new = (np.ascontiguousarray(each.T, np.float32) for each in (columns, new))

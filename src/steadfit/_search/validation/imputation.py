@@ -11,7 +11,7 @@ from steadfit._model.rows import Sample
 
 
 def imputed_targets(sample: Sample, censored: Integers, scale: Scale) -> Floats:
-    """Each limit gives way to what a line in the best few columns expects beyond it."""
+    """The targets, with each censored one replaced by what a line expects beyond its limit."""
     family, columns = (
         sample.family.on(scale),
         np.array(list(sample.values.values())).reshape(-1, len(censored)),

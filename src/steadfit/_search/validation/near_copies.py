@@ -27,7 +27,7 @@ class NearCopies(NamedTuple):
 
 
 def _measured_columns(rows: Rows) -> pd.DataFrame:
-    """Those in which each sample has a value of its own, unlike the levels of an experiment."""
+    """The numeric columns with many different values, unlike the levels of an experiment."""
     numeric = pd.DataFrame({n: cells for n, cells in rows.cells.items() if cells.dtype != object})
     counts, distinct_rows = numeric.nunique(), len(numeric.drop_duplicates())
     measured = numeric.loc[:, (counts > MOST_CODES) & (counts**2 > 2 * distinct_rows)]
@@ -35,6 +35,7 @@ def _measured_columns(rows: Rows) -> pd.DataFrame:
 
 
 def near_copies(rows: Rows) -> NearCopies | None:
+    """The pairs of rows that lie far closer together than chance explains; None if few do."""
     table, count = _measured_columns(rows), len(rows)
     if count < _LEAST_ROWS or table.shape[1] < 2:
         return None

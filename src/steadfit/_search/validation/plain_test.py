@@ -11,7 +11,10 @@ from steadfit._search.validation.subjects import RandomOffsets
 
 
 def plain_p_value(plan: CrossValidation) -> float:
-    """Rows of one group share a random offset. It is 1 where the test does not apply."""
+    """The p-value of a line in all columns against the mean, with an offset for each group.
+
+    It is 1 where the test does not apply.
+    """
     rows = plan.rows
     if plan.is_empty or rows.times is not None:
         return 1.0

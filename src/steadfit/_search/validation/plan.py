@@ -61,7 +61,7 @@ class TrainingSet:
         self.support = len(rows) + min(len(self.pooled_rows) - len(rows), _MOST_SOURCE_SUPPORT)
 
     def rng(self, purpose: str) -> np.random.Generator:
-        """A stream that depends on the seed and the purpose, not on who runs first."""
+        """A random generator that depends on the seed and the purpose, not on who runs first."""
         return np.random.default_rng([*self._seed, *purpose.encode()])
 
     def scaler(self, *, may_log: bool = True) -> Scaler:

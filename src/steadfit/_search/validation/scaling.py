@@ -57,7 +57,7 @@ class Scaler:
         self._spreads = np.where(numeric, placed.std(axis=1, keepdims=True), 0.5)
 
     def __call__(self, cells: Cells) -> Floats:
-        """An array of shape (features, rows)."""
+        """The cells standardised and with far values drawn in, in shape (features, rows)."""
         return np.clip(self.unlimited(cells), -_FARTHEST, _FARTHEST)
 
     def unlimited(self, cells: Cells) -> Floats:

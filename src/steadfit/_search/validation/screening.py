@@ -25,7 +25,7 @@ _DEGREE_PRICE = 3.0
 
 
 def screened(rows: Rows, required: Collection[str] = ()) -> Sample:
-    """Encoded, with only the features that are worth a search: none if the target is constant."""
+    """The rows encoded, with only the features worth a search: none if the target is constant."""
     sample = rows.encoded()
     targets = filter(spread, rows.family.contrasts(sample.target))
     kept = [feature for target in targets for feature in _screen(sample.values, target)]
@@ -34,7 +34,8 @@ def screened(rows: Rows, required: Collection[str] = ()) -> Sample:
 
 
 def _screen(values: Values, target: Floats) -> list[Feature]:
-    """Those that stand out in a forward selection, and then the best of the rest on their own."""
+    """The features to keep of a wide table: those that stand out in a forward selection, and then
+    the best of the rest on their own."""
     features = list(values)
     if len(features) <= _WIDE:
         return features

@@ -20,7 +20,8 @@ _LEAVE_ONE_OUT = 12
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    """A row may be on neither side. The final fit is a split that holds out none."""
+    """Which rows train and which are held out. A row may be neither; the final fit holds out
+    none."""
 
     training: Flags
     held_out: Flags
@@ -28,7 +29,7 @@ class Split:
 
 @dataclass(frozen=True)
 class Splits:
-    """No row is held out twice, and some may be held out never."""
+    """The folds of a cross-validation. No row is held out twice, and some may be held out never."""
 
     folds: list[Split]
     groups: Integers  # rows that are not independent of one another have one number
@@ -53,7 +54,7 @@ class Splits:
 
 
 def duplicate_codes(rows: Rows) -> Integers:
-    """Equal for rows that agree in every column and in the target."""
+    """A number for each row, equal for rows that agree in every column and in the target."""
     table = pd.DataFrame(dict(enumerate([*rows.cells.values(), rows.target])))
     return pd.factorize(pd.util.hash_pandas_object(table, index=False))[0]
 
@@ -70,7 +71,10 @@ def _dependent_rows(rows: Rows) -> tuple[Integers, list[str]]:
 
 
 def random_splits(rows: Rows, groups: Integers | None, rng: np.random.Generator) -> Splits:
-    """The rows of a group share a fold. Groups that the user gives stand as they are."""
+    """Deal the rows into folds at random, keeping each group together.
+
+    Without given `groups`, duplicates and near copies make them.
+    """
     given, copied = _dependent_rows(rows) if groups is None else (groups, [])
     joined = np.unique(given, return_inverse=True)[1]
     sizes, order = np.bincount(joined), rng.permutation(joined.max() + 1)

@@ -26,7 +26,8 @@ class RandomOffsets:
 
     @classmethod
     def of(cls, groups: Integers, residuals: Floats, weights: Floats) -> Self:
-        """`residuals` are already multiplied by the roots of their working `weights`."""
+        """Estimate the offsets' variance from residuals, times the roots of their working
+        `weights`."""
         groups = np.unique(groups, return_inverse=True)[1]
         masses = np.bincount(groups, weights)
         loadings = np.sqrt(weights / masses[groups])
@@ -39,7 +40,8 @@ class RandomOffsets:
         return cls(groups, loadings, 1 + ratio * masses[groups])
 
     def whitened(self, values: Floats) -> Floats:
-        """With each subject's mean shrunk until rows are independent, along the last axis."""
+        """The values with each subject's mean shrunk until rows are independent, on the last
+        axis."""
         rows = np.atleast_2d(values)
         means = np.array([np.bincount(self.groups, self.loadings * row) for row in rows])
         shrinking = (1 - self.inflation**-0.5) * self.loadings
