@@ -6,13 +6,11 @@ import numpy as np
 import pandas as pd
 
 from steadfit._arrays import Floats
+from steadfit._columns.cells import MOST_CODES
 from steadfit._fitting.forward_selection import normalised
 from steadfit._notes import Mention, Note
 from steadfit._search.diagnostics.findings import Findings
 from steadfit._search.evidence import SAME_QUANTITY
-
-# Fewer different values than this can line up by chance, or by design.
-_LEAST_VALUES = 10
 
 
 def _forms(values: Floats) -> list[Floats]:
@@ -28,8 +26,8 @@ def leak_notes(findings: Findings) -> Iterator[str]:
     for name in sorted(names) if len(names) > 1 and not plan.settings.forms else ():
         column = rows.cells[name]
         known = pd.notna(column)
-        if column.dtype == object or len(np.unique(column[known])) < _LEAST_VALUES:
-            continue
+        if column.dtype == object or len(np.unique(column[known])) < MOST_CODES:
+            continue  # so few values can line up by chance, or by design
         if (
             np.abs(np.inner(_forms(column[known]), _forms(rows.target[known]))).max()
             > SAME_QUANTITY

@@ -14,14 +14,13 @@ from steadfit._expression.operators import Values
 from steadfit._expression.tree import Feature
 from steadfit._fitting.forward_selection import ForwardSelection
 from steadfit._model.rows import Rows, Sample
+from steadfit._search.evidence import SURE
 
 # Up to this many features are all kept. Of more, the search gets from the least to the most.
 _WIDE = 128
 _LEAST_KEPT, _MOST_KEPT = 12, 64
 # A column may act through a polynomial of its ranks up to this degree, or times another column.
 _DEGREE = 4
-# What each degree after the first must add to the chi-squared statistic.
-_DEGREE_PRICE = 3.0
 
 
 def screened(rows: Rows, required: Collection[str] = ()) -> Sample:
@@ -88,7 +87,7 @@ def _shapes(columns: Floats) -> Floats:
 
 def _scores(shapes: Floats, residuals: Floats) -> Floats:
     explained = (shapes @ residuals) ** 2 / (residuals @ residuals + 1e-12)
-    prices = _DEGREE_PRICE * np.arange(_DEGREE)[:, None]
+    prices = SURE**2 * np.arange(_DEGREE)[:, None]  # each further degree must surely add
     return (explained.cumsum(axis=0) - prices).max(axis=0)
 
 
