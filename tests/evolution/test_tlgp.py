@@ -8,7 +8,9 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks.transfer_tasks import rse, split
 from steadfit import SteadfitError, TLGPRegressor
+from steadfit._evolution.features import Data
 from steadfit._evolution.gaussian_process import _negative_log_posterior, fit_gaussian_process
+from steadfit._evolution.mixture import _has_signal
 from steadfit._evolution.sade import SaDE
 from tests.conftest import field_trial
 
@@ -87,6 +89,13 @@ def test_the_default_finds_the_right_half_of_a_source_in_other_units(seed):
     assert roc_auc_score(np.arange(len(weights)) % 2 == 0, weights) > 0.85
     new = np.random.default_rng(9).normal(size=(500, 3))
     assert rse(model, new, new[:, 0] + np.abs(new[:, 1])) < 0.3
+
+
+def test_a_source_may_be_divided_though_the_users_rows_expect_the_wrong_thing():
+    rng = np.random.default_rng(0)
+    columns, (expected, noise) = rng.normal(size=(3, 100)), rng.normal(size=(2, 100))
+    assert _has_signal(Data(columns, columns[1] + noise, np.ones(100)), expected)
+    assert not _has_signal(Data(columns, noise, np.ones(100)), expected)
 
 
 def test_a_source_of_one_relation_is_not_divided():

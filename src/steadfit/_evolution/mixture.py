@@ -34,8 +34,9 @@ _LEAST_SCALE = 0.02
 # Two groups must explain held-out rows better than one by so many standard errors.
 _CLEAR = 2.0
 # Pure noise makes two groups too, if it is skewed or flat. So the source's target must first depend
-# on what the user's rows expect, at this level.
-_DEPENDENCE_LEVEL = 0.02
+# on what the user's rows expect, at this level. Few rows may expect the wrong thing, so it is also
+# enough to depend on a column, at the second level for all columns together.
+_EXPECTED_LEVEL, _COLUMNS_LEVEL = 0.02, 0.005
 # Uneven noise alone makes two such groups, but then both follow the user's rows. So their
 # rank correlations with those must also differ by this much.
 _LEAST_GAP = 0.3
@@ -73,7 +74,7 @@ def agreeing_rows(own: Data, source: Data, rng: np.random.Generator) -> Agreemen
 
 
 def correlation(predictions: Floats, data: Data) -> float:
-    """With the target, and 0 if either is constant."""
+    """The weighted correlation of `predictions` with the target, or 0 if either is constant."""
     (first, shared), (_, second) = np.cov(predictions, data.target, aweights=data.weights)
     return float(shared / np.sqrt(first * second)) if first * second > 0 else 0.0
 
@@ -83,10 +84,10 @@ def _two_groups(own: Data, source: Data, rng: np.random.Generator) -> list[Float
     # A long tail would draw both regressions to its few rows.
     own, source = (each._replace(target=_normal_scores(each.target)) for each in (own, source))
     expected = _ridge(own)(source.columns)
-    if not _are_dependent(expected, source.target):
+    if not _has_signal(source, expected):
         return []
     folds = rng.permutation(len(source.target)) % _FOLDS
-    expected = (expected - expected.mean()) / expected.std()
+    expected = (expected - expected.mean()) / (expected.std() or 1.0)
     start = np.where(expected * source.target > 0, 0.9, 0.1)
     # Where the source has few rows for its columns, two curves of that one column divide it better.
     along = source._replace(columns=_EMPHASIS * expected[None])
@@ -101,12 +102,20 @@ def _normal_scores(values: Floats) -> Floats:
     return ndtri(rankdata(values) / (len(values) + 1))
 
 
-def _are_dependent(first: Floats, second: Floats) -> bool:
+def _has_signal(source: Data, expected: Floats) -> bool:
+    """Whether the source's target depends on the user's predictions for it, or on any column."""
+    level = _COLUMNS_LEVEL / len(source.columns)
+    return _are_dependent(expected, source.target, _EXPECTED_LEVEL) or any(
+        _are_dependent(column, source.target, level) for column in source.columns
+    )
+
+
+def _are_dependent(first: Floats, second: Floats, level: float) -> bool:
     """By the rank correlation of the values, or of their distances from the middle. The second
     shows two relations that would cancel in the first."""
     scores = np.array([_normal_scores(first), _normal_scores(second)])
     pairs = (each for each in (scores, np.abs(scores).round(6)) if np.ptp(each, axis=1).all())
-    return any(spearmanr(*pair).pvalue < _DEPENDENCE_LEVEL for pair in pairs)
+    return any(spearmanr(*pair).pvalue < level for pair in pairs)
 
 
 def _divided(
@@ -124,7 +133,7 @@ def _divided(
 
 
 def _log_densities(data: Data, folds: Integers, rng: np.random.Generator) -> Floats:
-    """Of each row under a regression that has not seen it, up to a constant."""
+    """Each row's log density under a regression that has not seen it, up to a constant."""
     residuals = data.target.copy()
     for fold in range(_FOLDS):
         predict = _regression(data.take(folds != fold), rng)
