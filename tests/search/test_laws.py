@@ -150,3 +150,10 @@ def test_the_root_of_a_sum_of_products_is_found_without_evolution():
     sample = sample_for(target)
     found = [sample.output(each) for each in product_sums(sample, np.random.default_rng(0))]
     assert any(each == pytest.approx(target) for each in found)
+
+
+def test_a_law_for_an_angle_is_found_through_its_sine():
+    X = pd.DataFrame(np.random.default_rng(0).uniform(1, 2, (60, 2)), columns=["wave", "gap"])
+    model = FormulaRegressor(effort=0.3, random_state=0).fit(X, np.arcsin(0.45 * X.wave / X.gap))
+    assert "asin(" in str(model.formula_)
+    assert model.predict(X) == pytest.approx(np.arcsin(0.45 * X.wave / X.gap), abs=1e-6)

@@ -61,16 +61,21 @@ def _is_searchable(sample: LawSample) -> bool:
     return narrow and len(sample) >= _LEAST_ROWS and bool(np.ptp(sample.target))
 
 
+def _is_computed(target: Floats) -> bool:
+    """Whether the target has more digits than any measurement, and so may well be free of noise."""
+    return any(float(f"{value:.12g}") != value != float(np.float32(value)) for value in target)
+
+
 def _round(
     fold: TrainingSet, scale: Scale, start: Law | None, number: int, most_error: float
 ) -> Law | None:
-    """The best law of a fold after one more round of search. Round 0 is the brief probe."""
+    """The best law of a fold after one more round of search. Round 0 is the probe."""
     sample = law_sample(fold, scale, MOST_ROWS)
     if not _is_searchable(sample):
         return start
     best = None if start is None else sample.score(start.expression, searched=start.searched)
     runs = evolve_laws(sample, best, most_error, fold.rng(f"law {number}"))
-    for best in islice(runs, None if number else _PROBE_RUNS):
+    for best in islice(runs, None if number or _is_computed(fold.rows.target) else _PROBE_RUNS):
         if (best is not None and best.is_exact) or fold.settings.deadline.has_spent(START_SHARE):
             break
     return best

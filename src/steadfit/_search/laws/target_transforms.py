@@ -1,7 +1,8 @@
 """Transforms of the target under which many laws are short sums of small trees."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
@@ -108,6 +109,19 @@ class AsProduct:
         return self._sample.scaled(product(powers))
 
 
+class AsAngle(AsProduct):
+    """The target is an angle, whose sine or cosine is a product of powers of columns and trees."""
+
+    def __init__(self, sample: LawSample, function: Literal["sin", "cos"]) -> None:
+        self._inverse = f"a{function}"
+        ratios = getattr(np, function)(sample.target)
+        super().__init__(replace(sample, target=ratios, scale="linear"))
+
+    def expression(self, trees: list[Expression]) -> Expression | None:
+        ratio = super().expression(trees)
+        return None if ratio is None else call(self._inverse, ratio)
+
+
 TargetTransform = AsSum | AsProduct
 
 
@@ -127,6 +141,10 @@ def target_transforms(sample: LawSample, rng: np.random.Generator) -> Iterator[T
                 found += [
                     AsSum(sample, power, factor if rng.random() < 0.5 else ONE) for power in (-1, 2)
                 ]
+            if np.abs(y).max() <= np.pi / 2:
+                found.append(AsAngle(sample, "sin"))
+            elif 0 < y.min() <= y.max() <= np.pi:
+                found.append(AsAngle(sample, "cos"))
         return iter(
             [each for each in found if np.isfinite(each.target).all() and spread(each.target)]
         )

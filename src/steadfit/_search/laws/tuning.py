@@ -109,7 +109,9 @@ def loosened(expression: Expression) -> Expression:
         match node:
             case Call("add" | "sub" as operator, (left, right)):
                 return call(operator, left, scaled(right))
-            case Call("exp" | "log" | "sin" | "cos" | "tanh" as operator, (argument,)):
+            case Call(
+                "exp" | "log" | "sin" | "cos" | "tanh" | "asin" | "acos" as operator, (argument,)
+            ):
                 return call(operator, scaled(argument))
         return node
 
