@@ -39,6 +39,7 @@ STUDIES = {
     "pmlb": pmlb.main,
     "pmlb-1000": pmlb.larger,
     "tables": suites.tables,
+    "untuned-tables": suites.untuned,
     "stability": suites.stability,
     "pairs": suites.pairs,
     "families": families.main,
@@ -66,6 +67,9 @@ STUDIES = {
     "differences": differences.main,
     "check": differences.check,
     "speed": speed.main,
+    "fit-times": speed.fits,
+    "limit": evaluation.limit,
+    "extremes": size.extremes,
     "app": app.main,
     "cores": cores.main,
     "vectors": cores.vectors,
@@ -84,7 +88,8 @@ common = ArgumentParser(add_help=False)
 common.add_argument("--data", type=Path, default=Path("data"), help="see docs/benchmarks.md")
 common.add_argument("--results", type=Path, default=RESULTS, help="the folder of result files")
 common.add_argument("--methods", nargs="+", help="only these methods")
-common.add_argument("--seeds", type=int, help="how many seeds, from 0")
+common.add_argument("--seeds", type=int, help="how many seeds, from 0; or turns, if timed")
+common.add_argument("--release", type=Path, help="another checkout, to time this one against")
 common.add_argument("--jobs", type=int, default=1, help="processes; use 1 where time is measured")
 common.add_argument("--scheduler", metavar="ADDRESS", help="run the cases on this Dask cluster")
 
@@ -99,7 +104,9 @@ def main() -> str:
     asked = parser.parse_args()
     if asked.study == "compare":
         return compare.main(asked)
-    options = Options(asked.data, asked.results, asked.methods, asked.seeds, asked.jobs)
+    options = Options(
+        asked.data, asked.results, asked.methods, asked.seeds, asked.jobs, asked.release
+    )
     # Off a cluster, studies use processes as the library does, where the command takes threads.
     with on_cluster(asked.scheduler) if asked.scheduler else nullcontext():
         return STUDIES[asked.study](options).round(3).to_string()

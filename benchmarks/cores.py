@@ -1,48 +1,39 @@
 """What a second core gains, and whether the hot loops use a core's vector units."""
 
+import hashlib
 import re
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
 from numba import njit
 
-from benchmarks.pmlb import split
 from benchmarks.runner import Case, Options, grid, run
-from benchmarks.speed import seconds
-from steadfit import FormulaRegressor, VRGPRegressor
+from benchmarks.turns import HERE, TURNS, Task, time_once, warm_up
+from steadfit import VRGPRegressor
 from steadfit._engine import compiling, lexicase, ridge, sensitivity, trees
 
-_REPEATS = {100: 9, 1000: 3}  # by the number of rows
+
+def score(data: Path, turn: int, cores: int) -> Case:
+    warm_up(HERE, data)
+    figures = time_once(HERE, Task(("command", "fit", "wind-1000", "--target", "y"), cores), data)
+    printed = "\n".join(figures.pop("printed")).encode()
+    return figures | {"printout": hashlib.sha256(printed).hexdigest()[:8]}
 
 
-def score(data: Path, rows: int) -> Case:
-    """Takes the three ways in turn, so that all meet the same load on the machine."""
-    X, y, *_ = split(data, "503_wind", 0, rows)
-
-    def fit(n_jobs: int, seed: int) -> None:
-        FormulaRegressor(n_jobs=n_jobs, random_state=seed).fit(X, y)
-
-    def fit_twice(seed: int) -> None:
-        # With the arguments that steadfit gives it, joblib keeps the same workers.
-        Parallel(2, max_nbytes=None)(delayed(fit)(1, seed) for _ in range(2))
-
-    ways = partial(fit, 1), partial(fit, 2), fit_twice
-    times = [[seconds(partial(way, seed)) for way in ways] for seed in range(_REPEATS[rows] + 1)]
-    one, two, twice = np.transpose(times[1:])  # the first round starts the workers
-    return {
-        "seconds_on_one": np.median(one),
-        "seconds_on_two": np.median(two),
-        "gain": np.median(one / two),
-        "gain_of_two_separate_fits": np.median(2 * one / twice),
-    }
+def summary(results: pd.DataFrame) -> pd.DataFrame:
+    table = results.groupby("cores").agg(seconds=("seconds", "min"), CPU_seconds=("cpu", "min"))
+    is_same = results["printout"] == results["printout"].iloc[0]
+    return table.assign(
+        gain=table["seconds"].iloc[0] / table["seconds"],
+        same_printout=is_same.groupby(results["cores"]).all().map({True: "yes", False: "no"}),
+    )
 
 
 def main(options: Options) -> pd.DataFrame:
-    """How many times faster the default is on two cores."""
-    return run("cores", score, grid(rows=_REPEATS), options).set_index("rows")
+    """How many times faster the command fits 1,000 rows on two cores than on one."""
+    cases = grid(turn=range(options.seeds or TURNS), cores=(1, 2))
+    return summary(run("cores", score, cases, options))
 
 
 _KERNELS = {
@@ -59,7 +50,8 @@ def count_instructions(_: Path, kernel: str) -> Case:
     VRGPRegressor(generations=1).fit(np.eye(6), range(6))  # gives each kernel its signature
     cached = _KERNELS[kernel]
     signature = cached.signatures[0]
-    assembly = njit(signature, **compiling._OPTIONS)(cached.py_func).inspect_asm(signature)
+    options = compiling._OPTIONS | {"pipeline_class": compiling._KernelCompiler}
+    assembly = njit(signature, **options)(cached.py_func).inspect_asm(signature)
     return {
         kind: len(re.findall(rf"{_ARITHMETIC}{prefix}[sd]\t", assembly))
         for kind, prefix in (("vector", "p"), ("scalar", "s"))

@@ -1,5 +1,6 @@
-"""Tree evaluation: the same random trees in the engine, Operon, gplearn and plain NumPy."""
+"""The engine's rate: beside other interpreters of trees, and beside the machine's arithmetic."""
 
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -7,11 +8,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from benchmarks.pmlb import split
 from benchmarks.runner import Case, Options, grid, run
 from benchmarks.speed import seconds
+from steadfit import VRGPRegressor
+from steadfit._engine.functions import CONSTANT
 from steadfit._engine.lanes import zeros
 from steadfit._engine.trees import Inputs, evaluate_into
+from steadfit._engine.variation import NO_TREE
+from steadfit._evolution import vrgp
 from steadfit._evolution.breeding import Breeding
+from steadfit._evolution.controls import Variance
 from steadfit._evolution.decoding import decode
 from steadfit._export.notation import Notation, Piece, arithmetic, functions
 from steadfit._expression.operators import evaluate
@@ -96,3 +103,57 @@ def score(_: Path, rows: int) -> Case:
 def main(options: Options) -> pd.DataFrame:
     """Millions of nodes × rows a second."""
     return run("evaluation", score, grid(rows=(100, 1000, 10_000)), options).set_index("rows")
+
+
+def _cpu_seconds(action: Callable[[], Any]) -> float:
+    """The least of three."""
+    times = []
+    for _ in range(3):
+        start = time.process_time()
+        action()
+        times.append(time.process_time() - start)
+    return min(times)
+
+
+def _operations(X: np.ndarray, y: np.ndarray, seed: int) -> dict[str, float]:
+    """The multiply-adds of a run at the paper's settings. A tree's function counts as one."""
+    counts, new_slots = dict.fromkeys(("evaluation", "ridge", "variance"), 0.0), []
+
+    class Counting(Variance):
+        def measure(self, population: Any) -> np.ndarray:
+            rows, new = len(y), self.problem.pool.trees.take(new_slots.pop())
+            all_rows, penalties = rows * (1 + self.noise.copies), len(self.problem.task.penalties)
+            is_node = np.arange(new.codes.shape[1]) < new.sizes[:, None]
+            counts["evaluation"] += all_rows * (is_node & (new.codes < CONSTANT)).sum()
+            trees = (population.members != NO_TREE).sum(axis=1)
+            pairs = trees * (trees + 1) / 2
+            # The Gram matrix; and for each penalty its factors, the whitening and the leverages.
+            each_penalty = trees**3 / 6 + rows * (pairs + trees)
+            counts["ridge"] += (rows * (pairs + trees) + penalties * each_penalty).sum()
+            counts["variance"] += all_rows * trees.sum()
+            return super().measure(population)
+
+    settings = vrgp.Settings(control=Counting, prepare=lambda _, slots: new_slots.append(slots))
+    columns, target = ((X - X.mean(axis=0)) / X.std(axis=0)).T, (y - y.mean()) / y.std()
+    list(vrgp.Search(columns, target, np.ones(len(y)), settings, np.random.default_rng(seed)).run())
+    return counts
+
+
+def score_limit(data: Path, seed: int) -> Case:
+    X, y, *_ = split(data, "503_wind", 0)
+    matrix = np.ones((1000, 1000), np.float32)
+    rate = len(matrix) ** 3 / _cpu_seconds(lambda: matrix @ matrix)
+    least = {part: count / rate for part, count in _operations(X, y, seed).items()}
+    fit = _cpu_seconds(lambda: VRGPRegressor(random_state=seed).fit(X, y))
+    return {"rate": rate / 1e9, **least, "fit": fit}
+
+
+def limit_summary(results: pd.DataFrame) -> pd.DataFrame:
+    means = results.drop(columns="seed").mean().to_frame().T.set_index("rate")
+    means.insert(3, "limit", means[["evaluation", "ridge", "variance"]].sum(axis=1))
+    return (1000 * means).add_suffix(" ms").assign(times_the_limit=means["fit"] / means["limit"])
+
+
+def limit(options: Options) -> pd.DataFrame:
+    """What VR-GP's arithmetic alone would take at the rate of a matrix product, beside a fit."""
+    return limit_summary(run("limit", score_limit, grid(seed=range(options.seeds or 4)), options))

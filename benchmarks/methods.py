@@ -16,6 +16,7 @@ from sklearn.linear_model import RidgeCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
+from benchmarks.eggp_peer import Eggp
 from benchmarks.operon import operon
 from steadfit import FormulaRegressor, VRGPRegressor
 
@@ -45,6 +46,12 @@ def _gplearn(seed: int) -> Any:
     return _standardised(SymbolicRegressor(function_set=functions, metric="mse", random_state=seed))
 
 
+def _boosting_machine(seed: int) -> Any:
+    from interpret.glassbox import ExplainableBoostingRegressor
+
+    return ExplainableBoostingRegressor(n_jobs=1, random_state=seed)
+
+
 def _gaussian_process(seed: int) -> Any:
     kernel = (
         ConstantKernel() * Matern(3.0, nu=2.5)
@@ -70,6 +77,8 @@ METHODS: dict[str, Callable[[int], Any]] = {
     "gaussian-process": _gaussian_process,
     "operon": lambda seed: _standardised(operon(seed)),
     "gplearn": _gplearn,
+    "eggp": lambda _: _standardised(Eggp()),  # it takes no seed
+    "ebm": _boosting_machine,
 }
 
 
@@ -94,4 +103,8 @@ def size_of(model: Any) -> dict[str, int]:
         return {"terms": len(model.formula_.terms), "nodes": model.formula_.n_nodes}
     if hasattr(model, "pareto_front_"):  # Operon
         return {"nodes": model.model_.Length}
+    if isinstance(model, Eggp):
+        return {"nodes": model.nodes_}
+    if hasattr(model, "term_features_"):  # a boosting machine's curves and heat maps
+        return {"terms": len(model.term_features_)}
     return {}

@@ -1,6 +1,5 @@
 """Accuracy on the PMLB regression sets, by the VR-GP paper's protocol."""
 
-import time
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,7 +9,7 @@ import pandas as pd
 from sklearn.metrics import r2_score
 
 from benchmarks.methods import METHODS, size_of
-from benchmarks.runner import Case, Options, grid, run
+from benchmarks.runner import Case, Options, cpu_seconds, grid, run
 
 _MOST_ROWS, _MOST_TEST_ROWS = 20_000, 5_000
 
@@ -44,9 +43,9 @@ def split(data: Path, name: str, seed: int, rows: int = 100) -> Split:
 
 def score(data: Path, method: str, name: str, seed: int, rows: int = 100) -> Case:
     X, y, X_test, y_test = split(data, name, seed, rows)
-    start = time.process_time()
+    start = cpu_seconds()
     model = METHODS[method](seed).fit(X, y)
-    seconds = time.process_time() - start
+    seconds = cpu_seconds() - start
     predictions = np.clip(model.predict(X_test), y.min(), y.max())
     figures = {"r2": r2_score(y_test, predictions), "seconds": seconds, **size_of(model)}
     if hasattr(model, "assessment_"):

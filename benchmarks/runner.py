@@ -1,7 +1,9 @@
 """Runs the cases of a study that its result file lacks, and adds each as it ends."""
 
 import json
+import os
 import sys
+import time
 import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -25,6 +27,12 @@ class Options:
     methods: list[str] | None
     seeds: int | None
     jobs: int
+    release: Path | None = None  # another checkout, for the studies of time
+
+
+def cpu_seconds() -> float:
+    """Of this process, and of those that it has started and seen end."""
+    return time.process_time() + os.times().children_user + os.times().children_system
 
 
 def grid(**axes: Iterable[Any]) -> list[Case]:

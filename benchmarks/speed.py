@@ -1,8 +1,5 @@
-"""Times as multiples of E: a 200-tree ExtraTrees fit on 100 rows of 503_wind, in the same run."""
+"""Times as shares of another checkout's, and as multiples of a yardstick in the same run."""
 
-import os
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -14,16 +11,43 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from benchmarks.laws import CURVES, law_table
 from benchmarks.laws import score as score_law
 from benchmarks.methods import METHODS
 from benchmarks.pmlb import split
 from benchmarks.repeated import many_subjects
 from benchmarks.runner import Case, Options, grid, run
 from benchmarks.transfer_tasks import kin
+from benchmarks.turns import Task, in_turns, shares
 from steadfit import FormulaRegressor, TLGPRegressor
 
 Action = Callable[[int], Any]  # takes a seed
+
+
+_AUTOMATIC = '{"noise": "auto", "generations": "auto"}'
+# A fit's arguments are its table, its estimator, its parameters and the number of seeds.
+_PAPER = Task(("fit", "wind-100", "VRGPRegressor", "{}", "8"))
+TASKS = {
+    "VR-GP, the paper's settings": _PAPER,
+    "VR-GP, automatic settings": Task(
+        ("fit", "wind-100", "VRGPRegressor", _AUTOMATIC, "8"), in_release=_PAPER
+    ),
+    "the default": Task(("fit", "wind-100", "FormulaRegressor", "{}", "3")),
+    "one curve of 30 rows": Task(("fit", "curve", "FormulaRegressor", "{}", "3")),
+    "no law": Task(("fit", "no-law", "FormulaRegressor", "{}", "1")),
+    "first demo": Task(("command", "demo"), compiles=True),
+    "first demo, two cores": Task(("command", "demo"), cores=2, compiles=True),
+    "later demo": Task(("command", "demo")),
+    "reading 100,000 × 20 cells": Task(("read", "100000x20", "curve")),
+}
+
+
+def summary(results: pd.DataFrame) -> pd.DataFrame:
+    return shares(results).drop(columns=["peak_MB", "release_peak_MB"])
+
+
+def main(options: Options) -> pd.DataFrame:
+    """Fits, the demo and reading, as shares of the time of the checkout at --release."""
+    return summary(in_turns("speed", TASKS, options))
 
 
 def seconds(action: Callable[[], Any]) -> float:
@@ -33,6 +57,7 @@ def seconds(action: Callable[[], Any]) -> float:
 
 
 def unit(data: Path) -> float:
+    """E: the seconds of a 200-tree ExtraTrees fit on 100 rows of 503_wind."""
     X, y, *_ = split(data, "503_wind", 0)
     return seconds(lambda: METHODS["extra-trees"](0).fit(X, y))
 
@@ -40,14 +65,6 @@ def unit(data: Path) -> float:
 def _fit(make: Callable[[int], Any], data: Path) -> Action:
     X, y, *_ = split(data, "503_wind", 0)
     return lambda seed: make(seed).fit(X, y)
-
-
-def _one_column(_: Path) -> Action:
-    low, high, curve, _pattern = CURVES["saturation"]
-    rng = np.random.default_rng(0)
-    x = rng.uniform(low, high, 30)
-    y = curve(x) + rng.normal(0, 0.03 * curve(x).std(), len(x))
-    return lambda seed: METHODS["steadfit"](seed).fit(x[:, None], y)
 
 
 def _theoph(_: Path) -> Action:
@@ -61,12 +78,6 @@ def _theoph(_: Path) -> Action:
         random_state=0,
     )
     return lambda _: model.fit(table[["Dose", "Time"]], table["conc"], groups=table["Subject"])
-
-
-def _no_law(data: Path) -> Action:
-    """Exact rows whose law is too long to be found, so that the search runs to its end."""
-    X, y = law_table(data, "I_9_18", np.random.default_rng(0))
-    return lambda seed: METHODS["steadfit"](seed).fit(X[:200], y[:200])
 
 
 def _noisy_laws(method: str, data: Path) -> Action:
@@ -93,42 +104,25 @@ def _outputs(data: Path) -> Action:
     return write
 
 
-def _command(argument: str, _: Path) -> Action:
-    """The compile cache is empty at the first start, and kept for the later ones."""
-    cache = tempfile.TemporaryDirectory()
-    return lambda _: subprocess.run(
-        [sys.executable, "-m", "steadfit", argument],
-        # An installed package has its bytecode, so a checkout must be allowed to keep its own.
-        env={**os.environ, "NUMBA_CACHE_DIR": cache.name, "PYTHONDONTWRITEBYTECODE": ""},
-        check=True,
-        capture_output=True,
-    )
-
-
 # Each task's set-up, and how often it is timed. One that repeats is run once before, to compile.
-TASKS: dict[str, tuple[Callable[[Path], Action], int]] = {
+FITS: dict[str, tuple[Callable[[Path], Action], int]] = {
     "steadfit": (partial(_fit, METHODS["steadfit"]), 3),
-    "one column": (_one_column, 3),
-    "Theoph, two random constants": (_theoph, 3),
-    "1,000 subjects": (lambda _: many_subjects(), 3),
-    "no law": (_no_law, 3),
-    "ten noisy laws": (partial(_noisy_laws, "steadfit"), 1),
-    "ten noisy laws, operon": (partial(_noisy_laws, "operon"), 1),
     "vrgp": (partial(_fit, METHODS["vrgp"]), 5),
     "operon": (partial(_fit, METHODS["operon"]), 1),
     "gplearn": (partial(_fit, METHODS["gplearn"]), 1),
+    "Theoph, two random constants": (_theoph, 3),
+    "1,000 subjects": (lambda _: many_subjects(), 3),
+    "ten noisy laws": (partial(_noisy_laws, "steadfit"), 1),
+    "ten noisy laws, operon": (partial(_noisy_laws, "operon"), 1),
     "tlgp on kin": (partial(_on_kin, "informed"), 3),
     "gp-comb on kin": (partial(_on_kin, "pooled"), 3),
     "report and workbook": (_outputs, 3),
-    "--help": (partial(_command, "--help"), 3),
-    "first demo": (partial(_command, "demo"), 1),
-    "later demo": (partial(_command, "demo"), 3),
 }
 
 
 def time_task(data: Path, task: str) -> Case:
     """Alternates the task with the unit, so that both meet the same load on the machine."""
-    prepare, repeats = TASKS[task]
+    prepare, repeats = FITS[task]
     action = prepare(data)
     if repeats > 1:
         action(0)
@@ -139,6 +133,8 @@ def time_task(data: Path, task: str) -> Case:
     return {"E": median(times) / median(units), "seconds": median(times)}
 
 
-def main(options: Options) -> pd.DataFrame:
-    """Whole fits, most on 100 rows of 503_wind, and the command's start."""
-    return run("speed", time_task, grid(task=options.methods or TASKS), options).set_index("task")
+def fits(options: Options) -> pd.DataFrame:
+    """Whole fits, ours and the peers', in multiples of an ExtraTrees fit."""
+    return run("fit-times", time_task, grid(task=options.methods or FITS), options).set_index(
+        "task"
+    )
