@@ -18,7 +18,8 @@ from steadfit._model.result import Result
 from steadfit._options.table import Options
 from steadfit._options.typed import typed_options
 from steadfit._service.asking import Answer, Asked, answer
-from steadfit._service.inputs import Inputs, hints_of, read_inputs
+from steadfit._service.inputs import Inputs, read_inputs
+from steadfit._service.opening import hints_of
 from steadfit._service.preview import Preview, constants_of, preview
 from steadfit._service.saved_rows import with_own_rows, with_rows
 

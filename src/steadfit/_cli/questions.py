@@ -132,7 +132,7 @@ def solve(
     With --table, read back unknowns: print the table as CSV, with value, low, high and note.
     """
     from steadfit._cli.answers import solutions_text
-    from steadfit._service.inputs import hints_of
+    from steadfit._service.opening import hints_of
     from steadfit._service.outputs import require_ours
     from steadfit._service.own_files import is_read_back
     from steadfit._service.questions import solved

@@ -39,7 +39,7 @@ def predict(
     --out writes CSV too, or a workbook if the name ends in .xlsx, or tabs for .tsv.
     """
     from steadfit._model.model_file import read_model
-    from steadfit._service.inputs import hints_of
+    from steadfit._service.opening import hints_of
     from steadfit._service.outputs import require_no_users_workbook
     from steadfit._service.predicting import stream_predictions
     from steadfit._service.table_files import table_writer
@@ -67,7 +67,7 @@ def check(
     from pydantic_core import to_json
 
     from steadfit._model.model_file import read_model
-    from steadfit._service.inputs import hints_of
+    from steadfit._service.opening import hints_of
     from steadfit._service.saved_rows import check_file
 
     saved, hints = read_model(model).with_terms(terms), hints_of(options_from(flags))

@@ -15,7 +15,8 @@ from steadfit._options.table import Options
 from steadfit._options.values import check_choice
 from steadfit._progress import Monitor
 from steadfit._service.cluster import on_cluster
-from steadfit._service.inputs import Inputs, OnNote, read_inputs
+from steadfit._service.inputs import Inputs, read_inputs
+from steadfit._service.opening import OnNote
 
 
 def fit_file(path: Path, options: Options, monitor: Monitor, on_note: OnNote) -> Result:

@@ -2,16 +2,14 @@
 
 import copy
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TypeAlias
 
 import pandas as pd
 
 from steadfit._columns.dates import period_start
-from steadfit._columns.spelling import spelling_key
 from steadfit._columns.writing import ROW_OF_UNITS, recall, remember
 from steadfit._design.subjects import names_subjects_once
 from steadfit._errors import SteadfitError, refusal
@@ -29,13 +27,11 @@ from steadfit._notes import Note, as_note
 from steadfit._options.checking import with_column_names
 from steadfit._options.kinds import Column, split_units
 from steadfit._options.table import NOT_INPUTS, OPTIONS, Options
+from steadfit._service.opening import OnNote, hints_of, opened, respelled
 from steadfit._service.own_files import is_model
 from steadfit._service.replicates import stack_again, stack_targets, without_replicates
 from steadfit._service.targets import Target, chosen_family, read_source_target, read_target
 from steadfit._tables.table import Hints, Sheet, idle_columns
-
-# Hears of what is done to a table, as it happens.
-OnNote: TypeAlias = Callable[[str], None]
 
 # These describe the table's own file, and so cannot mend a source.
 _LAYOUT_OPTIONS = {"sheet", "encoding", "header_row", "skip_row"}
@@ -63,24 +59,6 @@ class Inputs:
         if ROW_OF_UNITS in self.X.attrs:
             table.attrs[ROW_OF_UNITS] = self.X.attrs[ROW_OF_UNITS]
         return remember(table, writings)
-
-
-def hints_of(options: Options) -> Hints:
-    return Hints(**options.at("reading"))
-
-
-@contextmanager
-def opened(
-    path: Path, hints: Hints, on_note: OnNote, reworded: Callable[[str], str] = lambda note: note
-) -> Iterator[Sheet]:
-    """The file as a sheet. `on_note` hears its notes at the end, even if that is an error."""
-    sheet = Sheet(path, hints)
-    try:
-        yield sheet
-    finally:
-        sheet.notes[:] = map(reworded, sheet.notes)
-        for note in sheet.notes:
-            on_note(note)
 
 
 def read_inputs(path: Path, options: Options, on_note: OnNote) -> Inputs:
@@ -250,14 +228,3 @@ def _read_source(
         X = X.join(others)
     inputs.notes.extend(sheet.notes)
     return X, respelled(y, inputs.y.unique()) if isinstance(outcome.event, str) else y
-
-
-def respelled(column: pd.Series, labels: Iterable[object]) -> pd.Series:
-    """Levels that differ from known ones only by case or spaces, spelled as those are."""
-    texts = [label for label in labels if isinstance(label, str)]
-    known = {spelling_key(text): text for text in texts}
-    spelling = {
-        cell: cell if cell in texts else known.get(spelling_key(cell), cell)
-        for cell in column.cat.categories
-    }
-    return column.astype(object).map(spelling)

@@ -17,7 +17,7 @@ from steadfit._model.intervals import USUAL_LEVEL
 from steadfit._model.model_file import SavedModel
 from steadfit._notes import Mention
 from steadfit._options.values import wrong_value
-from steadfit._service.inputs import OnNote, opened, respelled
+from steadfit._service.opening import OnNote, opened, respelled
 from steadfit._tables.column_reader import Row
 from steadfit._tables.table import Hints, Sheet
 

@@ -16,7 +16,7 @@ from steadfit._estimators.forms import parsed_forms
 from steadfit._model.rows import Rows
 from steadfit._notes import Note, as_note
 from steadfit._options.table import Options
-from steadfit._service.inputs import hints_of
+from steadfit._service.opening import hints_of
 from steadfit._service.replicates import conditions, measurements_like, stack_targets
 from steadfit._service.saved_rows import as_rows
 from steadfit._service.targets import read_target

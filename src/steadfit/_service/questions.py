@@ -18,7 +18,7 @@ from steadfit._inference.solving import checked_readings, solve, solve_each_leve
 from steadfit._model.constants_table import caveat
 from steadfit._model.estimates import Estimates
 from steadfit._model.model_file import SavedModel
-from steadfit._service.inputs import OnNote
+from steadfit._service.opening import OnNote
 
 
 def derived(model: SavedModel, expressions: Sequence[str], on_note: OnNote) -> pd.DataFrame:

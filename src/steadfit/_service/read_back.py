@@ -16,7 +16,7 @@ from steadfit._inference.curve import Curve
 from steadfit._inference.solving import Inverse, Readings, checked_readings
 from steadfit._model.intervals import Intervals
 from steadfit._model.model_file import SavedModel
-from steadfit._service.inputs import OnNote, opened
+from steadfit._service.opening import OnNote, opened
 from steadfit._service.predicting import PredictedTable, model_cells, unlike
 from steadfit._service.questions import curve_of, held_notes, named, with_names
 from steadfit._service.targets import share_name

@@ -21,7 +21,8 @@ from steadfit._model.result import Result
 from steadfit._model.rows import Rows
 from steadfit._notes import unquoted
 from steadfit._options.table import Options
-from steadfit._service.inputs import Inputs, OnNote, opened
+from steadfit._service.inputs import Inputs
+from steadfit._service.opening import OnNote, opened
 from steadfit._service.predicting import model_cells, with_date_order
 from steadfit._service.replicates import stack_again
 from steadfit._service.targets import Target, read_target, share_name
