@@ -1,5 +1,7 @@
 """Tables that are not pandas' own, and cells that are not plain numbers."""
 
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -48,3 +50,16 @@ def test_a_column_given_by_position_survives_saving(tmp_path):
     model = FormulaRegressor(monotonic={0: 1}, effort=0.01, max_terms=1, random_state=0)
     model.fit(table, Y).save(tmp_path / "model.json")
     assert load(tmp_path / "model.json").fit(table, Y).formula_ == model.formula_
+
+
+def test_predicting_does_not_copy_the_rows():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(0, 1, (100_000, 30))
+    X[:2] = [[0], [1]]
+    y = X[:40, 0] + X[:40, 1] + rng.normal(0, 0.1, 40)
+    model = FormulaRegressor(form="a * x0 + b * x1", random_state=0).fit(X[:40], y)
+    tracemalloc.start()
+    model.predict(X)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < X.nbytes / 2

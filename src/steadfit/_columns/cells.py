@@ -24,7 +24,7 @@ MOST_CODES = 12
 MOST_EXACT = 2**53
 
 
-def as_frame(table: Any) -> pd.DataFrame:
+def as_frame(table: Any, *, copy: bool | None = None) -> pd.DataFrame:
     """A DataFrame with text for names: the table's own, or else x0, x1 and so on."""
     if isinstance(table, pd.DataFrame):
         frame = table
@@ -33,7 +33,7 @@ def as_frame(table: Any) -> pd.DataFrame:
     elif hasattr(table, "columns"):  # Polars and the like, without their optional dependencies
         frame = pd.DataFrame({name: _as_array(table[name]) for name in table.columns})
     else:
-        frame = pd.DataFrame(dict(table) if isinstance(table, Mapping) else table)
+        frame = pd.DataFrame(dict(table) if isinstance(table, Mapping) else table, copy=copy)
     if not all(type(name) is str for name in frame.columns):
         named = has_names(frame)
         names = [str(name) if named else f"x{place}" for place, name in enumerate(frame.columns)]

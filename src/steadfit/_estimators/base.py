@@ -146,7 +146,7 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
 
     def _table(self, X: Any) -> pd.DataFrame:
         self._require_fitted()
-        frame = as_table(X)
+        frame = as_table(X, copy=False)
         self._match_columns(X, frame, reset=False)
         return frame.set_axis(self._inputs, axis=1)
 

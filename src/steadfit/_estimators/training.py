@@ -25,12 +25,13 @@ _WEIGHT = Mention("sample_weight")
 
 
 @refusing()
-def as_table(X: Any) -> pd.DataFrame:
+def as_table(X: Any, *, copy: bool | None = None) -> pd.DataFrame:
+    """`copy=False` shares an array's memory, which suits rows that are not kept."""
     if not hasattr(X, "columns"):
         if isinstance(X, list | tuple):  # NumPy would turn the numbers of mixed rows into text
             X = np.array(X, dtype=object)
         X = check_array(unmasked(X), dtype=None, ensure_all_finite=False)
-    return as_frame(X)
+    return as_frame(X, copy=copy)
 
 
 def as_target(y: Any, count: int, whose: str = "The target") -> tuple[str, Floats]:
