@@ -30,15 +30,11 @@ TASKS = {
 }
 
 
-def summary(results: pd.DataFrame) -> pd.DataFrame:
-    return shares(results).drop(columns="share_of_CPU_time")
-
-
 def main(options: Options) -> pd.DataFrame:
     """Time and peak memory on long tables, beside those of the checkout at --release."""
     if _PREDICT in (options.methods or TASKS):
         time_once(HERE, _MODEL, options.data)
-    return summary(in_turns("size", TASKS, options))
+    return shares(in_turns("size", TASKS, options))
 
 
 def _test_r2(model: FormulaRegressor, columns: int) -> float:
