@@ -28,8 +28,7 @@ class ClassContext(SearchContext):
     @cached_property
     def teachers(self) -> ClassTeachers:
         teachers = ClassTeachers(self.plan)
-        kinds = [each for each in QUICK_TEACHERS if each.name != "line and boosting"]
-        teachers.train(kinds, self.settings.scales, self.settings.monitor.part(0.0, 0.6))
+        teachers.train(QUICK_TEACHERS, self.settings.scales, self.settings.monitor.part(0.0, 0.6))
         return teachers
 
 

@@ -13,6 +13,7 @@ from steadfit._fitting.multinomial import MultinomialFit, MultinomialProblem
 from steadfit._model.class_equation import ClassEquation
 from steadfit._model.equation import Term
 from steadfit._model.family import Multinomial
+from steadfit._model.rounding import ROUNDING_SHARE
 from steadfit._model.rows import Sample
 from steadfit._search.validation.plan import TrainingSet
 
@@ -20,8 +21,6 @@ from steadfit._search.validation.plan import TrainingSet
 _FITTED_TRIALS = 3
 # A term must keep this share of its variance beside the others, or they would cancel.
 _OWN_SHARE = 0.02
-# Rounding moves log odds by about this much, and so chances by under 1% of themselves.
-_ROUNDING = 0.005
 
 
 class SharedTerms:
@@ -84,14 +83,16 @@ def class_equation(
     sample: Sample, terms: list[Expression], standardised: Floats, means: Floats, deviations: Floats
 ) -> ClassEquation:
     """The equation with short constants, from the coefficients of terms that were standardised by
-    these means and deviations. Their shape is (1 + terms, classes), with the intercepts first."""
+    these means and deviations. Their shape is (1 + terms, classes), with the intercepts first.
+    Rounding one moves a typical chance by up to `ROUNDING_SHARE` of itself."""
     family = sample.family
     assert isinstance(family, Multinomial)
     coefficients = []
     for at_means, *effects in (standardised - standardised[:, [family.reference]]).T.tolist():
         pairs = zip(effects, deviations.tolist(), strict=True)
-        slopes = [round_within(effect / size, _ROUNDING / size) for effect, size in pairs]
-        coefficients.append((round_within(at_means - float(means @ slopes), _ROUNDING), *slopes))
+        slopes = [round_within(effect / size, ROUNDING_SHARE / size) for effect, size in pairs]
+        intercept = round_within(at_means - float(means @ slopes), ROUNDING_SHARE)
+        coefficients.append((intercept, *slopes))
     shared = sample.equation(0.0, (Term(1.0, term) for term in terms), family.scale)
     return ClassEquation(
         **vars(shared),

@@ -16,6 +16,7 @@ from steadfit._search.candidates.student import Student, term_price
 from steadfit._search.classes.shared_terms import SharedTerms, class_equation
 from steadfit._search.classes.teachers import doubt_price, excess_deviance, shares
 from steadfit._search.constraints import ConstraintCheck, Constraints
+from steadfit._search.criterion import SPARE_TERMS
 from steadfit._search.extrapolation import bounded
 from steadfit._search.student.factors import Vocabulary
 from steadfit._search.student.term_search import LabelledRows, TermSearch
@@ -23,8 +24,6 @@ from steadfit._search.validation.plan import TrainingSet
 
 # Each pair of classes proposes the terms of its own sums, up to this length.
 _PROPOSED_TERMS = 5
-# The path goes this far past its best size, in case the error falls again.
-_SPARE_TERMS = 2
 
 
 class ClassShares(Mean):
@@ -48,7 +47,7 @@ class ClassStudent(Student):
             by_size[size] = equation = bounded(search.equation(fit, sample), sample, settings)
             risks[size] = excess_deviance(teaching, training, equation) + term_price(size, training)
             best = min(risks, key=risks.__getitem__)
-            if settings.max_terms is None and size >= best + _SPARE_TERMS:
+            if settings.max_terms is None and size >= best + SPARE_TERMS:
                 break
         return FormulaPath(by_size) if by_size else ClassShares(self.scale).fit(training)
 

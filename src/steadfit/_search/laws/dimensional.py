@@ -27,6 +27,8 @@ from steadfit._expression.tree import (
     substituted,
     times,
 )
+from steadfit._search.criterion import ROWS_A_CONSTANT
+from steadfit._search.evidence import NEGLIGIBLE
 from steadfit._search.laws.sample import Law, LawSample
 from steadfit._search.laws.tuning import loosened, polished
 from steadfit._units.products import products_with
@@ -34,17 +36,15 @@ from steadfit._units.unit import PURE, TableUnits
 
 # Only the simplest so many are tried, which keeps a search to a small part of a second.
 _MOST_PRODUCTS, _MOST_GROUPS = 300, 40
-# In a sum, the simplest so many products may also be multiplied by a wave in one of so many groups.
-_WAVY_PRODUCTS, _WAVY_GROUPS = 40, 4
-# So many of the best are extended by another factor, and by another addend.
-_FACTOR_BEAM, _SUM_BEAM = 5, 12
-_MOST_ADDENDS, _ROWS_AN_ADDEND = 4, 5
+# In a sum, the first `_MOST_GROUPS` products may also take a wave in one of so many groups.
+_WAVY_GROUPS = 4
+# So many of the best are extended by another factor, or by another addend.
+_BEAM = 8
+_MOST_ADDENDS = 4
 # The powers of the target that may be a sum.
 _POWERS = (1, 2, -1)
 # What a group is multiplied by inside a function, before that is tuned.
 _MULTIPLES = (1.0, 0.5, 2.0, 2 * math.pi, 0.5 / math.pi)
-# Sums of squares that come from products of matrices cannot resolve a smaller share than this.
-_RESOLUTION = 1e-12
 _GROUP = Numeric("group")
 
 
@@ -166,7 +166,7 @@ class _Search:
 
     def _costs(self, left: Floats, prices: Floats) -> Floats:
         """For the shares of the sum of squares that some fits leave."""
-        costs = len(self.sample) * np.log(np.maximum(left, _RESOLUTION)) + prices
+        costs = len(self.sample) * np.log(np.maximum(left, NEGLIGIBLE)) + prices
         return np.where(np.isfinite(costs), costs, np.inf)
 
     def products(self) -> Iterator[_Found]:
@@ -196,7 +196,7 @@ class _Search:
                 expression = call("mul", float(factors[place, second]), shape)
                 yield second, self._found(expression, total[place, second])
 
-        for first, found in islice(best_beside(0), _FACTOR_BEAM if len(self._values[1]) else 0):
+        for first, found in islice(best_beside(0), _BEAM if len(self._values[1]) else 0):
             yield found
             yield next(best_beside(first))[1]
 
@@ -213,12 +213,13 @@ class _Search:
         if not np.isfinite(goal).all():
             return
         beam: list[tuple[int, ...]] = [()]
-        for length in range(1, 1 + min(_MOST_ADDENDS, len(goal) // _ROWS_AN_ADDEND)):
+        room = int(len(goal) / ROWS_A_CONSTANT / 2)  # choosing an addend is like a second constant
+        for length in range(1, 1 + min(_MOST_ADDENDS, room)):
             costs: dict[tuple[int, ...], float] = {}
             for chosen in beam:
                 costs |= self._extensions(chosen, directions, goal, prices)
             # The best single products are seldom parts of the best sum, so more of them go on.
-            beam = sorted(costs, key=costs.__getitem__)[: _SUM_BEAM * (4 if length == 1 else 1)]
+            beam = sorted(costs, key=costs.__getitem__)[: _BEAM * (4 if length == 1 else 1)]
             if length == 1 or not beam:
                 continue
             best, total = list(beam[0]), None
@@ -239,9 +240,9 @@ class _Search:
         for group, angles in enumerate(self._values[0][:_WAVY_GROUPS]):
             for wave in ("cos", "sin"):
                 values.append(
-                    products[:_WAVY_PRODUCTS] * evaluate(call(wave, _GROUP), {_GROUP: angles})
+                    products[:_MOST_GROUPS] * evaluate(call(wave, _GROUP), {_GROUP: angles})
                 )
-                prices.append(prices[0][:_WAVY_PRODUCTS] + 2 * math.log(4 * (group + 1)))
+                prices.append(prices[0][:_MOST_GROUPS] + 2 * math.log(4 * (group + 1)))
                 addends += [(place, wave, group) for place in range(len(values[-1]))]
         return addends, np.vstack(values), np.concatenate(prices)
 
@@ -252,10 +253,10 @@ class _Search:
         basis = np.linalg.qr(directions[list(chosen)].T)[0]
         rest, lacking = directions - directions @ basis @ basis.T, goal - basis @ (goal @ basis)
         squares = np.einsum("ij,ij->i", rest, rest)
-        gains = np.where(squares > _RESOLUTION, (rest @ lacking) ** 2 / squares, np.nan)
+        gains = np.where(squares > NEGLIGIBLE, (rest @ lacking) ** 2 / squares, np.nan)
         left = (lacking @ lacking - gains) / (goal @ goal)
         costs = self._costs(left, prices + prices[list(chosen)].sum())
-        best = np.argsort(costs, kind="stable")[: _SUM_BEAM * (1 if chosen else 4)].tolist()
+        best = np.argsort(costs, kind="stable")[: _BEAM * (1 if chosen else 4)].tolist()
         return {tuple(sorted((*chosen, x))): costs[x] for x in best if math.isfinite(costs[x])}
 
     def _target_from(self, total: Expression, power: int) -> Expression:

@@ -10,13 +10,13 @@ from steadfit._arrays import Floats
 from steadfit._expression.tree import Expression
 from steadfit._fitting.least_squares import regress
 from steadfit._fitting.solver import LevenbergMarquardt
+from steadfit._search.criterion import ROWS_A_CONSTANT
 from steadfit._search.laws.sample import LawSample
 
-_DEGREES = np.arange(2, 6)[:, None]  # of the curve
-_ROWS_A_CONSTANT = 3
+# The curve has so many powers beyond the first, and no exponent of the group is larger.
+_ORDER = 4
 # The curve must leave at most this share of the squared error that the plane leaves.
 _MOST_LEFT = 0.5
-_LARGEST_EXPONENTS = np.arange(1, 5)[:, None]
 # Whole exponents may differ from the fitted ones by this much.
 _SLACK = 0.25
 
@@ -24,14 +24,10 @@ _SLACK = 0.25
 def dimensionless_group(sample: LawSample) -> Expression | None:
     """The product whose function explains what a product of powers leaves, if there is one."""
     count, weights = len(sample.logs), sample.ratio_weights
-    if (
-        count < 2
-        or not sample.target.all()
-        or _ROWS_A_CONSTANT * (2 * count + len(_DEGREES)) > len(sample)
-    ):
+    if count < 2 or not sample.target.all() or ROWS_A_CONSTANT * (2 * count + _ORDER) > len(sample):
         return None
     logs, size = sample.logs - sample.logs.mean(axis=1)[:, None], np.log(np.abs(sample.target))
-    roots = np.sqrt(weights)
+    roots, orders = np.sqrt(weights), np.arange(1, _ORDER + 1)[:, None]
     plane = np.linalg.qr((np.vstack([np.ones(len(sample)), logs]) * roots).T)[0]
 
     def off_plane(values: Floats) -> Floats:
@@ -40,7 +36,7 @@ def dimensionless_group(sample: LawSample) -> Expression | None:
     left = off_plane(size)
 
     def residuals(directions: Floats) -> Floats:
-        curves = off_plane((directions @ logs)[:, None] ** _DEGREES)
+        curves = off_plane((directions @ logs)[:, None] ** (1 + orders))
         return left - (regress(curves, left, intercept=False)[1][:, None] @ curves)[:, 0]
 
     # The direction in which a quadratic bends most is a good start.
@@ -49,7 +45,7 @@ def dimensionless_group(sample: LawSample) -> Expression | None:
     bends[pairs] = regress(off_plane(logs[pairs[0]] * logs[pairs[1]]), left, intercept=False)[1]
     curvatures, directions = np.linalg.eigh(bends + bends.T)
     solver = LevenbergMarquardt(residuals, directions[:, np.abs(curvatures).argmax()]).run()
-    options = _LARGEST_EXPONENTS * solver.constants / np.abs(solver.constants).max()
+    options = orders * solver.constants / np.abs(solver.constants).max()
     whole = options[np.abs(options - options.round()).max(axis=1) < _SLACK].round()
     if solver.error > _MOST_LEFT * (left @ left) or not len(whole):
         return None
