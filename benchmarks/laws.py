@@ -65,29 +65,37 @@ def main(options: Options) -> pd.DataFrame:
     return summary(run("laws", score, cases, options))
 
 
-def score_with_units(data: Path, name: str, rows: int = 40, noise: float = 0.03) -> Case:
+def score_with_units(data: Path, rows: int, noise: float, name: str) -> Case:
     rng = np.random.default_rng(0)
     X, y = law_table(data, name, rng)
     units = json.loads((data / "feynman_units.json").read_text("utf-8"))[name]
     model = FormulaRegressor(target_unit=units.pop("target"), units=units, random_state=0)
     start = time.process_time()
     model.fit(X[:rows], y[:rows] + noise * y.std() * rng.normal(size=rows))
+    seconds, unexplained = time.process_time() - start, 1 - model.score(X[_ROWS:], y[_ROWS:])
+    error = y.std() * np.sqrt(unexplained + noise**2)
     return {
-        "seconds": time.process_time() - start,
-        "unexplained": min(1 - r2_score(y[_ROWS:], model.predict(X[_ROWS:])), 1e9),
+        "seconds": seconds,
+        "unexplained": min(unexplained, 1e9),
+        "terms": len(model.formula_.terms),
         "is_dimensionless": model.formula_.is_dimensionless,
+        "stated_over_true": model.assessment_.rmse / error if noise else None,
     }
 
 
 def unit_summary(results: pd.DataFrame) -> pd.DataFrame:
-    counts = results.assign(laws=1, within_1e_3=results["unexplained"] < 1e-3)
-    return counts.groupby("is_dimensionless")[["laws", "within_1e_3"]].sum()
+    counts = results.assign(
+        laws=1, within_1e_3=results["unexplained"] < 1e-3, recovered=is_recovered(results)
+    ).groupby(["rows", "noise"])
+    columns = ["laws", "within_1e_3", "recovered", "is_dimensionless"]
+    return counts[columns].sum().join(counts["stated_over_true"].median())
 
 
 def with_units(options: Options) -> pd.DataFrame:
-    """How many Feynman laws are found from 40 rows with 3% noise, given their units."""
+    """How many Feynman laws are found given their units: from 40 noisy rows, and 200 exact ones."""
     names = json.loads((options.data / "feynman_units.json").read_text("utf-8"))
-    return unit_summary(run("units", score_with_units, grid(name=names), options))
+    cases = grid(rows=[40], noise=[0.03], name=names) + grid(rows=[_ROWS], noise=[0.0], name=names)
+    return unit_summary(run("units", score_with_units, cases, options))
 
 
 # Each curve's range, its function, and how steadfit prints it.
