@@ -125,8 +125,7 @@ class SearchContext:
         if x is None or not (is_alone or self._explains_most(x, r2)):
             return found
         self.settings.monitor.report("Trying named curves", 0.2)
-        # The teachers are too rough to judge a curve's scale, unless the log scale surely trails.
-        scales = self.settings.scales if by else self.scales_that_lead(-SURE if is_alone else 0.0)
+        scales = self.settings.scales if is_alone else self.scales
         jobs = [partial(ranked_curves, final, x, scale) for scale in scales]
         return found | dict(zip(scales, run_jobs(jobs, self.settings), strict=True))
 
