@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
-from sklearn.metrics import roc_auc_score
 
 from steadfit._arrays import Floats
 from steadfit._expression.tree import Numeric, call
@@ -79,6 +78,8 @@ def _assessed(formula: FinalFormula, findings: Findings, assessment: Assessment)
     if rows.family.is_discrete and not rows.is_binary:
         assessment = replace(assessment, dispersion=estimates.deviation**2)
     if rows.is_binary and np.ptp(rows.target):
+        from sklearn.metrics import roc_auc_score  # slow to import
+
         # The folds' constants differ, but that is no ranking of the rows.
         ranks = predicted if formula.equation.columns else np.zeros(len(rows))
         auc = float(roc_auc_score(rows.target, ranks, sample_weight=rows.weights))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.neighbors import NearestNeighbors
+from scipy.spatial import KDTree
 
 from steadfit._arrays import Integers
 from steadfit._columns.cells import MOST_CODES
@@ -19,6 +19,8 @@ _MOST_COPIES = 25
 # The table has copies if, beyond twice what chance gives, this share of its rows have.
 _LEAST_SHARE = 0.15
 _LEAST_ROWS = 15
+# Copies are near in every column, so a few show them. The search for neighbours is slow in many.
+_MOST_COLUMNS = 16
 
 
 class NearCopies(NamedTuple):
@@ -42,9 +44,10 @@ def near_copies(rows: Rows) -> NearCopies | None:
     ranks = table.rank()
     if ranks.corrwith(ranks.iloc[:, 0]).abs().min() > SAME_QUANTITY:  # such as a dose and its log
         return None
-    places = np.array([(v - v.mean()) / spread(v) for v in table.to_numpy().T]).T
+    places = np.array([(v - v.mean()) / spread(v) for v in table.to_numpy().T[:_MOST_COLUMNS]]).T
     most = min(_MOST_COPIES, count // 5)
-    distances, neighbours = NearestNeighbors(n_neighbors=2 * most).fit(places).kneighbors()
+    # The nearest point to a row is itself, or a duplicate that will do as well.
+    distances, neighbours = KDTree(places).query(places, range(2, 2 * most + 2))
     # Rounding makes rows equal that are up to a step apart.
     step = np.linalg.norm([np.diff(np.unique(column)).min() for column in places.T])
     distances = np.maximum(distances, step)
@@ -52,8 +55,8 @@ def near_copies(rows: Rows) -> NearCopies | None:
     has_copies = gaps.max(axis=1) > _GAP
     # Among points scattered in d dimensions, the gap after k of them has chance _GAP^(−kd).
     growth = float(np.median(np.log(distances[:, -1] / distances[:, most - 1])))
-    dimensions = np.clip(math.log(2) / (growth + 1e-9), 1, table.shape[1])
-    if has_copies.mean() < _LEAST_SHARE + 2 / (_GAP ** min(dimensions, 20) - 1):
+    dimensions = np.clip(math.log(2) / (growth + 1e-9), 1, places.shape[1])
+    if has_copies.mean() < _LEAST_SHARE + 2 / (_GAP**dimensions - 1):
         return None
     radii = distances[np.arange(count), gaps.argmax(axis=1)]
     usual = np.quantile(radii[has_copies], 0.9)
