@@ -14,7 +14,7 @@ from steadfit._model.equation import Equation, Limit, linear_sum
 from steadfit._model.rows import Sample
 from steadfit._model.spans import Spans
 from steadfit._search.constraints import input_limits
-from steadfit._search.evidence import BEYOND_DOUBT
+from steadfit._search.evidence import BEYOND_DOUBT, NEGLIGIBLE
 from steadfit._search.settings import Settings
 
 # A limit is rounded outwards, by up to twice this share of its range.
@@ -100,7 +100,12 @@ def _is_possible(mean: float, sample: Sample) -> bool:
 
 
 def _rounded_outwards(low: float, high: float) -> tuple[float, float]:
-    """Short numbers just outside the range. An end that is not zero keeps its sign."""
+    """Short numbers at or just outside a range. An end that is not zero keeps its sign."""
     margin = _PRECISION * (high - low)
     below, above = (min(margin, abs(end) / 4) for end in (low, high))
-    return round_within(low - below, below), round_within(high + above, above)
+    slack = 1 + NEGLIGIBLE  # so that an end which is already short can stay
+    least, most = (
+        round_within(low - below, slack * below),
+        round_within(high + above, slack * above),
+    )
+    return min(least, low), max(most, high)

@@ -70,7 +70,7 @@ class Student(Candidate):
         for intercept, terms, unexplained in search.path(settings, training.support):
             equation = unbiased(sample.equation(intercept, terms, self.scale), sample, real)
             if family.is_discrete:  # least squares on the link's scale was only the first step
-                refit = with_coefficients(equation, labelled, family, means, teaching.relevance)
+                refit = with_coefficients(equation, labelled, family, means, teaching.weights)
                 equation = refit if check.accepts(list(refit.terms)) else equation
             size = len(terms)
             by_size[size] = bounded(equation, known, settings, unexplained)
@@ -81,9 +81,9 @@ class Student(Candidate):
         return FormulaPath(by_size) if by_size else mean_path(sample)
 
     def _labelled_rows(self, training: TrainingSet) -> LabelledRows:
-        cells, labels, relevance, noise = self.distillation_sets[training.split]
+        cells, labels, weights, noise = self.distillation_sets[training.split]
         family = training.rows.family.on(self.scale)
-        weights = relevance * family.information(family.mean(labels))
+        weights = weights * family.information(family.mean(labels))
         return LabelledRows(training.values(cells), labels, weights, training.support, noise)
 
 

@@ -22,6 +22,7 @@ from steadfit._notes import Note
 from steadfit._search.classes.context import ClassContext
 from steadfit._search.classes.lines import outcomes
 from steadfit._search.classes.student import ClassLine, ClassShares, ClassStudent
+from steadfit._search.diagnostics.events import EVENTS_A_CONSTANT
 from steadfit._search.diagnostics.findings import Findings
 from steadfit._search.diagnostics.row_count import sampling_notes
 from steadfit._search.diagnostics.stability import stability_notes
@@ -30,8 +31,6 @@ from steadfit._search.selection.final_formula import FinalFormula
 from steadfit._search.selection.model_selection import ScoredCandidate, select_among
 from steadfit._search.validation.plan import CrossValidation
 
-# Under so many rows, even one constant of a class is hardly known.
-_FEW_ROWS = 10
 # The constants of several classes have no errors.
 _NO_ESTIMATES = Estimates("refit", ONE, (), None, (), None, 1.0)
 # Nor has a class an interval: all that holds is that a chance misses by at most 1.
@@ -76,7 +75,7 @@ def _assessed(formula: FinalFormula, findings: Findings, assessment: Assessment)
 def _rare_class_notes(table: Rows) -> Iterator[str]:
     assert isinstance(table.family, Multinomial)
     counts = zip(table.family.classes, outcomes(table).sum(axis=0).astype(int), strict=True)
-    if rare := [f"{text_of(x)} ({counted(n, 'row')})" for x, n in counts if n < _FEW_ROWS]:
+    if rare := [f"{text_of(x)} ({counted(n, 'row')})" for x, n in counts if n < EVENTS_A_CONSTANT]:
         yield Note(
             f"Very few rows are of the {'classes' if rare[1:] else 'class'} {listed(rare)}, so "
             "those chances are rough guesses. Add rows, or merge a rare class with one like it.",

@@ -121,8 +121,8 @@ class ClassTeachers(TeacherEnsemble):
         labels, held_out = softmax(prior + slope * sums, axis=1), prior + slope * held_out
         # Rows without a miss do not show that new ones are surer than the labels say.
         noise = max(deviance(held_out) / rows.own_weights.sum(), 2 * entr(labels).sum(1).mean())
-        relevance = np.r_[training.sample.weights, np.ones(len(labels) - len(training.rows))]
-        teaching = DistillationSet(self._cells[training], labels, relevance, math.sqrt(noise))
+        cells, row_weights = self._cells[training], self._weights[training]
+        teaching = DistillationSet(cells, labels, row_weights, math.sqrt(noise))
         return _Blend(teaching, softmax(held_out, axis=1))
 
 

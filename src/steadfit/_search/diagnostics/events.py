@@ -10,7 +10,7 @@ from steadfit._search.diagnostics.findings import Findings
 from steadfit._search.selection.final_formula import FinalFormula
 
 # The usual rule of thumb: about ten events for each constant.
-_EVENTS_A_CONSTANT = 10
+EVENTS_A_CONSTANT = 10
 _OVERDISPERSED = 1.5
 
 
@@ -20,11 +20,11 @@ def event_notes(findings: Findings, formula: FinalFormula) -> Iterator[str]:
         return
     events, most = rows.events, rows.family.possible[1]
     constants = max(1, sum(not each.is_fixed for each in estimates.parameters) - 1)
-    if events < _EVENTS_A_CONSTANT * constants:
+    if events < EVENTS_A_CONSTANT * constants:
         which = "events" if most is None else "events of the rarer kind"
         yield (
             f"There are too few {which} ({events:,.0f}) for {counted(constants, 'term')}: about "
-            f"{_EVENTS_A_CONSTANT} for each are needed. The constants and the score are rough."
+            f"{EVENTS_A_CONSTANT} for each are needed. The constants and the score are rough."
         )
     if estimates.is_separated:
         remedy = (

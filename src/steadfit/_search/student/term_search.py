@@ -43,7 +43,7 @@ _KINK_COST, _ORPHAN_COST = 2.0, 12.0
 # rows. Otherwise it enters with a large coefficient that another one cancels.
 _OWN_SHARE = 0.3
 # How many new products are scored exactly in each step; a cheap estimate picks them.
-_SHORTLIST = 25
+_SHORTLIST = 40
 _CAPACITY = 1500
 # Even under a time limit, a path may grow to so many terms.
 _LEAST_TERMS = 3

@@ -19,7 +19,7 @@ from steadfit._search.path_evaluation import Evaluator
 from steadfit._search.settings import FINISH_SHARE, START_SHARE
 from steadfit._search.teachers.hierarchical import adapted_sums
 from steadfit._search.teachers.models import Teacher, weigh
-from steadfit._search.teachers.nearby_rows import distillation_rows, relevance
+from steadfit._search.teachers.nearby_rows import distillation_rows, distillation_weights
 from steadfit._search.teachers.training import penalised_line, predicted_sums
 from steadfit._search.validation.plan import CrossValidation, TrainingSet
 from steadfit._search.validation.scores import root_mean_square
@@ -32,7 +32,7 @@ class DistillationSet(NamedTuple):
 
     cells: Cells
     labels: Floats  # on the link's scale
-    relevance: Floats  # the weight of each row, about one on average
+    weights: Floats  # the weight of each row, about one on average
     noise: float  # there, the ensemble's error on rows that it had not seen
 
 
@@ -160,7 +160,7 @@ class TeacherEnsemble:
                 self._blend(training).labels if scale == "linear" else combination.labels(training)
             )
             found[training.split] = DistillationSet(
-                cells, labels, self._relevance[training], combination.noise
+                cells, labels, self._weights[training], combination.noise
             )
         return found
 
@@ -175,7 +175,7 @@ class TeacherEnsemble:
         distance from their labels adds to their error."""
         final, blend = self._plan.final, self._final_blend
         residuals = final.rows.family.residuals(blend.labels, self._evaluator.predict(equation))
-        distance = root_mean_square(residuals, self._relevance[final])
+        distance = root_mean_square(residuals, self._weights[final])
         return 2 * math.log(math.hypot(1, distance / (blend.error or 1e-300)))
 
     @cached_property
@@ -188,8 +188,11 @@ class TeacherEnsemble:
         return Evaluator(final.values(self._cells[final]), len(self._final_blend.labels))
 
     @cached_property
-    def _relevance(self) -> dict[TrainingSet, Floats]:
-        return {training: relevance(training, cells) for training, cells in self._cells.items()}
+    def _weights(self) -> dict[TrainingSet, Floats]:
+        return {
+            training: distillation_weights(training, cells)
+            for training, cells in self._cells.items()
+        }
 
     def _blend(self, training: TrainingSet) -> "_Blend":
         among, own = self._plan.choosing_rows(training), training.sample

@@ -29,7 +29,7 @@ def distillation_rows(training: TrainingSet, names: set[str]) -> Cells:
     return {name: np.concatenate([cells[name], nearby[name]]) for name in cells}
 
 
-def relevance(training: TrainingSet, cells: Cells) -> Floats:
+def distillation_weights(training: TrainingSet, cells: Cells) -> Floats:
     """The weight of each distillation row. A real one has its own; a made one was drawn by it."""
     weights = np.ones(len(next(iter(cells.values()))))
     weights[: len(training.rows)] = training.sample.weights

@@ -16,6 +16,7 @@ from steadfit._model.family import GAUSSIAN, Scale
 from steadfit._model.limits import with_limits
 from steadfit._model.rows import Rows, stacked
 from steadfit._search.candidates.direct_sum import best_sum
+from steadfit._search.evidence import SAME_QUANTITY
 from steadfit._search.teachers.models import Predictor, boost, gaussian_process, weigh
 from steadfit._search.validation.scaling import Scaler
 from steadfit._search.validation.screening import screened
@@ -28,8 +29,6 @@ _MOST_ROWS, _MOST_SHARED = 4000, 1000
 _LEAST_ROWS = 5
 # A row that is less likely than this to follow the user's relation would only cost time.
 _LEAST_CHANCE = 0.1
-# Rows with the same inputs are repeats if their targets agree, or correlate this well.
-_SAME_UP_TO_UNITS = 0.9999
 
 
 class SourceModel:
@@ -108,7 +107,7 @@ def _repeats(source: Rows, own: Rows) -> Flags:
     paired = ~np.isnan(partner)
     if len(np.unique(partner[paired])) >= _LEAST_ROWS and spread(source.target[paired]):
         scaled = (each / np.abs(each).max() for each in (partner[paired], source.target[paired]))
-        if abs(np.corrcoef(*scaled)[0, 1]) > _SAME_UP_TO_UNITS:
+        if abs(np.corrcoef(*scaled)[0, 1]) > SAME_QUANTITY:
             return paired
     return repeats
 
