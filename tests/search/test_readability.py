@@ -52,9 +52,10 @@ def test_the_place_and_width_of_a_step_are_part_of_its_shape():
     assert not model.constants_["name"].str.startswith("constant").any()
 
 
-def test_a_product_with_a_column_far_from_zero_is_centred():
+@pytest.mark.parametrize("time", [False, "year"])
+def test_a_product_with_a_column_far_from_zero_is_centred(time):
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"year": rng.uniform(1990, 2020, 100), "b": rng.uniform(1, 5, 100)})
-    model = fitted(X, (X.year - 1990) * X.b + rng.normal(0, 3, 100))
-    assert "(year − " in str(model.formula_)
+    model = fitted(X, (X.year - 1990) * X.b + rng.normal(0, 3, 100), time=time)
+    assert "b × (year − " in str(model.formula_)
     assert max(abs(term.coefficient) for term in model.formula_.terms) < 30

@@ -42,8 +42,6 @@ def is_readable(term: Product, scale: Scale) -> bool:
     if scale == "log" and "log" in numeric and len(numeric) > 1:  # it would not print as a power
         return False
     *others, last = term
-    if "trend" in numeric and len(numeric) > 1:  # only a straight trend is safe to continue
-        return False
     if any(f.shape in ALONE for f in term):
         return False
     return all(factor.feature.column != last.feature.column for factor in others)
