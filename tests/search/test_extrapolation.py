@@ -65,3 +65,24 @@ def test_a_product_of_unrelated_columns_goes_on_to_the_corners():
     target = X.prod(axis=1) * np.exp(0.5 * NOISE)
     model = FormulaRegressor(effort=0.05, random_state=0).fit(X, target)
     assert model.predict(CORNERS) == pytest.approx(bare(model, CORNERS))
+
+
+@pytest.mark.parametrize(("apart", "noise", "is_held"), [(0.05, 0.2, True), (1.0, 0.02, False)])
+def test_a_line_in_a_difference_goes_on_only_where_the_rows_settle_it(apart, noise, is_held):
+    table = pd.DataFrame({"a": X.a, "b": X.a + apart * NOISE[::-1]})
+    target = 2 * table.a + 20 * (table.a - table.b) + noise * NOISE
+    model = FormulaRegressor(effort=0.05, random_state=0).fit(table, target)
+    with warnings.catch_warnings(action="ignore"):
+        (found,) = model.predict(pd.DataFrame({"a": [9], "b": [2]}))
+    assert found < 40 if is_held else found == pytest.approx(158, rel=0.01)
+
+
+def test_noise_that_falls_does_not_narrow_an_interval_beyond_the_rows():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(0, 10, 200)
+    target = x - 1 + (1.1 - x / 10) * rng.normal(size=200)
+    model = FormulaRegressor(form="a + b * x").fit(pd.DataFrame({"x": x}), target)
+    with warnings.catch_warnings(action="ignore"):
+        low, high = model.predict_interval(pd.DataFrame({"x": [1, 9.9, 100]}))
+    first, last, beyond = high - low
+    assert last < min(first / 2, beyond)

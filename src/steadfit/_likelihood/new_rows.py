@@ -1,6 +1,7 @@
 """How far a new row's target may lie from its prediction, judged by held-out errors."""
 
 import math
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -58,8 +59,9 @@ def new_row_intervals(
         # new groups, which mostly show how the groups differ.
         is_proven = noise.power and rows.groups is None
         least_gain = 0.0 if is_proven else _LEAST_GAIN * len(rows) / groups
+        options = _powers(predicted, are_ratios=intervals.relative)
         intervals = replace(
-            intervals, noise=_likeliest_power(sizes, predicted, weights, least_gain)
+            intervals, noise=_likeliest(options, sizes, predicted, weights, least_gain)
         )
     factors = intervals.noise.factors(predicted, rows.cells.get(intervals.noise.by))
     errors = _errors(intervals, rows, predicted) / factors
@@ -125,25 +127,39 @@ def _errors(intervals: Intervals, rows: Rows, predicted: Floats) -> Floats:
     return (rows.target - predicted) / (1.0 if rows.sigma is None else rows.sigma)
 
 
-def _likeliest_power(
-    errors: Floats, predicted: Floats, weights: Floats, least_gain: float
-) -> Noise:
-    """The power of the prediction that the errors follow, by their Laplace likelihood.
+def _powers(predicted: Floats, *, are_ratios: bool) -> Iterator[Noise]:
+    """The ways in which errors may follow a power of the prediction.
 
     It is measured from zero, or from just below the predictions where those are of both signs.
+    Differences that shrink as it grows are measured from just beyond the far end, since a power
+    below zero would narrow the intervals without limit.
     """
-    low, span = float(predicted.min()), float(np.ptp(predicted))
-    origin = low - span / 10 if low < 0 < low + span else 0.0
-    floor = float(np.quantile(np.abs(predicted - origin), _FLOOR_SHARE))
-    if not (floor > 0 and errors.any()):
+    low, high, margin = (
+        float(predicted.min()),
+        float(predicted.max()),
+        float(np.ptp(predicted)) / 10,
+    )
+    near = low - margin if low < 0 < high else 0.0
+    far = high + margin if high > 0 else low - margin
+    for power in _POWERS.tolist():
+        is_turned = power < 0 and not are_ratios
+        origin = far if is_turned else near
+        if (floor := float(np.quantile(np.abs(predicted - origin), _FLOOR_SHARE))) > 0:
+            yield Noise("power", 1.0, -power if is_turned else power, floor, origin)
+
+
+def _likeliest(
+    options: Iterable[Noise], errors: Floats, predicted: Floats, weights: Floats, least_gain: float
+) -> Noise:
+    """The noise that the errors follow best, by Laplace's likelihood; even if none gains."""
+    if not errors.any():
         return EVEN
 
     def loss(noise: Noise) -> float:
         factors = noise.factors(predicted)
         return weights @ np.log(factors) + weights.sum() * math.log(weights @ (errors / factors))
 
-    options = (Noise("power", 1.0, x, floor, origin) for x in _POWERS.tolist())
-    best = min(options, key=lambda noise: np.fmin(loss(noise), np.inf))
+    best = min(options, key=lambda noise: np.fmin(loss(noise), np.inf), default=EVEN)
     return best if loss(best) < loss(EVEN) - least_gain else EVEN
 
 

@@ -1,6 +1,5 @@
 """How far a searched formula may follow its inputs beyond their training ranges."""
 
-import math
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +9,7 @@ from steadfit._expression.digits import round_within
 from steadfit._expression.operators import evaluate
 from steadfit._expression.tree import Numeric
 from steadfit._model.clipping import bounds
-from steadfit._model.equation import Equation, Limit, linear_sum
+from steadfit._model.equation import Equation, Limit
 from steadfit._model.rows import Sample
 from steadfit._model.spans import Spans
 from steadfit._search.constraints import input_limits
@@ -45,36 +44,46 @@ def bounded(
             clip = sample.family.credible(sample.weights)
         return replace(equation, limits=limits).clipped(*clip)
     equation = replace(equation, limits=()).clipped(None, None)
-    if not equation.terms or (is_line and unexplained < _CLEAN):
+    if not equation.terms:
         return equation
     ranges = {Numeric(c.name): c for c in equation.columns if isinstance(c, NumericColumn)}
-    if is_line:
+    if not is_line:
+        used = equation.features  # of some columns, it may ask only whether they are blank
+        held = (Limit(x, *_rounded_outwards(c.low, c.high)) for x, c in ranges.items() if x in used)
+        equation = replace(equation, limits=tuple(held))
+    elif unexplained >= _CLEAN:
         spans = Spans([], lambda x: (ranges[x].low, ranges[x].high))
         parts = [
             sorted(t.coefficient * x for x in spans.span(t.expression)) for t in equation.terms
         ]
         ends = np.append(equation.intercept + np.sum(parts, axis=0), sample.target).tolist()
-        return equation.clipped(*_rounded_outwards(min(ends), max(ends)))
-    used = equation.features  # of some columns, it may ask only whether they are blank
-    held = (Limit(x, *_rounded_outwards(c.low, c.high)) for x, c in ranges.items() if x in used)
-    equation = replace(equation, limits=tuple(held))
-    if unexplained < _CLEAN or not _runs_away(equation, sample):
+        equation = equation.clipped(*_rounded_outwards(min(ends), max(ends)))
+    if not _runs_away(equation, sample, unexplained):
         return equation
     near = held_near(equation, sample)
     return near.clipped(None, near.high) if equation.scale == "log" else near
 
 
-def _runs_away(equation: Equation, sample: Sample) -> bool:
-    """Whether a formula's sum varies far more on rows whose columns are shuffled apart."""
+def _runs_away(equation: Equation, sample: Sample, unexplained: float) -> bool:
+    """Whether a formula's sum varies far more on rows whose columns are shuffled apart, and the
+    training rows are too noisy to vouch for it there."""
     if not set(equation.features) <= set(sample.values):  # a form's constants by level
         return False
     own = {feature: sample.values[feature] for feature in equation.features}
     count, rng = len(next(iter(own.values()))), np.random.default_rng(0)
     orders = {column.name: rng.permutation(count) for column in equation.columns}
     parted = {feature: values[orders[feature.column]] for feature, values in own.items()}
-    total = linear_sum(0.0, ((term.coefficient, term.expression) for term in equation.terms))
-    together, apart = (spread(evaluate(total, each)) for each in (own, parted))
-    return bool(apart > together * (1 + BEYOND_DOUBT / math.sqrt(count)))
+    together, apart = (
+        np.array([t.coefficient * evaluate(t.expression, rows) for t in equation.terms])
+        for rows in (own, parted)
+    )
+    if not np.isfinite([together, apart]).all():  # a law's own guards are added later
+        return False
+    if spread(apart.sum(axis=0)) <= spread(together.sum(axis=0)) * (1 + BEYOND_DOUBT / count**0.5):
+        return False
+    centre = together.mean(axis=1, keepdims=True)
+    leverage = np.sum(((apart - centre).T @ np.linalg.pinv(together - centre).T) ** 2) / count
+    return bool(unexplained * max(leverage, 1) >= _CLEAN)
 
 
 def rebounded(equation: Equation, sample: Sample, settings: Settings) -> Equation:
