@@ -84,6 +84,35 @@ def test_other_units_are_one_factor_for_all_terms():
     assert ratios[0] == pytest.approx(ratios[1]) == pytest.approx(1000, rel=0.2)
 
 
+@pytest.mark.parametrize("change", [(0, 0, 0), (1, 0, 0)])
+def test_the_interval_of_a_ratio_does_not_depend_on_the_unit_of_the_source(change):
+    rng = np.random.default_rng(6)
+    source, own = table(300, rng), table(30, rng, change)
+    large, small = (
+        np.multiply(found(own, replace(source, target=unit * source.target))["a"].ratios, unit)
+        for unit in (1000, 0.001)
+    )
+    assert large == pytest.approx(small, rel=1e-4)
+
+
+def test_beside_a_vast_source_in_other_units_a_ratio_is_that_of_statsmodels():
+    rng = np.random.default_rng(7)
+    source, own = table(40_000, rng), table(30, rng)
+    source = replace(source, target=500 * source.target)
+    known = in_statsmodels(own, "ab")[1] @ in_statsmodels(source, "ab")[0].fit().params
+    fit = sm.OLS(own.target, sm.add_constant(known)).fit()
+    assert found(own, source)["a"].ratios[1:] == pytest.approx(fit.conf_int()[1], rel=1e-3)
+
+
+def test_a_small_source_in_other_units_leaves_both_intervals_their_level():
+    rng, unit, covered = np.random.default_rng(8), 100, []
+    for _ in range(100):
+        source, own = table(25, rng), table(25, rng)
+        a = found(own, replace(source, target=unit * source.target))["a"]
+        covered.append((a.low < 0.5 - 0.5 * unit < a.high, a.ratios[1] < 1 / unit < a.ratios[2]))
+    assert np.mean(covered, axis=0) == pytest.approx(0.94, abs=0.055)
+
+
 def test_rows_of_little_weight_and_limits_make_no_difference():
     rng = np.random.default_rng(5)
     source, own = table(300, rng), table(60, rng)

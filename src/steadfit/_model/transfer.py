@@ -22,10 +22,19 @@ class Difference:
     low: float
     high: float
     in_source: float | None = None  # the coefficient there, if the source's formula has the term
+    ratio_reach: float | None = None  # half the 95% interval of the user's coefficient over that
 
     @property
     def figures(self) -> tuple[float, float, float]:
         return self.difference, self.low, self.high
+
+    @property
+    def ratios(self) -> tuple[float, float, float] | None:
+        """The user's coefficient over the source's, and its interval; if they have one sign."""
+        if not self.in_source or (ratio := 1 + self.difference / self.in_source) <= 0:
+            return None
+        reach = self.ratio_reach or (self.high - self.difference) / abs(self.in_source)
+        return ratio, ratio - reach, ratio + reach
 
 
 @dataclass(frozen=True)
@@ -54,9 +63,8 @@ def _clauses(differences: tuple[Difference, ...], scale: Scale) -> list[str]:
     for each in differences:
         if each.term == OFFSET:
             offsets.append(_offset_clause(each, scale))
-        elif each.in_source and each.difference / each.in_source > -1:
-            ratios = (1 + figure / each.in_source for figure in each.figures)
-            terms_by_ratio.setdefault(_with_interval(*ratios), []).append(each.term)
+        elif each.ratios:
+            terms_by_ratio.setdefault(_with_interval(*each.ratios), []).append(each.term)
         else:
             change = _with_interval(*each.figures)
             others.append(f"has a coefficient of {each.term} that differs by {change}")

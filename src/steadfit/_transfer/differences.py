@@ -82,23 +82,36 @@ class _Regression:
 
 
 class _Correction(NamedTuple):
-    """The offset, and then the coefficients of some terms."""
+    """The offset, and then the coefficients of some terms. A figure's error is a vector, with one
+    part for each independent cause in either table, so errors combine as their figures do."""
 
     estimates: Floats
     errors: Floats
     freedom: float
     in_source: Floats  # each of the formula's coefficients, as refitted to the source
+    source_errors: Floats
     promise: Floats  # of each term on offer: how much of the residuals it would take up
 
-    def is_clear(self, place: int, level: float) -> bool:
-        least = stdtrit(self.freedom, 1 - level / 2) * self.errors[place]
-        return bool(abs(self.estimates[place]) > least)
+    def _reach(self, error: Floats, level: float = 0.05) -> float:
+        return float(stdtrit(self.freedom, 1 - level / 2) * np.hypot.reduce(error))
 
-    def figures(self, place: int, factor: float = 1.0) -> tuple[float, float, float]:
-        """The estimate and the ends of its 95% interval, times `factor`."""
-        reach = float(abs(factor) * stdtrit(self.freedom, 0.975) * self.errors[place])
-        estimate = float(factor * self.estimates[place])
-        return estimate, estimate - reach, estimate + reach
+    def is_clear(self, place: int, level: float) -> bool:
+        return bool(abs(self.estimates[place]) > self._reach(self.errors[place], level))
+
+    def difference(self, name: str, place: int) -> Difference:
+        estimate, reach = float(self.estimates[place]), self._reach(self.errors[place])
+        return Difference(name, estimate, estimate - reach, estimate + reach)
+
+    def of_term(self, name: str, place: int, term: int, *, as_a_whole: bool = False) -> Difference:
+        """For a `term` of the formula, whose ratio gets an interval too, by the delta method.
+        With `as_a_whole`, the estimate at `place` is a share of the term's coefficient."""
+        slope, slope_error = float(self.in_source[term]), self.source_errors[term]
+        estimate, error = float(self.estimates[place]), self.errors[place]
+        if as_a_whole:
+            estimate, error = estimate * slope, error * slope + estimate * slope_error
+        reach = self._reach(error)
+        ratio_reach = self._reach((error - estimate / slope * slope_error) / slope) if slope else 0
+        return Difference(name, estimate, estimate - reach, estimate + reach, slope, ratio_reach)
 
 
 class _Tables:
@@ -136,12 +149,14 @@ class _Tables:
 
         sums = coefficients @ mine
         terms = np.vstack([*([sums] if as_a_whole else []), self.in_own[chosen]])
-        centred = terms - (terms @ own.weights / own.weights.sum())[:, None]
         likelihood = _on_link(replace(own, sigma=None), formula.scale)
-        regression = _Regression(likelihood, sums, _with_ones(centred))
+        regression = _Regression(likelihood, sums, _with_ones(_centred(terms, own.weights)))
         fit = regression.fit()
+        if as_a_whole:  # the factor on the sum applies to the source's errors too
+            mine = mine + fit.coefficients[1] * _centred(mine, own.weights)
         passed_on = fit.solution @ regression.weighted(mine, fit.coefficients).T @ source.root
-        errors = np.hypot.reduce(np.hstack([fit.root, passed_on]), axis=1)
+        errors = np.hstack([fit.root, -passed_on])
+        source_errors = np.pad(source.root[1:], ((0, 0), (fit.root.shape[1], 0)))
 
         offered, taken = (
             regression.weighted(each, fit.coefficients)
@@ -151,7 +166,9 @@ class _Tables:
         rest = offered - offered @ fit.solution.T @ taken
         lengths = np.linalg.norm(rest, axis=1)
         promise = np.abs(rest @ fit.residuals) / np.where(lengths > _NEGLIGIBLE, lengths, np.inf)
-        return _Correction(fit.coefficients, errors, fit.freedom, coefficients[1:], promise)
+        return _Correction(
+            fit.coefficients, errors, fit.freedom, coefficients[1:], source_errors, promise
+        )
 
     def clear_terms(self, *, as_a_whole: bool = False) -> list[int]:
         """Forward selection, until the most promising term's correction is not clear."""
@@ -178,6 +195,10 @@ def _with_ones(columns: Floats) -> Floats:
     return np.vstack([np.ones(columns.shape[1]), columns])
 
 
+def _centred(columns: Floats, weights: Floats) -> Floats:
+    return columns - (columns @ weights / weights.sum())[:, None]
+
+
 def _on_link(rows: Rows, scale: Scale) -> Likelihood:
     """The likelihood of counts and shares, or else that of the target on the formula's scale."""
     if rows.family.is_discrete:
@@ -199,12 +220,14 @@ def differences(own: Rows, source: Rows, formula: Equation) -> tuple[Difference,
     if in_proportion:
         chosen = [each for each in chosen if not tables.is_shared[each]]
     found = tables.corrected(chosen, as_a_whole=in_proportion)
-    listed = [Difference(OFFSET, *found.figures(0))] if found.is_clear(0, _LEVEL) else []
+    listed = [found.difference(OFFSET, 0)] if found.is_clear(0, _LEVEL) else []
     if in_proportion:
-        slopes = zip(tables.names, found.in_source[: tables.size].tolist(), strict=False)
-        return *listed, *(Difference(name, *found.figures(1, b), b) for name, b in slopes)
+        terms = enumerate(tables.names[: tables.size])
+        return *listed, *(found.of_term(name, 1, term, as_a_whole=True) for term, name in terms)
     for place, term in enumerate(chosen, 1):
         if tables.is_shared[term] and found.is_clear(place, _LEVEL):
-            slope = float(found.in_source[term]) if term < tables.size else None
-            listed.append(Difference(tables.names[term], *found.figures(place), slope))
+            name, is_extra = tables.names[term], term >= tables.size
+            listed.append(
+                found.difference(name, place) if is_extra else found.of_term(name, place, term)
+            )
     return tuple(listed)
