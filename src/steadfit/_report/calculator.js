@@ -24,7 +24,10 @@ function numberIn(field) {
 }
 
 function doubt(input, value) {
-  if (value === null) return input.blanks ? "" : `${input.name} was never blank in training. `;
+  if (value === null) {
+    const narrow = interval && !input.labels ? `The interval does not allow for the blank in ${input.name}. ` : "";
+    return (input.blanks ? "" : `${input.name} was never blank in training. `) + narrow;
+  }
   if (input.labels) return value < 0 ? `Training had no other ${input.name}. ` : "";
   if (input.horizon && value > input.high) return `${input.name} is further ahead than the score reaches. `;
   return value < input.low || value > input.high ? `${input.name} is outside its training range. ` : "";

@@ -204,7 +204,10 @@ class _Writer:
         put(sheet, row, 0, column.name)
         put(sheet, row, 1, _shown(column, example.tolist()[0]), entry)
         put(sheet, row, 2, f" {known}", self._faint)
-        blank = '""' if column.had_blanks else '"never blank"'
+        doubts = [] if column.had_blanks else ["never blank"]
+        if self._intervals is not None and isinstance(column, NumericColumn):
+            doubts.append("the interval does not allow for a blank")
+        blank = f'"{"; ".join(doubts)}"'
         alarm = self._book.add_format({"font_color": "#a8431b"})
         sheet.write_formula(
             row, 3, f'=IF({is_blank(cell, column)},{blank},IF({fine},"","out of range"))', alarm, ""

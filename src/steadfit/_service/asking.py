@@ -17,6 +17,7 @@ from steadfit._columns.numerals import numeral, text_of
 from steadfit._errors import SteadfitError, counted
 from steadfit._expression.digits import roughly
 from steadfit._inference.conclusions import comparison_conclusion, p_text
+from steadfit._model.blanks import reasons_for_doubt
 from steadfit._model.model_file import SavedModel
 from steadfit._model.result import Result
 from steadfit._options.values import as_whole_number, check_count
@@ -135,7 +136,7 @@ def _predictions(asked: Asked, frame: pd.DataFrame, given: set[str]) -> Predicte
         level = intervals.usual_level
         added["low"], added["high"] = model.sizes().chosen.interval(cells, count, level)
         asked.notes.append(f"Low and high bound a {level:.0%} interval for a new row.")
-    doubts = equation.unfamiliar_rows(cells).items()
+    doubts = reasons_for_doubt(equation, cells).items()
     added["note"] = ["; ".join(why for why, rows in doubts if rows[n]) for n in range(count)]
     shown = frame[[name for name in frame if name in given]]
     return _as_table(shown.assign(**{unlike(shown, name): x for name, x in added.items()}))

@@ -12,6 +12,7 @@ from steadfit._arrays import Flags, Floats
 from steadfit._columns.columns import CategoryColumn, Cells, Column, NumericColumn
 from steadfit._columns.numerals import Cell, text_of
 from steadfit._errors import counted, refusal, unused_name
+from steadfit._model.blanks import reasons_for_doubt
 from steadfit._model.decisions import USUAL_THRESHOLD
 from steadfit._model.intervals import USUAL_LEVEL
 from steadfit._model.model_file import SavedModel
@@ -83,7 +84,7 @@ def stream_predictions(
         for start in range(0, len(sheet.numbers), _BATCH):
             batch = slice(start, start + _BATCH)
             some, known = ({name: x[batch] for name, x in xs.items()} for xs in (cells, figures))
-            notes = _notes(sheet, sheet.numbers[batch], model.equation.unfamiliar_rows(some))
+            notes = _notes(sheet, sheet.numbers[batch], reasons_for_doubt(model.equation, some))
             predictions = model.equation.predict(some, len(notes))
             classes = _class_columns(model, predictions, threshold)
             if len(model.classes) > 2:
