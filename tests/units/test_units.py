@@ -122,6 +122,24 @@ def test_an_offset_is_no_fitted_constant(unit, convert):
     assert unit not in found.unit
 
 
+@pytest.mark.parametrize(("unit", "per_kelvin", "offset"), [("°C", 1, 273.15), ("°F", 1.8, 459.67)])
+def test_a_law_whose_constant_has_a_unit_takes_the_absolute_temperature(unit, per_kelvin, offset):
+    X = drawn(p=(80, 300), T=(240, 480))
+    y = noisy(3.484 * X["p"] / X["T"], 0.01)
+    absolute = searched(X, y, {"p": "kPa", "T": "K"}, "g/L")
+    other = X.assign(T=per_kelvin * X["T"] - offset)
+    model = searched(other, y, {"p": "kPa", "T": unit}, "g/L")
+    assert f"p / (T + {offset})" in str(model.formula_)
+    assert model.predict(other) == pytest.approx(absolute.predict(X), rel=1e-3)
+
+
+def test_a_line_takes_the_offset_into_its_intercept():
+    X = drawn(T=(0, 90), length=(1, 9))
+    y = noisy(50 + 0.2 * X["T"] + 1.7 * X["length"], 1e-4)
+    model = searched(X, y, {"T": "°C", "length": "m"}, "ohm")
+    assert model.formula_.intercept == pytest.approx(50, rel=1e-3)
+
+
 def test_a_target_in_celsius_keeps_its_offset():
     X = drawn(t1=(0, 90), p1=(1, 2), p2=(2, 5))
     y = noisy((X["t1"] + 273.15) * X["p2"] / X["p1"]) - 273.15

@@ -23,6 +23,10 @@ def is_absolute_zero(value: float) -> bool:
     return abs(value) in {273.15, 459.67}
 
 
+def is_fitted(value: float) -> bool:
+    return not (is_simple(value) or is_absolute_zero(value))
+
+
 def roundings(value: float) -> Iterator[float]:
     """The value at 1, 2, 3... significant digits."""
     for digits in range(1, _MOST_DIGITS + 1):

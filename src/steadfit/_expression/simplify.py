@@ -9,6 +9,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import TypeAlias
 
+from steadfit._expression.digits import is_absolute_zero
 from steadfit._expression.operators import evaluate
 from steadfit._expression.tree import ONE, Call, Constant, Expression, call, plus, product, size
 
@@ -150,8 +151,12 @@ def from_powers(powers: Powers) -> Expression:
 
 
 def from_sum(total: Sum) -> Expression:
+    def place(powers: Powers) -> tuple[bool, bool, bool]:
+        """What is added comes first, so that no sum needs to open with a minus. A constant leads,
+        except in T + 273.15."""
+        return total[powers] < 0, is_absolute_zero(total[powers]), bool(powers)
+
     expression = None
-    # What is added comes before what is subtracted, so that no sum needs to open with a minus.
-    for powers, coefficient in sorted(total.items(), key=lambda item: (item[1] < 0, bool(item[0]))):
-        expression = plus(expression, coefficient, from_powers(powers))
+    for powers in sorted(total, key=place):
+        expression = plus(expression, total[powers], from_powers(powers))
     return Constant(0.0) if expression is None else expression

@@ -8,8 +8,9 @@ from functools import partial
 
 from steadfit._columns.numerals import text_of
 from steadfit._errors import unused_name
-from steadfit._expression.digits import is_absolute_zero, is_simple, round_within, without_dust
+from steadfit._expression.digits import is_absolute_zero, is_fitted, round_within, without_dust
 from steadfit._expression.operators import evaluate, unfold
+from steadfit._expression.rescaling import rescaled
 from steadfit._expression.tree import (
     ONE,
     PI,
@@ -64,7 +65,9 @@ def with_named_constants(equation: Equation, reserved: Collection[str] = ()) -> 
         stem = _stem(prefix, term.expression)
         shape = _with_inner(term.expression, partial(symbol, "constant"))
         part: Expression
-        if not is_product:
+        if not is_product and _holds_its_coefficient(term):
+            part = shape if term.coefficient > 0 else call("neg", shape)
+        elif not is_product:
             part = _times(symbol(stem, term.coefficient), shape)
         elif term.is_condition:
             part = call("pow", symbol(stem, math.exp(term.coefficient)), shape)
@@ -87,9 +90,20 @@ def with_named_values(equation: Equation, values: Iterator[float]) -> Equation:
     elif equation.intercept or not equation.terms:
         intercept = next(values)
     for term in equation.terms:
-        value = math.log(next(values)) if is_product and term.is_condition else next(values)
+        if not is_product and _holds_its_coefficient(term):
+            value = term.coefficient
+        else:
+            value = math.log(next(values)) if is_product and term.is_condition else next(values)
         terms.append(Term(value, _with_inner(term.expression, lambda _: Constant(next(values)))))
     return replace(equation, intercept=intercept, terms=tuple(terms))
+
+
+def _holds_its_coefficient(term: Term) -> bool:
+    """Whether no coefficient is printed, and one could not be told from the term's own constants,
+    as in x × (2.1 + 3.4 × z)."""
+    if abs(term.coefficient) != 1 or rescaled(term.expression, 2.0) is None:
+        return False
+    return _with_inner(term.expression, lambda _: ONE) != term.expression
 
 
 def _is_product(equation: Equation) -> bool:
@@ -100,7 +114,7 @@ def _is_product(equation: Equation) -> bool:
 def _with_inner(node: Expression, change: Callable[[float], Expression]) -> Expression:
     """A term with each of its fitted constants changed, from left to right."""
     match node:
-        case Constant(value) if not (is_simple(value) or is_absolute_zero(value)):
+        case Constant(value) if is_fitted(value):
             return change(value)
         case Call("cos", _) if PI in walk(node):  # the wave of a season
             return node

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
 from steadfit._columns.columns import spread
-from steadfit._expression.digits import without_dust
+from steadfit._expression.digits import is_absolute_zero, is_fitted, without_dust
 from steadfit._expression.operators import evaluate
 from steadfit._expression.simplify import as_sum, from_powers, simplify
 from steadfit._expression.tree import (
@@ -22,7 +22,6 @@ from steadfit._expression.tree import (
 )
 from steadfit._model.clipping import bounds
 from steadfit._model.equation import Equation, Term
-from steadfit._model.family import Scale
 from steadfit._model.limits import with_limits
 from steadfit._search.candidates.base import Candidate, FormulaPath
 from steadfit._search.candidates.context import SearchContext
@@ -38,8 +37,9 @@ from steadfit._search.laws.products import (
     law_sample,
     own_sample,
 )
-from steadfit._search.laws.sample import CLEAN, NOISY, Law
+from steadfit._search.laws.sample import CLEAN, NOISY, Law, LawSample
 from steadfit._search.laws.shorten import shortest
+from steadfit._search.laws.smearing import smeared
 from steadfit._search.laws.tuning import polished
 from steadfit._search.validation.plan import TrainingSet
 from steadfit._search.validation.scores import root_mean_square
@@ -64,7 +64,8 @@ class PowerLaw(Candidate):
 
     def fit(self, training: TrainingSet) -> FormulaPath:
         law = fit_product(self.scale, training)
-        return _law_path(_in_own_units([law] if law else [], training), training, self.scale)
+        laws = [smeared(law, law_sample(training, self.scale))] if law else []
+        return _law_path(_in_own_units(laws, training), training)
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,7 @@ class DimensionalLaw(Candidate):
     def fit(self, training: TrainingSet) -> FormulaPath:
         law = dimensional_law(self.dimensions, own_sample(training, self.scale, MOST_ROWS))
         laws = [law] if law and law.error < NOISY else []
-        return _law_path(laws, training, self.scale, is_curve=self.dimensions.freedom <= 1)
+        return _law_path(laws, training, is_curve=self.dimensions.freedom <= 1)
 
 
 @dataclass(frozen=True)
@@ -106,8 +107,8 @@ class SearchedLaw(Candidate):
         rows, split = law_sample(training, self.scale), training.split
         found = [self.laws[split]] if split in self.laws else dict.fromkeys(self.laws.values())
         laws = [polished(law, rows) for law in found if law and rows.has_columns_of(law)]
-        clear = _in_own_units([law for law in laws if law.error < NOISY], training)
-        return _law_path(clear, training, self.scale)
+        clear = [smeared(law, rows) for law in laws if law.error < NOISY]
+        return _law_path(_in_own_units(clear, training), training)
 
 
 def is_offered(law: Law) -> bool:
@@ -134,33 +135,40 @@ def bounded_law(equation: Equation, training: TrainingSet, *, is_curve: bool = F
 
 def _in_own_units(laws: list[Law], training: TrainingSet) -> list[Law]:
     """Laws that were fitted in standard units, rewritten in the table's own units."""
-    if training.standard_units.are_own:
+    if (units := training.standard_units).are_own:
         return laws
     rows = own_sample(training, "linear")
 
     def converted(law: Law) -> Law:
-        total: Expression = Constant(0.0)
+        total: Expression = Constant(-units.target_offset)
         for sign, addend in addends(law.expression):  # each stays a term of its own
-            own = simplify(training.standard_units.in_own_units(addend), rows.is_positive)
+            own = simplify(units.absolute_in_own_units(addend), rows.is_positive)
             own = with_constants(own, map(without_dust, constants(own)))
             total = plus(total, sign, shortest(simplify(own, rows.is_positive), rows))
-        return replace(law, expression=total)
+        return replace(law, expression=_with_offsets_absorbed(total, rows))
 
     return list(map(converted, laws))
 
 
-def _law_path(
-    laws: list[Law], training: TrainingSet, scale: Scale, *, is_curve: bool = False
-) -> FormulaPath:
+def _with_offsets_absorbed(law: Expression, rows: LawSample) -> Expression:
+    """The law without its 273.15 where its own constants can take that in, as a line's can."""
+    if not any(map(is_absolute_zero, constants(law))):
+        return law
+
+    short = shortest(law, rows)
+    before, after = (sum(map(is_fitted, constants(each))) for each in (law, short))
+    is_absorbed = after <= before and not any(map(is_absolute_zero, constants(short)))
+    return short if is_absorbed else law
+
+
+def _law_path(laws: list[Law], training: TrainingSet, *, is_curve: bool = False) -> FormulaPath:
     """The best of these laws that is short enough and meets the constraints, as a sum of terms."""
-    sample, settings, rows = training.sample, training.settings, own_sample(training, scale)
+    sample, settings, rows = training.sample, training.settings, own_sample(training, "linear")
     check = ConstraintCheck(settings.constraints, sample)
     for law in sorted(laws, key=lambda law: law.cost):
-        total, smearing = as_sum(law.expression, rows.is_positive), 1.0
-        if scale == "log":
-            smearing = sample.mean(sample.target / rows.output(law.expression))
-        intercept = smearing * total.pop((), 0.0)
-        terms = [Term(smearing * factor, from_powers(each)) for each, factor in total.items()]
+        total = as_sum(law.expression, rows.is_positive)
+        intercept = total.pop((), 0.0)
+        terms = [Term(factor, from_powers(each)) for each, factor in total.items()]
         most = min(_MOST_TERMS, settings.max_terms or _MOST_TERMS)
         largest = max((spread(t.coefficient * rows.output(t.expression)) for t in terms), default=0)
         cancels = largest > _LARGEST_TERM * spread(sample.target) and not law.is_exact

@@ -30,6 +30,7 @@ from steadfit._expression.tree import (
 from steadfit._search.criterion import ROWS_A_CONSTANT
 from steadfit._search.evidence import NEGLIGIBLE
 from steadfit._search.laws.sample import Law, LawSample
+from steadfit._search.laws.smearing import smeared
 from steadfit._search.laws.tuning import loosened, polished
 from steadfit._units.products import products_with
 from steadfit._units.unit import PURE, TableUnits
@@ -126,7 +127,7 @@ def dimensional_law(dimensions: Dimensions, sample: LawSample) -> Law | None:
     best = min(found, key=lambda each: each.cost).expression
     plain, loose = (search.sample.score(x, searched=False) for x in (best, loosened(best)))
     tuned = polished(loose, search.sample), polished(plain, search.sample)
-    law = min(*tuned, plain, key=lambda each: each.cost)
+    law = smeared(min(*tuned, plain, key=lambda each: each.cost), search.sample)
     expression = call("sub", search.in_columns(law.expression), dimensions.units.target.offset)
     return sample.score(simplify(expression, sample.is_positive), searched=True)
 

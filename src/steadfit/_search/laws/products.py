@@ -27,8 +27,8 @@ MOST_ROWS = 256
 def law_sample(training: TrainingSet, scale: Scale, most_rows: int | None = None) -> LawSample:
     """A training set's rows for a search for laws, converted to its `standard_units`."""
     own, units = own_sample(training, scale, most_rows), training.standard_units
-    values = {x: units.columns.get(x, 1.0) * each for x, each in own.values.items()}
-    return replace(own, values=values, target=units.target * own.target)
+    values = {x: units.standard(x, each) for x, each in own.values.items()}
+    return replace(own, values=values, target=units.standard_target(own.target))
 
 
 def own_sample(training: TrainingSet, scale: Scale, most_rows: int | None = None) -> LawSample:
