@@ -116,11 +116,7 @@ def test_a_model_of_every_released_format_opens_whole(sample):
     assert model.formula_.predict(rows) == pytest.approx(predictions, rel=1e-12)
     if "low" in expected:
         with pytest.warns(UserWarning, match="Trust"):
-            low, stored = model.predict_interval(rows)[0], np.array(expected["low"])
-        numbers = rows.select_dtypes("number").replace(-999, np.nan)
-        is_complete = numbers.notna().all(axis=1).to_numpy()
-        assert low[is_complete] == pytest.approx(stored[is_complete], rel=1e-12)
-        assert (low <= stored + 1e-12 * np.abs(stored)).all()
+            assert model.predict_interval(rows)[0] == pytest.approx(expected["low"], rel=1e-12)
         assert model.assessment_.r2 == expected["r2"]
     if "rungs" in expected:
         assert len(model.ladder_) == expected["rungs"]

@@ -90,8 +90,10 @@ def new_row_intervals(
 def _on_its_scale(rows: Rows, predicted: Floats, possible: Bounds) -> Intervals:
     """Empty intervals on the scale that suits the target: differences, ratios or events."""
     low, high = (round_within(x, abs(x) / 10) for x in np.quantile(predicted, [0.1, 0.9]).tolist())
-    found = Intervals(False, (1,), (0.0,), possible, spans_limits=True, examples=(low, high))
-    found = replace(found, has_floor=bool(np.sum(rows.target == possible[0]) > 1))
+    found = Intervals(False, (1,), (0.0,), possible, spans_limits=True, spans_blanks=True)
+    found = replace(
+        found, examples=(low, high), has_floor=bool(np.sum(rows.target == possible[0]) > 1)
+    )
     if rows.family.is_discrete:
         events = rows.target * (1 if rows.trials is None else rows.trials)
         found = replace(found, slack=0.5 * np.allclose(events, events.round(), rtol=0, atol=0.05))

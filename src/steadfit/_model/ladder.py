@@ -56,7 +56,8 @@ class AssessedFormula:
         if self.intervals.spans_limits:
             predictions.append(self.equation.unlimited(cells, rows))
             versions.append(self.equation.without_limits())
-        for version in versions if filled_rows(self.equation, cells) else ():
+        has_blanks = self.intervals.spans_blanks and filled_rows(self.equation, cells)
+        for version in versions if has_blanks else ():
             extremes = np.clip(extreme_predictions(version, cells), *self.intervals.possible)
             predictions.extend(np.where(np.isnan(extremes), predictions[0], extremes))
         ends = [self.intervals.around(x, level, cells, sigma, trials) for x in predictions]
