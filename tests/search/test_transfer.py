@@ -224,6 +224,39 @@ def test_two_relations_are_told_apart_in_a_target_with_a_long_tail():
     assert chances[~is_spoilt].mean() > 0.8 > 0.2 > chances[is_spoilt].mean()
 
 
+def chances_with(extra, own_level=0):
+    """Of 300 source rows that follow the user's line, but for `extra`."""
+    rng = np.random.default_rng(0)
+    columns = rng.normal(size=(3, 330))
+    line = columns[0] - columns[1] + rng.normal(0, 0.3, 330)
+    own = Data(columns[:, :30], line[:30] + own_level, np.ones(30))
+    return agreeing_rows(own, Data(columns[:, 30:], line[30:] + extra, np.ones(300)), rng).chances
+
+
+@pytest.mark.parametrize(("own_level", "takes_shifted"), [(0, False), (12, True), (500, False)])
+def test_of_two_levels_the_users_own_is_taken_or_else_the_larger(own_level, takes_shifted):
+    is_shifted = np.arange(300) % 3 == 0
+    chances = chances_with(12 * is_shifted, own_level)
+    # A row with a chance under 0.1 is left out of the fit.
+    assert chances == pytest.approx(1.0 * (is_shifted == takes_shifted), abs=0.1)
+
+
+@pytest.mark.parametrize("extra", [12 * (np.arange(300) % 3), np.linspace(-5, 5, 300)])
+def test_low_rows_at_one_end_and_high_rows_at_the_other_are_no_relation(extra):
+    assert chances_with(extra).min() == 1
+
+
+def test_a_source_that_doubles_the_error_is_dropped_however_uncertain_that_is(monkeypatch):
+    monkeypatch.setattr("steadfit._search.selection.transfer.BEYOND_DOUBT", np.inf)
+    rng = np.random.default_rng(0)
+    X, theirs = (pd.DataFrame(rng.uniform(0, 3, (n, 3)), columns=list("pqr")) for n in (20, 200))
+    source = theirs, np.exp(theirs.sum(axis=1) + rng.normal(0, 0.2, 200))
+    model = FormulaRegressor(effort=0.1, random_state=0)
+    found = model.fit(X, X.sum(axis=1) + rng.normal(0, 0.01, 20), source=source).assessment_
+    assert found.transfer.rmse_with_source > 2 * found.transfer.rmse_alone
+    assert (found.transfer.verdict, found.rmse) == ("did not help", found.transfer.rmse_alone)
+
+
 def test_a_source_shows_the_scale_and_the_range_that_few_rows_cannot():
     def leaves(rows, longest, seed):
         rng = np.random.default_rng(seed)

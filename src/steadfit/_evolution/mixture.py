@@ -1,6 +1,7 @@
 """Which rows of a source follow the user's own relation, by a mixture of two regressions."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -13,6 +14,7 @@ from steadfit._evolution.features import Data
 from steadfit._evolution.gaussian_process import fit_gaussian_process
 
 Predict: TypeAlias = Callable[[Floats], Floats]
+Regress: TypeAlias = Callable[[Data], Predict]
 
 # Each round refits both regressions in every fold. The groups have settled after so many.
 _ROUNDS, _FOLDS = 8, 4
@@ -40,6 +42,11 @@ _EXPECTED_LEVEL, _COLUMNS_LEVEL = 0.02, 0.005
 # Uneven noise alone makes two such groups, but then both follow the user's rows. So their
 # rank correlations with those must also differ by this much.
 _LEAST_GAP = 0.3
+# Two groups are one relation at two levels if their lines correlate so well.
+_PARALLEL = 0.8
+# Levels are told apart if the gap between them is so many times the sum of their deviations.
+# Cutting any noise in two leaves a gap too: 1.3 if it is normal, and 1.7 if it is flat.
+_APART = 2.0
 
 
 class Agreement(NamedTuple):
@@ -51,7 +58,8 @@ def agreeing_rows(own: Data, source: Data, rng: np.random.Generator) -> Agreemen
     """Both tables have the same standardised columns; their targets may be in any units.
 
     Every chance is 1 unless the source holds two relations, of which one follows the user's rows
-    far better than the other. Whether that is well enough is for the caller to judge.
+    far better than the other, or one relation at two distinct levels. Whether the chosen rows
+    follow the user's well enough is for the caller to judge.
     """
     centre, unit = source.target.mean(), source.target.std()
     scores = source._replace(target=(source.target - centre) / (unit or 1.0))
@@ -66,6 +74,11 @@ def agreeing_rows(own: Data, source: Data, rng: np.random.Generator) -> Agreemen
         return correlation(rankdata(each.predictions), own._replace(target=rankdata(own.target)))
 
     may_divide = unit and len(source.target) >= _LEAST_ROWS
+    if may_divide and (levels := _two_levels(scores, rng.spawn(1)[0])):
+        # The smaller group is taken only if the user's rows are plainly at its level.
+        smaller, larger = sorted(map(agreement, levels), key=lambda each: each.chances.sum())
+        misses = [abs(np.mean(each.predictions - own.target)) for each in (smaller, larger)]
+        return smaller if 2 * misses[0] < misses[1] else larger
     if may_divide and (groups := _two_groups(own, scores, rng)):
         worse, better = sorted(map(agreement, groups), key=fit)
         if fit(better) - fit(worse) > _LEAST_GAP:
@@ -77,6 +90,32 @@ def correlation(predictions: Floats, data: Data) -> float:
     """The weighted correlation of `predictions` with the target, or 0 if either is constant."""
     (first, shared), (_, second) = np.cov(predictions, data.target, aweights=data.weights)
     return float(shared / np.sqrt(first * second)) if first * second > 0 else 0.0
+
+
+def _two_levels(source: Data, rng: np.random.Generator) -> list[Floats]:
+    """Each row's chance of being in either group, if the residuals of one regression form two that
+    lie well apart and have the same slopes; or else nothing."""
+    folds = rng.permutation(len(source.target)) % _FOLDS
+    regress = partial(_regression, rng=rng)
+    residuals = _residuals(source, folds, regress)
+    is_high = residuals > residuals.mean()
+    for _ in range(_ROUNDS):  # k-means
+        if min(is_high.sum(), (~is_high).sum()) < _LEAST_ROWS / 2:
+            return []
+        high, low = residuals[is_high], residuals[~is_high]
+        chances, is_high = 1.0 * is_high, residuals > (high.mean() + low.mean()) / 2
+    are_apart = high.mean() - low.mean() > _APART * (high.std() + low.std())
+    if not (are_apart and _are_parallel(source, chances)):
+        return []
+    chances = _divided(source, chances, folds, regress)[0]
+    return [chances, 1 - chances]
+
+
+def _are_parallel(source: Data, chances: Floats) -> bool:
+    first, second = (
+        _ridge(_weighted(source, each))(source.columns) for each in (chances, 1 - chances)
+    )
+    return correlation(first, source._replace(target=second)) > _PARALLEL
 
 
 def _two_groups(own: Data, source: Data, rng: np.random.Generator) -> list[Floats]:
@@ -91,11 +130,21 @@ def _two_groups(own: Data, source: Data, rng: np.random.Generator) -> list[Float
     start = np.where(expected * source.target > 0, 0.9, 0.1)
     # Where the source has few rows for its columns, two curves of that one column divide it better.
     along = source._replace(columns=_EMPHASIS * expected[None])
-    divisions = [_divided(each, start, folds, rng) for each in (source, along)]
+    regress = partial(_regression, rng=rng)
+    divisions = [_divided(each, start, folds, regress) for each in (source, along)]
     chances, log_densities = max(divisions, key=lambda division: division[1].mean())
-    gains = log_densities - _log_densities(source, folds, rng)
+    gains = log_densities - _log_densities(source, folds, regress)
     is_clear = gains.mean() > _CLEAR * gains.std() / np.sqrt(len(gains))
-    return [chances, 1 - chances] if is_clear else []
+    return [chances, 1 - chances] if is_clear and not _is_spliced(source, chances, folds) else []
+
+
+def _is_spliced(source: Data, chances: Floats, folds: Integers) -> bool:
+    """Whether each group only joins the low rows at one end to the high rows at the other. Trees
+    follow such a jump, but lines do not, so two parallel lines then fit better than the groups'."""
+    start = np.where(_residuals(source, folds, _ridge) > 0, 0.9, 0.1)
+    levels, by_level = _divided(source, start, folds, _ridge)
+    by_group = np.logaddexp(*_shares(source, chances, folds, _ridge))
+    return _are_parallel(source, levels) and by_level.mean() > by_group.mean()
 
 
 def _normal_scores(values: Floats) -> Floats:
@@ -119,26 +168,36 @@ def _are_dependent(first: Floats, second: Floats, level: float) -> bool:
 
 
 def _divided(
-    source: Data, chances: Floats, folds: Integers, rng: np.random.Generator
+    source: Data, chances: Floats, folds: Integers, regress: Regress
 ) -> tuple[Floats, Floats]:
     """By expectation-maximisation from those `chances` of being in the first of two groups: each
     row's final chance, and its log density under the mixture."""
     for _ in range(_ROUNDS):
-        first, second = (
-            np.log(each.mean()) + _log_densities(_weighted(source, each), folds, rng)
-            for each in (chances, 1 - chances)
-        )
+        first, second = _shares(source, chances, folds, regress)
         chances = expit(first - second).clip(1e-4, 1 - 1e-4)
     return chances, np.logaddexp(first, second)
 
 
-def _log_densities(data: Data, folds: Integers, rng: np.random.Generator) -> Floats:
-    """Each row's log density under a regression that has not seen it, up to a constant."""
+def _shares(source: Data, chances: Floats, folds: Integers, regress: Regress) -> list[Floats]:
+    """The logarithm of what either group adds to each row's density."""
+    return [
+        np.log(each.mean()) + _log_densities(_weighted(source, each), folds, regress)
+        for each in (chances, 1 - chances)
+    ]
+
+
+def _residuals(data: Data, folds: Integers, regress: Regress) -> Floats:
+    """Each row's, from a regression that has not seen it."""
     residuals = data.target.copy()
     for fold in range(_FOLDS):
-        predict = _regression(data.take(folds != fold), rng)
+        predict = regress(data.take(folds != fold))
         residuals[folds == fold] -= predict(data.columns[:, folds == fold])
-    squares, variance = residuals**2, 1.0
+    return residuals
+
+
+def _log_densities(data: Data, folds: Integers, regress: Regress) -> Floats:
+    """Each row's log density under a regression that has not seen it, up to a constant."""
+    squares, variance = _residuals(data, folds, regress) ** 2, 1.0
     for _ in range(10):  # expectation-maximisation for the scale of Student's t
         damped = squares * (_FREEDOM + 1) / (_FREEDOM + squares / variance)
         variance = max(np.average(damped, weights=data.weights), _LEAST_SCALE**2)

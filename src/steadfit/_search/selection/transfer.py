@@ -55,9 +55,11 @@ def with_sources(alone: Selection, given: Sequence[GivenSource], settings: Setti
         CrossValidation(rows, plan.splits, settings, plan.seed, related or sources)
     )
 
-    # Few rows often rank two formulas by luck, so only a wide lead drops a related source.
+    # Few rows often rank two formulas by luck, so only a wide lead drops a related source:
+    # in standard errors, or in size, since a few large misses also swell the standard error.
+    rmse = score(rows, plan.splits, helped.chosen.predictions).rmse
     lead_alone = Comparison(plan).lead(alone.chosen.predictions, helped.chosen.predictions)
-    is_kept = bool(related) and lead_alone < BEYOND_DOUBT
+    is_kept = bool(related) and lead_alone < BEYOND_DOUBT and rmse <= 2 * rmse_alone
 
     compared = []
     for source, sign in zip(sources, evidence, strict=True):
@@ -68,7 +70,6 @@ def with_sources(alone: Selection, given: Sequence[GivenSource], settings: Setti
             sentence = rows_sentence(table, source.chances)
         found = differences(rows, source.rows, source.formula)
         compared.append(SourceComparison(source.number, source.formula.scale, found, sentence))
-    rmse = score(rows, plan.splits, helped.chosen.predictions).rmse
     verdict: Literal["helped", "unclear"] = "helped" if rmse < rmse_alone else "unclear"
     transfer = Transfer(verdict if is_kept else "did not help", rmse_alone, rmse, tuple(compared))
     return Borrowing(helped if is_kept else alone, transfer, np.concatenate(weights), notes)

@@ -116,10 +116,9 @@ def _agreement(source: Rows, own: Rows, rng: np.random.Generator) -> Floats:
     """Each source row's chance of following the user's relation, and not a second one."""
     if source.is_binary:  # the yeses and the noes would pass for two relations
         return np.ones(len(source))
-    scaler = Scaler(screened(source))
+    scaler, unit = Scaler(screened(source)), spread(source.target) or 1
     mine, theirs = (
-        Data(scaler(rows.cells), rows.target / (spread(rows.target) or 1), rows.own_weights)
-        for rows in (own, source)
+        Data(scaler(rows.cells), rows.target / unit, rows.own_weights) for rows in (own, source)
     )
     return agreeing_rows(mine, theirs, rng).chances
 
