@@ -37,3 +37,10 @@ def test_a_threshold(power, name):
 def test_a_smooth_search_has_no_threshold():
     x = np.linspace(20, 40, 30)
     assert not {"breakpoint", "onset"} & set(found(x, np.maximum(x - 27.4, 0), smooth=True).index)
+
+
+def test_a_peak_keeps_its_height_where_its_tails_are_not_those_of_any_curve():
+    x = np.linspace(-12, 12, 41)
+    y = np.exp(-(x**2) / 2) + 0.02 / (1 + x**2) ** 1.5 + 0.01 * np.exp(-np.abs(x))
+    model = FormulaRegressor(effort=0.05, random_state=0).fit(pd.DataFrame({"x": x}), y)
+    assert model.predict(pd.DataFrame({"x": [0]}))[0] == pytest.approx(y.max(), rel=0.05)

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from steadfit._columns.columns import CategoryColumn
+from steadfit._columns.columns import CategoryColumn, spread
 from steadfit._errors import SteadfitError, counted, refusal, rows_named
 from steadfit._export.form_text import form_text
 from steadfit._expression.digits import is_simple
@@ -37,11 +37,12 @@ from steadfit._search.candidates.laws import PowerLaw, bounded_law, is_offered
 from steadfit._search.candidates.mean import mean_path
 from steadfit._search.constraints import ConstraintCheck
 from steadfit._search.extrapolation import bounded, held_near
-from steadfit._search.forms.curve_search import beats_the_mean, criterion
+from steadfit._search.forms.curve_search import beats_the_mean, criterion, leaves_a_pattern
 from steadfit._search.forms.fitting import compared, equation_of, observations, refitted_on
 from steadfit._search.forms.open_forms import completed
 from steadfit._search.laws.sample import CLEAN, Law
 from steadfit._search.validation.plan import CrossValidation, TrainingSet
+from steadfit._search.validation.scores import root_mean_square
 from steadfit._search.validation.splits import Split
 
 
@@ -223,12 +224,30 @@ class NamedCurveCandidate(FormCandidate):
                     options.append((value, scale, ranked, True))
         if not options:
             return
+        closest = min(_plain_error(ranked[0]) for _, _, ranked, _ in options)
+        options = [each for each in options if not _misses_the_large_values(each[2][0], closest)]
         _, scale, ranked, is_law = min(options, key=lambda option: option[0])
         is_trusted = plan.final.has_one_column or _relative_error(ranked[0]) < CLEAN
         if is_law:
             yield PowerLaw(scale, is_trusted=is_trusted)
         elif ranked[0].form.curve != "line" and beats_the_mean(ranked[0], plan):
             yield replace(cls.of(ranked, plan, scale), is_trusted=is_trusted)
+
+
+def _plain_error(fit: FormFit) -> float:
+    """A fit's error in the target's own units, as a share of the target's spread."""
+    data = fit.data
+    return root_mean_square(fit.means() - data.target, data.weights) / (spread(data.target) or 1.0)
+
+
+def _misses_the_large_values(fit: FormFit, closest: float) -> bool:
+    """Whether a curve misses in a pattern, and by many times the `closest` plain error of any.
+
+    The likelihood may still prefer it on the log scale, but that judges a scale only where the
+    curve is right.
+    """
+    error = _plain_error(fit)
+    return error > CLEAN and closest < CLEAN * error and leaves_a_pattern(fit)
 
 
 def _power_law_criterion(law: Law, curve: FormFit, final: TrainingSet, scale: Scale) -> float:
