@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 from steadfit._arrays import Floats
 from steadfit._expression.tree import Numeric
 from steadfit._fitting.form_fit import FormFit
-from steadfit._model.assessment import CLEAR
 from steadfit._model.equation import SCALES
 from steadfit._model.family import Scale
 from steadfit._search.evidence import SURE
@@ -58,10 +57,10 @@ class SearchContext:
 
     @cached_property
     def has_signal(self) -> bool:
-        """Whether some baseline clearly beats the mean, or a plain test finds an effect."""
+        """Whether some baseline surely beats the mean, or a plain test finds an effect."""
         plan, mean = self.plan, self.baselines["mean"]
         beats_the_mean = (
-            Comparison(plan).lead(each, mean) > CLEAR
+            Comparison(plan).lead(each, mean) > SURE
             or score(plan.rows, plan.splits, each).r2 > _PLAIN_SIGNAL
             for name, each in self.baselines.items()
             if name in BASELINES and self.is_credible(each)
