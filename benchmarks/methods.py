@@ -49,7 +49,8 @@ def _gplearn(seed: int) -> Any:
 def _boosting_machine(seed: int) -> Any:
     from interpret.glassbox import ExplainableBoostingRegressor
 
-    return ExplainableBoostingRegressor(n_jobs=1, random_state=seed)
+    # With its usual 14 bags, one fit of 100 rows can take minutes.
+    return ExplainableBoostingRegressor(outer_bags=3, n_jobs=1, random_state=seed)
 
 
 def _gaussian_process(seed: int) -> Any:

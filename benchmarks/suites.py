@@ -84,7 +84,11 @@ def table_summary(results: pd.DataFrame) -> pd.DataFrame:
     keys, means = ["rows", "method"], ["terms", "kinks", "only_in_products", "overstated"]
     means += ["two_errors_below", "coverage", *_THIRDS]
     table = results.groupby(keys)[[column for column in means if column in results]].mean()
-    table.insert(0, "r2", results.groupby([*keys, "name"])["r2"].median().groupby(keys).mean())
+    splits = ["rows", "name", "seed"]
+    ours = results[results["method"] == "steadfit"].set_index(splits)["r2"]
+    scores = results.join(ours.rename("steadfit_there"), splits)
+    medians = scores.groupby([*keys, "name"])[["r2", "steadfit_there"]].median()
+    table = medians.groupby(keys).mean().join(table)
     return table.assign(fits=results.groupby(keys).size())
 
 
