@@ -169,6 +169,11 @@ def test_latex_sets_constants_as_a_paper_would(tmp_path):
     assert result.returncode == 0, result.stdout[-600:]
 
 
+def filled(model):
+    """The workbook and the calculator give a blank number the interval of its fill, and say so."""
+    return NEW.fillna(model.formula_._equation.fills)
+
+
 @pytest.mark.parametrize(
     "case", ["both ways", "100 levels", "powers", "functions", "hostile", "branches", "special"]
 )
@@ -186,7 +191,7 @@ def test_the_workbook(case, tmp_path):
     np.testing.assert_allclose(live[len(NEW) :], python[len(NEW) :], rtol=1e-9, atol=1e-12)
     results = {row[0]: row[1] for row in done["Formula"].values}
     ends = [results["90% interval, low"], results["90% interval, high"]]
-    assert ends == pytest.approx(np.ravel(model.predict_interval(NEW[:1])))
+    assert ends == pytest.approx(np.ravel(model.predict_interval(filled(model)[:1])))
 
 
 def test_the_workbook_follows_an_edited_constant(tmp_path):
@@ -212,7 +217,9 @@ def test_the_reports_calculator_and_its_interval(tmp_path):
             agrees([browser.execute_script(TYPE_A_ROW, row) for row in cells], model)
             browser.execute_script(TYPE_A_ROW, cells[1 if case in {"powers", "functions"} else 0])
             shown = browser.find_element("id", "interval").text.strip(")").split()[-3::2]
-            ends = np.array(model.predict_interval(NEW))[:, int(case in {"powers", "functions"})]
+            ends = np.array(model.predict_interval(filled(model)))[
+                :, int(case in {"powers", "functions"})
+            ]
             assert list(map(float, shown)) == pytest.approx(ends, rel=1e-3)
 
 

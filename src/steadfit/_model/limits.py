@@ -184,7 +184,10 @@ class _Proof(Spans):
         return bool((base < 0).any() and (exponent % 1 == 0).all())
 
     def _saturate(self, power: Call) -> Span | None:
-        """Limit a power to 1e300, and return its span; None if its sign alternates."""
+        """Add a limit that keeps a power under 1e300, and return the power's span under it.
+
+        None, and no limit, where the exponent varies and the base may be negative.
+        """
         base, exponent = power.arguments
         least, most = self.span(exponent, power)
         if least == most:

@@ -74,7 +74,9 @@ def _runs_away(equation: Equation, sample: Sample, unexplained: float) -> bool:
     orders = {column.name: rng.permutation(count) for column in equation.columns}
     parted = {feature: values[orders[feature.column]] for feature, values in own.items()}
     together, apart = (
-        np.array([t.coefficient * evaluate(t.expression, rows) for t in equation.terms])
+        np.array(
+            [np.full(count, t.coefficient * evaluate(t.expression, rows)) for t in equation.terms]
+        )
         for rows in (own, parted)
     )
     if not np.isfinite([together, apart]).all():  # a law's own guards are added later

@@ -30,7 +30,10 @@ def distillation_rows(training: TrainingSet, names: set[str]) -> Cells:
 
 
 def distillation_weights(training: TrainingSet, cells: Cells) -> Floats:
-    """The weight of each distillation row. A real one has its own; a made one was drawn by it."""
+    """Each distillation row's weight: the user's own for a real row, and one for the others.
+
+    A synthetic row needs no other, since heavier rows have more of them nearby.
+    """
     weights = np.ones(len(next(iter(cells.values()))))
     weights[: len(training.rows)] = training.sample.weights
     return weights
