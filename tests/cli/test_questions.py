@@ -122,3 +122,13 @@ def test_solve_takes_values_or_a_table(command, flags):
     status, _, errors = command("solve", "model.json", "--for", "x", *flags)
     assert status == 2
     assert "--table" in errors
+
+
+@pytest.mark.parametrize(("curve", "is_growth"), [("logistic", True), ("log_logistic", False)])
+def test_a_growth_curves_half_time_is_called_so(command, tmp_path, curve, is_growth):
+    x = np.arange(1.0, 13)
+    table = pd.DataFrame({"x": x, "y": 9 / (1 + np.exp(6 - x)) + 0.1 * np.sin(5 * x)})
+    table.to_csv(tmp_path / "t.csv", index=False)
+    printed = command("fit", tmp_path / "t.csv", "--target", "y", "--form", f"{curve}(x)")[1]
+    assert "EC50" in printed
+    assert ("half-time" in printed) == is_growth

@@ -31,6 +31,7 @@ from steadfit._report.wording import is_yes_or_no, stability_sentence
 
 # Of a plate, the derived quantities would bury the rest.
 _MOST_DERIVED = 48
+_HALF_TIME = "\nEC50 is where the curve has gone half its way (in time, the half-time); EC90, 90%."
 
 
 def as_json(result: Result) -> str:
@@ -92,7 +93,11 @@ def _derived(estimates: Estimates) -> str:
     table = derived_table(estimates)
     if len(table) > _MOST_DERIVED or (estimates.is_plate and len(table)):
         return f"steadfit derive lists each level's {listed(table['name'].unique())}."
-    return quantities_text(table, estimates.by, "Derived") if len(table) else ""
+    if not len(table):
+        return ""
+    # Only a curve of doses keeps its EC50 above zero.
+    is_growth = any(x.name == "EC50" and not x.is_positive for x in estimates.definitions)
+    return quantities_text(table, estimates.by, "Derived") + _HALF_TIME * is_growth
 
 
 def _formula(equation: Equation) -> str:

@@ -1,5 +1,6 @@
 """A DataFrame's columns of numbers, some of which are only limits, such as "<2" and ">10"."""
 
+import json
 from collections.abc import Collection
 
 import numpy as np
@@ -11,13 +12,23 @@ from steadfit._columns.cells import as_numbers, is_categorical
 from steadfit._columns.numerals import limit
 from steadfit._columns.writing import PLAIN, Writing, remember
 
+# The key in a frame's `attrs` of the cells that were limits in its file, by column.
+_LIMITS = "steadfit limits"
+
+
+def remember_limits(frame: pd.DataFrame, name: str, limits: pd.DataFrame) -> None:
+    """Record which of a column's numbers only stand in for a limit, by `limit` and `side`."""
+    rows = limits.assign(stand_in=frame[name])
+    # As text, since pandas copies `attrs` at every step.
+    frame.attrs.setdefault(_LIMITS, {})[name] = json.dumps(rows.to_dict("split"))
+
 
 def with_limits_read(frame: pd.DataFrame, categorical: Collection[str] = ()) -> pd.DataFrame:
     """Each column that is numeric but for its limits, as numbers."""
     for name in frame.columns:
-        if name in categorical or isinstance(frame[name].dtype, pd.CategoricalDtype):
+        if name in categorical or not dtypes.is_string_dtype(frame[name].dtype):
             continue
-        bare, sides = _without_signs(frame[name])
+        bare, sides = without_signs(frame[name])
         if sides.any() and not is_categorical(bare):
             written = PLAIN.with_limits(as_numbers(bare), sides)
             frame = frame.copy()
@@ -28,13 +39,23 @@ def with_limits_read(frame: pd.DataFrame, categorical: Collection[str] = ()) -> 
 
 def input_numbers(column: pd.Series, written: Writing) -> Floats:
     """Float64, with NaN for a blank, and a number on its side of each limit."""
-    bare, sides = _without_signs(column)
+    bare, sides = without_signs(column)
     numbers = as_numbers(bare, written)
     return written.past_limits(numbers, sides) if sides.any() else numbers
 
 
-def _without_signs(column: pd.Series) -> tuple[pd.Series, Integers]:
-    """The column with "2" for "<2", and each row's side: −1 for `<`, 1 for `>`, else 0."""
+def without_signs(column: pd.Series) -> tuple[pd.Series, Integers]:
+    """The column with "2" for "<2", and each row's side: −1 for `<`, 1 for `>`, else 0.
+
+    In a column from `read_table`, a limit is a cell that still has its row and its stand-in.
+    """
+    if recorded := column.attrs.get(_LIMITS, {}).get(column.name):
+        rows = pd.DataFrame(**json.loads(recorded)).reindex(column.index.to_flat_index())
+        if (
+            is_limit := rows["stand_in"].to_numpy() == column.to_numpy(object, na_value=None)
+        ).any():
+            sides = np.where(is_limit, rows["side"], 0).astype(int)
+            return column.mask(is_limit, rows["limit"].to_numpy()), sides
     if dtypes.is_numeric_dtype(column.dtype):
         return column, np.zeros(len(column), int)
     pairs = [limit(cell) or (0, cell) for cell in column]

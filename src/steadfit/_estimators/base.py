@@ -147,6 +147,9 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
     def _table(self, X: Any) -> pd.DataFrame:
         self._require_fitted()
         frame = as_table(X, copy=False)
+        if has_names(X) and set(getattr(self, "feature_names_in_", frame)) < set(frame):
+            # The table may have more columns, such as an identifier that the command left out.
+            frame = frame.loc[:, frame.columns.isin(self._inputs)]
         self._match_columns(X, frame, reset=False)
         return frame.set_axis(self._inputs, axis=1)
 

@@ -7,6 +7,7 @@ from typing import Any, Self
 import pandas as pd
 
 from steadfit._arrays import Floats
+from steadfit._columns.limited_columns import without_signs
 from steadfit._errors import UnavailableError
 from steadfit._estimators.base import Regressor
 from steadfit._estimators.forms import per_row
@@ -49,8 +50,12 @@ class FormulaRegressor(Regressor, SearchingEstimator):
         `source` is a related table as a pair (X, y), or a list of such pairs. `groups` labels the
         rows that come from one subject, so that they are held out together. `sigma` is each row's
         known standard deviation. `censored` is −1 for a target that is only an upper limit, 1 for
-        a lower one, and else 0.
+        a lower one, and else 0. A Series with cells such as "<2", or from `read_table`, needs none.
         """
+        if isinstance(y, pd.Series):
+            bare, sides = without_signs(y)
+            if sides.any():
+                y, censored = bare, sides if censored is None else censored
         options = self._options(
             sample_weight=sample_weight,
             source=source,

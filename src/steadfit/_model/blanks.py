@@ -1,24 +1,38 @@
-"""What a formula may give for a row in which a number is blank, and so is not known."""
+"""What a formula may give for a row in which a number or a level is not known."""
 
 from itertools import product
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from steadfit._arrays import Flags, Floats
-from steadfit._columns.columns import Cells, NumericColumn
+from steadfit._columns.columns import CategoryColumn, Cells, Column, NumericColumn, read
 from steadfit._expression.operators import evaluate
-from steadfit._expression.tree import Blank, Numeric
+from steadfit._expression.tree import Blank, Feature, Labels, Numeric
 from steadfit._model.equation import Equation
 
 # So many even steps across a column's range come near enough to any peak within it.
 _GRID_POINTS = 65
 
 
-def filled_rows(equation: Equation, cells: Cells) -> dict[NumericColumn, Flags]:
+def filled_rows(equation: Equation, cells: Cells) -> dict[Column, Flags]:
     """For each column whose blanks the formula fills with a number, the rows that are blank."""
     numeric = (each for each in equation.columns if isinstance(each, NumericColumn))
     used = (each for each in numeric if Numeric(each.name) in equation.features)
     return {each: rows for each in used if (rows := np.isnan(cells[each.name])).any()}
+
+
+def rows_of_no_level(equation: Equation, cells: Cells) -> dict[Column, Flags]:
+    """For each column of categories, the rows whose label, or blank, training did not have."""
+    found: dict[Column, Flags] = {}
+    for column in equation.columns:
+        if isinstance(column, CategoryColumn):
+            labels = pd.Series(cells[column.name], dtype=object)
+            is_known = labels.isin(column.labels) | (labels.isna() & column.had_blanks)
+            if not is_known.all():
+                found[column] = ~is_known.to_numpy()
+    return found
 
 
 def reasons_for_doubt(equation: Equation, cells: Cells) -> dict[str, Flags]:
@@ -27,28 +41,42 @@ def reasons_for_doubt(equation: Equation, cells: Cells) -> dict[str, Flags]:
     return equation.unfamiliar_rows(cells) | filled
 
 
-def extreme_predictions(equation: Equation, cells: Cells) -> Floats:
-    """The least and the greatest prediction, in shape (2, rows), as each blank number takes the
-    values of its training range. They are NaN for a row that has no such blank.
+def extreme_predictions(equation: Equation, cells: Cells, unknown: dict[Column, Flags]) -> Floats:
+    """The least and the greatest prediction, in shape (2, rows), as each `unknown` cell takes the
+    values that its column had in training. They are NaN for a row that has no such cell.
 
-    The columns take turns, each keeping its most extreme value. An "is blank" term is tried both
-    on and off, since it may stand for an effect of its own or only for unusual values.
+    The columns take turns, each keeping its most extreme value. That of `by` comes last, so its
+    labels need not be kept.
     """
-    filled = filled_rows(equation, cells)
-    has_blank = np.any(list(filled.values()), axis=0)
-    extremes = np.full((2, len(has_blank)), np.nan)
+    is_open = np.any(list(unknown.values()), axis=0)
+    extremes = np.full((2, len(is_open)), np.nan)
+    given = equation.values({name: x[is_open] for name, x in cells.items()})
+    columns = sorted(unknown, key=lambda column: Labels(column.name) in given)
+    trials = [(unknown[x][is_open], trial) for x in columns for trial in _trials(x, list(given))]
     for side, sign in enumerate((-1, 1)):
-        values = dict(equation.values({name: x[has_blank] for name, x in cells.items()}))
-        best = np.full(has_blank.sum(), -np.inf)
-        for column, rows in filled.items():
-            number, flag = Numeric(column.name), Blank(column.name)
-            grid = np.linspace(column.low, column.high, _GRID_POINTS)
-            for value, is_on in product(grid, (0.0, 1.0) if flag in values else (0.0,)):
-                trial = {number: value, flag: is_on}
-                found = sign * evaluate(equation.checked_prediction, {**values, **trial})
-                is_further = rows[has_blank] & np.isfinite(found) & (found >= best)
-                best = np.where(is_further, found, best)
-                for feature in trial.keys() & values.keys():
+        values, best = dict(given), np.full(is_open.sum(), -np.inf)
+        for rows, trial in trials:
+            found = sign * evaluate(equation.checked_prediction, {**values, **trial})
+            is_further = rows & np.isfinite(found) & (found >= best)
+            best = np.where(is_further, found, best)
+            for feature in trial.keys() & values.keys():
+                if not isinstance(feature, Labels):
                     values[feature] = np.where(is_further, trial[feature], values[feature])
-        extremes[side, has_blank] = np.where(np.isfinite(best), sign * best, np.nan)
+        extremes[side, is_open] = np.where(np.isfinite(best), sign * best, np.nan)
     return extremes
+
+
+def _trials(column: Column, features: list[Feature]) -> list[dict[Feature, Any]]:
+    """The values of a column's features at each of its levels, or across its range.
+
+    A number's "is blank" term is tried both on and off, since it may stand for an effect of its
+    own or only for unusual values.
+    """
+    name = column.name
+    if isinstance(column, CategoryColumn):
+        own = [each for each in features if each.column == name]
+        rows = ({name: np.array([label], object)} for label in column.labels)
+        return [{each: read(each, {name: column}, row) for each in own} for row in rows]
+    grid = np.linspace(column.low, column.high, _GRID_POINTS)
+    flags = (0.0, 1.0) if Blank(name) in features else (0.0,)
+    return [{Numeric(name): value, Blank(name): is_on} for value, is_on in product(grid, flags)]

@@ -52,6 +52,7 @@ class Intervals:
     slack: float = 0.0  # an end takes in a whole number of events that it misses by this much
     spans_limits: bool = False  # whether it also takes in what the formula gives without limits
     spans_blanks: bool = False  # and what it gives over the range of a number that is blank
+    spans_levels: bool = False  # and at every level, for a row whose level training did not have
     has_floor: bool = False  # whether targets pile up at the least possible value
     examples: tuple[float, float] = (1.0, 10.0)  # a low and a high prediction, for the sentence
 

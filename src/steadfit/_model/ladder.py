@@ -9,7 +9,7 @@ from steadfit._arrays import Floats
 from steadfit._columns.columns import Cells
 from steadfit._errors import SteadfitError
 from steadfit._model.assessment import Assessment
-from steadfit._model.blanks import extreme_predictions, filled_rows
+from steadfit._model.blanks import extreme_predictions, filled_rows, rows_of_no_level
 from steadfit._model.equation import Equation
 from steadfit._model.estimates import Estimates
 from steadfit._model.intervals import Intervals
@@ -49,16 +49,19 @@ class AssessedFormula:
         """The low and high end of the prediction interval for each new row.
 
         Where a limit holds a prediction back, it also takes in that of the formula without the
-        limit. Where a number is blank, it takes in those across that column's training range.
+        limit. Where a number or a level is not known, it takes in those at all of training's.
         """
         predictions = [self.equation.predict(cells, rows)]
         versions = [self.equation]
         if self.intervals.spans_limits:
             predictions.append(self.equation.unlimited(cells, rows))
             versions.append(self.equation.without_limits())
-        has_blanks = self.intervals.spans_blanks and filled_rows(self.equation, cells)
-        for version in versions if has_blanks else ():
-            extremes = np.clip(extreme_predictions(version, cells), *self.intervals.possible)
+        unknown = filled_rows(self.equation, cells) if self.intervals.spans_blanks else {}
+        if self.intervals.spans_levels:
+            unknown |= rows_of_no_level(self.equation, cells)
+        for version in versions if unknown else ():
+            extremes = extreme_predictions(version, cells, unknown)
+            extremes = np.clip(extremes, *self.intervals.possible)
             predictions.extend(np.where(np.isnan(extremes), predictions[0], extremes))
         ends = [self.intervals.around(x, level, cells, sigma, trials) for x in predictions]
         lows, highs = zip(*ends, strict=True)

@@ -25,7 +25,7 @@ function numberIn(field) {
 
 function doubt(input, value) {
   if (value === null) {
-    const narrow = interval && !input.labels ? `The interval does not allow for the blank in ${input.name}. ` : "";
+    const narrow = interval && !(input.labels && input.blanks) ? `The interval does not allow for the blank in ${input.name}. ` : "";
     return (input.blanks ? "" : `${input.name} was never blank in training. `) + narrow;
   }
   if (input.labels) return value < 0 ? `Training had no other ${input.name}. ` : "";

@@ -205,7 +205,8 @@ class _Writer:
         put(sheet, row, 1, _shown(column, example.tolist()[0]), entry)
         put(sheet, row, 2, f" {known}", self._faint)
         doubts = [] if column.had_blanks else ["never blank"]
-        if self._intervals is not None and isinstance(column, NumericColumn):
+        is_unknown = isinstance(column, NumericColumn) or not column.had_blanks
+        if self._intervals is not None and is_unknown:
             doubts.append("the interval does not allow for a blank")
         blank = f'"{"; ".join(doubts)}"'
         alarm = self._book.add_format({"font_color": "#a8431b"})

@@ -90,6 +90,7 @@ class ColumnReader:
         self.notes: list[str] = []
         self.unread: dict[Row, str] = {}  # words that were counted as blank
         self.written = PLAIN  # known once the column is read
+        self.limits: pd.DataFrame | None = None  # the `limit` and `side` of the rows that have one
 
     @cached_property
     def _plain(self) -> Plain | None:
@@ -226,6 +227,7 @@ class ColumnReader:
         values = bare._as_numbers(bare._plain_values(), conventions, asked=True)
         sides = by_row.to_numpy()
         self.written = conventions.trained or bare.written.with_limits(values, sides)
+        self.limits = pd.DataFrame({"limit": values, "side": by_row})[sides != 0]
         values = self.written.past_limits(values, sides)
         moved = zip(compress(self.cells, sides), values[sides != 0], strict=True)
         taken = listed(dict.fromkeys(f"{text_of(cell).strip()!r} as {x:g}" for cell, x in moved))

@@ -12,6 +12,7 @@ import pandas as pd
 
 from steadfit._collector import collector_paused
 from steadfit._columns.cells import MOST_CODES, is_categorical
+from steadfit._columns.limited_columns import remember_limits
 from steadfit._columns.numerals import Cell
 from steadfit._columns.spelling import spelling_key
 from steadfit._columns.writing import ROW_OF_UNITS, Writing, remember
@@ -250,5 +251,8 @@ def read_table(
     )
     found = Sheet(path, hints)
     frame = found.frame(dict.fromkeys(found.names))
+    for name, column in found.columns.items():
+        if column.limits is not None:
+            remember_limits(frame, name, column.limits)
     remarks = [f"Column {name!r} {why}." for name, why in idle_columns(frame, found.names).items()]
     return Table(frame, found.notes + remarks)
