@@ -39,7 +39,8 @@ from benchmarks.runner import read
 
 DOCS = Path(__file__).parents[1] / "docs"
 _MARKED = re.compile(r"(<!-- table: (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
-
+_THIRDS = ["low_third", "middle_third", "high_third"]
+_HONESTY = ["overstated", "two_errors_below", "coverage", *_THIRDS]
 
 Summary = Callable[[pd.DataFrame], pd.DataFrame]
 
@@ -48,11 +49,42 @@ def _by(column: str) -> Summary:
     return lambda results: results.set_index(column)
 
 
+def _without(summary: Summary, *columns: str) -> Summary:
+    return lambda results: summary(results).drop(columns=list(columns))
+
+
+def _honesty_of_tables(results: pd.DataFrame) -> pd.DataFrame:
+    return suites.table_summary(results).xs("steadfit", level="method")[_HONESTY]
+
+
+def _range_of_questions(results: pd.DataFrame) -> pd.DataFrame:
+    table = questions.summary(results).drop(columns="fits")
+    kinds = table.drop(index="all")
+    rows = {"all": table.loc["all"], "least": kinds.min(), "most": kinds.max()}
+    return pd.DataFrame(rows).T.rename_axis("kinds")
+
+
+def _means_of_sources(results: pd.DataFrame) -> pd.DataFrame:
+    errors = transfer.source_summary(results).drop(index="mean")
+    auc = errors.pop("AUC").mean()
+    worse = errors.gt(errors["none"], axis="index").sum()
+    table = pd.DataFrame({"mean": errors.mean(), "tables_worse_than_with_none": worse})
+    return table.assign(AUC=pd.Series({"half mirrored": auc}))
+
+
+def _tlgp_by_task(results: pd.DataFrame) -> pd.DataFrame:
+    """Test RSE, nodes and seconds in one cell, as the docs quote the paper's."""
+    figures = tlgp.summary(results)[["test", "nodes", "seconds"]]
+    cells = figures.apply(lambda row: ", ".join(map(_cell, row.dropna())), axis=1)
+    return cells.unstack().loc[cells.index.unique("name"), list(tlgp.METHODS)]
+
+
 # A name's first word is that of the result file.
 TABLES: dict[str, Summary] = {
     "pmlb": pmlb.summary,
-    "pmlb-1000": pmlb.summary,
-    "tables": suites.table_summary,
+    "pmlb-1000": _without(pmlb.summary, "steadfit_there"),
+    "tables": _without(suites.table_summary, *_HONESTY),
+    "tables honesty": _honesty_of_tables,
     "stability": suites.stability_summary,
     "pairs": suites.pair_summary,
     "honesty": honesty.summary,
@@ -64,11 +96,11 @@ TABLES: dict[str, Summary] = {
     "untuned": untuned.summary,
     "curves": laws.curve_summary,
     "named-laws": named_laws.summary,
-    "real-curves": real_curves.summary,
+    "real-curves": _without(real_curves.summary, "fits"),
     "nist": nist.summary,
     "nist-search": nist.search_summary,
     "coverage": coverage.summary,
-    "questions": questions.summary,
+    "questions": _range_of_questions,
     "random-auto": repeated.choice_summary,
     "plates": _by("levels"),
     "families": families.summary,
@@ -76,20 +108,18 @@ TABLES: dict[str, Summary] = {
     "series": series.summary,
     "time": series.trial_summary,
     "transfer": transfer.summary,
-    "sources": transfer.source_summary,
+    "sources": _means_of_sources,
     "differences": differences.summary,
     "check": differences.check_summary,
     "speed": speed.summary,
-    "fit-times": _by("task"),
     "limit": evaluation.limit_summary,
     "extremes": _by("task"),
-    "untuned-tables": suites.table_summary,
+    "untuned-tables": _without(suites.table_summary, "steadfit_there", *_THIRDS),
     "app": _by("task"),
     "cores": cores.summary,
-    "vectors": _by("kernel"),
     "evaluation": _by("rows"),
     "size": turns.shares,
-    "tlgp": tlgp.summary,
+    "tlgp": _tlgp_by_task,
     "tlgp significance": tlgp.significance,
     "tlgp readings": tlgp.reading_summary,
     "tlgp-pairs": tlgp.pair_summary,
@@ -119,7 +149,7 @@ def _cell(value: object) -> str:
 
 def markdown(name: str) -> str:
     table = TABLES[name](read(name.split()[0])).reset_index()
-    header = [column.replace("_", " ") for column in table]
+    header = [column.replace("1e_", "1e-").replace("_", " ") for column in table]
     rows = [
         header,
         ["---"] * len(header),
