@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Container, Iterable
 from difflib import get_close_matches
 
-from steadfit._notes import Note, Part
+from steadfit._notes import Note, Part, as_note
 
 _MOST_LISTED = 8
 
@@ -30,6 +30,11 @@ def refusal(
 ) -> SteadfitError:
     """An error whose message is a `Note`."""
     return SteadfitError(Note(*parts, kind=kind, column=column, rows=rows, remedy=remedy))
+
+
+def prefaced(error: Exception, preface: str) -> SteadfitError:
+    """The error again, with some words before its message."""
+    return SteadfitError(as_note(error).reworded(preface=preface))
 
 
 def listed(items: Iterable[object]) -> str:

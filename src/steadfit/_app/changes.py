@@ -105,14 +105,9 @@ def _follow_the_targets(bench: Bench) -> None:
         row
         for row in fit.choices.get("skip-row", ())
         if not row.endswith(")")
-        or (is_stacked and row.partition(" (")[2][:-1] in _stacked_names(bench))
+        or (is_stacked and row.partition(" (")[2][:-1] in found.columns_of(targets))
     ]
     _put(fit.choices, "skip-row", rows)
-
-
-def _stacked_names(bench: Bench) -> list[str]:
-    targets = bench.preview.targets if bench.preview else {}
-    return [name for each in bench.fit.choices["target"] for name in targets.get(each, ())]
 
 
 def _follow_the_form(bench: Bench) -> None:

@@ -132,7 +132,7 @@ class Screen:
     def stacked(self) -> list[str]:
         """The columns that hold the target."""
         found, chosen = self.bench.preview, self.bench.fit.choices.get("target", ())
-        return [name for each in chosen for name in found.targets.get(each, ())] if found else []
+        return found.columns_of(chosen) if found else []
 
     @property
     def inputs(self) -> list[str]:
@@ -154,7 +154,7 @@ class Screen:
         if parts:
             return "; ".join(parts)
         if (result := self.bench.result) and name in result.model.inputs:
-            is_in = any(each.name == name for each in result.model.equation.columns)
+            is_in = name in result.model.equation.columns_by_name
             return "input" if is_in else "input, not in the formula"
         if found and (why := found.columns[name].idle):
             return f"left out, as it {why}"

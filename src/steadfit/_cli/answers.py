@@ -6,32 +6,12 @@ from typing import Any
 
 import pandas as pd
 
-from steadfit._cli.tables import figure_cells
-from steadfit._columns.cells import name_order
 from steadfit._columns.dates import iso_text
 from steadfit._columns.numerals import text_of
 from steadfit._export.aligning import aligned
 from steadfit._expression.digits import figure_text
 from steadfit._fitting.curves import CURVES, LD50
 from steadfit._inference.conclusions import p_text
-from steadfit._model.constants_table import shown_unit
-
-
-def quantities_text(table: pd.DataFrame, by: str | None, heading: str = "Quantity") -> str:
-    names = list(dict.fromkeys(table["name"]))
-    rows = [
-        [
-            each.name,
-            "" if each.level is None else text_of(each.level),
-            *cells,
-            shown_unit(each),
-            each.note,
-        ]
-        for each, cells in zip(table.itertuples(), figure_cells(table), strict=True)
-    ]
-    rows.sort(key=lambda row: (names.index(row[0]), name_order(row[1])))
-    headings = [heading, by or "", "Estimate", "Std. error", "95% interval", "Unit", ""]
-    return aligned([headings, *rows], "<<>>><<")
 
 
 def pairs_text(pairs: pd.DataFrame, by: str) -> str:

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 from typer import Argument, Option
 from typer.core import TyperCommand
@@ -15,6 +15,10 @@ from steadfit._options.kinds import Switch
 from steadfit._options.option import Flag
 from steadfit._options.table import OPTIONS, Options
 from steadfit._options.typed import FLAGS, typed_options
+
+if TYPE_CHECKING:
+    from steadfit._model.model_file import SavedModel
+    from steadfit._tables.table import Hints
 
 _Function = TypeVar("_Function", bound=Callable[..., None])
 
@@ -114,3 +118,16 @@ def options_from(flags: Mapping[str, Any]) -> Options:
             if value not in (None, False)
         }
     )
+
+
+def hints_from(flags: Mapping[str, Any]) -> "Hints":
+    """How to read a table, from the `**flags` of a command that has the `READING` ones."""
+    from steadfit._service.opening import hints_of
+
+    return hints_of(options_from(flags))
+
+
+def saved_model(path: Path, terms: Terms) -> "SavedModel":
+    from steadfit._model.model_file import read_model
+
+    return read_model(path).with_terms(terms)

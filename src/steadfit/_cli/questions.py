@@ -14,7 +14,8 @@ from steadfit._cli.flags import (
     OutFile,
     Terms,
     flag,
-    options_from,
+    hints_from,
+    saved_model,
     with_flags_of,
 )
 from steadfit._errors import SteadfitError
@@ -24,7 +25,6 @@ from steadfit._options.kinds import Assignments
 if TYPE_CHECKING:
     import pandas as pd
 
-    from steadfit._model.model_file import SavedModel
 
 Json = Annotated[bool, Option("--json", help="Print the rows as JSON.")]
 Held = Annotated[
@@ -34,12 +34,6 @@ Held = Annotated[
 
 def _held(at: list[str] | None) -> dict[str, str]:
     return Assignments().read(Mention("at"), at or ())
-
-
-def _read(model: Path, terms: int | None) -> "SavedModel":
-    from steadfit._model.model_file import read_model
-
-    return read_model(model).with_terms(terms)
 
 
 def _json(table: "pd.DataFrame") -> str:
@@ -52,7 +46,7 @@ def ladder(model: ModelFile) -> None:
     """List a model's shorter and longer formulas, for the --terms of predict and export."""
     from steadfit._cli.tables import ladder_text
 
-    print(ladder_text(_read(model, None).sizes()))
+    print(ladder_text(saved_model(model, None).sizes()))
 
 
 def derive(
@@ -64,10 +58,10 @@ def derive(
     as_json: Json = False,
 ) -> None:
     """Work out expressions of the constants, with 95% intervals; or all that a curve derives."""
-    from steadfit._cli.answers import quantities_text
+    from steadfit._cli.tables import quantities_text
     from steadfit._service.questions import derived, estimates_of
 
-    saved = _read(model, terms)
+    saved = saved_model(model, terms)
     found = derived(saved, expressions or (), warn)
     print(_json(found) if as_json else quantities_text(found, estimates_of(saved, "derive").by))
 
@@ -82,10 +76,10 @@ def area(
     as_json: Json = False,
 ) -> None:
     """Work out the area under the curve, with its 95% interval."""
-    from steadfit._cli.answers import quantities_text
+    from steadfit._cli.tables import quantities_text
     from steadfit._service.questions import area_under, estimates_of
 
-    held, saved = _held(at), _read(model, terms)
+    held, saved = _held(at), saved_model(model, terms)
     found = area_under(saved, column, start, end, held, warn)
     print(_json(found) if as_json else quantities_text(found, estimates_of(saved, "area").by))
 
@@ -100,7 +94,7 @@ def compare(
     from steadfit._inference.conclusions import comparison_conclusion
     from steadfit._service.questions import compared, estimates_of
 
-    saved = _read(model, None)
+    saved = saved_model(model, None)
     found, by = compared(saved, name), str(estimates_of(saved, "compare").by)
     text = f"{pairs_text(found, by)}\n{wrapped([comparison_conclusion(name, found)])}"
     print(_json(found) if as_json else text)
@@ -132,7 +126,6 @@ def solve(
     With --table, read back unknowns: print the table as CSV, with value, low, high and note.
     """
     from steadfit._cli.answers import solutions_text
-    from steadfit._service.opening import hints_of
     from steadfit._service.outputs import require_ours
     from steadfit._service.own_files import is_read_back
     from steadfit._service.questions import solved
@@ -143,10 +136,10 @@ def solve(
         raise SteadfitError("Give either --equals VALUE or --table FILE.")
     if (out or average) if equals else as_json:
         raise SteadfitError("--out and --average go with --table, and --json with --equals.")
-    held, saved = _held(at), _read(model, terms)
+    held, saved = _held(at), saved_model(model, terms)
     if table is not None:
         refuse_to_overwrite(out, model, table)
-        written, hints = table_writer(out), hints_of(options_from(flags))
+        written, hints = table_writer(out), hints_from(flags)
         if out is not None and not force:
             require_ours(out, is_read_back)
         unknowns = read_back_file(
@@ -171,7 +164,7 @@ def optimum(
     from steadfit._service.questions import best_inputs
 
     goal, held = "min" if lowest else "max", _held(at)
-    found = best_inputs(_read(model, terms), goal, held)
+    found = best_inputs(saved_model(model, terms), goal, held)
     print(_json(found.to_frame().T) if as_json else optimum_text(found))
     if found.attrs["note"]:
         warn(found.attrs["note"])

@@ -4,10 +4,15 @@ import json
 from dataclasses import asdict, replace
 from typing import Any
 
-from steadfit._cli.answers import quantities_text
 from steadfit._cli.console import wrapped
 from steadfit._cli.repeated import plate_text, random_text
-from steadfit._cli.tables import comparison_text, constants_text, records, sizes_text
+from steadfit._cli.tables import (
+    comparison_text,
+    constants_text,
+    quantities_text,
+    records,
+    sizes_text,
+)
 from steadfit._columns.numerals import text_of
 from steadfit._errors import listed
 from steadfit._export.aligning import aligned
@@ -144,7 +149,7 @@ def _assessment(model: SavedModel) -> str:
         lines.insert(1, f"Dispersion {dispersion:.2f}, where chance alone would give 1.")
     if line := stability_sentence(ladder.chosen):
         lines.insert(1, line)
-    if not (model.classes or is_yes_or_no(model)):
+    if not is_yes_or_no(model):
         lines.insert(1, f"Expect {ladder.chosen.intervals}.")
     if assessment.r2_spread >= LEAST_SPREAD:
         lines.insert(1, SPREAD_MEANING)

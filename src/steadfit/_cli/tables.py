@@ -14,7 +14,7 @@ from steadfit._inference.conclusions import p_text
 from steadfit._model.assessment import two_places
 from steadfit._model.constants_table import constants_table, shown_unit, uncertainty
 from steadfit._model.estimates import Estimates
-from steadfit._model.family import GAUSSIAN, Family
+from steadfit._model.family import Family
 from steadfit._model.ladder import Ladder
 
 _MOST_CURVES = 5
@@ -45,14 +45,10 @@ def _ratio(row: Any) -> str:
     return "{} ({} to {})".format(*texts)
 
 
-def constants_text(
-    estimates: Estimates, family: Family = GAUSSIAN, *, only_shared: bool = False
+def quantities_text(
+    table: pd.DataFrame, by: str | None, heading: str = "Quantity", ratio: str = ""
 ) -> str:
-    table = constants_table(estimates)
-    if only_shared:
-        table = table[table["level"].isna()]
-    # Few of a named curve's constants could be zero, so their p would only be in the way.
-    shows_p = "p" in table and not estimates.definitions
+    """Constants, or what follows from them, with any `p` and `ratio` that the table has."""
     has_levels, names = table["level"].notna().any(), list(dict.fromkeys(table["name"]))
     rows = [
         [
@@ -60,16 +56,25 @@ def constants_text(
             "all" * int(has_levels) if each.level is None else text_of(each.level),
             *figures,
             shown_unit(each),
-            p_text(each.p) if shows_p else "",
+            p_text(getattr(each, "p", math.nan)),
             _ratio(each),
             each.note,
         ]
         for each, figures in zip(table.itertuples(), figure_cells(table), strict=True)
     ]
     rows.sort(key=lambda row: (names.index(row[0]), name_order(row[1])))
-    by, ratio = estimates.by or "", f"{family.ratio.capitalize()} (95%)"
-    heading = ["Constant", by, "Estimate", "Std. error", "95% interval", "Unit", "p", ratio, ""]
-    return aligned([heading, *rows], "<<>>><><<")
+    of_figures = ["Estimate", "Std. error", "95% interval", "Unit", "p", f"{ratio} (95%)"]
+    return aligned([[heading, by or "", *of_figures, ""], *rows], "<<>>><><<")
+
+
+def constants_text(estimates: Estimates, family: Family, *, only_shared: bool = False) -> str:
+    table = constants_table(estimates)
+    if only_shared:
+        table = table[table["level"].isna()]
+    # Few of a named curve's constants could be zero, so their p would only be in the way.
+    if estimates.definitions:
+        table = table.assign(p=math.nan)
+    return quantities_text(table, estimates.by, "Constant", family.ratio.capitalize())
 
 
 def comparison_text(estimates: Estimates, family: Family) -> str:

@@ -13,7 +13,8 @@ from steadfit._cli.flags import (
     TableFile,
     Terms,
     flag,
-    options_from,
+    hints_from,
+    saved_model,
     with_flags_of,
 )
 from steadfit._errors import SteadfitError
@@ -38,8 +39,6 @@ def predict(
 
     --out writes CSV too, or a workbook if the name ends in .xlsx, or tabs for .tsv.
     """
-    from steadfit._model.model_file import read_model
-    from steadfit._service.opening import hints_of
     from steadfit._service.outputs import require_no_users_workbook
     from steadfit._service.predicting import stream_predictions
     from steadfit._service.table_files import table_writer
@@ -48,7 +47,7 @@ def predict(
     written = table_writer(out)
     if not force:
         require_no_users_workbook(out)
-    saved, hints = read_model(model).with_terms(terms), hints_of(options_from(flags))
+    saved, hints = saved_model(model, terms), hints_from(flags)
     deliver(written(stream_predictions(saved, table, hints, level, warn, threshold)), out)
 
 
@@ -66,11 +65,9 @@ def check(
     """
     from pydantic_core import to_json
 
-    from steadfit._model.model_file import read_model
-    from steadfit._service.opening import hints_of
     from steadfit._service.saved_rows import check_file
 
-    saved, hints = read_model(model).with_terms(terms), hints_of(options_from(flags))
+    saved, hints = saved_model(model, terms), hints_from(flags)
     found = check_file(saved, table, hints, warn)
     print(to_json(found, inf_nan_mode="null").decode() if json else found)
     if not found.holds:
@@ -94,7 +91,6 @@ def export(
     force: Force = False,
 ) -> None:
     """Write a model's formula for a paper, a program, a database or a spreadsheet."""
-    from steadfit._model.model_file import read_model
     from steadfit._service.outputs import exported, require_ours
     from steadfit._service.own_files import is_export
     from steadfit._service.table_files import promises_binary
@@ -109,5 +105,5 @@ def export(
         raise SteadfitError(f"--format {kind} cannot write {out.suffix} files: {advice}.")
     if out is not None and not force:
         require_ours(out, is_export)
-    saved = read_model(model).with_terms(terms)
+    saved = saved_model(model, terms)
     deliver(exported(saved, kind, dialect, bare=bare, features=features), out)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeAlias, cast
+from typing import ClassVar, TypeAlias, cast
 
 import numpy as np
 import pandas as pd
@@ -88,6 +88,8 @@ class CategoryColumn:
     any_spelling: bool = False  # whether a cell need only have a label's `level_key`
     too_short: tuple[Label, ...] = ()  # levels of `by` whose rows were too few for their curves
 
+    is_date: ClassVar[bool] = False
+
     def __post_init__(self) -> None:
         if len(set(map(type, self.labels))) != 1:
             raise ValueError(f"the labels of column {self.name!r} are not of one kind")
@@ -118,15 +120,16 @@ class CategoryColumn:
 
         return np.array([recognise(cell) for cell in as_labels(column)], object)
 
+    def is_unseen(self, cells: np.ndarray) -> Flags:
+        """Whether each cell has a label that training did not have."""
+        return ~pd.Series(cells, dtype=object).isin(self.labels).to_numpy() & ~pd.isna(cells)
+
     def unfamiliar_rows(self, cells: np.ndarray) -> dict[str, Flags]:
-        blank = pd.isna(cells)
-        labels = pd.Series(cells, dtype=object)
-        unseen = ~labels.isin(self.labels).to_numpy() & ~blank
-        is_short = labels.isin(self.too_short).to_numpy()
+        is_short = pd.Series(cells, dtype=object).isin(self.too_short).to_numpy()
         return {
-            f"{self.name} is a category that training did not have": unseen,
+            f"{self.name} is a category that training did not have": self.is_unseen(cells),
             f"{self.name} is a level that had too few rows for its curve": is_short,
-            f"{self.name} is blank": blank & (not self.had_blanks),
+            f"{self.name} is blank": pd.isna(cells) & (not self.had_blanks),
         }
 
 

@@ -149,9 +149,8 @@ def _features(rows: Rows) -> tuple[list[Floats], list[Floats], list[Floats]]:
         elif not (blank := np.isnan(cells)).all():
             found.append(np.where(blank, np.median(cells[~blank]), cells))
     found = [x for x in found if x.min() < x.max()]
-    ranks = (pd.DataFrame(np.array([rows.target, *found])).rank(axis=1).to_numpy() - 0.5) / len(
-        rows
-    )
+    ordinals = pd.DataFrame(np.array([rows.target, *found])).rank(axis=1).to_numpy()
+    ranks = (ordinals - 0.5) / len(rows)
     centred = ranks - 0.5
     strengths = np.abs(centred[1:] @ centred[0]) / np.linalg.norm(centred[1:], axis=1)
     numbers, levels, their_ranks = [], [], []

@@ -20,7 +20,7 @@ from steadfit._estimators.refusals import refusing
 from steadfit._estimators.searching import SearchingEstimator
 from steadfit._estimators.several_classes import require_suited, with_classes
 from steadfit._estimators.sources import Pair, as_sources
-from steadfit._estimators.training import as_weights
+from steadfit._estimators.training import as_weights, target_name
 from steadfit._model.class_equation import MOST_CLASSES
 from steadfit._model.family import Multinomial
 from steadfit._model.model_file import SavedModel
@@ -124,15 +124,10 @@ class FormulaClassifier(ClassifierMixin, SearchingEstimator):
 
 @refusing()
 def _as_labels(y: Any) -> pd.Series:
-    if y is None:
-        raise SteadfitError("fit requires y to be passed, but the target y is None.")
-    (name, *_) = getattr(y, "columns", [getattr(y, "name", None)])
-    cells = (
-        y.astype(object)
-        if isinstance(y, pd.Series)
-        else pd.Series(column_or_1d(unmasked(y), warn=not hasattr(y, "columns")))
-    )
-    return cells.rename(name if isinstance(name, str) and name else "y")
+    name = target_name(y)
+    if isinstance(y, pd.Series):
+        return y.astype(object).rename(name)
+    return pd.Series(column_or_1d(unmasked(y), warn=not hasattr(y, "columns")), name=name)
 
 
 def _with_events(source: Pair | SavedModel, classes: np.ndarray) -> Pair | SavedModel:

@@ -130,12 +130,11 @@ class NamedColumns(NamedTuple):
 
 def named_columns(forms: Sequence[Form], by: str | None, available: list[str]) -> NamedColumns:
     features = [feature for form in forms for feature in features_in(form.expression)]
-    named = {feature.column for feature in features} | ({by} if by else set())
+    of_levels = {by} if by else set()
+    named = {feature.column for feature in features} | of_levels
     if excluded := named - set(available):
         raise barred_from_form(min(excluded))
-    categories = {each.column for each in features if isinstance(each, Level)} | (
-        {by} if by else set()
-    )
+    categories = {each.column for each in features if isinstance(each, Level)} | of_levels
     filled = {each.column for each in features if isinstance(each, Blank)} - {by}
     # A form that lacks a column is refused later, with a suggestion from among them all.
     searches = not forms or any(form.is_open or form.lacks_a_column for form in forms)
@@ -175,8 +174,6 @@ def check_pairing(settings: Settings) -> None:
     """Refuse a required column that a closed form lacks."""
     by, forms = settings.form_options.by, settings.forms
     for form in (each for each in forms if not each.is_open):
-        if lacking := settings.constraints.required - {
-            by,
-            *(x.column for x in features_in(form.expression)),
-        }:
+        used = {by, *(each.column for each in features_in(form.expression))}
+        if lacking := settings.constraints.required - used:
             raise SteadfitError(f"{min(lacking)!r} is required, but the form {form.text} lacks it.")

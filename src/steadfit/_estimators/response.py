@@ -8,11 +8,10 @@ import pandas as pd
 
 from steadfit._arrays import Integers
 from steadfit._columns.cells import as_numbers
-from steadfit._errors import SteadfitError, refusal, rows_named
+from steadfit._errors import SteadfitError, prefaced, refusal, rows_named
 from steadfit._estimators.sources import matched
 from steadfit._model.family import FAMILIES, GAUSSIAN, Family, Multinomial
 from steadfit._model.rows import Rows
-from steadfit._notes import as_note
 from steadfit._options.table import Options
 
 _LEAST_MEASURED = 3
@@ -62,7 +61,7 @@ def with_family_of_source(rows: Rows, X: Any, names: list[str], options: Options
     try:
         return with_family(rows, frame, replace(options, censored=None))
     except SteadfitError as error:
-        raise SteadfitError(as_note(error).reworded(preface="In the source: ")) from None
+        raise prefaced(error, "In the source: ") from None
 
 
 def as_given(rows: Rows, options: Options) -> Rows:

@@ -11,13 +11,12 @@ from steadfit._columns.cells import has_names
 from steadfit._columns.columns import CategoryColumn, describe, encode, new_cells, training_cells
 from steadfit._design.design import Design
 from steadfit._design.missing_codes import without_codes
-from steadfit._errors import SteadfitError, listed
+from steadfit._errors import SteadfitError, listed, prefaced
 from steadfit._estimators.base import FormulaEstimator
 from steadfit._estimators.refusals import refusing
 from steadfit._estimators.training import as_table, as_target
 from steadfit._model.model_file import SavedModel, read_model
 from steadfit._model.rows import Rows
-from steadfit._notes import as_note
 from steadfit._transfer.given import SourceTable
 from steadfit._transfer.saved_model import SourceFormula
 
@@ -58,16 +57,13 @@ def labelled_sources(source: Any) -> list[tuple[str, Pair | SavedModel]]:
     ]
 
 
-def source_rows(
-    source: Any, own: Rows, names: list[str], *, whole: bool, keep_all: bool = False
-) -> list[tuple[Rows, int]]:
-    """For each source, its rows that have a target, and its length. A model is refused."""
+def whole_tables(source: Any, own: Rows, names: list[str], *, keep_all: bool) -> list[SourceTable]:
+    """Each source, which must be a table with all the user's columns."""
     found = []
     for label, each in labelled_sources(source):
         if isinstance(each, SavedModel):
             raise SteadfitError(f"{label} is a model, but this method weighs a source's rows.")
-        table = source_table(each, label, own, names, whole=whole, keep_all=keep_all)
-        found.append((table.rows, table.length))
+        found.append(source_table(each, label, own, names, whole=True, keep_all=keep_all))
     return found
 
 
@@ -94,8 +90,7 @@ def source_table(
     try:
         cells = new_cells(frame.iloc[used], (columns[n] for n in columns if n not in missing))
     except SteadfitError as error:
-        note = as_note(error).reworded(preface=f"{label} does not match the table. ")
-        raise SteadfitError(note) from None
+        raise prefaced(error, f"{label} does not match the table. ") from None
     labels = frame.index.to_numpy(object)[used]
     rows = Rows(own.target_name, cells, target[used], np.ones(len(used)), used, labels)
     design = Design(rows) if keep_all else without_codes(rows)

@@ -8,9 +8,8 @@ import pandas as pd
 from steadfit._columns.cells import as_numbers
 from steadfit._columns.columns import NumericColumn, describe
 from steadfit._columns.writing import recall
-from steadfit._errors import SteadfitError, counted, refusal, rows_named
+from steadfit._errors import SteadfitError, counted, prefaced, refusal, rows_named
 from steadfit._model.rows import Rows
-from steadfit._notes import as_note
 
 _LEAST_TIMES = 3
 
@@ -20,8 +19,7 @@ def with_times(rows: Rows, frame: pd.DataFrame, name: str) -> tuple[Rows, Numeri
     try:
         times = as_numbers(frame[name].iloc[rows.positions])
     except SteadfitError as error:
-        note = as_note(error).reworded(preface="The time must be dates or numbers. ")
-        raise SteadfitError(note) from None
+        raise prefaced(error, "The time must be dates or numbers. ") from None
     if (blank := np.isnan(times)).any():
         raise refusal(
             f"The time {name!r} is blank in {rows_named(rows.labels[blank])}, which cannot be put "

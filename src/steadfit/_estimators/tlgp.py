@@ -10,7 +10,7 @@ from steadfit._arrays import Floats
 from steadfit._columns.columns import require_usable
 from steadfit._estimators.evolved import EvolvedEstimator
 from steadfit._estimators.record import Record, Run
-from steadfit._estimators.sources import source_rows
+from steadfit._estimators.sources import whole_tables
 from steadfit._estimators.training import as_table
 from steadfit._model.rows import Rows, Sample, stacked
 from steadfit._options.values import check_choice, check_count
@@ -49,10 +49,10 @@ class TLGPRegressor(EvolvedEstimator):
         """
         settings, design = self._settings(), self._design(X, y, sample_weight, groups)
         names = list(as_table(X).columns)
-        sources = source_rows(source, design.rows, names, whole=True, keep_all=self.keep_all)
-        record = self._fit(X, design, partial(_evolve, settings, [rows for rows, _ in sources]))
+        sources = whole_tables(source, design.rows, names, keep_all=self.keep_all)
+        record = self._fit(X, design, partial(_evolve, settings, [each.rows for each in sources]))
 
-        has_target = [np.isin(np.arange(length), rows.positions) for rows, length in sources]
+        has_target = [np.isin(np.arange(each.length), each.rows.positions) for each in sources]
         used = np.concatenate([np.zeros(0, bool), *has_target])
         self.source_weights_ = np.zeros(len(used))
         self.source_weights_[used] = record.source_weights

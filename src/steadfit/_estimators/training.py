@@ -14,11 +14,19 @@ from steadfit._columns.dated_columns import with_years
 from steadfit._columns.limited_columns import with_limits_read
 from steadfit._columns.writing import recall
 from steadfit._design.design import Design
-from steadfit._errors import SteadfitError, counted, listed, refusal, rows_named, unused_name
+from steadfit._errors import (
+    SteadfitError,
+    counted,
+    listed,
+    prefaced,
+    refusal,
+    rows_named,
+    unused_name,
+)
 from steadfit._estimators.checks import check_columns
 from steadfit._estimators.refusals import refusing
 from steadfit._model.rows import Rows
-from steadfit._notes import Mention, as_note
+from steadfit._notes import Mention
 
 LEAST_ROWS = 5
 _WEIGHT = Mention("sample_weight")
@@ -34,12 +42,17 @@ def as_table(X: Any, *, copy: bool | None = None) -> pd.DataFrame:
     return as_frame(X, copy=copy)
 
 
-def as_target(y: Any, count: int, whose: str = "The target") -> tuple[str, Floats]:
-    """The target's name, and its values with NaN for a blank. `whose` names it in a refusal."""
+def target_name(y: Any) -> str:
+    """The name of a Series or of a table's first column, or else "y". None is refused."""
     if y is None:
         raise SteadfitError("fit requires y to be passed, but the target y is None.")
     names = list(getattr(y, "columns", [getattr(y, "name", None)]))
-    name = names[0] if names and isinstance(names[0], str) and names[0] else "y"
+    return names[0] if names and isinstance(names[0], str) and names[0] else "y"
+
+
+def as_target(y: Any, count: int, whose: str = "The target") -> tuple[str, Floats]:
+    """The target's name, and its values with NaN for a blank. `whose` names it in a refusal."""
+    name = target_name(y)
     cells = y if isinstance(y, pd.Series) else pd.Series(_one_column(y))
     if len(cells) != count:
         raise SteadfitError(
@@ -48,7 +61,7 @@ def as_target(y: Any, count: int, whose: str = "The target") -> tuple[str, Float
     try:
         return name, as_numbers(cells.rename(name))
     except SteadfitError as error:
-        raise SteadfitError(as_note(error).reworded(preface=f"{whose} must be numeric. ")) from None
+        raise prefaced(error, f"{whose} must be numeric. ") from None
 
 
 @refusing("The target must be one column of numbers: ")

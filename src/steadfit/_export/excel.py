@@ -224,7 +224,7 @@ class Excel(Notation):
 
         A label is compared with its cell, since a formula cannot spell every character.
         """
-        self._columns = {column.name: column for column in equation.columns}
+        self._columns = equation.columns_by_name
         self._inputs, self._cells, self._labels = inputs, cells, labels
         self._constants = constants
 

@@ -194,14 +194,14 @@ def to_python(equation: Equation, *, features: bool = False) -> str:
 
 def _by_label(constant: Symbol, equation: Equation) -> list[float]:
     """A constant's value for each of its column's labels, and last for any other."""
-    column = next(each for each in equation.columns if each.name == constant.labels.column)
+    column = equation.columns_by_name[constant.labels.column]
     assert isinstance(column, CategoryColumn)
     return constant.values_for(column.labels)
 
 
 def _reading(feature: Feature, equation: Equation) -> str:
     """The code that turns a column's cells into the feature's values."""
-    column = next(each for each in equation.columns if each.name == feature.column)
+    column = equation.columns_by_name[feature.column]
     cells = f"columns[{column.name!r}]"
     if isinstance(column, CategoryColumn):
         key = ", key=_key" if column.any_spelling else ""

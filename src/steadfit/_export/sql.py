@@ -102,7 +102,7 @@ class Sql(Notation):
 
     def __init__(self, equation: Equation) -> None:
         self._equation = equation
-        self._columns = {column.name: column for column in equation.columns}
+        self._columns = equation.columns_by_name
         self._fills = {name: self.constant(fill) for name, fill in equation.fills.items()}
 
     def constant(self, value: float) -> str:

@@ -25,7 +25,6 @@ from steadfit._export.time_words import (
     cycle_words,
     cycles_in,
     exact_date,
-    is_dated,
     season_words,
 )
 from steadfit._expression.digits import number, without_dust
@@ -103,11 +102,11 @@ class Text(Notation):
 
     def __init__(self, equation: Equation) -> None:
         self.equation = equation
-        self._nodes = [node for term in equation.terms for node in walk(term.expression)]
+        self._nodes = equation.nodes
         self._numeric = {c.name: c for c in equation.columns if isinstance(c, NumericColumn)}
         self._periods = [each for each in cycles_in(equation) if each[1].unit == "part"]
         self._aliases: dict[Standardised, str] = {}
-        taken = {column.name for column in equation.columns}
+        taken = set(equation.columns_by_name)
         for node in dict.fromkeys(self._nodes):
             if isinstance(node, Standardised):
                 alias = _alias(node.feature)
@@ -132,7 +131,7 @@ class Text(Notation):
     def _date(self, subject: Expression, value: float) -> str | None:
         """The value as a date, if the subject is a column of dates and that loses nothing."""
         column = self._numeric.get(subject.column) if isinstance(subject, Numeric) else None
-        return exact_date(value) if column is not None and is_dated(column) else None
+        return exact_date(value) if column is not None and column.is_date else None
 
     def _value(self, subject: Expression, value: float) -> str:
         date = self._date(subject, value)
@@ -157,7 +156,7 @@ class Text(Notation):
                 return self.spell(
                     self.spellings["pow"]._replace(needs=(Binding.ATOM,) * 2), arguments
                 )
-        if node == PI and all(column.name != "pi" for column in self.equation.columns):
+        if node == PI and "pi" not in self.equation.columns_by_name:
             return Piece(self.pi)
         return super().piece(node)
 
@@ -404,8 +403,7 @@ def equation_lines(equation: Equation) -> list[str]:
     if isinstance(equation, ClassEquation):
         table = aligned(text.table(), "<" + ">" * len(equation.classes))
         return [f"{text.left_side()}:", *table.split("\n")]
-    nodes = (node for term in equation.terms for node in walk(term.expression))
-    has_conditions = any(isinstance(node, Level | Blank | Season) for node in nodes)
+    has_conditions = any(isinstance(node, Level | Blank | Season) for node in equation.nodes)
     if len(line := headline(equation)) <= _ONE_LINE and not has_conditions:
         return [line]
     target, ((_, first), *rest) = text.left_side(), text.lines()

@@ -2,10 +2,10 @@
 
 import math
 
-from steadfit._columns.columns import Column, NumericColumn
+from steadfit._columns.columns import NumericColumn
 from steadfit._columns.dates import date_text, from_date, to_datetime
-from steadfit._expression.digits import number, roughly
-from steadfit._expression.tree import Cycle, Season, walk
+from steadfit._expression.digits import number
+from steadfit._expression.tree import Cycle, Season
 from steadfit._model.equation import Equation
 
 # The standard library's names follow the locale.
@@ -18,13 +18,9 @@ _YEARS = (1000, 3000)
 LEAP_RULE = "a day is 1/365 of a year, or 1/366 of a leap year"
 
 
-def is_dated(column: Column) -> bool:
-    return isinstance(column, NumericColumn) and column.written.kind == "date"
-
-
 def cycles_in(equation: Equation) -> list[tuple[str, Cycle]]:
-    nodes = (node for term in equation.terms for node in walk(term.expression))
-    return list(dict.fromkeys((n.column, n.cycle) for n in nodes if isinstance(n, Season)))
+    seasons = (node for node in equation.nodes if isinstance(node, Season))
+    return list(dict.fromkeys((each.column, each.cycle) for each in seasons))
 
 
 def exact_date(years: float) -> str | None:
@@ -32,10 +28,6 @@ def exact_date(years: float) -> str | None:
     when = to_datetime(years)
     is_exact = when is not None and abs(from_date(when) - years) <= math.ulp(years)
     return date_text(years) if is_exact else None
-
-
-def rough_value(column: NumericColumn, value: float) -> str:
-    return date_text(value) if is_dated(column) else roughly(value, 5)
 
 
 def _noun(cycle: Cycle, column: NumericColumn) -> str:

@@ -140,7 +140,7 @@ def _area(
 
     def rule(count: int) -> _Rule:
         places, weights = _nodes(borders, count)
-        read = FeatureValues({each.name: each for each in equation.columns}, cells(places))
+        read = FeatureValues(equation.columns_by_name, cells(places))
         features = {x: read[x].reshape(len(levels), -1) for x in features_in(estimates.expression)}
         return _Rule(estimates.expression, features, weights if ends[0] <= ends[1] else -weights)
 
@@ -149,9 +149,8 @@ def _area(
     is_printed_alike = estimates.kind != "refit" and (equation.low, equation.high) == (None, None)
     if not is_printed_alike:  # the printed formula is the model, and the other gives only the error
         places = _nodes(borders, _NODES)[0]
-        heights = equation.predict(cells(places), len(levels) * len(places)).reshape(
-            len(levels), -1
-        )
+        printed = equation.predict(cells(places), len(levels) * len(places))
+        heights = printed.reshape(len(levels), -1)
     reasons = _reasons_for_none(plain, rule(2 * _NODES), heights, values, ends)
     found = estimate_quantity("area", partial(_where, reasons == "", plain), constants, levels)
     found = replace(found, notes=np.where(found.notes == UNDEFINED, reasons, found.notes))
@@ -172,9 +171,8 @@ def _reasons_for_none(
     """For each level, the reason why its area does not exist, or "" if it does."""
     with np.errstate(all="ignore"):
         sizes = np.abs(heights * rule.weights)
-        tails = (min(ends) == -math.inf) * sizes[:, :_NODES] + (max(ends) == math.inf) * sizes[
-            :, -_NODES:
-        ]
+        first, last = sizes[:, :_NODES], sizes[:, -_NODES:]
+        tails = (min(ends) == -math.inf) * first + (max(ends) == math.inf) * last
         plain, fine = (np.abs(x.heights(values) * x.weights).sum(axis=1) for x in (rule, finer))
         faults = {
             "the curve is undefined in this range": np.isnan(plain),

@@ -48,10 +48,8 @@ def compare_levels(estimates: Estimates, name: str) -> pd.DataFrame:
         parts = "compare needs a model that was fitted with ", Mention("by"), "."
         raise refusal(*parts, kind="missing option")
     found = expression_of(name, Constants(estimates))
-    varied = {each.name for each in estimates.parameters if each.level is not None}
-    if (found.inputs and varied.isdisjoint(each.name for each in found.inputs)) or len(
-        found.levels
-    ) < 2:
+    is_shared = found.inputs and estimates.varied.isdisjoint(each.name for each in found.inputs)
+    if is_shared or len(found.levels) < 2:
         raise SteadfitError(f"All levels of {estimates.by!r} share {name}, so it cannot differ.")
     first, second = np.triu_indices(len(found.levels), 1)
     (common, own), none = estimates.between_levels(found.root), np.zeros(len(first))

@@ -37,9 +37,8 @@ class Constants:
         for place, each in enumerate(parameters):
             self._places.setdefault(Symbol(each.name), {})[each.level] = place
         found = [each.level for each in estimates.levels] + [each.level for each in parameters]
-        self.levels: list[Label | None] = [x for x in dict.fromkeys(found) if x is not None] or [
-            None
-        ]
+        levels: list[Label | None] = [x for x in dict.fromkeys(found) if x is not None]
+        self.levels = levels or [None]
 
     def places(self, levels: Sequence[Label | None]) -> Places:
         return {

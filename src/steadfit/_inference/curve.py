@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -29,6 +28,7 @@ from steadfit._model.constants_table import errors_spanned
 from steadfit._model.equation import Equation
 from steadfit._model.estimates import Estimates
 from steadfit._model.family import FAMILIES
+from steadfit._model.intervals import check_level
 from steadfit._notes import Mention
 
 LACKS_ESTIMATES = (
@@ -61,8 +61,7 @@ class Curve:
 
     def band(self, cells: Cells, rows: int, level: float) -> tuple[Floats, Floats]:
         """The low and high ends of the curve's confidence band at each row, at that `level`."""
-        if not isinstance(level, Real) or not 0 < level < 1:
-            raise SteadfitError(f"level must lie between 0 and 1, like 0.9, not {level!r}.")
+        check_level(level)
         found, equation = self.constants.estimates, self.equation
         family, spanned = FAMILIES[equation.family], errors_spanned(found, level)
         unit: Any = 1.0
@@ -103,7 +102,7 @@ class Curve:
         codes, levels = pd.factorize(cells[by] if by and by in cells else np.zeros(rows))
         # A blank has the code −1, and so takes the last level, which is none.
         places = {s: x[codes] for s, x in self.constants.places([*levels, None]).items()}
-        read = FeatureValues({each.name: each for each in self.equation.columns}, cells)
+        read = FeatureValues(self.equation.columns_by_name, cells)
         features: dict[Any, Floats] = {each: read[each] for each in features_in(expression)}
         return *differentiate(expression, features | self.constants.at(places)), places
 
@@ -123,7 +122,7 @@ class Curve:
     def free_column(self, name: str, at: Mapping[str, Any]) -> NumericColumn:
         """The numeric column `name`, along which a question is asked. Any other is refused."""
         equation = self.equation
-        column = next((each for each in equation.columns if each.name == name), None)
+        column = equation.columns_by_name.get(name)
         if isinstance(column, CategoryColumn):
             raise SteadfitError(f"{name!r} holds levels, and this takes a column of numbers.")
         if column is None or Numeric(name) not in equation.features:

@@ -61,7 +61,7 @@ def expression_of(text: str, constants: Constants) -> Estimated:
     """Evaluate a typed expression of the constants and derived quantities, in every level."""
     estimates = constants.estimates
     definitions = {each.name: each for each in estimates.definitions}
-    names = [*dict.fromkeys(each.name for each in estimates.parameters), *definitions]
+    names = [*estimates.names, *definitions]
     columns = {feature.column for feature in features_in(estimates.expression)}
     if not isinstance(text, str):
         raise SteadfitError(f"Give one expression as text, such as 'log(2) / rate', not {text!r}.")

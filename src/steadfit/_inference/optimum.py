@@ -13,7 +13,7 @@ from steadfit._columns.columns import CategoryColumn, Cells, Column, NumericColu
 from steadfit._columns.dates import are_whole_days, floored, to_datetimes
 from steadfit._errors import listed, unknown, unused_name
 from steadfit._expression.seasons import HOURS
-from steadfit._expression.tree import Season, walk
+from steadfit._expression.tree import Season
 from steadfit._inference.curve import Curve, places_between, repeated
 from steadfit._model.constants_table import CONFIDENCE
 from steadfit._model.equation import Equation
@@ -49,8 +49,7 @@ class _Box:
         return cells
 
     def _counts_days(self, column: NumericColumn) -> bool:
-        nodes = (node for term in self.equation.terms for node in walk(term.expression))
-        has_hours = any(isinstance(node, Season) and node.cycle == HOURS for node in nodes)
+        has_hours = any(isinstance(x, Season) and x.cycle == HOURS for x in self.equation.nodes)
         return not has_hours and are_whole_days(np.array([column.low, column.high]))
 
     def loss(self, points: Floats) -> Floats:
@@ -121,6 +120,6 @@ def _on_edges(free: Sequence[Column], cells: Cells) -> str:
 
 
 def _answer(column: Column, cell: np.ndarray) -> Any:
-    if isinstance(column, NumericColumn) and column.is_date:
+    if column.is_date:
         return pd.Timestamp(to_datetimes(cell)[0])
     return cell.tolist()[0]

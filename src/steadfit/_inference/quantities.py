@@ -115,7 +115,7 @@ def estimate_quantity(
 
 def _doubts(gradient: Gradient, constants: Constants, levels: Sequence[Label | None]) -> np.ndarray:
     """Each level's note, or "" for all if the quantity depends only on shared constants."""
-    own = {each.name for each in constants.estimates.parameters if each.level is not None}
+    own = constants.estimates.varied
     notes = level_notes(constants.estimates) if any(s.name in own for s in gradient) else {}
     return np.array([notes.get(level, "") for level in levels], object)
 

@@ -218,12 +218,9 @@ class Inverse:
         for first in range(0, len(values), _ROOTS_AT_ONCE):
             part = slice(first, first + _ROOTS_AT_ONCE)
             is_outside = (low > targets[part, None]) | (high < targets[part, None])
-            outer[0, part] = np.where(is_outside & (grid < values[part, None]), grid, -np.inf).max(
-                axis=1
-            )
-            outer[1, part] = np.where(is_outside & (grid > values[part, None]), grid, np.inf).min(
-                axis=1
-            )
+            below, above = grid < values[part, None], grid > values[part, None]
+            outer[0, part] = np.where(is_outside & below, grid, -np.inf).max(axis=1)
+            outer[1, part] = np.where(is_outside & above, grid, np.inf).min(axis=1)
         is_closed, inner = np.isfinite(outer), np.tile(values, (2, 1))
         wanted = np.tile(targets, (2, 1))[is_closed]
 

@@ -30,13 +30,6 @@ class Score(NamedTuple):
     r2_spread: float  # its standard error, with each group as one observation
     rmse: float
 
-    def __str__(self) -> str:
-        return self.line("R²", f"typical error {roughly(self.rmse)}")
-
-    def line(self, measure: str, rest: str, beside: str = "") -> str:
-        spread = f" ± {self.r2_spread:.2f}" if self.r2_spread >= LEAST_SPREAD else ""
-        return f"On rows it had not seen: {measure} {two_places(self.r2)}{spread}{beside}, {rest}"
-
 
 @dataclass(frozen=True)
 class Assessment:
@@ -88,9 +81,10 @@ class Assessment:
             rest = f"AUC {two_places(self.auc)}, Brier score {roughly(self.brier, 2)}"
         if self.confusions is not None:
             rest = f"the right class for {self.confusions.accuracy:.0%}"
-        score, others = Score(self.r2, self.r2_spread, self.rmse), f" ({', '.join(rivals)})"
+        spread = f" ± {self.r2_spread:.2f}" if self.r2_spread >= LEAST_SPREAD else ""
         # The baselines stand where they cannot be taken for another measure.
-        scores = score.line(self.measure, rest, others)
+        score = f"{self.measure} {two_places(self.r2)}{spread} ({', '.join(rivals)})"
+        scores = f"On rows it had not seen: {score}, {rest}"
         transfer = [] if self.transfer is None else str(self.transfer).splitlines()
         notes = (f"Note: {note}" for note in self.notes)
         return [scores, self.conclusion, *transfer, *notes]

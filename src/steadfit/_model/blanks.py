@@ -25,14 +25,12 @@ def filled_rows(equation: Equation, cells: Cells) -> dict[Column, Flags]:
 
 def rows_of_no_level(equation: Equation, cells: Cells) -> dict[Column, Flags]:
     """For each column of categories, the rows whose label, or blank, training did not have."""
-    found: dict[Column, Flags] = {}
-    for column in equation.columns:
-        if isinstance(column, CategoryColumn):
-            labels = pd.Series(cells[column.name], dtype=object)
-            is_known = labels.isin(column.labels) | (labels.isna() & column.had_blanks)
-            if not is_known.all():
-                found[column] = ~is_known.to_numpy()
-    return found
+    found: dict[Column, Flags] = {
+        each: each.is_unseen(cells[each.name]) | (pd.isna(cells[each.name]) & (not each.had_blanks))
+        for each in equation.columns
+        if isinstance(each, CategoryColumn)
+    }
+    return {column: rows for column, rows in found.items() if rows.any()}
 
 
 def reasons_for_doubt(equation: Equation, cells: Cells) -> dict[str, Flags]:

@@ -26,6 +26,7 @@ from steadfit._expression.tree import (
     size,
     spelled_out,
     symbols_in,
+    walk,
 )
 from steadfit._model.family import FAMILIES, FamilyName, Scale
 
@@ -156,6 +157,15 @@ class Equation:
         return list(dict.fromkeys(found + ([Numeric(self.exposure)] if self.exposure else [])))
 
     @property
+    def nodes(self) -> list[Expression]:
+        """Every part of every term."""
+        return [node for term in self.terms for node in walk(term.expression)]
+
+    @property
+    def columns_by_name(self) -> dict[str, Column]:
+        return {column.name: column for column in self.columns}
+
+    @property
     def columns_with_time(self) -> list[Column]:
         """The formula's columns, and any column of time, which says how far ahead a row is."""
         time = [] if self.horizon is None else [self.horizon.column]
@@ -249,7 +259,7 @@ class Equation:
         return replace(self, low=low, high=high)
 
     def values(self, cells: Cells) -> Values:
-        by_name = {column.name: column for column in self.columns}
+        by_name = self.columns_by_name
         return {feature: read(feature, by_name, cells) for feature in self.features}
 
     def predict(self, cells: Cells, rows: int) -> Floats:
@@ -281,7 +291,7 @@ class Equation:
 
     def unfamiliar_rows(self, cells: Cells) -> dict[str, Flags]:
         """The rows that are unlike any in training, or on which a limit acts, by reason."""
-        known: dict[str, Column | Horizon] = {column.name: column for column in self.columns}
+        known: dict[str, Column | Horizon] = {**self.columns_by_name}
         if self.horizon is not None:
             known[self.horizon.column.name] = self.horizon
         found = (each.unfamiliar_rows(cells[name]) for name, each in known.items() if name in cells)

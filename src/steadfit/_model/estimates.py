@@ -143,12 +143,20 @@ class Estimates:
             or len(set(map(len, self.covariance_root))) > 1
         ):
             raise ValueError("the covariance does not match the constants")
-        if {symbol.name for symbol in symbols_in(self.expression)} != {
-            p.name for p in self.parameters
-        }:
+        if {symbol.name for symbol in symbols_in(self.expression)} != set(self.names):
             raise ValueError("the constants are not those of the formula")
         if not 0 <= self.level_directions <= min(map(len, self.covariance_root), default=0):
             raise ValueError("the covariance lacks the directions that it gives to each level")
+
+    @property
+    def names(self) -> list[str]:
+        """Each constant's name, once."""
+        return list(dict.fromkeys(each.name for each in self.parameters))
+
+    @property
+    def varied(self) -> set[str]:
+        """The names of the constants that differ by level."""
+        return {each.name for each in self.parameters if each.level is not None}
 
     @property
     def is_plain(self) -> bool:

@@ -68,8 +68,7 @@ class Intervals:
         return min(USUAL_LEVEL, math.floor(100 * count / (count + 1)) / 100)
 
     def width(self, level: float) -> float:
-        if not isinstance(level, Real) or not 0 < level < 1:
-            raise SteadfitError(f"level must lie between 0 and 1, like 0.9, not {level!r}.")
+        check_level(level)
         if self.student is not None:
             deviation, freedom = self.student
             return deviation * float(stdtrit(freedom, (1 + level) / 2))
@@ -186,6 +185,11 @@ class Intervals:
         unit = self.width(level) * (1.0 if self.sigma is None else self.sigma.median)
         widths = unit * min(factors), unit * max(factors)
         return " to ".join(dict.fromkeys(map(_as_ratio if self.relative else roughly, widths)))
+
+
+def check_level(level: float) -> None:
+    if not isinstance(level, Real) or not 0 < level < 1:
+        raise SteadfitError(f"level must lie between 0 and 1, like 0.9, not {level!r}.")
 
 
 def _as_ratio(width: float) -> str:

@@ -61,9 +61,9 @@ def levels_without_curve(estimates: Estimates) -> dict[Label | None, str]:
     A flat line, or a flat exponential, still has a meaning: its slope or its rate is about zero. A
     curve of more constants can be flat in endless ways.
     """
-    own = {Symbol(each.name) for each in estimates.parameters if each.level is not None}
+    own = {Symbol(name) for name in estimates.varied}
     is_linear = bool(estimates.ratios) or linear_parts(estimates.expression, own) is not None
-    has_shape = not is_linear and len({each.name for each in estimates.parameters}) > 2
+    has_shape = not is_linear and len(estimates.names) > 2
     notes = (TOO_FEW_ROWS, FLAT) if has_shape else (TOO_FEW_ROWS,)
     return {level: note for level, note in level_notes(estimates).items() if note in notes}
 

@@ -171,9 +171,8 @@ def _leading_factor(node: Expression) -> tuple[float, Expression]:
             return value, ONE
         case Call("mul" | "div" as operator, (left, right)):
             factor, rest = _leading_factor(left)
-            return factor, right if (operator, rest) == ("mul", ONE) else call(
-                operator, rest, right
-            )
+            is_bare = (operator, rest) == ("mul", ONE)
+            return factor, right if is_bare else call(operator, rest, right)
     return 1.0, node
 
 

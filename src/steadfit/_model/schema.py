@@ -151,8 +151,7 @@ class LadderEntry(Entry):
     def assessed(self) -> AssessedFormula:
         equation, estimates = self.formula.equation(), None
         if (entry := self.estimates) is not None:
-            columns = {column.name: column for column in equation.columns}
-            expression = parse_expression(entry.expression, columns, unfitted=True)
+            expression = parse_expression(entry.expression, equation.columns_by_name, unfitted=True)
             estimates = Estimates(**{**vars(entry), "expression": expression})
         return AssessedFormula(
             equation, self.r2, self.rmse, self.assessment, self.intervals, estimates

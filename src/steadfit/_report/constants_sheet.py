@@ -45,7 +45,7 @@ class _Table:
         self, book: Any, sheet: Any, row: int, equation: Equation, estimates: Estimates | None
     ) -> None:
         self._sheet, self._row = sheet, row + 1  # the last written, from 1
-        self._columns = {column.name: column for column in equation.columns}
+        self._columns = equation.columns_by_name
         records = [] if estimates is None else constants_table(estimates).to_dict("records")
         self._figures = {(each["name"], each["level"]): each for each in records}
         self._shaded = book.add_format({"bg_color": "#fff8dc"})

@@ -16,7 +16,6 @@ from steadfit._columns.dates import to_datetimes
 from steadfit._columns.numerals import text_of
 from steadfit._errors import refusal
 from steadfit._export.text import printable
-from steadfit._export.time_words import is_dated
 from steadfit._expression.digits import roughly
 from steadfit._expression.tree import Label
 from steadfit._notes import Mention
@@ -207,7 +206,7 @@ def dots(
 
 def along(axes: Any, column: Column) -> Callable[[Floats], np.ndarray]:
     """Ready the horizontal axis for a column, and give what places its values there."""
-    if not is_dated(column):
+    if not column.is_date:
         return np.asarray
     locator = AutoDateLocator(minticks=3, maxticks=7)  # type: ignore[no-untyped-call]
     axes.xaxis.set_major_locator(locator)

@@ -35,8 +35,7 @@ def plate_values(
     if estimates is None or not estimates.is_plate:
         return None
     plots = {} if rows is None else _small_plots(equation, rows, str(estimates.by))
-    names = list(dict.fromkeys(each.name for each in estimates.parameters))
-    own = {each.name for each in estimates.parameters if each.level is not None}
+    names, own = estimates.names, estimates.varied
     listed = []
     for level, count, *figures, rss, note in levels_table(estimates).itertuples(index=False):
         by_name = zip(names, np.reshape(figures, (-1, 4)).tolist(), strict=True)

@@ -16,7 +16,6 @@ from steadfit._export.html import log_remark, to_html
 from steadfit._export.javascript import interval_in_javascript, to_javascript
 from steadfit._export.python import to_python
 from steadfit._export.text import headline, to_text
-from steadfit._export.time_words import is_dated
 from steadfit._expression.digits import figure_text, roughly
 from steadfit._inference.comparisons import SAME, compare_levels
 from steadfit._inference.conclusions import conclusions, p_text
@@ -38,7 +37,7 @@ from steadfit._report.levels import plate_values
 from steadfit._report.plots import Plots
 from steadfit._report.printing import image_file, svg_address
 from steadfit._report.seal import sealed
-from steadfit._report.timeline import as_typed, has_clock, known_range, latest, slack
+from steadfit._report.timeline import accepted_range, as_typed, has_clock, known_range, latest
 
 _MOST_COMPARED_LEVELS = 4
 
@@ -51,23 +50,15 @@ def _input(equation: Equation, column: Column) -> dict[str, Any]:
     shared = {"name": column.name, "blanks": column.had_blanks}
     if isinstance(column, NumericColumn):
         field = {"type": "text", "fill": column.fill}
-        if is_dated(column):
+        if column.is_date:
             day = date_text(as_typed(equation, column, column.fill))
             field = {"type": "date", "fill": day}
             if has_clock(equation, column):
                 field = {"type": "datetime-local", "fill": day if " " in day else f"{day} 00:00"}
-        end = latest(equation, column)
-        return (
-            shared
-            | field
-            | {
-                "low": column.low - slack(column),
-                "high": end + slack(column),
-                "known": known_range(equation, column),
-                "missing": column.missing_codes,
-                "horizon": end > column.high,
-            }
-        )
+        low, high = accepted_range(equation, column)
+        known, has_horizon = known_range(equation, column), latest(equation, column) > column.high
+        ranges = {"low": low, "high": high, "known": known, "horizon": has_horizon}
+        return shared | field | ranges | {"missing": column.missing_codes}
     return shared | {"labels": [text_of(label) for label in column.labels]}
 
 

@@ -39,7 +39,7 @@ def subject_lines(model: SavedModel, rows: Rows, along: str, grid: Floats) -> li
     """Each subject's own curve, over the part of the grid that its rows span."""
     if (estimates := model.estimates) is None:
         return []
-    columns, lines = {column.name: column for column in model.equation.columns}, []
+    columns, lines = model.equation.columns_by_name, []
     typical = {(each.name, each.level): each.estimate for each in estimates.parameters}
     for number, own in list(estimates.subjects.items())[:_MOST_SUBJECTS]:
         theirs = rows.take(np.asarray(rows.groups == number))

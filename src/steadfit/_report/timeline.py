@@ -8,7 +8,7 @@ import pandas as pd
 from steadfit._arrays import Floats
 from steadfit._columns.columns import NumericColumn
 from steadfit._columns.dates import are_whole_days, floored, from_date, to_datetimes
-from steadfit._export.time_words import cycles_in, is_dated, rough_value
+from steadfit._export.time_words import cycles_in
 from steadfit._expression.seasons import HOURS
 from steadfit._model.equation import Equation
 from steadfit._model.ladder import HeldOut
@@ -53,7 +53,7 @@ def _continued(column: NumericColumn, times: Floats, reach: float) -> Floats:
 def later_times(column: NumericColumn, times: Floats, step: float, count: int) -> Floats:
     """The last of these rising times, and so many steps after it. Months stay whole."""
     steps = np.arange(count + 1)
-    if not is_dated(column):
+    if not column.is_date:
         return np.asarray(times[-1] + step * steps)
     months = round(step / _MONTH)
     if months and abs(step / _MONTH - months) < _NEARLY:
@@ -90,10 +90,10 @@ def latest(equation: Equation, column: NumericColumn) -> float:
 
 
 def known_range(equation: Equation, column: NumericColumn) -> str:
-    text = f"{rough_value(column, column.low)} to {rough_value(column, column.high)}"
+    text = f"{column.shown(column.low, 5)} to {column.shown(column.high, 5)}"
     if (end := latest(equation, column)) == column.high:
         return text
-    return f"{text}, scored up to {rough_value(column, as_typed(equation, column, end))}"
+    return f"{text}, scored up to {column.shown(as_typed(equation, column, end), 5)}"
 
 
 def has_clock(equation: Equation, column: NumericColumn) -> bool:
@@ -104,11 +104,12 @@ def has_clock(equation: Equation, column: NumericColumn) -> bool:
 
 def as_typed(equation: Equation, column: NumericColumn, value: float) -> float:
     """A value as a user would type it: a date is cut to the day, or else to the second."""
-    if not is_dated(column):
+    if not column.is_date:
         return value
     return float(floored(np.array([value]), "s" if has_clock(equation, column) else "D")[0])
 
 
-def slack(column: NumericColumn) -> float:
-    """The margin, in years, by which another program's rounding may put a date out of range."""
-    return 1e-9 if is_dated(column) else 0.0
+def accepted_range(equation: Equation, column: NumericColumn) -> tuple[float, float]:
+    """The values that count as in range, with a margin for another program's rounding of dates."""
+    slack = 1e-9 if column.is_date else 0.0
+    return column.low - slack, latest(equation, column) + slack

@@ -27,7 +27,6 @@ from steadfit._export.excel import (
 )
 from steadfit._export.expectations import expectations
 from steadfit._export.text import to_text
-from steadfit._export.time_words import is_dated
 from steadfit._expression.digits import roughly
 from steadfit._expression.operators import evaluate
 from steadfit._expression.tree import Feature, Level, Numeric, Symbol
@@ -38,7 +37,7 @@ from steadfit._model.rows import Rows
 from steadfit._report import wording
 from steadfit._report.constants_sheet import write_constants
 from steadfit._report.sheet_cells import put
-from steadfit._report.timeline import as_typed, has_clock, known_range, latest, slack
+from steadfit._report.timeline import accepted_range, as_typed, has_clock, known_range
 
 _MOST_ROWS = 1000
 _FIRST_INPUT_ROW = 3  # from 0
@@ -69,7 +68,7 @@ def _holds_text(column: Column) -> bool:
 
 def _shown(column: Column, cell: Any) -> Any:
     """A date as the sheet's own, or as ISO text if it is too early for that."""
-    if not is_dated(column) or (when := to_datetime(cell)) is None:
+    if not column.is_date or (when := to_datetime(cell)) is None:
         return cell
     return when if when.year > _LAST_YEAR_AS_TEXT else iso_text(when)
 
@@ -88,13 +87,13 @@ class _Writer:
         self._constants: dict[str, ConstantCells] = {}
 
     def _format(self, column: Column) -> dict[str, str]:
-        if isinstance(column, NumericColumn) and is_dated(column):
+        if isinstance(column, NumericColumn) and column.is_date:
             return {"num_format": "yyyy-mm-dd" + " hh:mm" * has_clock(self._equation, column)}
         return _AS_TEXT if _holds_text(column) else {}
 
     def _step_values(self, found: list[Step], cells: Cells, count: int) -> list[Floats]:
         """Each step's value, to store beside its formula for viewers that do not calculate."""
-        inputs = FeatureValues({column.name: column for column in self._equation.columns}, cells)
+        inputs = FeatureValues(self._equation.columns_by_name, cells)
         known = dict[Feature, Floats]()
         for cell, node in found:
             source = inputs if isinstance(node, Feature | Symbol) else known
@@ -129,7 +128,7 @@ class _Writer:
         longest = max([18, *(len(column.name) for column in self._equation.columns)])
         sheet.set_column(0, 0, min(50, 4 + longest))
         sheet.set_column(1, 3, 22)
-        if self._equation.horizon or any(map(is_dated, self._equation.columns)):
+        if self._equation.horizon or any(each.is_date for each in self._equation.columns):
             sheet.set_column(2, 2, 62)
         sheet.set_landscape()
         sheet.fit_to_pages(1, 0)
@@ -189,13 +188,7 @@ class _Writer:
             example = np.array([as_typed(self._equation, column, column.fill)])
             known = known_range(self._equation, column)
             value = cell if column.written.kind == "plain" or number is None else number
-            low, high = (
-                repr(end).upper()
-                for end in (
-                    column.low - slack(column),
-                    latest(self._equation, column) + slack(column),
-                )
-            )
+            low, high = (repr(end).upper() for end in accepted_range(self._equation, column))
             fine = f"IF(ISNUMBER({value}),AND({value}>={low},{value}<={high}),FALSE)"
         else:
             assert isinstance(column, CategoryColumn)

@@ -50,8 +50,8 @@ class Asked:
 
     def value(self, column: str, text: str) -> Any:
         """A typed value of a column: a number, or else the text of a date or a level."""
-        numeric = (c for c in self.model.equation.columns if isinstance(c, NumericColumn))
-        is_number = any(each.name == column and not each.is_date for each in numeric)
+        found = self.model.equation.columns_by_name.get(column)
+        is_number = isinstance(found, NumericColumn) and not found.is_date
         return typed_number(text) if is_number else text
 
     def held(self, free: str = "") -> list[dict[str, Any]]:
@@ -132,7 +132,7 @@ def _predictions(asked: Asked, frame: pd.DataFrame, given: set[str]) -> Predicte
         added[wording.predicted(model)] = predictions
     else:
         added |= dict(zip(equation.outputs, predictions.T, strict=True))
-    if not model.classes and (intervals := wording.shown_intervals(model)):
+    if intervals := wording.shown_intervals(model):
         level = intervals.usual_level
         added["low"], added["high"] = model.sizes().chosen.interval(cells, count, level)
         asked.notes.append(f"Low and high bound a {level:.0%} interval for a new row.")

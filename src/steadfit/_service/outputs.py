@@ -8,14 +8,14 @@ from zipfile import is_zipfile
 
 import pandas as pd
 
-from steadfit._errors import SteadfitError, listed, refusal, unknown
+from steadfit._errors import SteadfitError, listed, prefaced, refusal, unknown
 from steadfit._export.form_text import to_form
 from steadfit._export.formats import FORMATS
 from steadfit._files import made_folder, write_together
 from steadfit._model.levels_table import levels_table, subjects_table
 from steadfit._model.model_file import SavedModel, model_text
 from steadfit._model.result import Result
-from steadfit._notes import Mention, as_note
+from steadfit._notes import Mention
 from steadfit._options.table import Options
 from steadfit._service import own_files
 from steadfit._service.table_files import csv_file, promises_binary
@@ -141,8 +141,7 @@ def write_result(
         _, cause = failures[0]
         others = f"Wrote {listed(written)} in {folder}, but could" if written else "Could"
         lost = listed(name for name, _ in failures)
-        preface = f"{others} not write {lost}: "
-        raise SteadfitError(as_note(cause).reworded(preface=preface)) from cause
+        raise prefaced(cause, f"{others} not write {lost}: ") from cause
     return written
 
 

@@ -161,7 +161,7 @@ def _row_figures(sheet: Sheet, model: SavedModel, on_note: OnNote) -> dict[str, 
             median = f"the training rows' median, {figure.median:g}"
             on_note(f"There is no column {figure.column!r}, so the intervals take {median}.")
         else:
-            found[role] = sheet.frame({name: True})[name].to_numpy(float)
+            found[role] = sheet.column(name).to_numpy(float)
     return found
 
 

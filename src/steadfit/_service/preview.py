@@ -1,5 +1,6 @@
 """A table as it was read, and a guess at what to plot, before anything is fitted."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
@@ -60,15 +61,19 @@ class Preview:
     faults: list[Note]  # why some columns cannot be read
     guess: Guess
 
+    def columns_of(self, targets: Iterable[str]) -> list[str]:
+        """The columns that those targets stand for."""
+        return [name for each in targets for name in self.targets.get(each, ())]
+
     def along(self, targets: list[str]) -> list[str]:
         """The columns that those targets can be plotted against."""
-        taken = {name for each in targets for name in self.targets.get(each, ())}
+        taken = set(self.columns_of(targets))
         numeric = (name for name, each in self.columns.items() if each.kind != "levels")
         return [name for name in numeric if name not in taken] or [ROW]
 
     def added_columns(self, targets: list[str]) -> list[str]:
         """The columns, such as `series`, that stacking those targets would add."""
-        if sum(len(self.targets.get(each, ())) for each in targets) < 2:
+        if len(self.columns_of(targets)) < 2:
             return []
         return [CONDITION] * bool(conditions(targets) and CONDITION not in self.columns) + [SERIES]
 

@@ -78,10 +78,10 @@ def _unknowns(sheet: Sheet, target: str, intervals: Intervals) -> pd.DataFrame:
     successes = next((x for x in sheet.names if known and share_name(x, known) == target), None)
     name = successes or sheet.name(target)
     sheet.columns[name], sides = sheet.columns[name].at_limits()
-    table = pd.DataFrame({"reading": sheet.frame({name: True})[name].astype(float)})
+    table = pd.DataFrame({"reading": sheet.column(name).astype(float)})
     table["is_limit"], table["unit"] = sides[table.index] != 0, Readings.usual(1, intervals).unit
     if known is not None:
-        figures = sheet.frame({known: True})[known].astype(float)
+        figures = sheet.column(known).astype(float)
         if (figures <= 0).any():
             raise SteadfitError(f"{known} must be a number above zero in every row.")
         table["reading"] /= figures if successes else 1
@@ -94,7 +94,7 @@ def _samples(sheet: Sheet, average: str | None, settings: pd.DataFrame) -> pd.Se
     own = pd.Series(-1 - np.arange(len(settings)), settings.index)
     if average is None:
         return own
-    labels = sheet.frame({sheet.name(average): False}).iloc[:, 0]
+    labels = sheet.column(sheet.name(average), numbers=False)
     keys = [labels.astype(object), *(settings[each] for each in settings)]
     return own.groupby(keys, dropna=False).ngroup().where(labels.notna(), own)
 
@@ -131,11 +131,11 @@ def _unreadable(
         "the reading is only a limit": unknowns["is_limit"].to_numpy(bool),
     }
     for column in columns:
-        cells = settings[column.name]
-        reasons[f"its {column.name} is blank"] = cells.isna().to_numpy()
+        cells = settings[column.name].to_numpy()
+        reasons[f"its {column.name} is blank"] = pd.isna(cells)
         if isinstance(column, CategoryColumn):
-            is_new = cells.notna() & ~cells.isin(column.labels)
-            reasons[f"its {column.name} is a level that training did not have"] = is_new.to_numpy()
+            is_new = column.is_unseen(cells)
+            reasons[f"its {column.name} is a level that training did not have"] = is_new
     return reasons
 
 
@@ -148,20 +148,14 @@ def _one_each(inverse: Inverse, readings: pd.Series) -> pd.DataFrame:
     places = several["value"].map(lambda x: x if isinstance(x, str) else roughly(x, 4))
     found = found.loc[~found.index.duplicated(), _ADDED]
     for place, own in places.groupby(level=0):
-        found.loc[place] = [
-            np.nan,
-            np.nan,
-            np.nan,
-            f"the curve gives this at {' and at '.join(own)}",
-        ]
+        note = f"the curve gives this at {' and at '.join(own)}"
+        found.loc[place] = [np.nan, np.nan, np.nan, note]
     return found.set_axis(readings.index)
 
 
 def _beside_the_file(sheet: Sheet, found: pd.DataFrame) -> PredictedTable:
-    added, headers = (
-        dict(zip(found.index, found.to_numpy().tolist(), strict=True)),
-        sheet.layout.headers,
-    )
+    added = dict(zip(found.index, found.to_numpy().tolist(), strict=True))
+    headers = sheet.layout.headers
     rows = [
         [*typed, *added.get(number, ["", "", "", "Not a row of data"])]
         for number, typed in sheet.layout.rows.items()

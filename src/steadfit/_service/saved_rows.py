@@ -100,7 +100,7 @@ def check_file(model: SavedModel, path: Path, hints: Hints, on_note: OnNote) -> 
         rows, sigma = rows_in(model, sheet), None
         known = model.ladder and model.ladder.chosen.intervals.sigma
         if known and known.column and (name := sheet.find(known.column)):
-            sigma = sheet.frame({name: True})[name].to_numpy(float)[rows.positions]
+            sigma = sheet.column(name).to_numpy(float)[rows.positions]
     is_value = np.ones(len(rows), bool) if rows.censored is None else rows.censored == 0
     if not is_value.all():
         on_note(f"Left out {rows_named(rows.labels[~is_value])}: a check needs values, not limits.")
@@ -116,7 +116,7 @@ def _labels(model: SavedModel, sheet: Sheet, name: str) -> Target:
             raise unknown("class", text_of(cell), map(text_of, model.classes), "the model")
         return classes[key]
 
-    cells = sheet.frame({name: None})[name].dropna().astype(object)
+    cells = sheet.column(name, numbers=None).dropna().astype(object)
     return Target(cells.map(known), model.classes[1] if len(classes) == 2 else None)
 
 

@@ -16,6 +16,7 @@ import pandas as pd
 
 from steadfit._columns.numerals import Cell, text_of
 from steadfit._errors import SteadfitError
+from steadfit._report.sheet_cells import put
 from steadfit._service.predicting import StreamedTable, inert
 from steadfit._tables.rows import blocks, scratch_file
 
@@ -88,16 +89,14 @@ def _as_workbook(table: StreamedTable) -> bytes:
             raise SteadfitError(f"A workbook holds {most:,} {what}, not {count:,}. Use .csv.")
     file = io.BytesIO()
     with Workbook(file, {"in_memory": True}) as book:
-        sheet, plain = book.add_worksheet("Predictions"), book.add_format()
+        sheet = book.add_worksheet("Predictions")
         sheet.freeze_panes(1, 0)
         for column, (header, *cells) in enumerate(zip(*rows, strict=True)):
             for row, cell in enumerate([header, *_with_numbers(cells)]):
                 if isinstance(cell, float) and math.isfinite(cell):
                     sheet.write_number(row, column, cell)
-                elif (text := text_of(cell)).startswith("<r>"):  # XlsxWriter takes this for XML
-                    sheet.write_rich_string(row, column, text[0], plain, text[1:])
-                elif text:
-                    sheet.write_string(row, column, text)
+                elif text := text_of(cell):
+                    put(sheet, row, column, text)
     return file.getvalue()
 
 

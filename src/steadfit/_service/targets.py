@@ -136,7 +136,7 @@ def read_source_target(sheet: Sheet, name: str, own: Target, options: Options) -
 
 
 def _present(sheet: Sheet, name: str, *, numbers: bool | None) -> pd.Series:
-    values = sheet.frame({name: numbers})[name]
+    values = sheet.column(name, numbers=numbers)
     blank = values.isna()
     if blank.all():
         raise SteadfitError(f"{sheet.label} has no usable rows: none has a value of {name!r}.")
@@ -160,7 +160,7 @@ def _numbers(sheet: Sheet, name: str, options: Options) -> Target:
     if options.trials is None:
         return Target(values)
     column = sheet.name(options.trials)
-    trials = sheet.frame({column: True})[column][values.index]
+    trials = sheet.column(column)[values.index]
     is_possible = (values >= 0) & (values <= trials)  # as 99 of 100 is
     rows = _rows_without_codes(sheet, options, values, trials, spared=is_possible)
     return _shares(sheet, values.loc[rows], trials.loc[rows])

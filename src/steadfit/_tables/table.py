@@ -16,9 +16,8 @@ from steadfit._columns.limited_columns import remember_limits
 from steadfit._columns.numerals import Cell
 from steadfit._columns.spelling import spelling_key
 from steadfit._columns.writing import ROW_OF_UNITS, Writing, remember
-from steadfit._errors import SteadfitError, rows_named, unknown
+from steadfit._errors import SteadfitError, prefaced, rows_named, unknown
 from steadfit._files import PathLike
-from steadfit._notes import as_note
 from steadfit._tables.column_reader import ColumnReader, Conventions, Row
 from steadfit._tables.formats import read_grid
 from steadfit._tables.grid import letters
@@ -66,7 +65,7 @@ class Sheet:
             grid = read_grid(path, hints.sheet, hints.encoding)
             self.layout = find_layout(grid, hints.header_row)
         except SteadfitError as error:
-            raise _prefaced(error, f"Cannot read {self.label}: ") from error
+            raise prefaced(error, f"Cannot read {self.label}: ") from error
         except MemoryError:
             raise SteadfitError(f"Cannot read {self.label}: it does not fit in memory.") from None
         self.notes, self.names = grid.notes + self.layout.notes, self.layout.names
@@ -187,7 +186,7 @@ class Sheet:
                     conventions, numbers=numbers, keep_case=name in codes
                 )
             except SteadfitError as error:
-                raise _prefaced(error, f"In {self.label}, ") from error
+                raise prefaced(error, f"In {self.label}, ") from error
             # Beside stacked columns, the others repeat.
             if len(values) < len(self.numbers):
                 values = values.take(np.arange(len(self.numbers)) % len(values))
@@ -198,6 +197,10 @@ class Sheet:
             frame.attrs[ROW_OF_UNITS] = self.layout.units
         return remember(frame, {name: self.columns[name].written for name in read})
 
+    def column(self, name: str, *, numbers: bool | None = True) -> pd.Series:
+        """One column of `frame`."""
+        return self.frame({name: numbers})[name]
+
     def _is_stored_as_levels(self, name: str) -> bool:
         """As in a DataFrame, text with only a few different numerals is a set of codes."""
         if self._categories is None or name in self._categories:
@@ -205,10 +208,6 @@ class Sheet:
         cells = self.columns[name].cells
         is_text = all(isinstance(cell, str) for cell in cells)
         return is_text and self.columns[name].holds_numbers and is_categorical(pd.Series(cells))
-
-
-def _prefaced(error: SteadfitError, preface: str) -> SteadfitError:
-    return SteadfitError(as_note(error).reworded(preface=preface))
 
 
 def idle_columns(frame: pd.DataFrame, names: Iterable[str]) -> dict[str, str]:

@@ -68,10 +68,8 @@ class SourceFormula:
         target, places = self.predict(cells), np.arange(_ROWS)
         count, error = len(own), spread(target)  # all that is known of a model with no score
         if self.model.ladder is not None:
-            count, error = (
-                self.model.ladder.chosen.intervals.ranks[-1],
-                self.model.ladder.chosen.rmse,
-            )
+            chosen = self.model.ladder.chosen
+            count, error = chosen.intervals.ranks[-1], chosen.rmse
         rows = Rows(own.target_name, cells, target, donors.weights * count / _ROWS, places, places)
         if own.family.is_discrete:
             return replace(rows, family=own.family)
