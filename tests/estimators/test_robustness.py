@@ -57,7 +57,7 @@ def test_accuracy_does_not_depend_on_units(model, inputs, target):
     usual = np.std(model.fit(X, Y).predict(X) - Y)
     scaled = model.fit(X * inputs, Y * target).predict(X * inputs) / target
     assert np.std(scaled - Y) < 1.3 * usual
-    assert all(term.coefficient for term in model.formula_.terms)
+    assert min(abs(term.coefficient) for term in model.formula_.terms) > 0
 
 
 def test_features_are_distinct_and_rows_do_not_depend_on_their_batch(model):

@@ -46,7 +46,7 @@ def test_standard_gp_keeps_its_elite_and_trains_better(model, trial):
 
 def test_the_settings_shape_the_trees(trial):
     small = VRGPRegressor(max_trees=2, max_depth=1, functions=["max"], **QUICK).fit(*trial)
-    assert len(small.formula_.terms) <= 2
+    assert 1 <= len(small.formula_.terms) <= 2
     assert all(str(term).startswith(("max(", "z_")) for term in small.formula_.terms)
 
 

@@ -134,6 +134,6 @@ def test_the_features_are_those_of_transform(runner):
         assert module["NAMES"] == names
     else:
         columns = model.formula_.to_sql(runner, features=True)
-        assert all(name.replace('"', "") in columns.replace('"', "") for name in names[:1])
+        assert all(name.replace('"', "") in columns.replace('"', "") for name in names)
         found = np.transpose([programs.run_sql(runner, x, rows) for x in columns.split(",\n")])
     np.testing.assert_allclose(found, model.transform(rows), rtol=1e-9, atol=1e-12)

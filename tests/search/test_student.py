@@ -58,7 +58,8 @@ def test_a_straight_vocabulary_gives_only_lines():
 
 def test_constraints_bind_every_step():
     labels = 5 * TABLE.a - 3 * TABLE.b
-    assert all("c" in each.fills for each in path(labels, required=frozenset("c")))
+    assert {"c" in each.fills for each in path(labels, required=frozenset("c"))} == {True}
+    assert coefficients(path(labels, straight=True)[-1])["b"] < 0
     assert all(
         coefficients(e).get("b", 0) >= 0 for e in path(labels, straight=True, monotonic={"b": 1})
     )
