@@ -171,7 +171,7 @@ def test_lexicase_picks_as_often_as_its_definition(count, rows):
         for case in rng.permutation(rows):
             left = left[errors[left, case] <= errors[left, case].min() + epsilons[case]]
         expected[left] += 1 / len(left) / 4000
-    picks = lexicase.select(pad(residuals), rows, 40_000, new_state(rng))
+    picks = lexicase.Lexicase.of(*residuals.shape).select(pad(residuals), 40_000, new_state(rng))
     np.testing.assert_allclose(np.bincount(picks, minlength=count) / 40_000, expected, atol=0.025)
 
 
@@ -180,6 +180,6 @@ def test_lexicase_takes_each_median_absolute_deviation(count, monkeypatch):
     found, rng = [], np.random.default_rng(0)
     monkeypatch.setattr(lexicase, "_select", lambda cases, *_: found.extend(cases.epsilons[:20]))
     errors = (residuals := rng.normal(size=(count, 20))) ** 2
-    lexicase.select(pad(residuals), 20, 1, new_state(rng))
+    lexicase.Lexicase.of(*residuals.shape).select(pad(residuals), 1, new_state(rng))
     expected = np.median(np.abs(errors - np.median(errors, axis=0)), axis=0)
     np.testing.assert_allclose(found, expected, atol=1e-5)

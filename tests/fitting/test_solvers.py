@@ -4,8 +4,8 @@ from scipy.optimize import curve_fit
 from sklearn.linear_model import LinearRegression
 
 from steadfit._fitting.forward_selection import ForwardSelection
-from steadfit._fitting.least_squares import regress
-from steadfit._fitting.solver import LevenbergMarquardt
+from steadfit._fitting.least_squares import regress, slopes_of_last
+from steadfit._fitting.solver import Precision, SumOfSquares, descend
 
 RNG = np.random.default_rng(0)
 COLUMNS, TARGET, WEIGHTS = RNG.normal(3, 1, (3, 40)), RNG.normal(size=40), RNG.uniform(1, 4, 40)
@@ -28,13 +28,24 @@ def test_one_bad_problem_does_not_spoil_its_batch():
 def test_levenberg_marquardt_agrees_with_scipy():
     x = np.linspace(0, 5, 40)
     y = 9 * np.exp(-0.7 * x) + 0.1 * TARGET
-    best, covariance = curve_fit(lambda x, a, k: a * np.exp(-k * x), x, y)
-    solver = LevenbergMarquardt(
-        lambda c: c[:, :1] * np.exp(-c[:, 1:] * x) - y, np.array([5, 0.4]), np.ones(2, bool)
-    )
-    solver.run()
-    assert solver.constants == pytest.approx(best, rel=1e-4)
-    assert solver.variances() * solver.error / 38 == pytest.approx(np.diag(covariance), rel=1e-2)
+    best, _ = curve_fit(lambda x, a, k: a * np.exp(-k * x), x, y)
+    problem = SumOfSquares(lambda c: c[:, :1] * np.exp(-c[:, 1:] * x) - y)
+    found = descend(problem, np.array([[5, 0.4], [20, 2]]), Precision(25, 1e-10))
+    assert found.constants == pytest.approx(np.array([best, best]), rel=1e-4)
+
+
+def test_the_last_columns_slopes_are_those_of_least_squares_in_any_units():
+    units = np.array([1e-150, 1, 1e150])
+    columns = np.vstack([COLUMNS * units[:, None], TARGET])
+    with np.errstate(all="ignore"):
+        slopes, spoilt = slopes_of_last(np.array([columns, columns * np.inf]))
+    assert slopes * units == pytest.approx(np.linalg.lstsq(COLUMNS.T, TARGET)[0])
+    assert np.isnan(spoilt).all()
+
+
+def test_a_column_that_repeats_others_gets_no_slope():
+    slopes = slopes_of_last(np.vstack([COLUMNS, COLUMNS.sum(axis=0), TARGET]))
+    assert slopes == pytest.approx([*np.linalg.lstsq(COLUMNS.T, TARGET)[0], 0])
 
 
 def test_forward_selection_replaces_an_early_choice_that_became_useless():

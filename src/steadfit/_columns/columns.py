@@ -186,13 +186,13 @@ def spread(values: Floats, weights: Floats | None = None) -> float:
     low, high = float(values.min()), float(values.max())
     if low == high:
         return 0.0
-
-    def mean(of: Floats) -> float:  # np.average spends most of its time on checks
-        return of.sum() / len(of) if weights is None else (of * weights).sum() / weights.sum()
-
     unit = max(-low, high)
     scaled = values / unit
-    return unit * math.sqrt(mean((scaled - mean(scaled)) ** 2))
+    if weights is None:
+        scaled -= scaled.sum() / len(scaled)
+        return unit * math.sqrt(scaled @ scaled / len(scaled))
+    shares = weights / weights.sum()
+    return unit * math.sqrt(shares @ (scaled - shares @ scaled) ** 2)
 
 
 def bulk_spread(values: Floats) -> float:

@@ -5,7 +5,8 @@ import numpy as np
 from steadfit._arrays import Floats, Floats32, Integers
 from steadfit._engine.compiling import kernel
 from steadfit._engine.lanes import LANES, absolute, every, load, store, total
-from steadfit._engine.ridge import Regression, gather, whiten
+from steadfit._engine.ridge import Regression, whiten
+from steadfit._engine.variation import tree_count
 
 
 @kernel
@@ -18,10 +19,10 @@ def rademacher_complexities(
     results: Floats,
 ) -> None:
     """For each row s of `signs`, refit to −s·y, giving g; average max(0, mean(s·(g − y)²))."""
-    width, fitted = len(task.roots), task.trial
+    width, fitted = len(task.roots), task.trials[0]
     for individual in range(len(members)):
-        count = gather(outputs, members, individual, task)
-        whiten(task, count, penalties[individual])
+        count = tree_count(members, individual)
+        whiten(outputs, members[individual, :count], task, penalties[individual])
         results[individual] = 0.0
         for draw in range(len(signs)):
             for i in range(0, width, LANES):
@@ -31,7 +32,7 @@ def rademacher_complexities(
                 sums = every(0.0)
                 for i in range(0, width, LANES):
                     sums -= load(direction, i) * load(signs, (draw, i)) * load(task.target, i)
-                slope = total(sums) * (task.factor[a, a] if a < count else 1 / task.rows)
+                slope = total(sums) * (task.factors[0, a, a, 0] if a < count else 1 / task.rows)
                 for i in range(0, width, LANES):
                     store(fitted, i, load(fitted, i) + slope * load(direction, i))
             sums = every(0.0)

@@ -26,6 +26,7 @@ from steadfit._engine.lanes import (
     padded,
     smallest,
     store,
+    total,
     zeros,
 )
 from steadfit._engine.randomness import State, below
@@ -36,17 +37,43 @@ _FEW, _MOST_IDLE_CASES = 8, 6
 _LARGEST = 1e36
 
 
-class _Cases(NamedTuple):
+class Lexicase(NamedTuple):
     """The squared errors both ways round, and the buffers for one pick."""
 
+    rows: int
     by_individual: Floats32  # (individuals, padded cases)
     by_case: Floats32  # (padded cases, padded individuals)
     epsilons: Floats32  # each case's median absolute deviation
+    first_bounds: Floats32  # its least error plus that
     block: Floats32  # (individuals, lanes), to sort in
     everyone: Floats32  # 0 for each individual, and infinity for the padding
     excluded: Floats32  # the same, with infinity for those who are out
     candidates: Integers
     decisive: Integers  # for each block of cases, a bit for those that would remove somebody
+
+    @classmethod
+    def of(cls, individuals: int, rows: int) -> "Lexicase":
+        width, everyone = padded(rows), zeros(padded(individuals))
+        everyone[individuals:] = np.inf
+        return cls(
+            rows,
+            by_individual=zeros(individuals, width),
+            by_case=zeros(width, len(everyone)),
+            epsilons=zeros(width),
+            first_bounds=zeros(width),
+            block=zeros(individuals, LANES),
+            everyone=everyone,
+            excluded=zeros(len(everyone)),
+            candidates=np.empty(len(everyone), np.uint32),
+            decisive=np.empty(width // LANES, np.int64),
+        )
+
+    def select(self, residuals: Floats32, picks: int, state: State) -> Integers:
+        """Choose `picks` individuals, given their finite residuals (individuals, padded rows)."""
+        _prepare_cases(residuals, self)
+        chosen = np.empty(picks, np.int64)
+        _select(self, state, chosen)
+        return chosen
 
 
 @helper
@@ -81,7 +108,7 @@ def _reach(ordered: Floats32, centre: Lanes, rank: int) -> Lanes:
 
 
 @kernel
-def _prepare_cases(residuals: Floats32, cases: _Cases) -> None:
+def _prepare_cases(residuals: Floats32, cases: Lexicase) -> None:
     block, epsilons = cases.block, cases.epsilons
     lower, upper = (len(block) - 1) >> 1, len(block) >> 1
     for start in range(0, len(epsilons), LANES):
@@ -96,25 +123,41 @@ def _prepare_cases(residuals: Floats32, cases: _Cases) -> None:
         _sort_lanes(block)
         median = 0.5 * (load(block, (lower, 0)) + load(block, (upper, 0)))
         store(epsilons, start, 0.5 * (_reach(block, median, lower) + _reach(block, median, upper)))
+        store(cases.first_bounds, start, load(block, (0, 0)) + load(epsilons, start))
 
 
 @helper
-def _exclude(cases: _Cases, case: int) -> int:
-    """Apply a case to `excluded`; return how many are left."""
-    errors, excluded = cases.by_case, cases.excluded
-    best, count = every(np.inf), 0
-    for i in range(0, len(excluded), LANES):
-        best = least(load(errors, (case, i)) + load(excluded, i), best)
-    bound = smallest(best) + cases.epsilons[case]
-    for i in range(0, len(excluded), LANES):
-        error = load(errors, (case, i)) + load(excluded, i)
-        store(excluded, i, if_below(bound, error, np.inf, 0.0))
-        count += LANES - count_bits(bits_below(bound, error))
+def _thin_out(cases: Lexicase, state: State) -> int:
+    """Apply random cases to everyone; list the `candidates` who are left, and return how many.
+
+    The pass that applies one case also finds the least error left on the next.
+    """
+    errors, case, count, idle = cases.by_case, below(state, cases.rows), len(cases.block), 0
+    out, bound = cases.everyone, cases.first_bounds[case]
+    while count > _FEW and idle < _MOST_IDLE_CASES:
+        following, best, left = below(state, cases.rows), every(np.inf), every(0.0)
+        for i in range(0, len(out), LANES):
+            error = load(errors, (case, i)) + load(out, i)
+            excluded = if_below(bound, error, np.inf, 0.0)
+            store(cases.excluded, i, excluded)
+            left += if_below(bound, error, 0.0, 1.0)
+            best = least(load(errors, (following, i)) + excluded, best)
+        out, case, bound = cases.excluded, following, smallest(best) + cases.epsilons[following]
+        before, count = count, int(total(left))
+        idle = idle + 1 if count == before else 0
+    count = 0
+    for i in range(0, len(out), 4 * LANES):
+        bits = 0
+        for start in range(i, min(i + 4 * LANES, len(out)), LANES):
+            bits |= bits_below(load(out, start), 1.0) << (start - i)
+        while bits:
+            cases.candidates[count] = i + lowest_bit(bits)
+            count, bits = count + 1, bits & (bits - 1)
     return count
 
 
 @helper
-def _decisive_case(cases: _Cases, count: int, state: State) -> int:
+def _decisive_case(cases: Lexicase, count: int, state: State) -> int:
     """A random one of those that would remove some of the `candidates`, or else -1."""
     found = 0
     for block in range(len(cases.decisive)):
@@ -137,7 +180,7 @@ def _decisive_case(cases: _Cases, count: int, state: State) -> int:
 
 
 @helper
-def _filter(cases: _Cases, case: int, count: int) -> int:
+def _filter(cases: Lexicase, case: int, count: int) -> int:
     """Apply a case to the `candidates`; return how many are left."""
     best, left = np.float32(np.inf), 0
     for place in range(count):
@@ -150,43 +193,12 @@ def _filter(cases: _Cases, case: int, count: int) -> int:
 
 
 @kernel
-def _select(cases: _Cases, rows: int, state: State, chosen: Integers) -> None:
+def _select(cases: Lexicase, state: State, chosen: Integers) -> None:
     for pick in range(len(chosen)):
-        for i in range(0, len(cases.everyone), LANES):
-            store(cases.excluded, i, load(cases.everyone, i))
-        count, idle = len(cases.block), 0
-        while count > _FEW and idle < _MOST_IDLE_CASES:
-            left = _exclude(cases, below(state, rows))
-            count, idle = left, idle + 1 if left == count else 0
-        count = 0
-        for i in range(0, len(cases.everyone), LANES):
-            bits = bits_below(load(cases.excluded, i), 1.0)
-            while bits:
-                cases.candidates[count] = i + lowest_bit(bits)
-                count, bits = count + 1, bits & (bits - 1)
+        count = _thin_out(cases, state)
         while count > 1:
             case = _decisive_case(cases, count, state)
             if case < 0:
                 break
             count = _filter(cases, case, count)
         chosen[pick] = cases.candidates[below(state, count)]
-
-
-def select(residuals: Floats32, rows: int, picks: int, state: State) -> Integers:
-    """Choose `picks` individuals, given their finite residuals (individuals, padded rows)."""
-    count, width = residuals.shape
-    cases = _Cases(
-        by_individual=zeros(count, width),
-        by_case=zeros(width, padded(count)),
-        epsilons=np.empty(width, np.float32),
-        block=zeros(count, LANES),
-        everyone=zeros(padded(count)),
-        excluded=zeros(padded(count)),
-        candidates=np.empty(padded(count), np.uint32),
-        decisive=np.empty(width // LANES, np.int64),
-    )
-    cases.everyone[count:] = np.inf
-    _prepare_cases(residuals, cases)
-    chosen = np.empty(picks, np.int64)
-    _select(cases, rows, state, chosen)
-    return chosen

@@ -58,4 +58,4 @@ def sort(first: Floats, second: Floats) -> tuple[Integers, Floats]:
 def survivors(first: Floats, second: Floats, count: int) -> Integers:
     """The best `count` points: by front, then the least crowded."""
     ranks, room = sort(first, second)
-    return np.lexsort((-room, ranks))[:count]
+    return (4 * ranks - np.fmin(room, 3)).argsort(kind="stable")[:count]  # finite room is up to 2

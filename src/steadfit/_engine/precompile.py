@@ -17,7 +17,9 @@ def score_and_select() -> None:
     task = ridge.Regression.of(np.arange(2.0), np.ones(2), np.ones(1), slots=2, max_trees=1)
     ridge.standardise(outputs, np.arange(2), task)
     fits = ridge.fit(outputs, members, task)
-    lexicase.select(fits.residuals, task.rows, 1, new_state(np.random.default_rng(0)))
+    lexicase.Lexicase.of(2, task.rows).select(
+        fits.residuals, 1, new_state(np.random.default_rng(0))
+    )
     pareto.sort(fits.errors, fits.errors)
     mean_squared_move(outputs, members, fits.coefficients, task)
 

@@ -14,6 +14,7 @@ from steadfit._engine.lanes import (
     LANES,
     every,
     greatest,
+    if_below,
     load,
     pad,
     padded,
@@ -27,8 +28,7 @@ from steadfit._engine.variation import tree_count
 _LEAST_VARIATION = 1e-5
 # Keeps the leave-one-out error finite where a feature fits one row alone.
 _LEAST_FREEDOM = 1e-5
-# The hot loops take four features at once, so that no sum waits for the one before. The buffers
-# have spare rows for the overshoot, whose results nothing reads.
+# The hot loops take four trees at once, so that no sum waits for the one before.
 _ABREAST = 4
 
 
@@ -41,18 +41,22 @@ class Regression(NamedTuple):
     penalties: Floats32
     means: Floats32  # of each slot's raw output
     scales: Floats32  # one over its standard deviation; zero for a tree of no use
-    features: Floats32  # an individual's trees, then the target
-    gram: Floats32
-    reduced: Floats32  # the Gram matrix during elimination
-    factor: Floats32
+    # The next five have a lane for each of the individuals that are fitted together.
+    counts: Floats32  # of its trees
+    gram: Floats32  # whose last row is the target's
+    factors: Floats32  # of that, at each penalty
+    pivots: Floats32
+    scaled: Floats32  # a row of L, times D
+    # These are for one individual.
     whitened: Floats32
-    trial: Floats32
+    leverages: Floats32
+    trials: Floats32  # the leave-one-out residuals at each penalty
 
     @classmethod
     def of(
         cls, target: Floats, weights: Floats, penalties: Floats, slots: int, max_trees: int
     ) -> "Regression":
-        roots, side = np.sqrt(weights), max_trees + _ABREAST
+        roots, side = np.sqrt(weights), max_trees + -max_trees % _ABREAST
         centred = target - np.average(target, weights=weights)
         width = padded(len(target))
         return cls(
@@ -62,12 +66,14 @@ class Regression(NamedTuple):
             penalties.astype(np.float32),
             means=zeros(slots),
             scales=zeros(slots),
-            features=zeros(side, width),
-            gram=zeros(side, padded(side)),
-            reduced=zeros(side, padded(side)),
-            factor=zeros(side, side),
+            counts=zeros(LANES),
+            gram=zeros(side + 1, side, LANES),
+            factors=zeros(len(penalties), side + 1, side, LANES),
+            pivots=zeros(side, LANES),
+            scaled=zeros(side, LANES),
             whitened=zeros(side, width),
-            trial=zeros(width),
+            leverages=zeros(width),
+            trials=zeros(len(penalties), width),
         )
 
 
@@ -113,98 +119,150 @@ def standardise(outputs: Floats32, slots: Integers, task: Regression) -> None:
 
 
 @helper
-def gather(outputs: Floats32, members: Integers, individual: int, task: Regression) -> int:
-    """Fill `features` and the upper half of their `gram` matrix; return the number of trees."""
-    count, features, width = tree_count(members, individual), task.features, len(task.roots)
-    for a in range(count):
-        slot = members[individual, a]
-        for i in range(0, width, LANES):
-            store(features, (a, i), load(outputs, (slot, i)))
-    for i in range(0, width, LANES):
-        store(features, (count, i), load(task.target, i))
-    for a in range(count):
-        for b in range(a, count + 1, _ABREAST):
-            s0 = s1 = s2 = s3 = every(0.0)
-            for i in range(0, width, LANES):
-                value = load(features, (a, i))
-                s0 += value * load(features, (b, i))
-                s1 += value * load(features, (b + 1, i))
-                s2 += value * load(features, (b + 2, i))
-                s3 += value * load(features, (b + 3, i))
-            task.gram[a, b], task.gram[a, b + 1] = total(s0), total(s1)
-            task.gram[a, b + 2], task.gram[a, b + 3] = total(s2), total(s3)
-    return count
+def _abreast(members: Integers, first: int) -> tuple[int, int, int, int]:
+    """The slots of four trees from the `first`. Past the last tree, that one stands in."""
+    last = len(members) - 1
+    return (
+        members[first],
+        members[min(first + 1, last)],
+        members[min(first + 2, last)],
+        members[min(first + 3, last)],
+    )
 
 
 @helper
-def whiten(task: Regression, count: int, penalty: float) -> None:
-    """Factor the penalised Gram matrix as L D Lᵀ, and solve L × `whitened` = `features`.
+def _fill_gram(outputs: Floats32, members: Integers, task: Regression, lane: int) -> None:
+    """One individual's lane of the Gram matrix: the lower half, and the target's row."""
+    for a in range(len(members) + 1):
+        is_tree = a < len(members)
+        own, row = (outputs[members[a]], a) if is_tree else (task.target, len(task.gram) - 1)
+        for b in range(0, a + is_tree, _ABREAST):
+            t0, t1, t2, t3 = _abreast(members, b)
+            s0 = s1 = s2 = s3 = every(0.0)
+            for i in range(0, len(task.roots), LANES):
+                value = load(own, i)
+                s0 += value * load(outputs, (t0, i))
+                s1 += value * load(outputs, (t1, i))
+                s2 += value * load(outputs, (t2, i))
+                s3 += value * load(outputs, (t3, i))
+            task.gram[row, b, lane], task.gram[row, b + 1, lane] = total(s0), total(s1)
+            task.gram[row, b + 2, lane], task.gram[row, b + 3, lane] = total(s2), total(s3)
 
-    `factor` gets L below its diagonal and 1 / D on it. The hat matrix is then the sum of
-    u uᵀ / D over the whitened trees u, and the whitened target is the ridge model's residual.
+
+@helper
+def _factorise(task: Regression, most: int, penalty: float, factor: Floats32) -> None:
+    """Write every lane's penalised Gram matrix as L D Lᵀ, for so many trees and the target.
+
+    `factor` gets L below its diagonal, and on it 1 / D, or 0 past an individual's last tree.
     """
-    reduced, factor, whitened = task.reduced, task.factor, task.whitened
-    for a in range(count):
-        for i in range(0, count + 1, LANES):
-            store(reduced, (a, i), load(task.gram, (a, i)))
-    for a in range(count):
-        factor[a, a] = inverse = np.float32(1) / max(reduced[a, a] + penalty, penalty)
-        for b in range(a + 1, count + 1):
-            factor[b, a] = share = reduced[a, b] * inverse
-            for i in range(b - b % LANES, count + 1, LANES):
-                store(reduced, (b, i), load(reduced, (b, i)) - share * load(reduced, (a, i)))
-    for b in range(0, count + 1, _ABREAST):
-        for i in range(0, len(task.roots), LANES):
-            u0, u1 = load(task.features, (b, i)), load(task.features, (b + 1, i))
-            u2, u3 = load(task.features, (b + 2, i)), load(task.features, (b + 3, i))
+    side, inverse = most + -most % _ABREAST, every(0.0)
+    for a in range(side):
+        for b in range(a):
+            store(task.scaled, (b, 0), load(factor, (a, b, 0)) * load(task.pivots, (b, 0)))
+        for place in range(a, side + 1):
+            row = place if place < side else len(factor) - 1
+            value = load(task.gram, (row, a, 0))
+            for b in range(a):
+                value -= load(factor, (row, b, 0)) * load(task.scaled, (b, 0))
+            if row == a:
+                pivot = greatest(value, 0.0) + penalty
+                inverse = if_below(a, load(task.counts, 0), 1.0 / pivot, 0.0)
+                store(task.pivots, (a, 0), pivot)
+                value = every(1.0)
+            store(factor, (row, a, 0), value * inverse)
+
+
+@helper
+def _leave_one_out(
+    outputs: Floats32, members: Integers, task: Regression, factor: Floats32, trial: Floats32
+) -> float:
+    """Put one individual's leave-one-out residuals in `trial`, and return their mean square.
+
+    With L u = trees, the hat matrix is the sum of u uᵀ / D, and the target's row of L weighs the u.
+    """
+    whitened, leverages, width = task.whitened, task.leverages, len(task.roots)
+    for i in range(0, width, LANES):
+        store(leverages, i, load(task.roots, i) * load(task.roots, i) * (1 / task.rows))
+        store(trial, i, load(task.target, i))
+    for b in range(0, len(members), _ABREAST):
+        t0, t1, t2, t3 = _abreast(members, b)
+        l0, l1, l2, l3 = factor[b], factor[b + 1], factor[b + 2], factor[b + 3]
+        l10, l20, l21, l30, l31, l32 = l1[b], l2[b], l2[b + 1], l3[b], l3[b + 1], l3[b + 2]
+        d0, d1, d2, d3 = l0[b], l1[b + 1], l2[b + 2], l3[b + 3]
+        w0, w1, w2, w3 = factor[-1, b], factor[-1, b + 1], factor[-1, b + 2], factor[-1, b + 3]
+        for i in range(0, width, LANES):
+            u0, u1 = load(outputs, (t0, i)), load(outputs, (t1, i))
+            u2, u3 = load(outputs, (t2, i)), load(outputs, (t3, i))
             for a in range(b):
                 earlier = load(whitened, (a, i))
-                u0 -= factor[b, a] * earlier
-                u1 -= factor[b + 1, a] * earlier
-                u2 -= factor[b + 2, a] * earlier
-                u3 -= factor[b + 3, a] * earlier
-            u1 -= factor[b + 1, b] * u0
-            u2 -= factor[b + 2, b] * u0 + factor[b + 2, b + 1] * u1
-            u3 -= factor[b + 3, b] * u0 + factor[b + 3, b + 1] * u1 + factor[b + 3, b + 2] * u2
+                u0 -= l0[a] * earlier
+                u1 -= l1[a] * earlier
+                u2 -= l2[a] * earlier
+                u3 -= l3[a] * earlier
+            u1 = u1 - l10 * u0
+            u2 = u2 - l20 * u0 - l21 * u1
+            u3 = u3 - l30 * u0 - l31 * u1 - l32 * u2
             store(whitened, (b, i), u0)
             store(whitened, (b + 1, i), u1)
             store(whitened, (b + 2, i), u2)
             store(whitened, (b + 3, i), u3)
-
-
-@helper
-def _leave_one_out(task: Regression, count: int) -> float:
-    """Put the leave-one-out residuals in `trial`; return their mean square."""
+            leverage = load(leverages, i) + d0 * u0 * u0 + d1 * u1 * u1
+            store(leverages, i, leverage + d2 * u2 * u2 + d3 * u3 * u3)
+            store(trial, i, load(trial, i) - w0 * u0 - w1 * u1 - w2 * u2 - w3 * u3)
     squares = every(0.0)
-    for i in range(0, len(task.roots), LANES):
-        root = load(task.roots, i)
-        leverage = root * root * (1 / task.rows)
-        for a in range(count):
-            value = load(task.whitened, (a, i))
-            leverage += value * value * task.factor[a, a]
-        residual = load(task.whitened, (count, i)) / greatest(1.0 - leverage, _LEAST_FREEDOM)
-        store(task.trial, i, residual)
+    for i in range(0, width, LANES):
+        residual = load(trial, i) / greatest(1.0 - load(leverages, i), _LEAST_FREEDOM)
+        store(trial, i, residual)
         squares += residual * residual
     return total(squares) / task.rows
 
 
+@helper
+def whiten(outputs: Floats32, members: Integers, task: Regression, penalty: float) -> None:
+    """Fill `whitened` with one individual's u at that penalty, and the first of `factors`."""
+    task.counts[0] = len(members)
+    _fill_gram(outputs, members, task, np.int64(0))
+    _factorise(task, len(members), penalty, task.factors[0])
+    _leave_one_out(outputs, members, task, task.factors[0, :, :, 0], task.trials[0])
+
+
+@helper
+def _fit_one(
+    outputs: Floats32, members: Integers, task: Regression, lane: int, fits: Fits, individual: int
+) -> None:
+    """Choose one individual's penalty, and solve for its coefficients."""
+    best, least = 0, np.inf
+    for choice in range(len(task.penalties)):
+        factor = task.factors[choice, :, :, lane]
+        error = _leave_one_out(outputs, members, task, factor, task.trials[choice])
+        if error < least:
+            best, least = choice, error
+    fits.errors[individual], fits.penalties[individual] = least, task.penalties[best]
+    if least == np.inf:
+        return
+    for i in range(0, len(task.roots), LANES):
+        store(fits.residuals, (individual, i), load(task.trials, (best, i)))
+    factor, coefficients = task.factors[best, :, :, lane], fits.coefficients[individual]
+    for a in range(len(members) - 1, -1, -1):
+        coefficients[a] = value = coefficients[a] + factor[len(factor) - 1, a]
+        for b in range(a):
+            coefficients[b] -= factor[a, b] * value
+
+
 @kernel
 def _fit(outputs: Floats32, members: Integers, task: Regression, fits: Fits) -> None:
-    for individual in range(len(members)):
-        count = gather(outputs, members, individual, task)
-        fits.errors[individual] = np.inf
-        for penalty in task.penalties:
-            whiten(task, count, penalty)
-            error = _leave_one_out(task, count)
-            if error < fits.errors[individual]:
-                fits.errors[individual], fits.penalties[individual] = error, penalty
-                for i in range(0, len(task.roots), LANES):
-                    store(fits.residuals, (individual, i), load(task.trial, i))
-                for a in range(count - 1, -1, -1):
-                    value = task.factor[count, a]
-                    for b in range(a + 1, count):
-                        value -= task.factor[b, a] * fits.coefficients[individual, b]
-                    fits.coefficients[individual, a] = value
+    """Each step of a factorisation waits for the last, so the lanes take an individual each."""
+    for first in range(0, len(members), LANES):
+        lanes, most = min(LANES, len(members) - first), 0
+        for lane in range(lanes):
+            task.counts[lane] = count = tree_count(members, first + lane)
+            _fill_gram(outputs, members[first + lane, :count], task, lane)
+            most = max(most, count)
+        for choice in range(len(task.penalties)):
+            _factorise(task, most, task.penalties[choice], task.factors[choice])
+        for lane in range(lanes):
+            own = members[first + lane, : int(task.counts[lane])]
+            _fit_one(outputs, own, task, lane, fits, first + lane)
 
 
 def fit(outputs: Floats32, members: Integers, task: Regression) -> Fits:

@@ -75,9 +75,10 @@ class VRGPRegressor(EvolvedEstimator):
         else:
             level = float(self.noise)
         search = Search(*data, settings, run.rng)
+        results = run.follow((search.best for _ in search.run()), settings.generations)
         history, front = (
             [(model, {"control": objective}) for model, objective in scored]
-            for scored in (run.follow(search.run(), settings.generations), search.front())
+            for scored in (results, search.front())
         )
         return Record(
             sample=sample,

@@ -1,6 +1,7 @@
 """A Gaussian process on standardised data: Matérn 5/2, with a length a column, plus a line."""
 
 from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.linalg import lapack
@@ -25,9 +26,8 @@ _LOG_BOUNDS = (-12.0, 8.0)
 
 def _distances(a: Floats, b: Floats) -> Floats:
     """Between each row of `a` and each of `b`, times √5, as the Matérn kernel takes them."""
-    squares = (-10 * a.T) @ b
-    squares += 5 * (a * a).sum(axis=0)[:, None]
-    squares += 5 * (b * b).sum(axis=0)
+    first = np.vstack([-10 * a, 5 * np.vecdot(a.T, a.T), np.ones_like(a[0])])
+    squares = first.T @ np.vstack([b, np.ones_like(b[0]), 5 * np.vecdot(b.T, b.T)])
     return np.sqrt(np.abs(squares, out=squares), out=squares)
 
 
@@ -52,7 +52,7 @@ class GaussianProcess:
 
     def leave_one_out_error(self, columns: Floats, target: Floats, weights: Floats) -> float:
         """The mean squared error of its kernel on these rows. The cost is cubic in their number."""
-        inverse = np.linalg.inv(sum(_covariances(self.logs, columns, weights)[0]) + 1)
+        inverse = np.linalg.inv(_Kernel.at(self.logs, columns, weights).covariance)
         return float(np.average((inverse @ target / np.diag(inverse)) ** 2, weights=weights))
 
 
@@ -65,8 +65,8 @@ def fit_gaussian_process(
     logs, loss = _tune(columns[:, few], target[few], weights[few])
     columns = columns[:, most]
     evidence = (target[few] @ target[few] + np.log(len(few))) / 2 - loss
-    parts, _ = _covariances(logs, columns, weights[most])
-    dual = lapack.dposv(sum(parts) + 1, target[most])[1]
+    covariance = _Kernel.at(logs, columns, weights[most]).covariance
+    dual = lapack.dposv(covariance.T, target[most], overwrite_a=True)[1]
     curved, straight = np.exp(logs[:2])
     slopes = straight / len(columns) * (columns @ dual)
     return GaussianProcess(
@@ -94,32 +94,45 @@ def _tune(columns: Floats, target: Floats, weights: Floats) -> tuple[Floats, flo
     return tuned.x, tuned.fun
 
 
-def _covariances(logs: Floats, columns: Floats, weights: Floats) -> tuple[list[Floats], Floats]:
-    """The Matérn, linear and noise covariances of the rows, and the first's derivative.
+class _Kernel(NamedTuple):
+    """The rows' covariance at some parameters, and the parts of it that the gradient needs."""
 
-    That is in minus half the squared distance, from which the gradient in the lengths follows.
-    """
-    (curved, straight, noise), lengths = np.split(np.exp(logs), [3])
-    scaled = columns / lengths[:, None]
-    r = _distances(scaled, scaled)
-    decay = curved * np.exp(-r)
-    line = straight / len(columns) * (columns.T @ columns)
-    return [(1 + r + r * r / 3) * decay, line, np.diag(noise / weights)], 5 / 3 * (1 + r) * decay
+    covariance: Floats
+    curved: Floats  # the Matérn part
+    steepness: Floats  # 3/5 of its derivative in minus half the squared distance
+
+    @classmethod
+    def at(cls, logs: Floats, columns: Floats, weights: Floats) -> Self:
+        scaled = columns / np.exp(logs[3:, None])
+        r = _distances(scaled, scaled)
+        decay = np.exp(logs[0] - r)
+        spread_decay = r * decay
+        steepness = np.add(decay, spread_decay, out=decay)
+        curved = r * spread_decay / 3 + steepness
+        line = np.vstack([np.exp(logs[1] / 2) / len(columns) ** 0.5 * columns, np.ones(len(r))])
+        covariance = line.T @ line.copy() + curved
+        covariance.flat[:: len(r) + 1] += np.exp(logs[2]) / weights
+        return cls(covariance, curved, steepness)
 
 
 def _negative_log_posterior(
     logs: Floats, prior: Floats, columns: Floats, target: Floats, weights: Floats
 ) -> tuple[float, Floats]:
     """Its value at the kernel's parameters, and its gradient in their logarithms."""
-    parts, steepness = _covariances(logs, columns, weights)
-    factor = lapack.dpotrf(sum(parts) + 1)[0]
-    inverse = lapack.dpotri(factor)[0]
-    inverse += np.triu(inverse, 1).T
-    dual = inverse @ target
-    slack = inverse - np.outer(dual, dual)
+    covariance, curved, steepness = _Kernel.at(logs, columns, weights)
+    factor = lapack.dpotrf(covariance.T, lower=True, overwrite_a=True)[0]
+    root = lapack.dtrtri(factor, lower=True)[0]
+    slack = root.T @ root
+    dual = slack @ target
+    slack -= dual[:, None] * dual
     scaled, pull = columns / np.exp(logs[3:, None]), slack * steepness
-    by_length = scaled**2 @ pull.sum(axis=1) - (scaled @ pull * scaled).sum(axis=1)
-    gradient = np.concatenate([[np.vdot(slack, part) / 2 for part in parts], by_length])
+    by_length = scaled**2 @ pull.sum(axis=1) - np.vecdot(scaled @ pull, scaled)
+    by_variance = (
+        np.vdot(slack, curved),
+        np.exp(logs[1]) / len(columns) * np.vdot(columns @ slack, columns),
+        np.exp(logs[2]) * slack.diagonal() @ (1 / weights),
+    )
+    gradient = np.concatenate([np.divide(by_variance, 2), 5 / 3 * by_length])
 
     offsets = logs - prior
     shared = offsets[3:].mean()

@@ -1,14 +1,16 @@
 """VR-GP (Zhang, Chen, Xue, Banzhaf and Zhang, 2024): evolving features for a ridge model."""
 
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from steadfit._arrays import Floats
-from steadfit._engine import lexicase, pareto, ridge
+from steadfit._engine import pareto, ridge
 from steadfit._engine.lanes import padded
+from steadfit._engine.lexicase import Lexicase
 from steadfit._evolution.breeding import Breeding
 from steadfit._evolution.controls import Control, Noise, Variance
 from steadfit._evolution.features import Model, Population, Prepare, Problem
@@ -68,17 +70,17 @@ class Search:
         self._population = self._problem.score(*self._problem.pool.populate())
         self._measures = np.fmin(self._control.measure(self._population), _WORST)
         self._least_demerit = np.inf
-        self._consider(self._population, self._control.objective(self._measures))
+        if self._control.keeps_archive:
+            self._archive(self._population, self._control.objective(self._measures))
 
-    def run(self) -> Iterator[Scored]:
-        """Evolve, and give the result so far after each generation."""
+    def run(self) -> Iterator[None]:
+        """Evolve, with a pause after each generation."""
         problem, control, size = self._problem, self._control, self._settings.population_size
+        selection = Lexicase.of(size, problem.task.rows)
         standings: list[float] = []
         for _ in range(self._settings.generations):
             parents = self._population
-            picks = lexicase.select(
-                parents.residuals, problem.task.rows, 2 * size, problem.pool.state
-            )
+            picks = selection.select(parents.residuals, 2 * size, problem.pool.state)
             offspring = problem.score(*problem.pool.breed(parents.members, picks.reshape(size, 2)))
 
             everyone = parents.join(offspring)
@@ -88,16 +90,27 @@ class Search:
             kept = control.survivors(everyone.errors, objective, size)
             self._population, self._measures = everyone.take(kept), measures[kept]
             if control.keeps_archive:
-                self._consider(everyone, objective)
-            else:
-                self._consider(self._population, control.objective(self._measures))
-            yield self.best
+                self._archive(everyone, objective)
+            yield
 
             # A knee moves to and fro along its front, so there the least error shows the progress.
             least_error = float(self._population.errors.min())
             standings.append(self._least_demerit if control.keeps_archive else least_error)
             if self._settings.stops_early and _has_levelled(standings):
                 return
+
+    def finish(self) -> Self:
+        deque(self.run(), maxlen=0)
+        return self
+
+    @property
+    def best(self) -> Scored:
+        """The result so far."""
+        if self._control.keeps_archive:
+            return self._archived
+        population, objective = self._population, self._control.objective(self._measures)
+        best = int(self._control.demerit(population.errors, objective).argmin())
+        return Scored(self._problem.model(population, best), float(objective[best]))
 
     def front(self) -> list[Scored]:
         """The first front of the present population, by rising error, without repeats."""
@@ -106,12 +119,12 @@ class Search:
         distinct = front[np.unique(errors[front], return_index=True)[1]]
         return [Scored(self._problem.model(self._population, i), objective[i]) for i in distinct]
 
-    def _consider(self, population: Population, objective: Floats) -> None:
+    def _archive(self, population: Population, objective: Floats) -> None:
         demerits = self._control.demerit(population.errors, objective)
         best = int(demerits.argmin())
-        if demerits[best] < self._least_demerit or not self._control.keeps_archive:
+        if demerits[best] < self._least_demerit:
             self._least_demerit = demerits[best]
-            self.best = Scored(self._problem.model(population, best), float(objective[best]))
+            self._archived = Scored(self._problem.model(population, best), float(objective[best]))
 
 
 def _has_levelled(standings: list[float]) -> bool:

@@ -10,6 +10,8 @@ from steadfit._expression.operators import COMPARISONS, CORE, Values, looked_up,
 from steadfit._expression.tree import ONE, Call, Constant, Expression, Symbol, call
 
 Gradient: TypeAlias = dict[Symbol, Any]
+# A symbol itself; or an operation's slope in each argument that holds one, with that one's chain.
+_Chain: TypeAlias = "Symbol | list[tuple[Any, _Chain]]"
 
 # Of each operator: its slope in each argument, given the result and the arguments.
 _SLOPES: dict[str, tuple[Callable[..., Any], ...]] = {
@@ -42,6 +44,11 @@ _SLOPES: dict[str, tuple[Callable[..., Any], ...]] = {
     "erfc": (lambda y, a: -2 / math.sqrt(math.pi) * np.exp(-a * a),),
     "normal_cdf": (lambda y, a: np.exp(-a * a / 2) / math.sqrt(2 * math.pi),),
     "gamma": (lambda y, a: y * special("digamma", a),),
+    "ifelse": (
+        lambda *_: 0.0,
+        lambda y, c, a, b: 1.0 * (c != 0),
+        lambda y, c, a, b: 1.0 * (c == 0),
+    ),
     **dict.fromkeys(COMPARISONS, (lambda y, a, b: 0.0,) * 2),
 }
 
@@ -51,34 +58,34 @@ def differentiate(expression: Expression, values: Values) -> tuple[Any, Gradient
 
     A slope that comes out as 0 × ∞, like that of x^b in b where x is 0, is zero.
     """
-    with np.errstate(all="ignore"):
-        value, gradient = _differentiate(expression, values)
-    return value, {s: np.where(np.isfinite(slope), slope, 0.0) for s, slope in gradient.items()}
-
-
-def _differentiate(node: Expression, values: Values) -> tuple[Any, Gradient]:
-    node = unfold(node)
-    if isinstance(node, Constant):
-        return node.value, {}
-    if isinstance(node, Symbol) and node.by_level:
-        return looked_up(node, values), {}
-    if not isinstance(node, Call):
-        return values[node], {node: 1.0} if isinstance(node, Symbol) else {}
-    arguments, gradients = zip(*(_differentiate(a, values) for a in node.arguments), strict=True)
-    value = CORE[node.operator].function(*arguments)
-    if node.operator == "ifelse":
-        _, taken, other = gradients
-        return value, {
-            symbol: np.where(arguments[0], taken.get(symbol, 0.0), other.get(symbol, 0.0))
-            for each in gradients
-            for symbol in each
-        }
     gradient: Gradient = {}
-    for slope, inner in zip(_SLOPES[node.operator], gradients, strict=True):
-        outer = slope(value, *arguments) if inner else None
-        for symbol, part in inner.items():
-            gradient[symbol] = gradient.get(symbol, 0.0) + outer * part
+    with np.errstate(all="ignore"):
+        value, chain = _traced(expression, values)
+        pending: list[tuple[Any, _Chain]] = [(1.0, chain)]
+        while pending:
+            outer, chain = pending.pop()
+            if isinstance(chain, Symbol):
+                slope = np.where(np.isfinite(outer), outer, 0.0)
+                gradient[chain] = gradient[chain] + slope if chain in gradient else slope
+            else:
+                pending += [(outer * slope, inner) for slope, inner in chain]
     return value, gradient
+
+
+def _traced(node: Expression, values: Values) -> tuple[Any, _Chain]:
+    """A node's value, and how it depends on the symbols."""
+    if not (isinstance(node, Call) and node.operator in CORE):
+        node = unfold(node)
+    if isinstance(node, Constant):
+        return node.value, []
+    if isinstance(node, Symbol):
+        return (looked_up(node, values), []) if node.by_level else (values[node], node)
+    if not isinstance(node, Call):
+        return values[node], []
+    arguments, chains = zip(*[_traced(a, values) for a in node.arguments], strict=True)
+    value = CORE[node.operator].function(*arguments)
+    links = zip(_SLOPES[node.operator], chains, strict=True)
+    return value, [(slope(value, *arguments), chain) for slope, chain in links if chain]
 
 
 def linear_parts(

@@ -3,9 +3,11 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
+from itertools import repeat
 
 # Hides the last bits of a constant that is stored as its logarithm, and changes no other.
 _MOST_DIGITS = 13
+_FORMATS = [f".{digits}g" for digits in range(1, _MOST_DIGITS + 1)]
 # An estimate that has no error is printed to so many digits, and one that has, to at most so many.
 _WITHOUT_ERROR, _BESIDE_ERROR = 6, 12
 
@@ -29,8 +31,7 @@ def is_fitted(value: float) -> bool:
 
 def roundings(value: float) -> Iterator[float]:
     """The value at 1, 2, 3... significant digits."""
-    for digits in range(1, _MOST_DIGITS + 1):
-        yield float(f"{value:.{digits}g}")
+    return map(float, map(format, repeat(value), _FORMATS))
 
 
 def shortened(
@@ -55,7 +56,10 @@ def round_within(value: float, tolerance: float) -> float:
     """The shortest number that is no further than `tolerance` from the value."""
     if abs(value) <= tolerance:
         return 0.0
-    return next((near for near in roundings(value) if abs(near - value) <= tolerance), value)
+    for near in roundings(value):
+        if abs(near - value) <= tolerance:
+            return near
+    return value
 
 
 def round_outwards(low: float, high: float, digits: int) -> tuple[float, float]:

@@ -31,9 +31,10 @@ class ForwardSelection:
         self.least_own_share = least_own_share  # of its variance, beside the other chosen ones
         self._target, self._count = target, 0
         self._regressors: Floats = np.empty((capacity, len(target)), dtype)
-        self._gram = np.empty((capacity, capacity))
+        self._gram = np.empty((0, 0))  # it grows, since few searches come near the capacity
         self._moments, self._costs = np.empty(capacity), np.empty(capacity)
         self._exclusive: Integers = np.empty(capacity, int)
+        self._inverse: Floats = np.empty((0, 0))  # of the chosen ones' Gram matrix
 
     @classmethod
     def among(cls, columns: Iterable[Floats], target: Floats, weights: Floats) -> Self:
@@ -47,6 +48,9 @@ class ForwardSelection:
         """Add regressors to choose from. Of those equal in `exclusive`, at most one is chosen."""
         new = slice(self._count, self._count + len(regressors))
         self._count, self._regressors[new] = new.stop, regressors
+        if new.stop > len(self._gram):
+            old, self._gram = self._gram, np.empty((2 * new.stop, 2 * new.stop))
+            self._gram[: len(old), : len(old)] = old
         block = self._regressors[new] @ self._regressors[: new.stop].T
         self._gram[new, : new.stop], self._gram[: new.stop, new] = block, block.T
         self._moments[new] = regressors @ self._target.astype(regressors.dtype)
@@ -56,17 +60,17 @@ class ForwardSelection:
     def set_costs(self, costs: Floats) -> None:
         self._costs[: self._count] = costs
 
-    def coefficients(self, chosen: list[int]) -> Floats:
-        return np.linalg.solve(self._gram[np.ix_(chosen, chosen)], self._moments[chosen])
+    def coefficients(self) -> Floats:
+        return self._inverse @ self._moments[self.chosen]
 
     def residuals(self) -> Floats:
-        return self._target - self.coefficients(self.chosen) @ self._regressors[self.chosen]
+        return self._target - self.coefficients() @ self._regressors[self.chosen]
 
     def grow(
         self, price: float = 0.0, allowed: Rule = lambda *_: True, among: Flags | None = None
     ) -> bool:
         """Add the regressor whose gain, less `price` for each unit of its cost, is greatest."""
-        _, _, own, pull, clashes = self._state()
+        _, own, pull, clashes = self._state()
         usable = (
             (own > self.least_own_share) & ~clashes.any(axis=0) & (True if among is None else among)
         )
@@ -76,9 +80,8 @@ class ForwardSelection:
 
     def replace(self, price: float, allowed: Rule) -> bool:
         """Exchange a chosen regressor for the one that gains most. False if no exchange gains."""
-        inverse, loadings, own, pull, clashes = self._state()
-        alone = 1 / np.diag(inverse)[:, None]
-        slopes = (inverse @ self._moments[self.chosen])[:, None]
+        loadings, own, pull, clashes = self._state()
+        alone, slopes = 1 / self._inverse.diagonal()[:, None], self.coefficients()[:, None]
         own, pull = own + loadings**2 * alone, pull + loadings * slopes * alone
         gains = pull**2 / np.maximum(own, self.least_own_share) - slopes**2 * alone
         gains -= price * (self._costs[: self._count] - self._costs[self.chosen, None])
@@ -92,23 +95,26 @@ class ForwardSelection:
 
     def shrink(self) -> None:
         """Drop the chosen regressor that adds the least."""
-        inverse = np.linalg.inv(self._gram[np.ix_(self.chosen, self.chosen)])
-        weakest = ((inverse @ self._moments[self.chosen]) ** 2 / inverse.diagonal()).argmin()
+        weakest = (self.coefficients() ** 2 / self._inverse.diagonal()).argmin()
         self.chosen = [index for place, index in enumerate(self.chosen) if place != weakest]
+        self._inverse = self._inverse_for(self.chosen)
 
-    def _state(self) -> tuple[Floats, Floats, Floats, Floats, np.ndarray]:
+    def _inverse_for(self, chosen: list[int]) -> Floats:
+        places = np.array(chosen, int)
+        return np.linalg.inv(self._gram[places[:, None], places])
+
+    def _state(self) -> tuple[Floats, Floats, Floats, Flags]:
         """What the chosen regressors imply for each offered one.
 
-        It returns the inverse of their Gram matrix, each one's coefficients on them, its variance
-        that they leave, its product with the residual, and which of them exclude it.
+        It returns each one's coefficients on them, its variance that they leave,
+        its product with the residual, and which of them exclude it.
         """
         rows = self._gram[self.chosen, : self._count]
-        inverse = np.linalg.inv(rows[:, self.chosen])
-        loadings = inverse @ rows
+        loadings = self._inverse @ rows
         own = self._gram.diagonal()[: self._count] - (rows * loadings).sum(axis=0)
         pull = self._moments[: self._count] - self._moments[self.chosen] @ loadings
         clashes = self._exclusive[self.chosen, None] == self._exclusive[: self._count]
-        return inverse, loadings, own, pull, clashes
+        return loadings, own, pull, clashes
 
     def _make_best(self, gains: Floats, outcome: Callable[[int], list[int]], allowed: Rule) -> bool:
         for _ in range(_TRIES if len(gains) else 0):
@@ -116,9 +122,9 @@ class ForwardSelection:
             if gains[move] == -np.inf:
                 break
             gains[move], chosen = -np.inf, outcome(move)
-            inverse = np.linalg.inv(self._gram[np.ix_(chosen, chosen)])
+            inverse = self._inverse_for(chosen)
             distinct = inverse.diagonal().max() < 1 / self.least_own_share
             if distinct and allowed(chosen, inverse @ self._moments[chosen]):
-                self.chosen = chosen
+                self.chosen, self._inverse = chosen, inverse
                 return True
         return False

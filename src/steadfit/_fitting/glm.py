@@ -19,6 +19,8 @@ _CENSORED_PRECISION = Precision(50, 1e-8)
 _PENALTIES = np.geomspace(3000, 0.3, 9)
 # Measurements may be so clean that they need next to none. Events never are.
 _SLIGHT_PENALTIES = (0.03, 0.001)
+_RIDGE_STEPS = 3  # enough, from the fit at the penalty before
+_MOST_LEVERAGE = 1 - 1e-9
 
 
 def regress_in(
@@ -72,34 +74,38 @@ def ridge_in(
     The penalty is the one with the least approximate leave-one-out deviance.
     """
     if family.is_discrete:
-        # From the last penalty's fit, three steps are enough.
-        found = _best_ridge(family, columns, target, weights, _PENALTIES, 3)
-        return float(found[0]), found[1:]
-    centre, unit = float(target.mean()), spread(target) or 1.0  # or its squares could overflow
-    penalties = np.append(_PENALTIES, _SLIGHT_PENALTIES)
-    found = unit * _best_ridge(GAUSSIAN, columns, (target - centre) / unit, weights, penalties, 1)
-    return centre + float(found[0]), found[1:]
+        return _discrete_ridge(family, columns, target, weights)
+    shares, unit = weights / weights.sum(), spread(target) or 1.0  # or its squares could overflow
+    centres, centre, roots = columns @ shares, float(target @ shares), np.sqrt(shares)
+    centred, left = (columns - centres[:, None]) * roots, (target - centre) / unit * roots
+    variances, axes = np.linalg.eigh(centred @ centred.T)
+    components = axes.T @ centred
+    inverses = 1 / (variances + np.append(_PENALTIES, _SLIGHT_PENALTIES)[:, None] / len(target))
+    slopes = inverses * (components @ left)
+    leverages = np.minimum(shares + inverses @ components**2, _MOST_LEVERAGE)
+    held_out = (left - slopes @ components) / (1 - leverages)
+    best = unit * axes @ slopes[np.vecdot(held_out, held_out).argmin()]
+    return centre - float(best @ centres), best
 
 
-def _best_ridge(
-    family: Family, columns: Floats, target: Floats, weights: Floats, penalties: Floats, steps: int
-) -> Floats:
-    """The intercept and slopes at the best of these penalties, which go from large to small."""
+def _discrete_ridge(
+    family: Family, columns: Floats, target: Floats, weights: Floats
+) -> tuple[float, Floats]:
     design = np.vstack([np.ones(len(target)), columns])
     sums = family.link(family.first_means(target))
     typical = np.mean(weights * family.information(family.mean(sums)))
     best, least = np.zeros(len(design)), np.inf
-    for penalty in penalties * typical:
+    for penalty in _PENALTIES * typical:
         ridge = np.diag([1e-9 * penalty, *[penalty] * len(columns)])
-        for _ in range(steps):
+        for _ in range(_RIDGE_STEPS):
             response = family.working_response(target, sums)
             weighted = design * weights * family.information(family.mean(sums))
             smoother = np.linalg.inv(weighted @ design.T + ridge) @ weighted
             slopes = smoother @ response
             sums = sums + np.clip(slopes @ design - sums, -LONGEST_STEP, LONGEST_STEP)
-        leverages = np.minimum((smoother * design).sum(axis=0), 1 - 1e-9)
+        leverages = np.minimum((smoother * design).sum(axis=0), _MOST_LEVERAGE)
         held_out = response - (response - slopes @ design) / (1 - leverages)
         deviance = float(weights @ family.residuals(target, family.mean(held_out)) ** 2)
         if deviance < least:
             best, least = slopes, deviance
-    return best
+    return float(best[0]), best[1:]

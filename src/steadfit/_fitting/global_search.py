@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from steadfit._arrays import Floats, Integers
+from steadfit._arrays import Floats, Integers, within
 from steadfit._expression.derivatives import linear_parts
 from steadfit._expression.operators import evaluate
 from steadfit._expression.tree import (
@@ -85,11 +85,12 @@ class _Projection:
             parts = linear_parts(expression, {Symbol(p.name) for p in [*self.linear, each]})
             (self.linear if parts else self.nonlinear).append(each)
             self._parts = parts or self._parts
+        self._guessed = [Symbol(each.name) for each in self.nonlinear]
         self._linear_bounds = bounds_of(self.linear)
 
     def solve(self, sets: Floats) -> tuple[Floats, Floats]:
         """The best linear constants, and the residuals, for each set of nonlinear ones."""
-        guessed = {Symbol(p.name): sets[..., [place]] for place, p in enumerate(self.nonlinear)}
+        guessed = {symbol: sets[..., place, None] for place, symbol in enumerate(self._guessed)}
         values, shape = {**self._data.values, **guessed}, (*sets.shape[:-1], len(self._data))
         sums = np.zeros(shape)
         slopes: Floats = np.empty((*shape[:-1], 0))
@@ -101,7 +102,7 @@ class _Projection:
                     columns[..., place, :] = evaluate(self._parts[Symbol(each.name)], values)
                 columns[..., -1, :] = self._target - sums
                 slopes = slopes_of_last(columns * self._factors[..., None, :])
-                slopes = np.clip(slopes, *self._linear_bounds)
+                slopes = within(slopes, *self._linear_bounds)
                 sums += (slopes[..., None, :] @ columns[..., :-1, :])[..., 0, :]
             return slopes, self._data.likelihood.residuals(self._outer(sums))
 

@@ -136,18 +136,16 @@ def _powers(predicted: Floats, *, are_ratios: bool) -> Iterator[Noise]:
     Differences that shrink as it grows are measured from just beyond the far end, since a power
     below zero would narrow the intervals without limit.
     """
-    low, high, margin = (
-        float(predicted.min()),
-        float(predicted.max()),
-        float(np.ptp(predicted)) / 10,
-    )
+    low, high = float(predicted.min()), float(predicted.max())
+    margin = (high - low) / 10
     near = low - margin if low < 0 < high else 0.0
     far = high + margin if high > 0 else low - margin
+    floors = {x: float(np.quantile(np.abs(predicted - x), _FLOOR_SHARE)) for x in (near, far)}
     for power in _POWERS.tolist():
         is_turned = power < 0 and not are_ratios
         origin = far if is_turned else near
-        if (floor := float(np.quantile(np.abs(predicted - origin), _FLOOR_SHARE))) > 0:
-            yield Noise("power", 1.0, -power if is_turned else power, floor, origin)
+        if floors[origin] > 0:
+            yield Noise("power", 1.0, -power if is_turned else power, floors[origin], origin)
 
 
 def _likeliest(

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 from numpy.polynomial.legendre import legvander
-from scipy.linalg import orth
+from scipy.linalg import lapack, orth
 from scipy.optimize import minimize_scalar
 from scipy.special import chdtri, fdtrc
 
@@ -30,7 +30,6 @@ _DEPENDENT = 1e-8  # a regressor adds nothing if the others leave under this sha
 
 
 class _Weighted(NamedTuple):
-    criterion: float  # −2 × the restricted log-likelihood
     residuals: Floats
     leverages: Floats
 
@@ -55,7 +54,7 @@ class NoiseEstimator:
         if self.spare < 2 or not self.residuals.any():
             return EVEN
         options = [EVEN, self.fitted("power"), self.fitted("level")]
-        return min(options, key=lambda x: self._weighted(x).criterion + self._price(x))
+        return min(options, key=lambda x: self._criterion(x) + self._price(x))
 
     def likeliest_beside_misfit(self, row_factors: Floats) -> Noise:
         """The noise model that BIC prefers once any clear bend is taken from the residuals.
@@ -113,7 +112,7 @@ class NoiseEstimator:
         noise = Noise(model, power=1.0, floor=noise_floor(self.means, self.target))
         if model == "power":
             best = minimize_scalar(
-                lambda power: self._weighted(replace(noise, power=power)).criterion,
+                lambda power: self._criterion(replace(noise, power=power)),
                 bounds=_POWERS,
                 options={"xatol": 1e-3},
             )
@@ -125,7 +124,7 @@ class NoiseEstimator:
         pooled = math.sqrt(self.residuals @ self.residuals / self.spare)
         noise, sizes = EVEN, np.ones(len(labels))
         for _ in range(_LEVEL_ROUNDS):
-            _, left, leverages = self._weighted(noise)
+            left, leverages = self._weighted(noise)
             spare, squares = np.bincount(codes, 1 - leverages), np.bincount(codes, left**2)
             own = sizes * np.sqrt(squares / np.maximum(spare, _LEAST_SPARE))
             before, sizes = sizes, np.where((spare > _LEAST_SPARE) & (own > 0), own, pooled)
@@ -138,12 +137,22 @@ class NoiseEstimator:
     def _weighted(self, noise: Noise) -> _Weighted:
         """Refit the linear model with each row divided by its factor of `noise`."""
         factors = noise.factors(self.means, self.levels)
-        basis, triangle = np.linalg.qr((self.basis / factors).T)
-        weighted = self.residuals / factors
-        left = weighted - basis @ (weighted @ basis)
-        determinants = np.log(factors).sum() + np.log(np.abs(triangle.diagonal())).sum()
-        criterion = 2 * determinants + self.spare * math.log(left @ left + 1e-300)
-        return _Weighted(float(criterion), left, (basis**2).sum(axis=1))
+        basis, weighted = np.linalg.qr((self.basis / factors).T).Q, self.residuals / factors
+        return _Weighted(weighted - basis @ (weighted @ basis), (basis**2).sum(axis=1))
+
+    def _criterion(self, noise: Noise) -> float:
+        """−2 × the restricted log-likelihood."""
+        factors = noise.factors(self.means, self.levels)
+        log_determinant, squares = self._determinant_and_squares(factors)
+        misfit = self.spare * math.log(squares + 1e-300)
+        return float(2 * np.log(factors).sum() + log_determinant + misfit)
+
+    def _determinant_and_squares(self, factors: Floats) -> tuple[float, float]:
+        """With each row divided by its factor: the log determinant of the information, and the
+        residuals' sum of squares. Both stand on the diagonal of one QR factorisation."""
+        rows = np.vstack([self.basis, self.residuals]) / factors
+        diagonal = np.abs(lapack.dgeqrf(rows.T, overwrite_a=True)[0].diagonal())
+        return 2 * np.log(diagonal[:-1]).sum(), diagonal[-1] ** 2
 
 
 @dataclass(frozen=True)
@@ -166,16 +175,21 @@ class BlockNoiseEstimator(NoiseEstimator):
         return super()._price(noise)
 
     def _weighted(self, noise: Noise) -> _Weighted:
-        factors, blocks = noise.factors(self.means, self.levels), self.blocks
-        basis, weighted = self.basis / factors, self.residuals / factors
+        return self._by_blocks(noise.factors(self.means, self.levels))[1]
+
+    def _determinant_and_squares(self, factors: Floats) -> tuple[float, float]:
+        information, (left, _) = self._by_blocks(factors)
+        return np.linalg.slogdet(information)[1].sum(), float(left @ left)
+
+    def _by_blocks(self, factors: Floats) -> tuple[Floats, _Weighted]:
+        """Each level's information, and the refit with each row divided by its factor."""
+        blocks, basis, weighted = self.blocks, self.basis / factors, self.residuals / factors
         # A direction that a level cannot see is all zeros, and must add nothing.
         unseen = (blocks.sums(self.basis**2).T == 0)[..., None] * np.eye(len(basis))
         information = blocks.products(basis, basis) * (1 + 1e-12 * np.eye(len(basis))) + unseen
         spread = blocks.fitted(basis, np.linalg.inv(information))
         left = weighted - blocks.fitted(spread, blocks.products(basis, weighted[None]))[0]
-        determinants = 2 * np.log(factors).sum() + np.linalg.slogdet(information)[1].sum()
-        criterion = determinants + self.spare * math.log(left @ left + 1e-300)
-        return _Weighted(float(criterion), left, (spread * basis).sum(axis=0))
+        return information, _Weighted(left, (spread * basis).sum(axis=0))
 
 
 def noise_floor(means: Floats, target: Floats) -> float:

@@ -57,6 +57,8 @@ def with_limits(equation: Equation, values: Values) -> Equation:
         proof = _Proof(equation, values, reach)
         for term in equation.terms:
             proof.span(call("mul", term.coefficient, term.expression))
+            if proof.overflowed and reach > nearest:
+                break
         if not proof.overflowed:
             break
     return replace(equation, limits=tuple(proof.limits))

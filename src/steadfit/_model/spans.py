@@ -34,8 +34,8 @@ _FIXED_SPANS = {
 _LEAST_GAMMA_AT = 1.4616321449683623
 
 
-def magnitude(values: Span | np.ndarray) -> float:
-    return float(np.abs(values).max())
+def magnitude(span: Span) -> float:
+    return max(abs(span[0]), abs(span[1]))
 
 
 class Spans:
@@ -73,7 +73,7 @@ class Spans:
         return max(low, -high, self._gap(node, parent))
 
     def _gap(self, node: Expression, parent: Expression | None) -> float:
-        return max((x.gap for x in self._limits if x.holds(node, parent)), default=0.0)
+        return max((x.gap for x in self._limits if x.gap and x.holds(node, parent)), default=0.0)
 
     def _of_call(self, node: Call) -> Span:
         """An operation's span, from its values at its arguments' ends and on both sides of 0."""

@@ -1,6 +1,7 @@
 """How far a searched formula may follow its inputs beyond their training ranges."""
 
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -110,6 +111,7 @@ def _is_possible(mean: float, sample: Sample) -> bool:
     return (least is None or mean > least) and (most is None or mean < most)
 
 
+@lru_cache(maxsize=1024)  # every size of formula asks for the same columns' ranges
 def _rounded_outwards(low: float, high: float) -> tuple[float, float]:
     """Short numbers at or just outside a range. An end that is not zero keeps its sign."""
     margin = _PRECISION * (high - low)

@@ -15,19 +15,20 @@ _INTERCHANGEABLE = 0.95  # a correlation
 
 def collinearity_notes(findings: Findings, formula: FinalFormula) -> Iterator[str]:
     sample = findings.selection.plan.final.pooled
-    numbers = {
-        r.column: v / np.abs(v).max() for r, v in sample.values.items() if isinstance(r, Numeric)
-    }
-    shapes = {name: (values - values.mean()) / values.std() for name, values in numbers.items()}
+    numbers = {x.column: values for x, values in sample.values.items() if isinstance(x, Numeric)}
+    table = np.array([values / np.abs(values).max() for values in numbers.values()])
+    correlations = (
+        dict(zip(numbers, np.atleast_2d(np.corrcoef(table)), strict=True)) if numbers else {}
+    )
     mentioned: set[str] = set()
     used = formula.equation.fills  # of two that it needs both, neither replaces the other
     for name in (column.name for column in formula.equation.columns):
-        if name not in shapes or name in mentioned:
+        if name not in numbers or name in mentioned:
             continue
         twins = [
             other
-            for other, shape in shapes.items()
-            if other not in used and abs(np.mean(shape * shapes[name])) > _INTERCHANGEABLE
+            for other, correlation in zip(numbers, correlations[name], strict=True)
+            if other not in used and abs(correlation) > _INTERCHANGEABLE
         ]
         if twins:
             mentioned.update(twins)

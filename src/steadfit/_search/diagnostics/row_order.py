@@ -44,14 +44,14 @@ def row_order_notes(findings: Findings) -> Iterator[str]:
         previous = ranks.shift(lag).where(apart)
         return ranks.corr(previous) if min(ranks.nunique(), previous.nunique()) > 2 else 0.0
 
-    # Short runs of like misses flatter nothing, unless some input drifts along with them.
     misses = target - predictions
-    drifts = any(follows(values) > least for values in plan.final.sample.values.values())
-    follow = follows(misses) > least and (drifts or follows(misses, _LONG_LAG) > least / 2)
+    follow = follows(misses) > least
     # Many terms can trace a drift, and so hide it from their misses. The row before cannot.
     before = target.shift().where(apart).fillna(pd.Series(predictions)).to_numpy()
-    lead = Comparison(plan).lead(before, predictions)
-    if follow or (drifts and lead > CLEAR):
+    is_suspect = follow or Comparison(plan).lead(before, predictions) > CLEAR
+    # Short runs of like misses flatter nothing, unless some input drifts along with them.
+    drifts = is_suspect and any(follows(x) > least for x in plan.final.sample.values.values())
+    if drifts or (follow and follows(misses, _LONG_LAG) > least / 2):
         yield Note(
             "The rows' order matters: neighbouring rows are more alike than the formula explains. "
             "If that order is one of time, the score is too hopeful for later rows, and the terms "

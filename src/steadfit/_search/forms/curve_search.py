@@ -68,8 +68,8 @@ def likeliest_column(training: TrainingSet, by: str | None) -> tuple[Numeric | N
 def other_columns_matter(training: TrainingSet, x: Numeric) -> bool:
     """Whether any column but `x` clearly adds to a cubic in `x`, with all taken as ranks."""
     others = [v for feature, v in training.sample.values.items() if feature.column != x.column]
-    table = pd.DataFrame([training.sample.values[x], training.rows.target, *others])
-    own, *rest = table.rank(axis=1, pct=True).to_numpy()
+    columns = training.sample.values[x], training.rows.target, *others
+    own, *rest = (_ranks(each) / len(each) for each in columns)
     cubic = np.linalg.qr(np.vander(own, 4))[0]
     misses, *left = rest - rest @ cubic @ cubic.T
     shares = [(each @ misses) ** 2 / ((each @ each) * (misses @ misses) + 1e-12) for each in left]
@@ -78,7 +78,13 @@ def other_columns_matter(training: TrainingSet, x: Numeric) -> bool:
 
 
 def _rank_r2(x: Floats, y: Floats) -> float:
-    return float(pd.Series(x).rank().corr(pd.Series(y).rank()) ** 2)
+    return float(np.corrcoef(_ranks(x), _ranks(y))[0, 1] ** 2)
+
+
+def _ranks(values: Floats) -> Floats:
+    """Twice each value's mean rank."""
+    ordered = np.sort(values)
+    return ordered.searchsorted(values) + ordered.searchsorted(values, "right") + 1.0
 
 
 def criterion(fit: FormFit) -> float:

@@ -9,7 +9,7 @@ import numpy as np
 from steadfit._arrays import Floats
 from steadfit._expression.tree import Expression
 from steadfit._fitting.least_squares import regress
-from steadfit._fitting.solver import LevenbergMarquardt
+from steadfit._fitting.solver import Precision, SumOfSquares, descend
 from steadfit._search.criterion import ROWS_A_CONSTANT
 from steadfit._search.laws.sample import LawSample
 
@@ -44,9 +44,10 @@ def dimensionless_group(sample: LawSample) -> Expression | None:
     bends = np.zeros((count, count))
     bends[pairs] = regress(off_plane(logs[pairs[0]] * logs[pairs[1]]), left, intercept=False)[1]
     curvatures, directions = np.linalg.eigh(bends + bends.T)
-    solver = LevenbergMarquardt(residuals, directions[:, np.abs(curvatures).argmax()]).run()
-    options = orders * solver.constants / np.abs(solver.constants).max()
+    start = directions[:, np.abs(curvatures).argmax()]
+    found = descend(SumOfSquares(residuals), start[None], Precision()).constants
+    options = orders * found / np.abs(found).max()
     whole = options[np.abs(options - options.round()).max(axis=1) < _SLACK].round()
-    if solver.error > _MOST_LEFT * (left @ left) or not len(whole):
+    if np.sum(residuals(found) ** 2) > _MOST_LEFT * (left @ left) or not len(whole):
         return None
     return sample.monomial(whole[0])

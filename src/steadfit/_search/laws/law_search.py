@@ -1,6 +1,5 @@
 """A search for a law on the engine, with plain operators and the columns in their own units."""
 
-from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -136,8 +135,7 @@ def _run(
         transform.weights,
         settings,
         rng,
-    )
-    deque(search.run(), maxlen=0)
+    ).finish()
 
     def promise(scored: vrgp.Scored) -> float:
         return _SCEPTICAL_ROWS * np.log(scored.model.error + NEGLIGIBLE) / 2 + scored.objective

@@ -100,15 +100,20 @@ class LawSample:
         pairs = zip(self.positive_columns, exponents.tolist(), strict=True)
         return product([call("pow", x, exponent) for x, exponent in pairs if exponent])
 
+    @cached_property
+    def _row_factors(self) -> Floats:
+        return np.sqrt(self.weights / len(self)) / self._unit
+
+    @np.errstate(all="ignore")
     def misses(self, predictions: Floats) -> Floats:
         """Residuals, scaled so that their squares add up to the share of variance unexplained."""
-        with np.errstate(all="ignore"):
-            plain = (
-                np.log(predictions / self.target)
-                if self.scale == "log"
-                else predictions - self.target
-            )
-            return plain / self._unit * np.sqrt(self.weights / len(self))
+        if self.scale == "log":
+            return np.log(predictions / self.target) * self._row_factors
+        return (predictions - self.target) * self._row_factors
+
+    def miss_slopes(self, predictions: Floats) -> Floats:
+        """How fast each of the `misses` grows with its prediction."""
+        return self._row_factors / predictions if self.scale == "log" else self._row_factors
 
     def output(self, expression: Expression) -> Floats:
         return np.full(len(self), evaluate(expression, self.values))

@@ -5,7 +5,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal, TypeAlias
 
 import numpy as np
 
@@ -109,9 +109,7 @@ def trend_factor(time: NumericColumn) -> Factor:
     return Factor(Numeric(time.name), "trend", float(origin))
 
 
-class _Variant(NamedTuple):
-    knot: float
-    width: float = 1.0
+_Variant: TypeAlias = tuple[float, float]  # a knot and a width
 
 
 class Vocabulary:
@@ -187,21 +185,21 @@ class Vocabulary:
         middle = knots[len(knots) // 2]
 
         def offered(shape: Shape, first: list[_Variant], every: list[_Variant]) -> list[Factor]:
-            self._variants[feature, shape] = list(dict.fromkeys(every))
+            self._variants[feature, shape] = every
             return [self._factor(feature, shape, *x) for x in dict.fromkeys(first) if x in every]
 
-        vertices = [_Variant(x) for x in (*centres, least, *knots, most)]
+        vertices = [(x, 1.0) for x in (*centres, least, *knots, most)]
         yield from offered("square", vertices[: len(centres)], vertices)
-        if decays and (lengths := [_Variant(0.0, x) for x in (*knots[::2], most) if x > 0]):
+        if decays and (lengths := [(0.0, x) for x in (*knots[::2], most) if x > 0]):
             yield from offered("decay", [lengths[len(lengths) // 2]], lengths)
         if self.scale != "log":
             width = round_within(_STEP_WIDTH * size, _KNOT_PRECISION * size)
-            yield from offered(
-                "step", [_Variant(middle, width)], [_Variant(x, width) for x in inner]
-            )
-        first = list(map(_Variant, knots[_STRIDE // 2 :: _STRIDE]))
+            yield from offered("step", [(middle, width)], [(x, width) for x in inner])
+        first, every = (
+            [(x, 1.0) for x in each] for each in (knots[_STRIDE // 2 :: _STRIDE], inner)
+        )
         for shape in () if self._smooth else HINGES:
-            yield from offered(shape, first, list(map(_Variant, inner)))
+            yield from offered(shape, first, every)
 
     def _factor(self, feature: Feature, shape: Shape, knot: float, width: float) -> Factor:
         key = feature, shape, knot, width
@@ -217,7 +215,7 @@ class Vocabulary:
             return [
                 self._factor(factor.feature, shape, *variant)
                 for shape in shapes
-                for variant in self._variants.get((factor.feature, shape), [])
+                for variant in dict.fromkeys(self._variants.get((factor.feature, shape), []))
             ]
         own = {factor.feature, *factor.others}
         levels = [each for each in self._levels if each.column == factor.feature.column]

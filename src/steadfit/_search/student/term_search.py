@@ -75,9 +75,10 @@ class TermSearch:
         self._roots = np.sqrt(self._weights)
         self._mean = float(np.average(rows.labels, weights=rows.weights))
         self._spread = spread(rows.labels, rows.weights)
-        self._outputs: dict[Factor, tuple[Floats32, float]] = {}
+        self._outputs: dict[Factor, Floats32] = {}  # each divided by its largest size
+        self._units: dict[Factor, float] = {}  # those sizes
         self._factors = vocabulary.factors
-        self._table = np.array([self._output(factor)[0] for factor in self._factors])
+        self._table = self._evaluated(self._factors)
         self._squares = self._table**2
         self._price = (
             _NOISY_PRICE if rows.noise is None else _USUAL_PRICE
@@ -85,11 +86,11 @@ class TermSearch:
         self._reading = min(1.0, (_USUAL_PRICE / rows.real_rows + LEAST_GAIN) / self._price)
         self._factor_costs = np.array([self._cost((factor,)) for factor in self._factors])
         self._is_alone = np.array([factor.shape in ALONE for factor in self._factors])
-        self._costs: list[float] = []
+        self._costs = np.empty(0)
         self._column_sets: dict[frozenset[str], int] = {}  # numbered as they come
-        self._set_numbers: list[int] = []  # of each offered term
+        self._set_numbers = np.empty(0, int)  # of each offered term
         singles = list(vocabulary.about_centre.values())
-        centred = np.array([self._output(factor)[0] for factor in singles])
+        centred = np.array([self._outputs[factor] for factor in singles])
         centred -= (centred @ self._weights)[:, None]
         self._standardised = singles, centred / np.sqrt(centred**2 @ self._weights + 1e-20)[:, None]
         self._variances: dict[Product, Floats] = {}
@@ -177,19 +178,24 @@ class TermSearch:
             self._signs[i] * slope >= 0 for i, slope in zip(chosen, slopes, strict=True)
         )
 
-    def _output(self, factor: Factor) -> tuple[Floats32, float]:
-        """A factor's values divided by the largest of them, and that divisor."""
-        if factor not in self._outputs:
-            values = evaluate(factor.expression, self._rows.values)
-            unit = float(np.abs(values).max()) or 1.0
-            self._outputs[factor] = (values / unit).astype(np.float32), unit
-        return self._outputs[factor]
+    def _evaluated(self, factors: list[Factor]) -> Floats32:
+        """Work out these factors' outputs, and keep them with their units."""
+        values = np.array([evaluate(factor.expression, self._rows.values) for factor in factors])
+        units = np.abs(values).max(axis=1)
+        units[units == 0] = 1.0
+        with np.errstate(invalid="ignore"):  # a factor that overflows is never offered
+            outputs = (values / units[:, None]).astype(np.float32)
+        self._outputs.update(zip(factors, outputs, strict=True))
+        self._units.update(zip(factors, units.tolist(), strict=True))
+        return outputs
 
     def _multiplied(self, terms: list[Product]) -> Floats32:
+        if new := [each for term in terms for each in term if each not in self._outputs]:
+            self._evaluated(new)
         results = np.ones((len(terms), len(self._weights)), np.float32)
         for result, term in zip(results, terms, strict=True):
             for factor in term:
-                result *= self._output(factor)[0]
+                result *= self._outputs[factor]
         return results
 
     def _chosen(self) -> list[Product]:
@@ -289,19 +295,20 @@ class TermSearch:
         exclusive = [
             self._exclusive.setdefault(exclusion_key(term), len(self._exclusive)) for term in terms
         ]
-        self._costs += map(self._cost, terms)
-        self._set_numbers += (
+        self._costs = np.append(self._costs, [self._cost(term) for term in terms])
+        numbers = [
             self._column_sets.setdefault(frozenset(columns([term])), len(self._column_sets))
             for term in terms
-        )
+        ]
+        self._set_numbers = np.append(self._set_numbers, np.array(numbers, int))
         self._selection.offer(outputs[usable] / deviations[usable, None], exclusive)
 
     def _unit(self, term: Product) -> float:
-        return math.prod(self._output(factor)[1] for factor in term)
+        return math.prod(self._units[factor] for factor in term)
 
     def _result(self) -> tuple[float, list[Term]]:
         chosen, intercept, found = self._selection.chosen, self._mean, {}
-        slopes = self._selection.coefficients(chosen)
+        slopes = self._selection.coefficients()
         for place in np.argsort(-np.abs(slopes), kind="stable"):
             factors, mean, deviation = self._offered[chosen[place]]
             slope = float(slopes[place]) * self._spread / deviation

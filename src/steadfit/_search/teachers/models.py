@@ -1,6 +1,5 @@
 """The teachers that learn from the user's rows alone."""
 
-from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -67,7 +66,7 @@ def evolve_features(noise: float, effort: float, data: Data, rng: np.random.Gene
         noise=Noise(noise / _surplus(data) ** 0.5, _NOISY_COPIES),
         breeding=replace(vrgp.PAPER_BREEDING, max_nodes=_MOST_NODES),
     )
-    return deque(vrgp.Search(*data, settings, rng).run(), maxlen=1)[0].model
+    return vrgp.Search(*data, settings, rng).finish().best.model
 
 
 def gaussian_process(data: Data, rng: np.random.Generator) -> Predictor:

@@ -18,7 +18,7 @@ _FARTHEST = 6.0
 
 def _skewness(values: Floats) -> float:
     centred = values - values.mean()
-    return abs(float(np.mean(centred**3) / (np.mean(centred**2) ** 1.5 or 1)))
+    return abs(float(centred**2 @ centred * len(values) ** 0.5 / ((centred @ centred) ** 1.5 or 1)))
 
 
 @dataclass(frozen=True)
@@ -34,9 +34,11 @@ class _Axis:
         if not may_log or not isinstance(feature, Numeric) or values.min() < 0:
             return plain
         scaled = values / plain.unit
+        if (skewness := _skewness(scaled)) <= _LEAST_SKEW_GAIN:
+            return plain
         offset = 0.0 if scaled.min() > 0 else float(np.quantile(scaled[scaled > 0], 0.1))
         logged = cls(feature, plain.unit, offset, float(scaled.min()) / 2)
-        gain = _skewness(scaled) - _skewness(logged.place(values))
+        gain = skewness - _skewness(logged.place(values))
         return logged if gain > _LEAST_SKEW_GAIN else plain
 
     def place(self, values: Floats) -> Floats:

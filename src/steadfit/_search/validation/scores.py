@@ -50,4 +50,4 @@ def score(rows: Rows, splits: Splits, predictions: Floats) -> Score:
 
 def root_mean_square(values: Floats, weights: Floats) -> float:
     top = float(np.abs(values).max())
-    return top and top * math.sqrt(np.average((values / top) ** 2, weights=weights))
+    return top and top * math.sqrt(weights @ (values / top) ** 2 / weights.sum())
