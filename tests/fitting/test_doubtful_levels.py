@@ -121,3 +121,13 @@ def test_a_short_level_is_predicted_by_the_curve_of_all_levels(healthy):
     )
     assert short == pytest.approx(unseen)
     assert short == pytest.approx(5 + 50 / (1 + np.exp(0.6 * (10 - HOURS))), abs=8)
+
+
+@pytest.mark.parametrize("hours", [[0, 2], [16, 18], [2, 2, 4, 4]])
+def test_a_level_with_too_few_rows_gets_no_other_note(hours):
+    table = wells(2)
+    short = table.set_index("hour").query("well == 'w00'").loc[hours].assign(well="short")
+    table = pd.concat([table, short.reset_index()], ignore_index=True)
+    model = FormulaRegressor(form="logistic4(hour)", by="well")
+    notes = model.fit(table[["hour", "well"]], table["y"]).assessment_.notes
+    assert sum("short" in note for note in notes) == 1

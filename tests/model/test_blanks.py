@@ -75,3 +75,33 @@ def test_the_command_notes_a_filled_row(with_few_blanks, tmp_path):
     whole, filled = predict_file(model, tmp_path / "new.csv", Hints(), None, print).rows
     assert (whole[-1], filled[-1]) == ("", "Trust less: u is blank")
     assert filled[-2] - filled[-3] > 17 > whole[-2] - whole[-3]
+
+
+def sites(rows, seed):
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame({"u": rng.uniform(-3, 3, rows), "site": rng.choice(list("abc"), rows)})
+    return X, X["u"] * X["site"].map({"a": 1, "b": 4, "c": -2}) + rng.normal(0, 0.2, rows)
+
+
+@pytest.mark.parametrize("label", [None, "d"])
+@pytest.mark.parametrize(
+    "options",
+    [{"form": "k * u", "by": "site"}, {"form": 'u * (k + m * (site == "b") + n * (site == "c"))'}],
+)
+def test_the_interval_spans_the_levels_where_a_rows_own_is_not_known(options, label):
+    model = FormulaRegressor(**options).fit(*sites(60, 0))
+    X, y = sites(1500, 1)
+    complete = np.array(model.predict_interval(X))
+    X.loc[500:, "site"] = label
+    X.loc[1000:, "u"] = np.nan
+    assert (np.array(model.predict_interval(X))[:, :500] == complete[:, :500]).all()
+    assert 0.9 < coverage(model, X[500:1000], y[500:1000]) < 1
+    assert coverage(model, X[1000:], y[1000:]) > 0.95
+
+
+def test_a_blank_that_was_a_level_in_training_keeps_its_own_interval():
+    X, y = sites(60, 0)
+    X["site"] = X["site"].mask(X["site"] == "c")
+    form = 'u * (k + m * (site == "b") + n * blank(site))'
+    low, high = FormulaRegressor(form=form).fit(X, y).predict_interval(X)
+    assert (high - low).max() < 1.5

@@ -90,7 +90,9 @@ def new_row_intervals(
 def _on_its_scale(rows: Rows, predicted: Floats, possible: Bounds) -> Intervals:
     """Empty intervals on the scale that suits the target: differences, ratios or events."""
     low, high = (round_within(x, abs(x) / 10) for x in np.quantile(predicted, [0.1, 0.9]).tolist())
-    found = Intervals(False, (1,), (0.0,), possible, spans_limits=True, spans_blanks=True)
+    found = Intervals(
+        False, (1,), (0.0,), possible, spans_limits=True, spans_blanks=True, spans_levels=True
+    )
     found = replace(
         found, examples=(low, high), has_floor=bool(np.sum(rows.target == possible[0]) > 1)
     )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from steadfit._columns.numerals import text_of
 from steadfit._errors import listed
 from steadfit._expression.digits import roughly
-from steadfit._model.estimates import NOT_SETTLED, Estimates, Parameter
+from steadfit._model.estimates import NOT_SETTLED, TOO_FEW_ROWS, Estimates, Parameter
 from steadfit._notes import Mention, Note
 from steadfit._search.diagnostics.findings import Findings
 from steadfit._search.diagnostics.repeated_measures import repeated_measure_notes
@@ -48,8 +48,9 @@ def constant_notes(findings: Findings, formula: FinalFormula) -> Iterator[str]:
 
 def _open_ends(estimates: Estimates) -> Iterator[str]:
     by_ends: dict[tuple[bool, bool], list[Parameter]] = {}
+    short = {each.level for each in estimates.levels if each.note == TOO_FEW_ROWS}
     for each in estimates.parameters:
-        if each.note == NOT_SETTLED and each.interval is not None:
+        if each.note == NOT_SETTLED and each.interval is not None and each.level not in short:
             low, high = each.interval
             by_ends.setdefault((low is None, high is None), []).append(each)
     kinds = {
