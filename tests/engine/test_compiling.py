@@ -12,7 +12,9 @@ from numba.core.caching import IndexDataCacheFile
 from numba.experimental import jitclass
 
 from steadfit._engine.compiling import _announce_once, kernel
+from steadfit._options.table import Options
 from steadfit._progress import CLOCK, Deadline
+from steadfit._search import forking
 from steadfit._service import side_by_side
 
 ONE_SIGNATURE = """
@@ -43,16 +45,19 @@ def test_each_kernel_is_compiled_for_one_signature():
 def test_a_second_process_lives_only_beside_one_that_compiles(
     n_jobs, compiles, monkeypatch, caplog
 ):
-    started = []
+    started, options = [], Options(n_jobs=n_jobs)
 
     def start(*_, **__):
         started.append(subprocess.Popen([sys.executable, "-c", "import time; time.sleep(60)"]))
         return started[-1]
 
     monkeypatch.setattr(side_by_side, "Popen", start)
-    with caplog.at_level(logging.INFO, "steadfit"), side_by_side.compiling_side_by_side(n_jobs):
+    with caplog.at_level(logging.INFO, "steadfit"), side_by_side.side_by_side(options):
         if compiles:
             _announce_once.__wrapped__()
+        forks = forking.ALLOWED.is_set()
+    assert forks == (sys.platform == "linux" and n_jobs > 1 and not compiles)
+    assert not forking.ALLOWED.is_set()
     assert len(started) == (compiles and n_jobs > 1)
     assert all(process.returncode for process in started)
 

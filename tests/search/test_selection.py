@@ -66,7 +66,7 @@ def test_a_formula_that_cannot_win_is_not_fitted_to_the_folds(monkeypatch):
 
 def test_trust_decides_only_what_the_held_out_rows_leave_open(monkeypatch):
     terms, bend = [Term(1, call("add", Numeric("x"), call("mul", 1.5, WAVE)))], (X.x - 15) ** 2
-    target = X.x + 1.5 * np.sin(X.x) + 0.03 * (bend - bend.mean()) + 4 * NOISE
+    target = X.x + 1.5 * np.sin(X.x) + 0.045 * (bend - bend.mean()) + 4 * NOISE
     assert choice(monkeypatch, target, terms)[0] != "Fixed"
     assert choice(monkeypatch, target, terms, is_trusted=True)[0] == "Fixed"
     assert choice(monkeypatch, target + bend / 5, terms, is_trusted=True) == ("Student", 6)

@@ -1,5 +1,6 @@
 """The command `fit`."""
 
+import gc
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -34,7 +35,9 @@ def fit(
         from steadfit._estimators.progress_bar import monitored
         from steadfit._service.fitting import fit_file
         from steadfit._service.outputs import require_free_folder, result_files, write_result
-        from steadfit._service.side_by_side import compiling_side_by_side
+        from steadfit._service.side_by_side import side_by_side
+
+        gc.freeze()  # what was imported stays, and need never be searched for cycles
 
     if out is None and with_rows:
         raise SteadfitError("--with-rows is for the workbook, which only --out writes.")
@@ -46,7 +49,7 @@ def fit(
         if not force:
             require_free_folder(out, options)
     with (
-        compiling_side_by_side(options.n_jobs),
+        side_by_side(options),
         monitored(verbose=sys.stderr.isatty(), stoppable=True) as monitor,
     ):
         result = fit_file(table, options, monitor, warn).worded(as_flag)

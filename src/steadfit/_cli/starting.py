@@ -32,10 +32,10 @@ def demo() -> None:
     from steadfit._estimators.progress_bar import monitored
     from steadfit._service.fitting import fit_inputs
     from steadfit._service.inputs import Inputs
-    from steadfit._service.side_by_side import compiling_side_by_side
+    from steadfit._service.side_by_side import side_by_side
 
-    inputs = Inputs(table.drop(columns="water_use"), table["water_use"], Options(n_jobs=1))
-    with compiling_side_by_side(-1), monitored(verbose=sys.stderr.isatty()) as monitor:
+    inputs = Inputs(table.drop(columns="water_use"), table["water_use"], Options())
+    with side_by_side(inputs.options), monitored(verbose=sys.stderr.isatty()) as monitor:
         result = fit_inputs(inputs, monitor)
     print(summary(result))
     print("\nOn a table of your own: steadfit fit TABLE --target COLUMN --out result")

@@ -41,12 +41,10 @@ class Regression(NamedTuple):
     penalties: Floats32
     means: Floats32  # of each slot's raw output
     scales: Floats32  # one over its standard deviation; zero for a tree of no use
-    # The next five have a lane for each of the individuals that are fitted together.
+    # The next three have a lane for each of the individuals that are fitted together.
     counts: Floats32  # of its trees
     gram: Floats32  # whose last row is the target's
     factors: Floats32  # of that, at each penalty
-    pivots: Floats32
-    scaled: Floats32  # a row of L, times D
     # These are for one individual.
     whitened: Floats32
     leverages: Floats32
@@ -68,9 +66,7 @@ class Regression(NamedTuple):
             scales=zeros(slots),
             counts=zeros(LANES),
             gram=zeros(side + 1, side, LANES),
-            factors=zeros(len(penalties), side + 1, side, LANES),
-            pivots=zeros(side, LANES),
-            scaled=zeros(side, LANES),
+            factors=zeros(len(penalties), side + 1, side + 1, LANES),
             whitened=zeros(side, width),
             leverages=zeros(width),
             trials=zeros(len(penalties), width),
@@ -131,44 +127,45 @@ def _abreast(members: Integers, first: int) -> tuple[int, int, int, int]:
 
 
 @helper
-def _fill_gram(outputs: Floats32, members: Integers, task: Regression, lane: int) -> None:
+def _fill_gram(
+    outputs: Floats32, members: Integers, target: Floats32, gram: Floats32, lane: int
+) -> None:
     """One individual's lane of the Gram matrix: the lower half, and the target's row."""
     for a in range(len(members) + 1):
         is_tree = a < len(members)
-        own, row = (outputs[members[a]], a) if is_tree else (task.target, len(task.gram) - 1)
+        own, row = (outputs[members[a]], a) if is_tree else (target, len(gram) - 1)
         for b in range(0, a + is_tree, _ABREAST):
             t0, t1, t2, t3 = _abreast(members, b)
             s0 = s1 = s2 = s3 = every(0.0)
-            for i in range(0, len(task.roots), LANES):
+            for i in range(0, len(target), LANES):
                 value = load(own, i)
                 s0 += value * load(outputs, (t0, i))
                 s1 += value * load(outputs, (t1, i))
                 s2 += value * load(outputs, (t2, i))
                 s3 += value * load(outputs, (t3, i))
-            task.gram[row, b, lane], task.gram[row, b + 1, lane] = total(s0), total(s1)
-            task.gram[row, b + 2, lane], task.gram[row, b + 3, lane] = total(s2), total(s3)
+            gram[row, b, lane], gram[row, b + 1, lane] = total(s0), total(s1)
+            gram[row, b + 2, lane], gram[row, b + 3, lane] = total(s2), total(s3)
 
 
 @helper
-def _factorise(task: Regression, most: int, penalty: float, factor: Floats32) -> None:
+def _factorise(
+    gram: Floats32, counts: Floats32, most: int, penalty: float, factor: Floats32
+) -> None:
     """Write every lane's penalised Gram matrix as L D Lᵀ, for so many trees and the target.
 
-    `factor` gets L below its diagonal, and on it 1 / D, or 0 past an individual's last tree.
+    `factor` gets L below its diagonal, D Lᵀ above, and on it 1 / D, or 0 past a lane's last tree.
     """
     side, inverse = most + -most % _ABREAST, every(0.0)
     for a in range(side):
-        for b in range(a):
-            store(task.scaled, (b, 0), load(factor, (a, b, 0)) * load(task.pivots, (b, 0)))
         for place in range(a, side + 1):
             row = place if place < side else len(factor) - 1
-            value = load(task.gram, (row, a, 0))
+            value = load(gram, (row, a, 0))
             for b in range(a):
-                value -= load(factor, (row, b, 0)) * load(task.scaled, (b, 0))
+                value -= load(factor, (row, b, 0)) * load(factor, (b, a, 0))
+            store(factor, (a, row, 0), value)
             if row == a:
                 pivot = greatest(value, 0.0) + penalty
-                inverse = if_below(a, load(task.counts, 0), 1.0 / pivot, 0.0)
-                store(task.pivots, (a, 0), pivot)
-                value = every(1.0)
+                value, inverse = every(1.0), if_below(a, load(counts, 0), 1.0 / pivot, 0.0)
             store(factor, (row, a, 0), value * inverse)
 
 
@@ -221,8 +218,8 @@ def _leave_one_out(
 def whiten(outputs: Floats32, members: Integers, task: Regression, penalty: float) -> None:
     """Fill `whitened` with one individual's u at that penalty, and the first of `factors`."""
     task.counts[0] = len(members)
-    _fill_gram(outputs, members, task, np.int64(0))
-    _factorise(task, len(members), penalty, task.factors[0])
+    _fill_gram(outputs, members, task.target, task.gram, np.int64(0))
+    _factorise(task.gram, task.counts, len(members), penalty, task.factors[0])
     _leave_one_out(outputs, members, task, task.factors[0, :, :, 0], task.trials[0])
 
 
@@ -256,10 +253,10 @@ def _fit(outputs: Floats32, members: Integers, task: Regression, fits: Fits) -> 
         lanes, most = min(LANES, len(members) - first), 0
         for lane in range(lanes):
             task.counts[lane] = count = tree_count(members, first + lane)
-            _fill_gram(outputs, members[first + lane, :count], task, lane)
+            _fill_gram(outputs, members[first + lane, :count], task.target, task.gram, lane)
             most = max(most, count)
         for choice in range(len(task.penalties)):
-            _factorise(task, most, task.penalties[choice], task.factors[choice])
+            _factorise(task.gram, task.counts, most, task.penalties[choice], task.factors[choice])
         for lane in range(lanes):
             own = members[first + lane, : int(task.counts[lane])]
             _fit_one(outputs, own, task, lane, fits, first + lane)

@@ -13,6 +13,7 @@ from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import get_active_backend
 from threadpoolctl import ThreadpoolController
 
+from steadfit._search import forking
 from steadfit._search.settings import Settings
 
 _Result = TypeVar("_Result")
@@ -28,6 +29,10 @@ def one_thread() -> AbstractContextManager[Any]:
     return _libraries().limit(limits=1)
 
 
+def _workers(settings: Settings) -> int:
+    return min(int(effective_n_jobs(settings.n_jobs)), _MOST_WORKERS)
+
+
 def _do(job: Callable[[], _Result]) -> _Result:
     with one_thread():
         return job()
@@ -38,6 +43,8 @@ def run_jobs(jobs: Iterable[Callable[[], _Result]], settings: Settings) -> Itera
 
     Read them all before the next call, which may share the workers.
     """
+    if forking.ALLOWED.is_set() and settings.deadline.seconds is None:
+        return forking.forked(jobs, _workers(settings), settings.monitor.stop)
     waiting, unanswered = iter(jobs), deque[Callable[[], _Result]]()
 
     def sent() -> Iterator[Callable[[], _Result]]:
@@ -76,7 +83,7 @@ def _start(jobs: Iterable[Callable[[], _Result]], settings: Settings) -> Iterato
     backend, _ = get_active_backend()
     is_stopping = settings.monitor.stop.is_set()
     parallel = Parallel(
-        min(effective_n_jobs(settings.n_jobs), _MOST_WORKERS),
+        _workers(settings),
         # Much of the work holds the GIL, but processes take seconds to start.
         prefer="processes" if settings.deadline.seconds is None and not is_stopping else "threads",
         require="sharedmem" if is_stopping else None,

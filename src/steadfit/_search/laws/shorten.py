@@ -1,5 +1,6 @@
 """The shortest way to write a law: a search finds it in any of many equal forms."""
 
+import math
 from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import combinations
@@ -65,10 +66,9 @@ def _expanded(total: Sum) -> Sum:
     for powers, coefficient in total.items():
         addends: list[tuple[Powers, float]] = [((), coefficient)]
         for base, exponent in powers:
-            is_sum = (
-                isinstance(base, Call) and base.operator in {"add", "sub"} and exponent in {1, 2}
-            )
-            part = _expanded(as_sum(base)) if is_sum else {((base, exponent),): 1.0}
+            inner = _without_scaled_log(base)
+            is_sum = len(inner) > 1 and exponent in {1, 2}
+            part = _expanded(inner) if is_sum else {((base, exponent),): 1.0}
             for _ in range(int(exponent) if is_sum else 1):
                 addends = [(collect([*p, *q]), c * d) for p, c in addends for q, d in part.items()]
             if len(addends) > _MOST_ADDENDS:
@@ -77,6 +77,15 @@ def _expanded(total: Sum) -> Sum:
             result[addend] = result.get(addend, 0.0) + factor
             sizes[addend] = sizes.get(addend, 0.0) + abs(factor)
     return {addend: c for addend, c in result.items() if abs(c) > NEGLIGIBLE * sizes[addend]}
+
+
+def _without_scaled_log(base: Expression) -> Sum:
+    """A base as a sum, with log(k × x) as log(k) + log(x): a nearby constant may take in the k."""
+    if isinstance(base, Call) and base.operator == "log":
+        (powers, factor), *others = as_sum(base.arguments[0]).items()
+        if factor > 0 and not others:
+            return as_sum(call("add", math.log(factor), call("log", from_powers(powers))))
+    return as_sum(base)
 
 
 def _factored(total: Sum) -> Iterator[Expression]:
