@@ -56,6 +56,7 @@ def test_an_exponent_that_the_rows_reject_does_not_snap():
             "√(m² − v²)",
         ),
         (call("div", M, call("mul", V, call("add", 1, call("div", 1, V)))), "m / (1 + v)"),
+        (call("add", 5, call("mul", 2, call("log", call("mul", np.exp(-1), V)))), "3 + 2 × log(v)"),
     ],
 )
 def test_a_law_is_written_in_its_shortest_form(expression, text):

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
+from itertools import repeat
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -18,6 +19,7 @@ from steadfit._expression.tree import (
     Call,
     Constant,
     Expression,
+    Numeric,
     Season,
     Standardised,
     Symbol,
@@ -144,21 +146,23 @@ def in_core_operators(expression: Expression) -> Expression:
     return rewrite(expression, unfold)
 
 
+@np.errstate(all="ignore")
 def evaluate(expression: Expression, values: Values) -> Any:
     """An expression's value on each row, or one number if it has no column. It may be NaN."""
-    with np.errstate(all="ignore"):
-        return _evaluate(expression, values)
+    return _evaluate(expression, values)
 
 
 def _evaluate(node: Expression, values: Values) -> Any:
     if isinstance(node, Call) and node.operator in CORE:
-        return CORE[node.operator].function(*[_evaluate(a, values) for a in node.arguments])
+        return CORE[node.operator].function(*map(_evaluate, node.arguments, repeat(values)))
+    if isinstance(node, Numeric):
+        return values[node]
     if isinstance(node, Constant):
         return node.value
-    if isinstance(node, Symbol) and node.by_level:
-        return looked_up(node, values)
-    if isinstance(node, Call | Standardised | Season) or (
-        isinstance(node, Symbol) and node.value is not None
-    ):
+    if isinstance(node, Symbol):
+        if node.by_level:
+            return looked_up(node, values)
+        return values[node] if node.value is None else node.value
+    if isinstance(node, Call | Standardised | Season):
         return _evaluate(unfold(node), values)
     return values[node]

@@ -120,7 +120,7 @@ ONE, PI = Constant(1.0), Constant(math.pi)
 
 
 def call(operator: str, *arguments: Expression | float) -> Call:
-    nodes = (Constant(float(a)) if isinstance(a, int | float) else a for a in arguments)
+    nodes = [Constant(float(a)) if isinstance(a, (int, float)) else a for a in arguments]
     return Call(operator, tuple(nodes))
 
 

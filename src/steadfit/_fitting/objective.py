@@ -99,8 +99,10 @@ class Objective:
         return {**self.data.values, **{s: constants[..., p] for s, p in self._places.items()}}
 
     def means(self, sets: Floats) -> Floats:
-        outputs = evaluate(self.expression, self._values(sets))
-        return self.data.means(np.broadcast_to(outputs, (*sets.shape[:-1], len(self.data))))
+        return self._means_of(evaluate(self.expression, self._values(sets)), sets)
+
+    def _means_of(self, outputs: Floats, sets: Floats) -> Floats:
+        return self.data.means(np.full((*sets.shape[:-1], len(self.data)), outputs, float))
 
     def residuals(self, sets: Floats) -> Floats:
         return self.data.likelihood.residuals(self.means(sets))
@@ -109,14 +111,18 @@ class Objective:
         return self.data.likelihood.evaluate(self.means(sets))
 
     def linearise(self, sets: Floats, which: Integers | None = None) -> Linearised:
-        data, rows = self.data, np.arange(len(self.data))
+        data = self.data
         outputs, gradient = differentiate(self.expression, self._values(sets))
         slopes = np.zeros((*sets.shape, len(data)))
         for symbol, slope in gradient.items():
-            slopes[..., self._places[symbol], rows] = slope
+            place = self._places[symbol]
+            if isinstance(place, slice):
+                slopes[..., place.start, :] = slope
+            else:
+                slopes[..., place, np.arange(len(data))] = slope
         slopes[..., ~self.free, :] = 0
         with np.errstate(all="ignore"):
-            means = data.means(np.broadcast_to(outputs, (*sets.shape[:-1], len(data))))
+            means = self._means_of(outputs, sets)
             return data.likelihood.linearise(means, slopes, of_link=data.is_linked)
 
     def basis(self, constants: Floats) -> Floats:
@@ -136,9 +142,9 @@ class Objective:
         return found.constants[0], bool(found.converged[0])
 
 
-def _by_row(places: Mapping[Label | None, int], data: Observations) -> Integers:
+def _by_row(places: Mapping[Label | None, int], data: Observations) -> slice | Integers:
     if None in places:
-        return np.array([places[None]])
+        return slice(places[None], places[None] + 1)
     codes, labels = data.level_codes
     first = next(iter(places.values()))  # stands in for a level that the fit has not seen
     return np.array([places.get(label, first) for label in labels])[codes]

@@ -10,6 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from steadfit._arrays import Floats
 from steadfit._columns.columns import Cells
 from steadfit._export.form_text import form_text
 from steadfit._expression.tree import Numeric, addends, call, walk
@@ -21,14 +22,14 @@ from steadfit._fitting.uncertainty import textbook_errors
 from steadfit._search.candidates.base import Candidate
 from steadfit._search.candidates.context import SearchContext
 from steadfit._search.candidates.forms import FormCandidate
+from steadfit._search.evidence import NEGLIGIBLE
 from steadfit._search.forms.fitting import observations
 
 # A central composite design has five settings of each factor. More factors than this are for
 # screening, and leave no room for a quadratic.
 _MOST_SETTINGS, _MOST_FACTORS = 5, 6
-# A design's factors are uncorrelated, but for about this many parts in the number of rows where a
-# run or two were lost. Columns that are unrelated only by chance have far more.
-_IMBALANCE = 3.0
+# A design has lost fewer runs than this. Each adds about one part in the rows to a correlation.
+_LOST_RUNS = 3.0
 
 
 class ResponseSurface(FormCandidate):
@@ -58,8 +59,17 @@ def design_factors(cells: Cells) -> dict[Numeric, int]:
     if not 2 <= len(names) <= _MOST_FACTORS or sum(n > _MOST_SETTINGS for n in counts.values()) > 1:
         return {}
     columns = np.array([cells[name] / np.abs(cells[name]).max() for name in names])
-    is_balanced = np.abs(np.triu(np.corrcoef(columns), 1)).max() < _IMBALANCE / columns.shape[1]
-    return {Numeric(name): counts[name] for name in names} if is_balanced else {}
+    return {Numeric(name): counts[name] for name in names} if _is_balanced(columns) else {}
+
+
+def _is_balanced(columns: Floats) -> bool:
+    """Whether the factors are uncorrelated, or as nearly so as a symmetric design that lost runs."""
+    correlation = np.abs(np.triu(np.corrcoef(columns), 1)).max()
+    runs = (np.unique(column, return_counts=True)[1] for column in columns)
+    unmatched = max(np.abs(each - each[::-1]).sum() / 2 for each in runs)
+    return bool(
+        correlation < NEGLIGIBLE or max(correlation * columns.shape[1], unmatched) < _LOST_RUNS
+    )
 
 
 def _form(factors: dict[Numeric, int], taken: set[str]) -> Form:

@@ -178,10 +178,7 @@ class Vocabulary:
         least, *knots, most = (
             round_within(each, _KNOT_PRECISION * size) for each in (low, *quantiles, high)
         )
-        # A bend needs rows on both sides, or a few of them would set a steep slope.
-        side = math.isqrt(len(ordered))
-        first_end, last_end = ordered[side - 1], ordered[-side]
-        inner = [knot for knot in knots if first_end < knot < last_end]
+        inner = [knot for knot in knots if low < knot < high]
         middle = knots[len(knots) // 2]
 
         def offered(shape: Shape, first: list[_Variant], every: list[_Variant]) -> list[Factor]:
