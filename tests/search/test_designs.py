@@ -38,6 +38,6 @@ def test_a_lost_run_leaves_a_design_but_chance_does_not_make_one():
     answers = np.random.default_rng(0).integers(1, 6, (4, 100)).astype(float)
     assert not design_factors(dict(zip("abcd", answers, strict=True)))
     # These two are all but uncorrelated, but no design has such uneven runs.
-    cylinders, year = np.repeat([4.0, 6, 8], [15, 10, 5]), np.tile([1999.0, 2008], 15)
-    assert abs(np.corrcoef(cylinders, year)[0, 1]) < 0.05
+    cylinders, year = np.repeat([4.0, 6, 8], [16, 10, 5]), np.resize([1999.0, 2008], 31)
+    assert abs(np.corrcoef(cylinders, year)[0, 1]) < 2 / 31
     assert not design_factors({"cylinders": cylinders, "year": year})

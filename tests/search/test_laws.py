@@ -158,3 +158,11 @@ def test_a_law_for_an_angle_is_found_through_its_sine():
     model = FormulaRegressor(effort=0.3, random_state=0).fit(X, np.arcsin(0.45 * X.wave / X.gap))
     assert "asin(" in str(model.formula_)
     assert model.predict(X) == pytest.approx(np.arcsin(0.45 * X.wave / X.gap), abs=1e-6)
+
+
+def test_three_close_exponentials_are_followed_to_the_end_of_their_valley():
+    x = np.linspace(0, 1, 25)
+    y = (np.exp(-np.outer(x, [1.5, 3, 4.5])) @ [0.1, 0.8, 1.6]).round(7)
+    model = FormulaRegressor(effort=0.05, random_state=0).fit(pd.DataFrame({"x": x}), y)
+    rates = model.constants_.set_index("name")["estimate"][["slowest", "slow", "fast"]]
+    assert rates.tolist() == pytest.approx([1.5, 3, 4.5], rel=0.01)

@@ -1,13 +1,17 @@
 """The search for terms, on labels without noise."""
 
+from itertools import islice
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from steadfit._estimators.training import training_rows
 from steadfit._export.text import Text
+from steadfit._expression.tree import features_in
 from steadfit._search.constraints import ConstraintCheck, Constraints
 from steadfit._search.settings import Settings
+from steadfit._search.student import term_search
 from steadfit._search.student.factors import Vocabulary
 from steadfit._search.student.term_search import LabelledRows, TermSearch
 
@@ -63,3 +67,23 @@ def test_constraints_bind_every_step():
     assert all(
         coefficients(e).get("b", 0) >= 0 for e in path(labels, straight=True, monotonic={"b": 1})
     )
+
+
+def test_a_product_that_only_one_odd_row_shows_gives_way_to_other_terms(monkeypatch):
+    rng = np.random.default_rng(0)
+    a, b, c = rng.uniform(0, 1, (3, 100))
+    a[0], b[0], a[1], b[2] = 5, 5, 5, 5
+    labels = a + b + rng.normal(0, 0.05, 100)
+    labels[0] -= 2.5
+    sample = training_rows(pd.DataFrame({"a": a, "b": b, "c": c}), labels, None, ()).encoded()
+
+    def longest_term():
+        rows = LabelledRows(sample.values, labels, sample.weights, 100, noise=1.0)
+        check = ConstraintCheck(Constraints(), sample)
+        search = TermSearch(rows, Vocabulary(sample.values, "linear", Settings()), check)
+        *_, (_, terms, _) = islice(search.path(Settings(), 100), 3)
+        return max(len(set(features_in(term.expression))) for term in terms)
+
+    assert longest_term() == 1
+    monkeypatch.setattr(term_search, "_LONE_ROW_COST", 0.0)
+    assert longest_term() > 1

@@ -38,8 +38,9 @@ class Effort(NamedTuple):
     redraws: int  # for each constant: rounds in which part of the best so far is guessed anew
 
 
-# For a form that the user typed, and for each of the many curves that a search tries.
-THOROUGH, QUICK = Effort(1200, 24, 4), Effort(30, 2, 0)
+# For a form that the user typed; for each of the many curves that a search tries; and for one of
+# the best of those that has not converged.
+THOROUGH, QUICK, PATIENT = Effort(1200, 24, 4), Effort(30, 2, 0), Effort(64, 2, 1)
 _MOST_GUESSES = 4000
 # A wave's error has a narrow dip at each frequency, so it gets this many guesses for each row.
 _WAVE_GUESSES = 5

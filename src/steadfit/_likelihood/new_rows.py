@@ -25,7 +25,7 @@ _POWERS, _LEAST_GAIN = np.linspace(-1, 1.5, 11), 2.0
 # So that the few lowest predictions do not set the power, it starts from this quantile of them.
 _FLOOR_SHARE = 0.05
 # Counts and shares whose held-out dispersion is under this get the intervals of chance alone.
-_OVERDISPERSED = 1.5
+OVERDISPERSED = 1.5
 _KNOWN_FREEDOM = 10**6
 
 
@@ -48,7 +48,7 @@ def new_row_intervals(
     intervals, weights = _on_its_scale(rows, predicted, possible), rows.own_weights
     groups = len(rows) if rows.groups is None else len(np.unique(rows.groups))
     noise = EVEN if estimates is None else estimates.noise
-    is_chance = bool(intervals.slack) and _dispersion(rows, predicted) < _OVERDISPERSED
+    is_chance = bool(intervals.slack) and _dispersion(rows, predicted) < OVERDISPERSED
     if noise.levels and estimates is not None:
         intervals = replace(intervals, noise=noise, relative=estimates.in_logs)
     elif not (

@@ -15,7 +15,7 @@ import numpy as np
 from steadfit._columns.columns import NumericColumn
 from steadfit._expression.digits import round_outwards
 from steadfit._expression.operators import Domain, Values, evaluate, restriction
-from steadfit._expression.tree import Call, Constant, Expression, Numeric, Symbol, call, walk
+from steadfit._expression.tree import Call, Constant, Expression, Numeric, Symbol, call
 from steadfit._model.equation import LARGEST, Equation, Limit
 from steadfit._model.spans import Span, Spans, magnitude
 
@@ -100,7 +100,7 @@ def _is_base(node: Expression, power: Expression | None) -> bool:
 
 
 def _operations(equation: Equation) -> set[Call]:
-    return {n for term in equation.terms for n in walk(term.expression) if isinstance(n, Call)}
+    return {n for n in equation.nodes if isinstance(n, Call)}
 
 
 def _column_ranges(equation: Equation) -> dict[str, Span]:

@@ -16,7 +16,6 @@ from steadfit._expression.tree import (
     Numeric,
     constants,
     features_in,
-    walk,
     with_constants,
 )
 from steadfit._model.equation import Equation, Term
@@ -79,7 +78,7 @@ def finished(
     the predictions by up to `share` of the error."""
     rounded = _Rounding(equation, sample, keep_terms, share).result()
     columns = sample.equation(0, rounded.terms).columns
-    parts = {*rounded.features, *(node for term in rounded.terms for node in walk(term.expression))}
+    parts = {*rounded.features, *rounded.nodes}
     limits = tuple(limit for limit in rounded.limits if limit.subject in parts)
     return with_limits(replace(rounded, columns=columns, limits=limits), sample.values)
 

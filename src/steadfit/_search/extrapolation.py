@@ -7,7 +7,6 @@ import numpy as np
 
 from steadfit._columns.columns import NumericColumn, spread
 from steadfit._expression.digits import round_within
-from steadfit._expression.operators import evaluate
 from steadfit._expression.tree import Numeric
 from steadfit._model.clipping import bounds
 from steadfit._model.equation import Equation, Limit
@@ -15,6 +14,7 @@ from steadfit._model.rows import Sample
 from steadfit._model.spans import Spans
 from steadfit._search.constraints import input_limits
 from steadfit._search.evidence import BEYOND_DOUBT, NEGLIGIBLE
+from steadfit._search.path_evaluation import Evaluator
 from steadfit._search.settings import Settings
 
 # A limit is rounded outwards, by up to twice this share of its range.
@@ -68,19 +68,17 @@ def bounded(
 def _runs_away(equation: Equation, sample: Sample, unexplained: float) -> bool:
     """Whether a formula's sum varies far more on rows whose columns are shuffled apart, and the
     training rows are too noisy to vouch for it there."""
-    if not set(equation.features) <= set(sample.values):  # a form's constants by level
+    has_levels = not set(equation.features) <= set(sample.values)  # a form's constants by level
+    if len(equation.columns) < 2 or has_levels:
         return False
     own = {feature: sample.values[feature] for feature in equation.features}
     count, rng = len(next(iter(own.values()))), np.random.default_rng(0)
     orders = {column.name: rng.permutation(count) for column in equation.columns}
-    parted = {feature: values[orders[feature.column]] for feature, values in own.items()}
-    together, apart = (
-        np.array(
-            [np.full(count, t.coefficient * evaluate(t.expression, rows)) for t in equation.terms]
-        )
-        for rows in (own, parted)
-    )
-    if not np.isfinite([together, apart]).all():  # a law's own guards are added later
+    both = {x: np.append(values, values[orders[x.column]]) for x, values in own.items()}
+    outputs = Evaluator(both, 2 * count).terms(equation.bare())
+    parts = outputs * np.array([[term.coefficient] for term in equation.terms])
+    together, apart = parts[:, :count], parts[:, count:]
+    if not np.isfinite(parts).all():  # a law's own guards are added later
         return False
     if spread(apart.sum(axis=0)) <= spread(together.sum(axis=0)) * (1 + BEYOND_DOUBT / count**0.5):
         return False

@@ -89,7 +89,7 @@ def _work(jobs: Iterable[Callable[[], Any]], turns: _Turns, pipe: Connection) ->
 
 def _received(pipes: list[Connection], seconds: float) -> dict[int, Any]:
     """The results that have come, by their jobs' places. Pipes that have closed are dropped."""
-    found = []
+    found: list[tuple[int, Any]] = []
     while ready := wait(pipes, 0 if found else seconds):
         for pipe in (each for each in pipes.copy() if each in ready):
             try:

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from steadfit._expression.tree import Call, Standardised, walk
+from steadfit._expression.tree import Call, Standardised
 from steadfit._model.equation import Equation
 from steadfit._model.limits import with_limits
 from steadfit._search.candidates.base import FormulaPath
@@ -57,7 +57,7 @@ class Borrowed(Student):
 
 def _is_allowed(formula: Equation, settings: Settings) -> bool:
     """Whether a formula is as short and as smooth as was asked, and holds no evolved tree."""
-    nodes = [node for term in formula.terms for node in walk(term.expression)]
+    nodes = formula.nodes
     has_kink = any(isinstance(n, Call) and n.operator in {"max", "min", "abs"} for n in nodes)
     is_evolved = any(isinstance(node, Standardised) for node in nodes)
     is_short = 0 < len(formula.terms) <= (settings.max_terms or math.inf)

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from steadfit._columns.columns import CategoryColumn, spread
+from steadfit._columns.columns import CategoryColumn
 from steadfit._errors import SteadfitError, counted, refusal, rows_named
 from steadfit._export.form_text import form_text
 from steadfit._expression.digits import is_simple
@@ -42,7 +42,7 @@ from steadfit._search.forms.fitting import compared, equation_of, observations, 
 from steadfit._search.forms.open_forms import completed
 from steadfit._search.laws.sample import CLEAN, Law
 from steadfit._search.validation.plan import CrossValidation, TrainingSet
-from steadfit._search.validation.scores import root_mean_square
+from steadfit._search.validation.scores import error_share
 from steadfit._search.validation.splits import Split
 
 
@@ -224,8 +224,11 @@ class NamedCurveCandidate(FormCandidate):
                     options.append((value, scale, ranked, True))
         if not options:
             return
-        closest = min(_plain_error(ranked[0]) for _, _, ranked, _ in options)
-        options = [each for each in options if not _misses_the_large_values(each[2][0], closest)]
+        best = {scale: ranked[0] for _, scale, ranked, _ in options}
+        errors = {s: error_share(f.means(), f.data.target, f.data.weights) for s, f in best.items()}
+        least = min(errors.values())
+        barred = {s for s, fit in best.items() if _misses_the_large_values(fit, errors[s], least)}
+        options = [each for each in options if each[1] not in barred]
         _, scale, ranked, is_law = min(options, key=lambda option: option[0])
         is_trusted = plan.final.has_one_column or _relative_error(ranked[0]) < CLEAN
         if is_law:
@@ -234,20 +237,14 @@ class NamedCurveCandidate(FormCandidate):
             yield replace(cls.of(ranked, plan, scale), is_trusted=is_trusted)
 
 
-def _plain_error(fit: FormFit) -> float:
-    """A fit's error in the target's own units, as a share of the target's spread."""
-    data = fit.data
-    return root_mean_square(fit.means() - data.target, data.weights) / (spread(data.target) or 1.0)
-
-
-def _misses_the_large_values(fit: FormFit, closest: float) -> bool:
-    """Whether a curve misses in a pattern, and by many times the `closest` plain error of any.
+def _misses_the_large_values(fit: FormFit, error: float, least_error: float) -> bool:
+    """Whether a curve misses in a pattern, and in the target's own units by many times the least
+    error of any.
 
     The likelihood may still prefer it on the log scale, but that judges a scale only where the
     curve is right.
     """
-    error = _plain_error(fit)
-    return error > CLEAN and closest < CLEAN * error and leaves_a_pattern(fit)
+    return error > CLEAN and least_error < CLEAN * error and leaves_a_pattern(fit)
 
 
 def _power_law_criterion(law: Law, curve: FormFit, final: TrainingSet, scale: Scale) -> float:

@@ -42,7 +42,7 @@ from steadfit._search.laws.shorten import shortest
 from steadfit._search.laws.smearing import smeared
 from steadfit._search.laws.tuning import polished
 from steadfit._search.validation.plan import TrainingSet
-from steadfit._search.validation.scores import root_mean_square
+from steadfit._search.validation.scores import error_share
 
 if TYPE_CHECKING:
     from steadfit._search.laws.fold_search import Laws
@@ -124,8 +124,7 @@ def bounded_law(equation: Equation, training: TrainingSet, *, is_curve: bool = F
     share of the target's spread, is small. With one column to choose from, that may be larger;
     and so it may where the law `is_curve` in at most one dimensionless group."""
     sample, settings, rows = training.sample, training.settings, training.rows
-    residuals = equation.predict(rows.cells, len(rows)) - sample.target
-    error = root_mean_square(residuals, sample.weights) / (spread(sample.target) or 1.0)
+    error = error_share(equation.predict(rows.cells, len(rows)), sample.target, sample.weights)
     if settings.clip is None and error > (NOISY if is_curve or training.has_one_column else CLEAN):
         equation = bounded(equation, sample, settings)
     else:

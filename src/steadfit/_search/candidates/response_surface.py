@@ -63,7 +63,7 @@ def design_factors(cells: Cells) -> dict[Numeric, int]:
 
 
 def _is_balanced(columns: Floats) -> bool:
-    """Whether the factors are uncorrelated, or as nearly so as a symmetric design that lost runs."""
+    """Whether the factors are uncorrelated, or as nearly as in a symmetric design with gaps."""
     correlation = np.abs(np.triu(np.corrcoef(columns), 1)).max()
     runs = (np.unique(column, return_counts=True)[1] for column in columns)
     unmatched = max(np.abs(each - each[::-1]).sum() / 2 for each in runs)

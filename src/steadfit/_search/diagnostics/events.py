@@ -6,12 +6,12 @@ import numpy as np
 
 from steadfit._errors import counted, listed
 from steadfit._expression.digits import roughly
+from steadfit._likelihood.new_rows import OVERDISPERSED
 from steadfit._search.diagnostics.findings import Findings
 from steadfit._search.selection.final_formula import FinalFormula
 
 # The usual rule of thumb: about ten events for each constant.
 EVENTS_A_CONSTANT = 10
-_OVERDISPERSED = 1.5
 
 
 def event_notes(findings: Findings, formula: FinalFormula) -> Iterator[str]:
@@ -36,7 +36,7 @@ def event_notes(findings: Findings, formula: FinalFormula) -> Iterator[str]:
             "The rows show separation: some outcomes are predicted without fail, so plain "
             f"estimates would be infinite. {remedy}"
         )
-    if (dispersion := estimates.deviation**2) > _OVERDISPERSED:
+    if (dispersion := estimates.deviation**2) > OVERDISPERSED:
         yield (
             f"The rows vary {roughly(dispersion)} times as much as chance alone would give "
             "(overdispersion). Errors and intervals are widened to allow for it."

@@ -14,7 +14,7 @@ from steadfit._expression.tree import ONE, Call, Numeric, Symbol, plus, walk
 from steadfit._fitting.curves import CURVES, LONG, ONLY_IF_NAMED, RARE
 from steadfit._fitting.form_fit import FormFit, fit_pooled
 from steadfit._fitting.forms import Form, curve_form
-from steadfit._fitting.global_search import QUICK
+from steadfit._fitting.global_search import PATIENT, QUICK
 from steadfit._fitting.levels import fit_by_level
 from steadfit._fitting.mirrors import own_names
 from steadfit._fitting.objective import Objective
@@ -150,6 +150,8 @@ def ranked_curves(training: TrainingSet, x: Numeric, scale: Scale) -> list[FormF
         fits = list(islice((each for each in fits if _is_plausible(each, x)), _FINALISTS))
         if fits and not leaves_a_pattern(fits[0]):
             break
+    else:
+        fits = [_converged(each, x, training.rng("valley")) for each in fits]
     fits = [
         each
         if each.pooled is None
@@ -157,6 +159,14 @@ def ranked_curves(training: TrainingSet, x: Numeric, scale: Scale) -> list[FormF
         for each in fits
     ]
     return sorted(fits, key=criterion)
+
+
+def _converged(fit: FormFit, x: Numeric, rng: np.random.Generator) -> FormFit:
+    """The fit at the end of its valley. On clean rows, one that stops short leaves a pattern."""
+    if fit.converged or fit.pooled is not None:
+        return fit
+    further = fit_pooled(fit.form, fit.options, fit.data, PATIENT, rng)
+    return min(fit, further, key=criterion) if further and _is_plausible(further, x) else fit
 
 
 def leaves_a_pattern(fit: FormFit) -> bool:

@@ -39,6 +39,9 @@ LEAST_GAIN = 0.001
 # What a reader minds, in units of cost: a kink, and a column that has no term of its own beside a
 # product. Noise does not make these worse, so they are always paid at the usual price.
 _KINK_COST, _ORPHAN_COST = 2.0, 12.0
+# One odd target can earn a product that only its row shows, and that is far larger on other rows.
+# So a product costs this, at the usual price, over the square of the real rows that it rests on.
+_LONE_ROW_COST = 60.0
 # A term must keep this share of its variance beside the others, over the root of the number of
 # rows. Otherwise it enters with a large coefficient that another one cancels.
 _OWN_SHARE = 0.3
@@ -292,16 +295,20 @@ class TermSearch:
         self._offered += zip(
             terms, means[usable].tolist(), deviations[usable].tolist(), strict=True
         )
+        outputs = outputs[usable] / deviations[usable, None]
         exclusive = [
             self._exclusive.setdefault(exclusion_key(term), len(self._exclusive)) for term in terms
         ]
-        self._costs = np.append(self._costs, [self._cost(term) for term in terms])
+        is_product = np.array([len(term) > 1 for term in terms], bool)
+        lone = is_product * _concentration(outputs[:, : self._rows.real_rows]) ** 2
+        costs = [self._cost(term) for term in terms] + self._reading * _LONE_ROW_COST * lone
+        self._costs = np.append(self._costs, costs)
         numbers = [
             self._column_sets.setdefault(frozenset(columns([term])), len(self._column_sets))
             for term in terms
         ]
         self._set_numbers = np.append(self._set_numbers, np.array(numbers, int))
-        self._selection.offer(outputs[usable] / deviations[usable, None], exclusive)
+        self._selection.offer(outputs, exclusive)
 
     def _unit(self, term: Product) -> float:
         return math.prod(self._units[factor] for factor in term)
@@ -335,6 +342,13 @@ class TermSearch:
                     old = curvature * (values - square.knot) ** 2 + slope * (values - plain.knot)
                     return float(self._weights @ (old - curvature * (values - vertex) ** 2))
         return 0.0
+
+
+def _concentration(outputs: Floats32) -> Floats:
+    """For each centred term, one over the effective number of rows that its variance comes from."""
+    squares = outputs**2
+    shares = squares / np.maximum(squares.sum(axis=1, keepdims=True), np.finfo(np.float32).tiny)
+    return np.vecdot(shares, shares)
 
 
 def _turned_positive(term: Term) -> Term:

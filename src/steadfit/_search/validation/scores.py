@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from steadfit._arrays import Floats
+from steadfit._columns.columns import spread
 from steadfit._model.assessment import Score
 from steadfit._model.rows import Rows
 from steadfit._search.validation.splits import Splits
@@ -46,6 +47,11 @@ def score(rows: Rows, splits: Splits, predictions: Floats) -> Score:
     # low. The spread is half of the way down to two standard errors of that share's logarithm.
     log_error = math.sqrt(_SHARED_ROWS) * float(np.linalg.norm(influence))
     return Score(1 - error, error * math.expm1(2 * log_error) / 2, rmse)
+
+
+def error_share(predictions: Floats, target: Floats, weights: Floats) -> float:
+    """The typical error in the target's own units, as a share of the target's spread."""
+    return root_mean_square(predictions - target, weights) / (spread(target) or 1.0)
 
 
 def root_mean_square(values: Floats, weights: Floats) -> float:
