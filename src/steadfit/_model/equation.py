@@ -215,7 +215,7 @@ class Equation:
                     value = limit.apply(value)
             return value
 
-        return in_core_operators(visit(expression))
+        return in_core_operators(visit(expression) if self.limits else expression)
 
     @cached_property
     def limited_terms(self) -> tuple[Expression, ...]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from steadfit._columns.columns import NumericColumn, spread
 from steadfit._expression.digits import round_within
+from steadfit._expression.operators import evaluate
 from steadfit._expression.tree import Numeric
 from steadfit._model.clipping import bounds
 from steadfit._model.equation import Equation, Limit
@@ -14,7 +15,6 @@ from steadfit._model.rows import Sample
 from steadfit._model.spans import Spans
 from steadfit._search.constraints import input_limits
 from steadfit._search.evidence import BEYOND_DOUBT, NEGLIGIBLE
-from steadfit._search.path_evaluation import Evaluator
 from steadfit._search.settings import Settings
 
 # A limit is rounded outwards, by up to twice this share of its range.
@@ -75,8 +75,9 @@ def _runs_away(equation: Equation, sample: Sample, unexplained: float) -> bool:
     count, rng = len(next(iter(own.values()))), np.random.default_rng(0)
     orders = {column.name: rng.permutation(count) for column in equation.columns}
     both = {x: np.append(values, values[orders[x.column]]) for x, values in own.items()}
-    outputs = Evaluator(both, 2 * count).terms(equation.bare())
-    parts = outputs * np.array([[term.coefficient] for term in equation.terms])
+    parts = np.empty((len(equation.terms), 2 * count))
+    for part, term in zip(parts, equation.terms, strict=True):
+        part[:] = term.coefficient * evaluate(term.expression, both)
     together, apart = parts[:, :count], parts[:, count:]
     if not np.isfinite(parts).all():  # a law's own guards are added later
         return False

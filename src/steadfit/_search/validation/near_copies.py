@@ -41,8 +41,9 @@ def near_copies(rows: Rows) -> NearCopies | None:
     table, count = _measured_columns(rows), len(rows)
     if count < _LEAST_ROWS or table.shape[1] < 2:
         return None
-    ranks = table.rank()
-    if ranks.corrwith(ranks.iloc[:, 0]).abs().min() > SAME_QUANTITY:  # such as a dose and its log
+    ranks = table.rank().to_numpy().T - (count + 1) / 2
+    lengths = np.linalg.norm(ranks, axis=1)
+    if np.abs(ranks @ ranks[0] / lengths).min() > SAME_QUANTITY * lengths[0]:  # a dose and its log
         return None
     places = np.array([(v - v.mean()) / spread(v) for v in table.to_numpy().T[:_MOST_COLUMNS]]).T
     most = min(_MOST_COPIES, count // 5)
