@@ -1,6 +1,5 @@
 """What is done with no option about subjects, time, codes for "missing" and slips."""
 
-import json
 import time
 from collections.abc import Iterator
 from functools import cache
@@ -120,7 +119,7 @@ def _whole_tables(data: Path) -> Iterator[tuple[str, RealTable]]:
     for name, entry in suites.suite("curves").items():
         X, y = suites.load_table(entry)
         curves[f"curves/{name}"] = pd.DataFrame({"x": X[entry["x"]]}), y, entry["textbook"]
-    for name, entry in json.loads((data / "references.json").read_bytes()).items():
+    for name, entry in suites.suite("references").items():
         curves[f"references/{name}"] = *suites.load_table(entry), entry["form"]
     for name, (X, y, form) in curves.items():
         yield name, RealTable(X, y)

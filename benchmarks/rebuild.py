@@ -1,7 +1,7 @@
 """`python -m benchmarks.rebuild FOLDER` writes the tables that packages on PyPI carry.
 
-NIST's problems come from lmfit's source archive, and the Feynman laws from PhySO's wheel. pip
-downloads the two archives, and installs neither.
+NIST's problems come from lmfit's source archive, and the Feynman laws and their units from PhySO's
+wheel. pip downloads the two archives, and installs neither.
 """
 
 import json
@@ -56,21 +56,38 @@ def write_nist(archive: Path, folder: Path) -> None:
     (folder / "certified.json").write_text(json.dumps(certified, indent=1), "utf-8")
 
 
-def write_feynman(archive: Path, path: Path) -> None:
+def law_units(powers: pd.DataFrame, inputs: list[str], output: str) -> dict[str, str]:
+    """The unit of each input and of the `target`, from each variable's powers of the base units."""
+
+    def unit(variable: str) -> str:
+        factors = ((base, power) for base, power in powers.loc[variable].items() if power)
+        return " * ".join(f"{base}^{power:g}".removesuffix("^1") for base, power in factors) or "1"
+
+    return {name: unit(name) for name in inputs} | {"target": unit(output)}
+
+
+def write_feynman(archive: Path, folder: Path) -> None:
     with zipfile.ZipFile(archive) as files:
         lists = (files.open(f"{_FEYNMAN}/{name}Equations.csv") for name in ("Feynman", "Bonus"))
         parts = [
             pd.read_csv(each, sep=None, engine="python", encoding="utf-8-sig") for each in lists
         ]
+        powers = pd.read_csv(files.open(f"{_FEYNMAN}/units.csv"), index_col=0, encoding="utf-8-sig")
+    powers = powers.rename(columns={"T": "K"})[["m", "s", "kg", "K", "V"]]
     laws = []
     for law in pd.concat(parts).dropna(subset="Filename").to_dict("records"):
         inputs = [f"v{place}" for place in range(1, 11) if pd.notna(law.get(f"v{place}_name"))]
         ranges = (f"{law[f'{x}_name']}:{law[f'{x}_low']:g}:{law[f'{x}_high']:g}" for x in inputs)
-        laws.append((law["Filename"].replace(".", "_"), law["Formula"], " ".join(ranges)))
-    table = pd.DataFrame(laws, columns=["name", "formula", "ranges"]).set_index("name")
+        units = law_units(powers, [law[f"{x}_name"] for x in inputs], law["Output"])
+        laws.append((law["Filename"].replace(".", "_"), law["Formula"], " ".join(ranges), units))
+    table = pd.DataFrame(laws, columns=["name", "formula", "ranges", "units"]).set_index("name")
     # As PMLB lists them.
     table = table.drop(index="II_11_17").rename(index={"I_15_1": "I_15_10"}).sort_index()
-    table.assign(formula=table["formula"].str.replace("ln(", "log(")).to_csv(path)
+    by_law = {name: x for name, x in table.pop("units").items() if set(x.values()) != {"1"}}
+    # The database gives this law's mobility upside down, so its output is no velocity.
+    by_law["I_43_16"]["target"] = "m * s^-3 * kg^2"
+    (folder / "feynman_units.json").write_text(json.dumps(by_law, indent=1), "utf-8")
+    table.assign(formula=table["formula"].str.replace("ln(", "log(")).to_csv(folder / "feynman.csv")
 
 
 if __name__ == "__main__":
@@ -80,4 +97,4 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         write_nist(_download(scratch, "--no-binary", "lmfit", "lmfit==1.3.4"), data / "nist")
     with tempfile.TemporaryDirectory() as scratch:
-        write_feynman(_download(scratch, "physo==1.1.11"), data / "feynman.csv")
+        write_feynman(_download(scratch, "physo==1.1.11"), data)

@@ -22,9 +22,9 @@ _THIRDS = ["low_third", "middle_third", "high_third"]
 
 @cache
 def suite(name: str) -> dict[str, dict[str, Any]]:
-    """The entries of one list in `suites.json`, by the name of their table."""
+    """The entries of one list in `suites.json`, by their `name`, or else their table's."""
     suites = json.loads(Path(__file__).with_name("suites.json").read_bytes())
-    return {each["item"]: each for each in suites[name]}
+    return {each.get("name", each["item"]): each for each in suites[name]}
 
 
 def load_table(entry: dict[str, Any]) -> tuple[pd.DataFrame, pd.Series]:

@@ -1,12 +1,14 @@
 """What the docs' figures rest on."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 import sympy
 from sklearn.base import clone
 
-from benchmarks import __main__, srbench, untuned
+from benchmarks import __main__, rebuild, srbench, suites, untuned
 from benchmarks.runner import Options, grid, run
 from benchmarks.significance import by_wilcoxon, by_z_test
 from benchmarks.vrgp_tables import tally
@@ -62,3 +64,16 @@ def test_an_estimator_is_compared_on_a_folder_of_tables(trial, tmp_path, monkeyp
     monkeypatch.setattr("sys.argv", asked)
     training = __main__.main().splitlines()[-2:]
     assert [line.split()[1:] for line in training] == [["0/0/2", "0/0/2"], ["2/0/0"]]
+
+
+def test_the_project_lists_each_reference_curve_that_has_a_result():
+    results = Path(suites.__file__).with_name("results") / "defaults-real.jsonl"
+    names = pd.read_json(results, lines=True)["name"].str.removesuffix(", form")
+    listed = {f"references/{name}" for name in suites.suite("references")}
+    assert listed == set(names[names.str.startswith("references/")])
+
+
+def test_a_laws_units_are_written_from_powers_of_the_base_units():
+    powers = pd.DataFrame({"m": [0, 1, 1], "s": [0, 0, -1]}, ["n", "d", "v"])
+    units = rebuild.law_units(powers, ["n", "d"], "v")
+    assert units == {"n": "1", "d": "m", "target": "m * s^-1"}
