@@ -1,5 +1,6 @@
 """Yes or no, counts, shares and limits."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -193,3 +194,10 @@ def test_a_searched_term_that_is_curved_has_no_odds_ratio():
     ratios = classifier(smooth=True).fit(X, y).constants_.set_index("name")["ratio"]
     assert ratios["coef_smokes"] == pytest.approx(np.e, rel=0.4)
     assert np.isnan(ratios["coef_dose"])
+
+
+def test_the_reach_of_counts_is_stated_at_two_predictions():
+    X, rng = table(40)
+    model = regressor(family="poisson", form="a + b * p").fit(X, rng.poisson(np.exp(2 + X["p"])))
+    example = r"\S+ to \S+ where \S+ is predicted"
+    assert re.search(f"{example}, and {example}", str(model._ladder.chosen.intervals))

@@ -167,7 +167,7 @@ class Intervals:
             ends = zip(*self.around(np.array(self.examples), level), strict=True)
             first, second = (f"{roughly(low)} to {roughly(high)}" for low, high in ends)
             at, also_at = map(roughly, self.examples)
-            reach = f"{first} where {at} is predicted, and {second} where {also_at} is"
+            reach = f"{first} where {at} is predicted, and {second} where {also_at} is predicted"
         else:
             reach = f"{self._reach(level)} of the prediction"
         kind = "counts" if self.counts else "values" if self.trials is None else "shares"

@@ -106,8 +106,8 @@ class Options:
     # The rows
     groups: Any = option(
         None, kinds.PerRow(), "Group: one subject's rows",
-        "Each row's subject, whose rows are held out together. Otherwise a column that names "
-        "subjects is taken.",
+        "Each row's subject, whose rows are held out together. Otherwise the default method takes "
+        "a column that names subjects; VR-GP and TLGP take none.",
         flag="group", place="fit", methods=EVERY_METHOD, apart_from=("target",),
         other_flags=(
             Flag("no-group", kinds.Switch(False), "Take no column for subjects",
