@@ -95,3 +95,10 @@ def test_long_identifiers_stay_distinct(read):
 
 def test_a_header_may_start_like_an_image(read):
     assert list(read("BMI,y\n21.5,1\n30.5,2\n25,7\n").frame) == ["BMI", "y"]
+
+
+def test_read_table_advises_only_what_its_caller_can_do(read):
+    with pytest.raises(SteadfitError, match=r"'low' .* Mend those cells, or delete the column.$"):
+        read(table([*range(20), *["low", "high"] * 5]))
+    with pytest.raises(SteadfitError, match="`day_first=True`"):
+        read(table(["01/02/2024", "03/04/2024", "05/06/2024"]))

@@ -4,7 +4,7 @@ import re
 from array import array
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import partial
 
 import numpy as np
@@ -18,6 +18,7 @@ from steadfit._columns.spelling import spelling_key
 from steadfit._columns.writing import ROW_OF_UNITS, Writing, remember
 from steadfit._errors import SteadfitError, prefaced, rows_named, unknown
 from steadfit._files import PathLike
+from steadfit._notes import as_note
 from steadfit._tables.column_reader import ColumnReader, Conventions, Row
 from steadfit._tables.formats import read_grid
 from steadfit._tables.grid import letters
@@ -249,9 +250,20 @@ def read_table(
         sheet=sheet, encoding=encoding, header_row=header_row, decimal=decimal, day_first=day_first
     )
     found = Sheet(path, hints)
-    frame = found.frame(dict.fromkeys(found.names))
+    try:
+        frame = found.frame(dict.fromkeys(found.names))
+    except SteadfitError as error:
+        error.args = (_advised(as_note(error), "Mend those cells, or delete the column."),)
+        raise
     for name, column in found.columns.items():
         if column.limits is not None:
             remember_limits(frame, name, column.limits)
     remarks = [f"Column {name!r} {why}." for name, why in idle_columns(frame, found.names).items()]
-    return Table(frame, found.notes + remarks)
+    return Table(frame, [*map(_advised, found.notes), *remarks])
+
+
+def _advised(message: str, *instead: str) -> str:
+    """The message, with other advice if it advises an option that `read_table` lacks."""
+    note, arguments = as_note(message), {each.name for each in fields(Hints)}
+    is_apt = all(each.option in arguments for each in note.remedies)
+    return message if is_apt else note.reworded(remedy=instead)
