@@ -6,9 +6,18 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from steadfit import FormulaRegressor, SteadfitError, load, read_table
+from steadfit import (
+    FormulaRegressor,
+    SteadfitError,
+    SteadfitWarning,
+    TLGPRegressor,
+    VRGPRegressor,
+    load,
+    read_table,
+)
 
 FORM = "a + b * x"
+BRIEF = {"population_size": 20, "generations": 2, "random_state": 0}
 
 
 @pytest.fixture
@@ -59,3 +68,45 @@ def test_a_model_takes_the_table_that_it_was_fitted_to(fitted):
     assert (model.predict(table) == model.predict(table[["x"]])).all()
     with pytest.raises(SteadfitError, match="missing:\n- x"):
         model.predict(table[["id", "y"]])
+
+
+@pytest.mark.parametrize("method", [VRGPRegressor, TLGPRegressor])
+def test_the_papers_methods_leave_out_a_target_that_is_a_limit(fitted, method):
+    path = fitted("y")[1]
+    whole = read_table(path).frame
+    measured = whole[whole["y"] >= 2]
+    expected = method(**BRIEF).fit(measured[["x"]], measured["y"])
+    for table in (whole, pd.read_csv(path)):
+        with pytest.warns(SteadfitWarning, match="Left out rows .* 'y' is only a limit"):
+            model = method(**BRIEF).fit(table[["x"]], table["y"])
+        assert str(model.formula_) == str(expected.formula_)
+    with pytest.raises(SteadfitError, match="only a limit in every row"):
+        method(**BRIEF).fit(whole[["x"]], pd.Series(["<2"] * 40))
+
+
+def test_a_sources_limits_are_left_out(fitted):
+    table = read_table(fitted("y")[1]).frame
+    own, source = table[table["y"] >= 2], (table[["x"]], table["y"])
+    with pytest.warns(SteadfitWarning, match="The source: Left out rows"):
+        model = TLGPRegressor(**BRIEF).fit(own[["x"]], own["y"], source=source)
+    assert model.source_weights_.any()
+    assert not model.source_weights_[table["y"] < 2].any()
+
+
+@pytest.mark.parametrize(
+    ("codes", "printed"),
+    [
+        (["1.0", "2.0"], "lot is 2"),
+        (["1", "2"], "lot is 2"),
+        (["01", "02"], 'lot is "02"'),
+        (["2.1", "2.10"], 'lot is "2.10"'),
+    ],
+)
+def test_a_files_numeric_labels_are_numbers_if_nothing_is_lost(command, tmp_path, codes, printed):
+    rows = "".join(f"{codes[row % 2]},{5 * (row % 2) + row % 3}\n" for row in range(18))
+    (path := tmp_path / "t.csv").write_text("lot,y\n" + rows)
+    form = f'a + b * (lot == "{codes[1]}")'
+    command("fit", path, "--target", "y", "--categorical", "lot", "--form", form, "--out", tmp_path)
+    assert printed in str(load(tmp_path / "model.json").formula_)
+    predicted = pd.read_csv(io.StringIO(command("predict", tmp_path / "model.json", path)[1]))
+    assert predicted["prediction"][:2].tolist() == pytest.approx([1, 6])

@@ -16,7 +16,14 @@ from steadfit._estimators.base import FormulaEstimator, Regressor
 from steadfit._estimators.checks import check_clip, check_seed
 from steadfit._estimators.progress_bar import monitored
 from steadfit._estimators.record import Record, Run
-from steadfit._estimators.training import LEAST_ROWS, as_table, training_rows, with_groups
+from steadfit._estimators.training import (
+    LEAST_ROWS,
+    as_table,
+    as_weights,
+    target_without_limits,
+    training_rows,
+    with_groups,
+)
 from steadfit._model.assessment import Assessment
 from steadfit._model.ladder import AssessedFormula, Ladder
 from steadfit._model.model_file import SavedModel
@@ -104,9 +111,11 @@ class EvolvedEstimator(Regressor, FormulaEstimator):
     def _design(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Design:
         """The rows to fit. These methods read codes for "missing", and look for nothing else."""
         frame = as_table(X)
-        rows = training_rows(frame, y, sample_weight, self.categorical)
+        y, is_limit, notes = target_without_limits(y, len(frame), "this method cannot fit limits")
+        weights = as_weights(sample_weight, len(frame)) * ~is_limit
+        rows = training_rows(frame, y, weights, self.categorical)
         design = Design(rows) if self.keep_all else without_codes(rows)
-        return with_groups(design, groups, len(frame))
+        return with_groups(replace(design, notes=(*notes, *design.notes)), groups, len(frame))
 
     def _fit(self, X: Any, design: Design, evolve: Evolve) -> Record:
         """Run the method on the rows; and to assess it, again on each fold's, in equal times."""

@@ -1,6 +1,7 @@
 """A related table or a model, checked and matched to the user's own."""
 
 from contextlib import suppress
+from dataclasses import replace
 from os import PathLike
 from typing import Any, TypeAlias
 
@@ -14,7 +15,7 @@ from steadfit._design.missing_codes import without_codes
 from steadfit._errors import SteadfitError, listed, prefaced
 from steadfit._estimators.base import FormulaEstimator
 from steadfit._estimators.refusals import refusing
-from steadfit._estimators.training import as_table, as_target
+from steadfit._estimators.training import as_table, target_without_limits
 from steadfit._model.model_file import SavedModel, read_model
 from steadfit._model.rows import Rows
 from steadfit._transfer.given import SourceTable
@@ -77,7 +78,8 @@ def source_table(
     if shape[:1] == (0,):
         raise SteadfitError(f"{label} has no rows.")
     frame = matched(X, names, label)
-    target = as_target(y, len(frame), f"{label}'s target")[1]
+    y, _, notes = target_without_limits(y, len(frame), "a source needs values", f"{label}'s target")
+    target = y.to_numpy()
     (used,) = np.nonzero(~np.isnan(target))
     if not len(used):
         raise SteadfitError(f"{label} has no usable rows: its target is blank in every one.")
@@ -94,7 +96,7 @@ def source_table(
     labels = frame.index.to_numpy(object)[used]
     rows = Rows(own.target_name, cells, target[used], np.ones(len(used)), used, labels)
     design = Design(rows) if keep_all else without_codes(rows)
-    design.warn(preface=f"{label}: ")
+    replace(design, notes=(*notes, *design.notes)).warn(preface=f"{label}: ")
     return SourceTable(
         design.rows, len(frame), _other_cells(frame.drop(columns=names, errors="ignore"))
     )

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import check_array, column_or_1d
 
-from steadfit._arrays import Floats, Integers
+from steadfit._arrays import Flags, Floats, Integers
 from steadfit._columns.cells import as_exact, as_frame, as_numbers, unmasked
 from steadfit._columns.columns import training_cells
 from steadfit._columns.dated_columns import with_years
-from steadfit._columns.limited_columns import with_limits_read
+from steadfit._columns.limited_columns import with_limits_read, without_signs
 from steadfit._columns.writing import recall
 from steadfit._design.design import Design
 from steadfit._errors import (
@@ -26,7 +26,7 @@ from steadfit._errors import (
 from steadfit._estimators.checks import check_columns
 from steadfit._estimators.refusals import refusing
 from steadfit._model.rows import Rows
-from steadfit._notes import Mention
+from steadfit._notes import Mention, Note
 
 LEAST_ROWS = 5
 _WEIGHT = Mention("sample_weight")
@@ -62,6 +62,22 @@ def as_target(y: Any, count: int, whose: str = "The target") -> tuple[str, Float
         return name, as_numbers(cells.rename(name))
     except SteadfitError as error:
         raise prefaced(error, f"{whose} must be numeric. ") from None
+
+
+def target_without_limits(
+    y: Any, count: int, why: str, whose: str = "The target"
+) -> tuple[pd.Series, Flags, tuple[Note, ...]]:
+    """The target with a blank for each cell such as "<2", which rows those are, and any note."""
+    bare, sides = without_signs(y) if isinstance(y, pd.Series) else (y, np.zeros(count))
+    name, values = as_target(bare, count, whose)
+    is_limit, notes = sides != 0, list[Note]()
+    if is_limit.any():
+        if is_limit.all():
+            raise SteadfitError(f"{whose} is only a limit in every row, and {why}.")
+        rows = y.index[is_limit]
+        text = f"Left out {rows_named(rows)}, where {name!r} is only a limit: {why}."
+        notes.append(Note(text, kind="rows left out", column=name, rows=rows))
+    return pd.Series(values, name=name).mask(is_limit), is_limit, tuple(notes)
 
 
 @refusing("The target must be one column of numbers: ")

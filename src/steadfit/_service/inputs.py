@@ -31,11 +31,13 @@ from steadfit._service.opening import OnNote, hints_of, opened, respelled
 from steadfit._service.own_files import is_model
 from steadfit._service.replicates import stack_again, stack_targets, without_replicates
 from steadfit._service.targets import Target, chosen_family, read_source_target, read_target
-from steadfit._tables.table import Hints, Sheet, idle_columns
+from steadfit._tables.table import SERIES, Hints, Sheet, idle_columns
 
 # These describe the table's own file, and so cannot mend a source.
 _LAYOUT_OPTIONS = {"sheet", "encoding", "header_row", "skip_row"}
 _SOURCE_ADVICE = "Save the source as UTF-8 CSV, with its columns' names in the first row."
+# Codes with a leading zero, or too long for a float, are not numbers.
+_PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?")
 
 
 @dataclass(frozen=True)
@@ -135,7 +137,20 @@ def _read_columns(
     for name, option in OPTIONS.items():
         if isinstance(option.kind, Column) and option.kind.holds_numbers:
             is_numeric |= dict.fromkeys(options.columns(name), True)
-    return sheet.frame(is_numeric, options.categorical)
+    frame = sheet.frame(is_numeric, options.categorical)
+    # The levels of `by`, and a stack's series, are names that are passed on as they were typed.
+    for name in categories.intersection(names) - {options.by, SERIES}:
+        if isinstance(frame[name].dtype, pd.CategoricalDtype):
+            frame[name] = _with_numeric_labels(frame[name])
+    return frame
+
+
+def _with_numeric_labels(column: pd.Series) -> pd.Series:
+    """Levels such as "2.0" as numbers, as in `read_table`, unless two would become one."""
+    labels = column.cat.categories
+    if all(map(_PLAIN_NUMBER.fullmatch, labels)) and (numbers := labels.astype(float)).is_unique:
+        return column.cat.rename_categories(numbers)
+    return column
 
 
 def _may_be_design(column: pd.Series) -> bool:
