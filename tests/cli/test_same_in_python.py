@@ -15,6 +15,7 @@ from steadfit import (
     load,
     read_table,
 )
+from steadfit._columns.limited_columns import without_signs
 
 FORM = "a + b * x"
 BRIEF = {"population_size": 20, "generations": 2, "random_state": 0}
@@ -110,3 +111,21 @@ def test_a_files_numeric_labels_are_numbers_if_nothing_is_lost(command, tmp_path
     assert printed in str(load(tmp_path / "model.json").formula_)
     predicted = pd.read_csv(io.StringIO(command("predict", tmp_path / "model.json", path)[1]))
     assert predicted["prediction"][:2].tolist() == pytest.approx([1, 6])
+
+
+def test_limits_follow_their_rows_through_a_new_index(fitted):
+    by_command, path = fitted("y")
+    table = read_table(path).frame.sort_values("x", ignore_index=True)
+    model = FormulaRegressor(form=FORM).fit(table[["x"]], table["y"])
+    assert model.constants_["estimate"].tolist() == pytest.approx(
+        by_command.constants_["estimate"].tolist()
+    )
+    assert model.check(table[["x"]], table["y"]).rows == (table["y"] >= 2).sum() < len(table)
+
+
+def test_a_measurement_that_equals_a_stand_in_is_no_limit(tmp_path):
+    # The row inside the limit is 1 above it, so the stand-in is 1 below: 1, as the first cell is.
+    (path := tmp_path / "t.csv").write_text("x,y\n1,1\n2,<2\n3,3\n4,4\n5,5.5\n6,6\n")
+    column = read_table(path).frame["y"]
+    assert column[:2].tolist() == pytest.approx([1, 1])
+    assert without_signs(column)[1].tolist() == [0, -1, 0, 0, 0, 0]

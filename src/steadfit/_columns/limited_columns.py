@@ -18,9 +18,15 @@ _LIMITS = "steadfit limits"
 
 def remember_limits(frame: pd.DataFrame, name: str, limits: pd.DataFrame) -> None:
     """Record which of a column's numbers only stand in for a limit, by `limit` and `side`."""
-    rows = limits.assign(stand_in=frame[name])
+    column = frame[name].copy()
+    # A limit is known by its stand-in alone, which so must differ from every measured value.
+    stand_ins, measured = column[limits.index], column.drop(limits.index)
+    stand_ins = stand_ins.mask(stand_ins.isin(measured), np.nextafter(stand_ins, np.inf))
+    column[limits.index] = stand_ins
+    frame[name] = column
+    distinct = limits.set_index(stand_ins.to_numpy())[~stand_ins.duplicated().to_numpy()]
     # As text, since pandas copies `attrs` at every step.
-    frame.attrs.setdefault(_LIMITS, {})[name] = json.dumps(rows.to_dict("split"))
+    frame.attrs.setdefault(_LIMITS, {})[name] = json.dumps(distinct.to_dict("split"))
 
 
 def with_limits_read(frame: pd.DataFrame, categorical: Collection[str] = ()) -> pd.DataFrame:
@@ -47,14 +53,12 @@ def input_numbers(column: pd.Series, written: Writing) -> Floats:
 def without_signs(column: pd.Series) -> tuple[pd.Series, Integers]:
     """The column with "2" for "<2", and each row's side: −1 for `<`, 1 for `>`, else 0.
 
-    In a column from `read_table`, a limit is a cell that still has its row and its stand-in.
+    In a column from `read_table`, a limit is a cell that still has its stand-in.
     """
     if recorded := column.attrs.get(_LIMITS, {}).get(column.name):
-        rows = pd.DataFrame(**json.loads(recorded)).reindex(column.index.to_flat_index())
-        if (
-            is_limit := rows["stand_in"].to_numpy() == column.to_numpy(object, na_value=None)
-        ).any():
-            sides = np.where(is_limit, rows["side"], 0).astype(int)
+        rows = pd.DataFrame(**json.loads(recorded)).reindex(column.to_numpy())
+        if (is_limit := rows["side"].notna().to_numpy()).any():
+            sides = rows["side"].fillna(0).to_numpy(int)
             return column.mask(is_limit, rows["limit"].to_numpy()), sides
     if dtypes.is_numeric_dtype(column.dtype):
         return column, np.zeros(len(column), int)

@@ -16,7 +16,7 @@ from steadfit._errors import SteadfitError, SteadfitWarning, counted, listed, un
 from steadfit._estimators.forms import per_row
 from steadfit._estimators.formula import Formula
 from steadfit._estimators.refusals import refusing
-from steadfit._estimators.training import as_table, as_target, as_weights
+from steadfit._estimators.training import as_table, as_weights, target_without_limits
 from steadfit._export.text import term_names
 from steadfit._files import PathLike, write_whole
 from steadfit._model.equation import Equation
@@ -52,11 +52,12 @@ class FormulaEstimator(TransformerMixin, BaseEstimator):
         """Whether the model does as well on these new rows as it stated.
 
         The result has `r2`, `rmse`, `coverage`, `shifted` and `holds`. `sample_weight` and `sigma`
-        mean what they do in `fit`. Rows with a blank target are left out.
+        mean what they do in `fit`. Rows whose target is blank or only a limit are left out.
         """
         frame, model = self._table(X), self._saved()
         cells, count = new_cells(frame, self._equation.columns), len(frame)
-        target = as_target(_as_events(y, model.classes) if model.classes else y, count)[1]
+        y = _as_events(y, model.classes) if model.classes else y
+        target = target_without_limits(y, count, "a check needs values")[0].to_numpy()
         deviations = None if sigma is None else per_row("sigma", sigma, count)
         return check(model, cells, target, as_weights(sample_weight, count), deviations)
 

@@ -29,6 +29,7 @@ class RandomOffsets:
         """Estimate the offsets' variance from residuals, times the roots of their working
         `weights`."""
         groups = np.unique(groups, return_inverse=True)[1]
+        residuals = residuals / (np.abs(residuals).max() or 1.0)  # or their squares could overflow
         masses = np.bincount(groups, weights)
         loadings = np.sqrt(weights / masses[groups])
         between = np.bincount(groups, loadings * residuals)
