@@ -17,7 +17,7 @@ from benchmarks.pmlb import split
 from benchmarks.repeated import many_subjects
 from benchmarks.runner import Case, Options, grid, run
 from benchmarks.transfer_tasks import kin
-from benchmarks.turns import Task, in_turns, shares
+from benchmarks.turns import TIMED_CURVES, Task, in_turns, shares
 from steadfit import FormulaRegressor, TLGPRegressor
 
 Action = Callable[[int], Any]  # takes a seed
@@ -32,12 +32,12 @@ TASKS = {
         ("fit", "wind-100", "VRGPRegressor", _AUTOMATIC, "8"), in_release=_PAPER
     ),
     "the default": Task(("fit", "wind-100", "FormulaRegressor", "{}", "3")),
-    "one curve of 30 rows": Task(("fit", "curve", "FormulaRegressor", "{}", "3")),
+    **{f"one curve, {x}": Task(("fit", x, "FormulaRegressor", "{}", "3")) for x in TIMED_CURVES},
     "no law": Task(("fit", "no-law", "FormulaRegressor", "{}", "1")),
     "first demo": Task(("command", "demo"), compiles=True),
     "first demo, two cores": Task(("command", "demo"), cores=2, compiles=True),
     "later demo": Task(("command", "demo")),
-    "reading 100,000 × 20 cells": Task(("read", "100000x20", "curve")),
+    "reading 100,000 × 20 cells": Task(("read", "100000x20", "saturation")),
 }
 
 

@@ -2,6 +2,7 @@
 public names, and nothing from this folder. The last line that it prints has its figures."""
 
 import json
+import resource
 import runpy
 import sys
 import time
@@ -12,10 +13,12 @@ from typing import Any
 
 
 def peak() -> float:
-    """In MB: the sum of the peaks of this process and its workers. Needs Linux."""
+    """In MB: the sum of the peaks of this process, its workers, and the largest of its children
+    that have ended. What a forked child shares with it counts twice. Needs Linux."""
     processes = current_process(), *active_children()
     reports = (Path(f"/proc/{each.pid}/status").read_text() for each in processes)
-    return sum(int(report.split("VmHWM:")[1].split()[0]) for report in reports) / 1024
+    running = sum(int(report.split("VmHWM:")[1].split()[0]) for report in reports)
+    return (running + resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss) / 1024
 
 
 def _times(action: Callable[[], Any]) -> dict[str, float]:

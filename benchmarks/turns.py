@@ -22,6 +22,7 @@ HERE = Path(__file__).parents[1].resolve()
 # Tables, bytecode and compiled kernels stay here between runs. Git ignores it.
 SCRATCH = HERE / "benchmarks" / "scratch"
 TURNS = 3
+TIMED_CURVES = ("saturation", "decay", "logistic", "power")
 
 
 @dataclass(frozen=True)
@@ -44,9 +45,9 @@ def _simulated(rows: int, columns: int, _: Path) -> tuple[np.ndarray, ...]:
     return tuple(part.round(4) for part in three_real_columns(rows, columns))
 
 
-def _curve(_: Path) -> tuple[np.ndarray, np.ndarray]:
-    low, high, curve, _pattern = CURVES["saturation"]
-    rng = np.random.default_rng(0)
+def _curve(name: str, seed: int, _: Path) -> tuple[np.ndarray, np.ndarray]:
+    low, high, curve, _pattern = CURVES[name]
+    rng = np.random.default_rng(seed)
     x = rng.uniform(low, high, 30)
     return x[:, None], curve(x) + rng.normal(0, 0.03 * curve(x).std(), len(x))
 
@@ -60,7 +61,7 @@ def _no_law(data: Path) -> tuple[np.ndarray, np.ndarray]:
 TABLES: dict[str, Callable[[Path], tuple[np.ndarray, ...]]] = {
     "wind-100": lambda data: split(data, "503_wind", 0)[:2],
     "wind-1000": lambda data: split(data, "503_wind", 0, 1000)[:2],
-    "curve": _curve,
+    **{name: partial(_curve, name, seed) for seed, name in enumerate(TIMED_CURVES)},
     "no-law": _no_law,
     "1000x13": partial(_simulated, 1000, 12),
     "100000x20": partial(_simulated, 100_000, 19),

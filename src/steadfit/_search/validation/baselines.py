@@ -3,7 +3,6 @@
 from functools import partial
 
 import numpy as np
-from sklearn import config_context
 
 from steadfit._arrays import Floats
 from steadfit._columns.columns import spread
@@ -51,6 +50,7 @@ def _uncompiled_forest(
 ) -> Floats:
     """A forest's predictions for `new`, without Numba. scikit-learn's trees are bagged here, since
     its own forest's checks would triple a form's time."""
+    from sklearn import config_context  # a worker process is spared its slow import
     from sklearn.tree import DecisionTreeRegressor
 
     X, X_new = (np.ascontiguousarray(each.T, np.float32) for each in (columns, new))
