@@ -49,7 +49,7 @@ def test_a_stop_waits_for_no_copy_and_leaves_none(shared):
     stop.set()
     assert len(list(forked(shared(partial(time.sleep, 3600)), 2, stop))) == 9
     for copy in multiprocessing.active_children():
-        if type(copy).__name__ == "ForkProcess":
+        if copy.name == "steadfit copy":
             copy.join(60)
             assert not copy.is_alive()
 

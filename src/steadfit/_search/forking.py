@@ -18,6 +18,15 @@ from typing import Any, TypeVar
 _Result = TypeVar("_Result")
 
 ALLOWED = threading.Event()
+_NAME = "steadfit copy"
+
+
+def forbid() -> None:
+    """Make no more copies, and end those at work. Their jobs are then done here."""
+    ALLOWED.clear()
+    for child in multiprocessing.active_children():
+        if child.name == _NAME:
+            child.kill()
 
 
 class _Turns:
@@ -70,7 +79,7 @@ def _fork(jobs: Iterable[Callable[[], Any]], turns: _Turns, stack: ExitStack) ->
         reader.close()  # or it would wait for ever to send, if the first process were killed
         _work(jobs, turns, writer)
 
-    copy = multiprocessing.get_context("fork").Process(target=work)
+    copy = multiprocessing.get_context("fork").Process(target=work, name=_NAME)
     with writer, suppress(OSError):  # with no room for a copy, the pipe just closes
         copy.start()
         stack.callback(copy.kill)

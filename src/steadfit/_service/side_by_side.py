@@ -25,7 +25,7 @@ def side_by_side(options: Options) -> Iterator[None]:
     with ExitStack() as stack:
 
         def start(_: logging.LogRecord) -> bool:
-            forking.ALLOWED.clear()
+            forking.forbid()
             with suppress(OSError):
                 process = Popen(_COMMAND, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL)
                 stack.enter_context(process)
@@ -35,7 +35,7 @@ def side_by_side(options: Options) -> Iterator[None]:
         if effective_n_jobs(options.n_jobs) > 1:
             if sys.platform == "linux" and options.scheduler is None:
                 forking.ALLOWED.set()
-                stack.callback(forking.ALLOWED.clear)
+                stack.callback(forking.forbid)
             logger = logging.getLogger("steadfit.compiling")
             logger.addFilter(start)
             stack.callback(logger.removeFilter, start)
