@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -109,6 +110,14 @@ class NoiseEstimator:
             return EVEN
         if model == "level":
             return EVEN if self.levels is None else self._by_level()
+        return self._power if model == "power" else self._following_the_curve(model)
+
+    @cached_property
+    def _power(self) -> Noise:
+        """Each test asks for it again, and on many rows it is slow."""
+        return self._following_the_curve("power")
+
+    def _following_the_curve(self, model: NoiseModel) -> Noise:
         noise = Noise(model, power=1.0, floor=noise_floor(self.means, self.target))
         if model == "power":
             best = minimize_scalar(
