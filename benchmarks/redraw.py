@@ -113,6 +113,7 @@ TABLES: dict[str, Summary] = {
     "check": differences.check_summary,
     "speed": speed.summary,
     "limit": evaluation.limit_summary,
+    "fit-times": _by("task"),
     "extremes": _by("task"),
     "untuned-tables": _without(suites.table_summary, "steadfit_there", *_THIRDS),
     "app": _by("task"),
