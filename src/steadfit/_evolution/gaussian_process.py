@@ -110,7 +110,7 @@ class _Kernel(NamedTuple):
         steepness = np.add(decay, spread_decay, out=decay)
         curved = r * spread_decay / 3 + steepness
         line = np.vstack([np.exp(logs[1] / 2) / len(columns) ** 0.5 * columns, np.ones(len(r))])
-        covariance = line.T @ line.copy() + curved
+        covariance = line.T @ line.copy() + curved  # NumPy's symmetric product is slower here
         covariance.flat[:: len(r) + 1] += np.exp(logs[2]) / weights
         return cls(covariance, curved, steepness)
 
