@@ -160,6 +160,14 @@ def test_a_law_for_an_angle_is_found_through_its_sine():
     assert model.predict(X) == pytest.approx(np.arcsin(0.45 * X.wave / X.gap), abs=1e-6)
 
 
+def test_a_law_with_the_logarithm_of_zero_keeps_its_values_when_shortened():
+    law, sample = (
+        call("add", M, call("div", V, call("log", call("mul", 0, V)))),
+        sample_for(TABLE.m),
+    )
+    assert sample.output(shortest(law, sample)) == pytest.approx(TABLE.m.to_numpy())
+
+
 def test_three_close_exponentials_are_followed_to_the_end_of_their_valley():
     x = np.linspace(0, 1, 25)
     y = (np.exp(-np.outer(x, [1.5, 3, 4.5])) @ [0.1, 0.8, 1.6]).round(7)

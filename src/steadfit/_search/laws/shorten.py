@@ -82,9 +82,9 @@ def _expanded(total: Sum) -> Sum:
 def _without_scaled_log(base: Expression) -> Sum:
     """A base as a sum, with log(k × x) as log(k) + log(x): a nearby constant may take in the k."""
     if isinstance(base, Call) and base.operator == "log":
-        (powers, factor), *others = as_sum(base.arguments[0]).items()
-        if factor > 0 and not others:
-            return as_sum(call("add", math.log(factor), call("log", from_powers(powers))))
+        match list(as_sum(base.arguments[0]).items()):
+            case [(powers, factor)] if factor > 0:
+                return as_sum(call("add", math.log(factor), call("log", from_powers(powers))))
     return as_sum(base)
 
 
