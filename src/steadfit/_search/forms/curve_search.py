@@ -82,9 +82,7 @@ def _rank_r2(x: Floats, y: Floats) -> float:
 
 
 def _ranks(values: Floats) -> Floats:
-    """Twice each value's mean rank."""
-    ordered = np.sort(values)
-    return ordered.searchsorted(values) + ordered.searchsorted(values, "right") + 1.0
+    return np.asarray(pd.Series(values).rank())
 
 
 def criterion(fit: FormFit) -> float:

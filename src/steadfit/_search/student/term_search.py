@@ -193,7 +193,8 @@ class TermSearch:
         return outputs
 
     def _multiplied(self, terms: list[Product]) -> Floats32:
-        if new := [each for term in terms for each in term if each not in self._outputs]:
+        factors = dict.fromkeys(chain.from_iterable(terms))
+        if new := [each for each in factors if each not in self._outputs]:
             self._evaluated(new)
         results = np.ones((len(terms), len(self._weights)), np.float32)
         for result, term in zip(results, terms, strict=True):
